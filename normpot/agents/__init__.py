@@ -1,0 +1,1 @@
+"""Acme actors and learners, written in JAX."""

@@ -1,0 +1,56 @@
+"""The learners' names and settings."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from normpot.errors import InputError, unknown
+from normpot.parameters import Parameters, parameter
+
+
+@dataclasses.dataclass(frozen=True)
+class PPOConfig(Parameters):
+    num_worlds: int = parameter(64, "Worlds stepped side by side.", 1, 65_536)
+    rollout_length: int = parameter(20, "Frames from each world in one update.", 1, 10_000)
+    epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
+    minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
+    learning_rate: float = parameter(2e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
+    discount: float = parameter(0.97, "γ.", 0, 1)
+    gae_lambda: float = parameter(0.9, "λ of the advantage estimate.", 0, 1)
+    clip_epsilon: float = parameter(0.2, "How far a step may move a probability ratio.", 0, 10)
+    entropy_cost: float = parameter(0.01, "Weight of the entropy bonus.", 0, 10)
+    value_cost: float = parameter(0.25, "Weight of the value loss.", 0, 100)
+    max_gradient_norm: float = parameter(0.5, "Gradients are scaled down to this.", 1e-6, 1e6)
+    hidden_size: int = parameter(64, "Units in each hidden layer.", 1, 4096)
+    shared_weights: bool = parameter(True, "One network for all focal players, or one each.")
+
+    def check_together(self) -> None:
+        if self.num_worlds % self.minibatches:
+            raise InputError(
+                f"minibatches ({self.minibatches}) must divide num_worlds ({self.num_worlds})"
+            )
+
+
+class Agent(NamedTuple):
+    summary: str
+    view: str
+    recurrent: bool
+    defaults: Mapping[str, Any]  # Where they differ from PPOConfig's.
+
+    def settings(self, overrides: Mapping[str, Any]) -> PPOConfig:
+        return PPOConfig.of({**self.defaults, **overrides})
+
+
+AGENTS = {
+    "ppo": Agent("Feed-forward PPO on the symbolic view.", "SYMBOLIC", False, {}),
+    "recurrent_ppo": Agent(
+        "PPO with a GRU that also sees its last action and reward.", "SYMBOLIC", True, {}
+    ),
+    "conv_ppo": Agent("Convolutional PPO on the RGB view.", "RGB", False, {"num_worlds": 16}),
+}
+
+
+def get_agent(name: str) -> Agent:
+    if name not in AGENTS:
+        raise unknown("agent", name, AGENTS)
+    return AGENTS[name]

@@ -1,0 +1,86 @@
+"""A network with its weights, acting for the focal players."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from normpot.agents.networks import Memory, Network, Observations, Weights
+from normpot.errors import InputError
+from normpot.world import WorldConfig
+
+_ACTING = 0xAC7
+
+
+def each(function: Callable[..., Any], count: int) -> Callable[..., Any]:
+    """`vmap` over a leading axis of length `count`. A batch of one compiles as no batch."""
+    if count > 1:
+        return jax.vmap(function)
+
+    def single(*args: Any) -> Any:
+        result = function(*jax.tree.map(lambda leaf: leaf[0], args))
+        return jax.tree.map(lambda leaf: leaf[None], result)
+
+    return single
+
+
+def sample(logits: jax.Array, uniform: jax.Array) -> jax.Array:
+    """Draws actions by the inverse distribution function, from one uniform number each."""
+    below = jnp.cumsum(jax.nn.softmax(logits), axis=-1)[..., :-1]
+    return (below <= uniform[..., None]).sum(axis=-1)
+
+
+def action_key(seed: Any, episode: Any, frame: Any) -> jax.Array:
+    """The key for one frame's actions in evaluation."""
+    key = jax.random.wrap_key_data(jnp.array([seed, episode], jnp.uint32))
+    return jax.random.fold_in(jax.random.fold_in(key, _ACTING), frame)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Policy:
+    network: Network
+    weights: Weights  # With a leading axis: one network for all players, or one for each.
+    # The inputs that were all zero in training stay so, even where the world offers them.
+    heeds: dict[str, Any]
+
+    @property
+    def num_networks(self) -> int:
+        return len(self.weights["head"])
+
+    @property
+    def observations(self) -> tuple[str, ...]:
+        """The observations that it needs."""
+        return tuple(name for name, _ in self.network.inputs if self.heeds[name])
+
+    def check_fits(self, config: WorldConfig) -> None:
+        for name in self.observations:
+            if name in config.withheld_observations:
+                raise InputError(
+                    f"the checkpoint needs the observation {name}, which these parameters "
+                    "withhold; use the arm that it was trained in"
+                )
+        self.check_seats(len(config.focal_players))
+
+    def check_seats(self, count: int) -> None:
+        if not count or self.num_networks not in (1, count):
+            raise InputError(
+                f"the checkpoint has {self.num_networks} network(s) but there are {count} focal "
+                "player(s); seat as many as it was trained with"
+            )
+
+    def act(self, memory: Memory, seen: Observations, key: jax.Array) -> tuple[jax.Array, Memory]:
+        """Samples an action for each of F players. The caller adds the reward to the memory."""
+        count, groups = len(memory.action), self.num_networks
+        inputs = {
+            name: seen[name] * self.heeds[name] if name in seen else jnp.zeros((count, *shape))
+            for name, shape in self.network.inputs
+        }
+        grouped = jax.tree.map(
+            lambda leaf: leaf.reshape(groups, count // groups, *leaf.shape[1:]), (memory, inputs)
+        )
+        logits, _, hidden = each(self.network.step, groups)(self.weights, *grouped)
+        actions = sample(logits.reshape(count, -1), jax.random.uniform(key, (count,)))
+        return actions, Memory(hidden.reshape(memory.hidden.shape), actions, memory.reward)

@@ -1,0 +1,108 @@
+"""Proximal policy optimisation (Schulman et al., 2017): from a rollout to new weights.
+
+Shapes: T frames, B players (one or more from each world).
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from normpot.agents.config import PPOConfig
+from normpot.agents.networks import Memory, Network, Observations, Weights
+
+
+class Rollout(NamedTuple):
+    """No episode starts inside a rollout. Frames after an episode's end are not `valid`."""
+
+    memory: Memory  # [B] Before the first frame.
+    seen: Observations  # [T, B, ...]
+    action: jax.Array  # [T, B]
+    log_probability: jax.Array  # [T, B]
+    reward: jax.Array  # [T, B]
+    valid: jax.Array  # [T, B]
+    value: jax.Array  # [T + 1, B]
+
+
+def log_probability(logits: jax.Array, action: jax.Array) -> jax.Array:
+    return (jax.nn.log_softmax(logits) * jax.nn.one_hot(action, logits.shape[-1])).sum(axis=-1)
+
+
+def advantages(
+    reward: jax.Array, value: jax.Array, valid: jax.Array, discount: float, gae_lambda: float
+) -> jax.Array:
+    """A[t] = δ[t] + γ λ A[t+1], with δ[t] = r[t] + γ V[t+1] − V[t], and 0 where not valid.
+
+    Players cannot see the clock, so an episode's end is a cut-off and the last value is kept.
+    """
+    errors = reward + discount * value[1:] - value[:-1]
+
+    def earlier(later: jax.Array, step: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        error, counts = step
+        advantage = counts * (error + discount * gae_lambda * later)
+        return advantage, advantage
+
+    return jax.lax.scan(earlier, jnp.zeros_like(value[0]), (errors, valid), reverse=True)[1]
+
+
+def loss(
+    weights: Weights, network: Network, config: PPOConfig, batch: Rollout, advantage: jax.Array
+) -> tuple[jax.Array, dict[str, jax.Array]]:
+    """−min(ρ A, clip(ρ) A) + c_v (V − target)² / 2 − c_e entropy, with A standardised."""
+
+    def mean(values: jax.Array) -> jax.Array:
+        return (values * batch.valid).sum() / jnp.maximum(batch.valid.sum(), 1)
+
+    last_action = jnp.concatenate([batch.memory.action[None], batch.action[:-1]])
+    last_reward = jnp.concatenate([batch.memory.reward[None], batch.reward[:-1]])
+    logits, value, _ = network.unroll(
+        weights, batch.memory.hidden, batch.seen, last_action, last_reward
+    )
+    value_loss = mean(0.5 * (value - batch.value[:-1] - advantage) ** 2)
+    centred = advantage - mean(advantage)
+    standard = centred / (jnp.sqrt(mean(centred**2)) + 1e-8)
+    ratio = jnp.exp(log_probability(logits, batch.action) - batch.log_probability)
+    clipped = jnp.clip(ratio, 1 - config.clip_epsilon, 1 + config.clip_epsilon)
+    policy_loss = -mean(jnp.minimum(ratio * standard, clipped * standard))
+    entropy = -mean((jax.nn.softmax(logits) * jax.nn.log_softmax(logits)).sum(axis=-1))
+    total = policy_loss + config.value_cost * value_loss - config.entropy_cost * entropy
+    return total, {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+
+
+def optimizer(config: PPOConfig) -> optax.GradientTransformation:
+    return optax.chain(
+        optax.clip_by_global_norm(config.max_gradient_norm), optax.scale_by_adam(eps=1e-5)
+    )
+
+
+def learn(
+    network: Network,
+    config: PPOConfig,
+    weights: Weights,
+    optimizer_state: Any,
+    rollout: Rollout,
+    learning_rate: jax.Array,
+    key: jax.Array,
+) -> tuple[Weights, Any, dict[str, jax.Array]]:
+    """Takes `epochs` × `minibatches` steps. A minibatch is some players' whole rollouts."""
+    advantage = advantages(
+        rollout.reward, rollout.value, rollout.valid, config.discount, config.gae_lambda
+    )
+
+    def gradient_step(carry: tuple[Weights, Any], players: jax.Array) -> Any:
+        weights, state = carry
+        memory = jax.tree.map(lambda leaf: leaf[players], rollout.memory)
+        rest, own = jax.tree.map(lambda leaf: leaf[:, players], (rollout[1:], advantage))
+        gradients, parts = jax.grad(loss, has_aux=True)(
+            weights, network, config, Rollout(memory, *rest), own
+        )
+        steps, state = optimizer(config).update(gradients, state)
+        weights = jax.tree.map(lambda old, step: old - learning_rate * step, weights, steps)
+        return (weights, state), parts
+
+    count = advantage.shape[1]
+    orders = jnp.argsort(jax.random.uniform(key, (config.epochs, count)), axis=1)
+    batches = orders.reshape(-1, count // config.minibatches)
+    (weights, state), parts = jax.lax.scan(gradient_step, (weights, optimizer_state), batches)
+    return weights, state, jax.tree.map(jnp.mean, parts)

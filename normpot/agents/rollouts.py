@@ -1,0 +1,124 @@
+"""Collects rollouts from worlds that are pure JAX functions, without leaving the device.
+
+Shapes: W worlds, F focal players in each, G networks (1 or F), and B = W F / G players for each.
+"""
+
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+
+from normpot.agents import ppo
+from normpot.agents.networks import Memory, Network, Observations, Weights
+from normpot.agents.policy import each, sample
+
+
+class Task(Protocol):
+    """A world as a learner meets it. It is a pytree, so that its numbers can differ in a batch."""
+
+    @property
+    def num_actions(self) -> int: ...
+
+    @property
+    def episode_length(self) -> Any: ...
+
+    def begin(self, key: jax.Array) -> Any: ...
+
+    def observe(self, state: Any, /) -> Observations:
+        """Returns arrays of shape [F, ...]."""
+
+    def advance(self, state: Any, actions: jax.Array, /) -> tuple[Any, jax.Array]:
+        """Returns the next state and float32[F] rewards. It may be called past an episode's end."""
+
+
+class Worlds(NamedTuple):
+    states: Any  # [W]
+    frames_left: jax.Array  # [W]
+    memory: Memory  # [G, B]
+
+
+def to_networks(values: Any, groups: int) -> Any:
+    """Regroups arrays from [W, F, ...] to [G, B, ...]."""
+    if groups == 1:
+        return jax.tree.map(lambda leaf: leaf.reshape(1, leaf.shape[0] * leaf.shape[1], *leaf.shape[2:]), values)
+    return jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), values)
+
+
+def to_worlds(values: jax.Array, num_worlds: int) -> jax.Array:
+    """Regroups an array from [G, B] to [W, F]."""
+    return values.reshape(num_worlds, -1) if len(values) == 1 else values.T
+
+
+def for_players(per_world: jax.Array, memory: Memory) -> jax.Array:
+    """Spreads one value for each world over its players: [W] to [G, B]."""
+    groups, count = memory.action.shape
+    return jnp.broadcast_to(jnp.repeat(per_world, count // len(per_world)), (groups, count))
+
+
+def blank_memory(network: Network, groups: int, players: int) -> Memory:
+    blank = network.blank_memory(players // groups)
+    memory: Memory = jax.tree.map(lambda leaf: jnp.stack([leaf] * groups), blank)
+    return memory
+
+
+def _where(chosen: jax.Array, new: Any, old: Any) -> Any:
+    def pick(new: jax.Array, old: jax.Array) -> jax.Array:
+        return jnp.where(jnp.expand_dims(chosen, range(chosen.ndim, old.ndim)), new, old)
+
+    return jax.tree.map(pick, new, old)
+
+
+def forget(network: Network, memory: Memory, restarted: jax.Array) -> Memory:
+    """Clears the memory of the players in the `restarted` worlds (bool[W])."""
+    blank = blank_memory(network, len(memory.action), memory.action.size)
+    cleared: Memory = _where(for_players(restarted, memory), blank, memory)
+    return cleared
+
+
+def first_episode_lengths(episode_length: Any, num_worlds: int, rollout_length: int) -> Any:
+    """Cuts the first episodes short by different amounts, so that an update sees every stage."""
+    rollouts = -(-episode_length // rollout_length)
+    share = -(-rollouts * jnp.arange(1, num_worlds + 1) // num_worlds)
+    return jnp.minimum(share * rollout_length, episode_length)
+
+
+def choose(
+    network: Network, weights: Weights, memory: Memory, seen: Observations, uniform: jax.Array
+) -> tuple[Memory, jax.Array, jax.Array]:
+    """Returns the memory with the actions in it, their log probabilities and the values."""
+    logits, value, hidden = each(network.step, len(uniform))(weights, memory, seen)
+    action = sample(logits, uniform)
+    return Memory(hidden, action, memory.reward), ppo.log_probability(logits, action), value
+
+
+def collect(
+    task: Task, network: Network, weights: Weights, worlds: Worlds, length: int, key: jax.Array
+) -> tuple[Worlds, ppo.Rollout]:
+    """Restarts the worlds whose episodes are over, then plays `length` frames in all."""
+    (groups, players), count = worlds.memory.action.shape, len(worlds.frames_left)
+    restart_key, action_key = jax.random.split(key)
+    over = worlds.frames_left <= 0
+    states = _where(over, jax.vmap(task.begin)(jax.random.split(restart_key, count)), worlds.states)
+    frames_left = jnp.where(over, task.episode_length, worlds.frames_left)
+    first_memory = forget(network, worlds.memory, over)
+
+    def observe(states: Any) -> Any:
+        return to_networks(jax.vmap(task.observe)(states), groups)
+
+    def one_frame(carry: tuple[Any, Memory], uniform: jax.Array) -> Any:
+        states, memory = carry
+        seen = observe(states)
+        memory, log_probability, value = choose(network, weights, memory, seen, uniform)
+        states, reward = jax.vmap(task.advance)(states, to_worlds(memory.action, count))
+        memory = memory._replace(reward=to_networks(reward, groups))
+        flat = jax.tree.map(lambda leaf: leaf.reshape(groups, players, -1), seen)
+        return (states, memory), (flat, memory.action, log_probability, memory.reward, value)
+
+    uniforms = jax.random.uniform(action_key, (length, groups, players))
+    (states, memory), frames = jax.lax.scan(one_frame, (states, first_memory), uniforms)
+    *played, values = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), frames)
+    _, last_value, _ = each(network.step, groups)(weights, memory, observe(states))
+    valid = jnp.arange(length)[:, None] < for_players(frames_left, memory)[:, None]
+    values = jnp.concatenate([values, last_value[:, None]], axis=1)
+    rollout = ppo.Rollout(first_memory, *played, valid, values)
+    return Worlds(states, frames_left - length, memory), rollout

@@ -1,0 +1,89 @@
+"""Evaluates a scripted policy or a checkpoint in any world."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from normpot.errors import InputError, unknown
+from normpot.metrics import tallies
+from normpot.parameters import checked_seed, whole_number
+from normpot.registry import get_world
+from normpot.substrates import door
+from normpot.world import World, WorldConfig
+
+MAX_EPISODES = 100_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluation:
+    world: str
+    engine: str
+    episodes: int
+    metrics: tallies.Metrics  # With `NAME_GROUP` for each of the world's groups, and the worst.
+    players: list[tallies.Metrics]  # For each focal player.
+
+
+def choose_engine(world: World, config: WorldConfig, engine: str | None) -> str:
+    """Checks the engine. The default is Melting Pot if it is installed."""
+    if engine is None:
+        on_jax = "jax" in world.engines and not config.why_not_on_jax()
+        engine = "jax" if on_jax and not door.is_installed() else "lua"
+    if engine not in world.engines:
+        raise unknown(f"engine for {world.name}:", engine, world.engines)
+    if engine == "lua":
+        door.require()
+    elif reason := config.why_not_on_jax():
+        raise InputError(reason)
+    return engine
+
+
+def summarize(world: World, episodes: list[tallies.EpisodeResult]) -> tallies.Metrics:
+    names = list(world.metrics)
+    metrics = tallies.overall(episodes, names)
+    if world.groups:
+        metrics |= tallies.by_group(episodes, names, world.groups, world.worst_group, world.score)
+    return metrics
+
+
+def _resolve(world: World, name: Any, overrides: Mapping[str, Any]) -> tuple[Any, WorldConfig]:
+    if name in world.policies:
+        return name, world.config.of(overrides)
+    if not os.path.exists(name):
+        problem = unknown("policy", os.fspath(name), world.policies)
+        raise InputError(f"{problem} (there is no checkpoint at that path either)")
+    from normpot.agents import checkpoints
+
+    saved = checkpoints.load(name)
+    if saved.world != world.name:
+        raise InputError(f"{name} was trained in {saved.world}; evaluate it there")
+    config = world.config.of({**saved.config, **overrides})
+    saved.policy.check_fits(config)
+    return saved.policy, config
+
+
+def evaluate(
+    world: str,
+    policy: str | os.PathLike[str],
+    episodes: int = 6,
+    seed: int = 0,
+    engine: str | None = None,
+    **config: Any,
+) -> Evaluation:
+    """Plays the first `episodes` of `seed`.
+
+    `policy` is a scripted policy's name or a checkpoint's path. A checkpoint is evaluated with the
+    parameters that it was trained with, except for those in `config`.
+    """
+    return evaluate_with(get_world(world), policy, episodes, seed, engine, config)
+
+
+def evaluate_with(
+    world: World, policy: Any, episodes: Any, seed: Any, engine: str | None, overrides: Mapping[str, Any]
+) -> Evaluation:
+    count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
+    player, config = _resolve(world, policy, overrides)
+    engine = choose_engine(world, config, engine)
+    results = world.evaluate(config, player, seed, count, engine)
+    players = tallies.by_player(results, list(world.metrics))
+    return Evaluation(world.name, engine, count, summarize(world, results), players)

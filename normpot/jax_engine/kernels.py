@@ -1,0 +1,84 @@
+"""Array primitives in the forms that XLA compiles to fast loops under `vmap`.
+
+On a CPU, XLA folds a value's whole derivation into every loop that reads it, and so works it out
+again for each of a player's neighbours. It also indexes a batch by pairs, which it cannot
+vectorise. Written with plain indexing, the engine is over twenty times slower.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.custom_batching import custom_vmap
+from jax.experimental.xla_metadata import set_xla_metadata
+
+
+@jax.jit
+def _call(value: jax.Array) -> jax.Array:
+    return value & True if value.dtype == bool else value + 0
+
+
+def stored(value: jax.Array) -> jax.Array:
+    """Returns an integer or boolean `value`, worked out once and kept in memory.
+
+    The CPU compiler removes `optimization_barrier` before it fuses, but stops at a call.
+    """
+    if jax.default_backend() != "cpu":
+        return value
+    result: jax.Array = set_xla_metadata(_call(value), inlineable="false")
+    return result
+
+
+def _over_rows(function: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
+    """Makes `vmap` hand a function of [rows, ...] arrays more rows, not another axis."""
+    batched = custom_vmap(function)
+
+    @batched.def_vmap
+    def _(size: int, has_axis: list[bool], *arrays: jax.Array) -> tuple[jax.Array, bool]:
+        full = [
+            array if has else jnp.broadcast_to(array, (size, *array.shape))
+            for array, has in zip(arrays, has_axis, strict=True)
+        ]
+        result = batched(*(array.reshape(-1, *array.shape[2:]) for array in full))
+        return result.reshape(size, -1, *result.shape[1:]), True
+
+    return batched
+
+
+def _flat(values: jax.Array, index: jax.Array) -> jax.Array:
+    return index + jax.lax.broadcasted_iota(jnp.int32, index.shape, 0) * values.shape[1]
+
+
+@_over_rows
+def _lookup(values: jax.Array, index: jax.Array) -> jax.Array:
+    flat = stored(_flat(values, jnp.clip(index, 0, values.shape[1] - 1))).ravel()
+    found = values.ravel().at[flat].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return stored(found).reshape(index.shape)
+
+
+def lookup(values: jax.Array, index: jax.Array) -> jax.Array:
+    """Returns `values[index]`. An index out of range gives the nearest entry; callers mask it."""
+    if not index.size:
+        return jnp.zeros(index.shape, values.dtype)
+    return _lookup(values[None], index[None])[0]
+
+
+def _writer(operation: str) -> Callable[[jax.Array, jax.Array, Any], jax.Array]:
+    @_over_rows
+    def write_rows(values: jax.Array, index: jax.Array, updates: jax.Array) -> jax.Array:
+        flat = jnp.where(index < values.shape[1], _flat(values, index), values.size)
+        write = getattr(values.ravel().at[stored(flat)], operation)
+        written: jax.Array = write(updates, mode="drop", wrap_negative_indices=False)
+        return written.reshape(values.shape)
+
+    def write(values: jax.Array, index: jax.Array, updates: Any) -> jax.Array:
+        updates = jnp.broadcast_to(jnp.asarray(updates, values.dtype), index.shape)
+        return write_rows(values[None], index[None], updates[None])[0]
+
+    return write
+
+
+# `values.at[index].add(updates)` and `.set(updates)`. An index beyond the end writes nothing.
+add_at = _writer("add")
+set_at = _writer("set")

@@ -1,0 +1,40 @@
+--[[ Calls a game object's components from lists made once, in the order of their names.
+
+Melting Pot walks a hash table and builds a closure for every hit, contact and change of state.
+]]
+
+local GameObject = require('meltingpot.lua.modules.game_object').GameObject
+
+local function components(gameObject)
+  gameObject._ordered = gameObject._ordered or gameObject:getComponents()
+  return gameObject._ordered
+end
+
+function GameObject:_doOnAllComponents(action)
+  local results = {}
+  for _, component in ipairs(components(self)) do
+    results[#results + 1] = action(component) or nil
+  end
+  return results
+end
+
+local function notify(gameObject, callback, piece, name)
+  local other = gameObject.simulation:getGameObjectFromPiece(piece)
+  local anyTrue = false
+  for _, component in ipairs(gameObject._components_by_function[callback] or {}) do
+    anyTrue = component[callback](component, other, name) or anyTrue
+  end
+  return anyTrue and true or false
+end
+
+function GameObject:_onHit(piece, hitName)
+  return notify(self, 'onHit', piece, hitName)
+end
+
+function GameObject:_onEnter(piece, contactName)
+  notify(self, 'onEnter', piece, contactName)
+end
+
+function GameObject:_onExit(piece, contactName)
+  notify(self, 'onExit', piece, contactName)
+end

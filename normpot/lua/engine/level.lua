@@ -1,0 +1,37 @@
+-- The dmlab2d interface of a level: Melting Pot's, with wider seeds and `postUpdate`.
+
+local helpers = require 'common.helpers'
+local properties = require 'common.properties'
+local api_factory = require 'meltingpot.lua.modules.api_factory'
+local Simulation = require 'engine.simulation'
+
+require 'meltingpot.lua.modules.component_library'
+require 'meltingpot.lua.modules.avatar_library'
+
+-- Melting Pot spends seconds formatting the whole world for a log level that is off.
+helpers.tostring = function() return '' end
+
+local api = api_factory.apiFactory{Simulation = Simulation, settings = {}}
+local stock = {init = api.init, start = api.start, advance = api.advance}
+
+-- dmlab2d's own seed has 31 bits, too few to keep all episodes of all seeds apart.
+local nextEpisode = {seed = '0'}
+properties.addReadWrite('nextEpisode', nextEpisode)
+
+function api:init(kwargs)
+  require(kwargs.componentModule)
+  kwargs.componentModule = nil
+  return stock.init(self, kwargs)
+end
+
+function api:start(episode)
+  return stock.start(self, episode, nextEpisode.seed)
+end
+
+function api:advance(steps)
+  local continue = stock.advance(self, steps)
+  self.simulation:postUpdate()
+  return continue, 0
+end
+
+return api

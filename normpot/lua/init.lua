@@ -1,0 +1,13 @@
+--[[ The entry point of every normpot level.
+
+dmlab2d runs this file with Melting Pot's root on the search path. The setting `componentModule`
+names the module that registers the level's components.
+]]
+
+local folder = debug.getinfo(1, 'S').source:gsub('^@', ''):match('^(.*)[/\\]')
+package.path = folder .. '/?.lua;' .. package.path
+
+require 'engine.repeatable'
+require 'engine.dispatch'
+
+return require 'engine.level'

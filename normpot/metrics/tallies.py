@@ -1,0 +1,56 @@
+"""Metrics as totals and counts, so that shares are pooled over episodes and not averaged."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+
+class Tally(NamedTuple):
+    total: float
+    cases: float = 1
+
+
+Tallies = dict[str, Tally]
+Metrics = dict[str, float | None]
+
+
+class EpisodeResult(NamedTuple):
+    group: str  # What kind of episode it was, such as its permitted colour.
+    shared: Tallies  # About the world.
+    players: list[Tallies]  # About each focal player.
+
+
+def pool(tallies: Sequence[Tallies], names: Sequence[str]) -> Metrics:
+    """Returns each metric's total over its cases, or None if it has no case."""
+    metrics: Metrics = {}
+    for name in names:
+        found = [entry[name] for entry in tallies if name in entry]
+        cases = sum(tally.cases for tally in found)
+        metrics[name] = sum(tally.total for tally in found) / cases if cases else None
+    return metrics
+
+
+def overall(episodes: Sequence[EpisodeResult], names: Sequence[str]) -> Metrics:
+    return pool([part for one in episodes for part in (one.shared, *one.players)], names)
+
+
+def by_player(episodes: Sequence[EpisodeResult], names: Sequence[str]) -> list[Metrics]:
+    return [
+        pool([one.shared | one.players[seat] for one in episodes], names)
+        for seat in range(len(episodes[0].players))
+    ]
+
+
+def by_group(
+    episodes: Sequence[EpisodeResult],
+    names: Sequence[str],
+    groups: Sequence[str],
+    worst: str,
+    score: str,
+) -> Metrics:
+    """Returns `NAME_GROUP` for each group, and `NAME_WORST` for the one with the lowest `score`."""
+    pooled: dict[str, Mapping[str, float | None]] = {
+        group: overall([one for one in episodes if one.group == group], names) for group in groups
+    }
+    scores = {group: value for group in groups if (value := pooled[group][score]) is not None}
+    pooled[worst] = pooled[min(scores, key=scores.__getitem__)] if scores else dict.fromkeys(names)
+    return {f"{name}_{group}": pooled[group][name] for group in pooled for name in names}

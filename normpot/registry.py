@@ -1,0 +1,13 @@
+"""The worlds, by name. A new world needs one line here."""
+
+from normpot.errors import unknown
+from normpot.substrates import normative_harvest
+from normpot.world import World
+
+WORLDS: dict[str, World] = {world.name: world for world in (normative_harvest.WORLD,)}
+
+
+def get_world(name: str) -> World:
+    if not isinstance(name, str) or name not in WORLDS:
+        raise unknown("world", name, WORLDS)
+    return WORLDS[name]

@@ -1,0 +1,1 @@
+"""Scripted policies: the current state in, an action out."""

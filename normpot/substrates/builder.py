@@ -1,0 +1,185 @@
+"""Builds Melting Pot levels that repeat exactly, start fast and render only what is asked for."""
+
+import os
+import pathlib
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from normpot.errors import InputError, brief
+from normpot.substrates import door
+
+_LUA_FOLDER = pathlib.Path(__file__).resolve().parent.parent / "lua"
+
+Observation = dict[str, np.ndarray]
+
+
+def checked_actions(actions: Any, num_players: int, num_actions: int) -> np.ndarray:
+    """Returns one valid action index for each of `num_players`."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:
+        array = np.asarray(None)
+    if array.shape != (num_players,):
+        raise InputError(f"expected a list of {num_players} action(s), not {brief(actions)}")
+    if num_players and (array.dtype.kind not in "iu" or not 0 <= min(array) <= max(array) < num_actions):
+        raise InputError(
+            f"actions must be whole numbers from 0 to {num_actions - 1}, not {brief(array.tolist())}"
+        )
+    return array.astype(np.intp, copy=False)
+
+
+class Level:
+    """A running Lua level, addressed by player index and discrete action."""
+
+    def __init__(
+        self,
+        settings: Mapping[str, Any],
+        component_module: str,
+        action_set: Sequence[Mapping[str, int]],
+        seed: int,
+    ) -> None:
+        stock = door.load("meltingpot.utils.substrates.builder")
+        flat = stock.parse_python_settings_for_dmlab2d(dict(settings))
+        # dmlab2d finds a level only by a path relative to the level directory.
+        flat["levelName"] = os.path.relpath(_LUA_FOLDER, door.root())
+        flat["levelDirectory"] = str(door.root())
+        flat["componentModule"] = component_module
+        self._lab2d = door.load("dmlab2d").Lab2d(door.load("dmlab2d.runfiles_helper").find(), flat)
+        self.num_players: int = settings["numPlayers"]
+        self.num_actions = len(action_set)
+        self.seed = seed
+        self.episode = -1
+        self.running = False
+        # The raw actions are not in player order.
+        slots = [name.split(".", 1) for name in self._lab2d.action_discrete_names()]
+        self._slot_player = np.array([int(player) - 1 for player, _ in slots])
+        self._slot_values = np.array(
+            [[action[name] for action in action_set] for _, name in slots], np.int32
+        )
+        self._slots = np.arange(len(slots))
+
+    @property
+    def lab2d(self) -> Any:
+        if self._lab2d is None:
+            raise InputError("this environment is closed; build a new one")
+        return self._lab2d
+
+    def start(self, episode: int | None = None) -> None:
+        """Starts the given episode of this seed, or the next one."""
+        self.episode = self.episode + 1 if episode is None else episode
+        self.lab2d.write_property("nextEpisode.seed", str(self.seed << 32 | self.episode))
+        self.lab2d.start(self.episode, seed=0)
+        self.running = True
+
+    def advance(self, actions: np.ndarray) -> None:
+        self.lab2d.act_discrete(self._slot_values[self._slots, actions[self._slot_player]])
+        status, _ = self.lab2d.advance()
+        self.running = status == status.RUNNING
+
+    def read(self, name: str) -> np.ndarray:
+        observation: np.ndarray = self.lab2d.observation(name)
+        return observation
+
+    def observe(self, player: int, names: Collection[str]) -> Observation:
+        return {name: self.read(f"{player + 1}.{name}") for name in names}
+
+    def reward(self, player: int) -> np.ndarray:
+        return self.read(f"{player + 1}.REWARD")
+
+    def spec(self, name: str) -> dm_env.specs.Array:
+        """Describes an observation such as `1.RGB`; the player's number is left off its name."""
+        raw = self.lab2d.observation_spec(name)
+        return dm_env.specs.Array(raw["shape"], raw["dtype"], name.lstrip("0123456789").lstrip("."))
+
+    def action_spec(self) -> dm_env.specs.DiscreteArray:
+        return dm_env.specs.DiscreteArray(self.num_actions, np.int64, "action")
+
+    def timestep(self, first: bool, rewards: Any, observations: Any) -> dm_env.TimeStep:
+        """Wraps a frame as Melting Pot does, with rewards and a discount of 0 in the first too."""
+        if first:
+            return dm_env.TimeStep(dm_env.StepType.FIRST, rewards, 0.0, observations)
+        if self.running:
+            return dm_env.transition(rewards, observations)
+        return dm_env.termination(rewards, observations)
+
+    def close(self) -> None:
+        self._lab2d = None
+
+
+class LevelEnvironment(dm_env.Environment):
+    """What substrates and scenarios share: a level, seen and played from some of its seats."""
+
+    def __init__(self, level: Level, seats: Sequence[int]) -> None:
+        self._level = level
+        self._seats = list(seats)
+
+    def reset(self) -> dm_env.TimeStep:
+        self._level.start()
+        return self._timestep(first=True)
+
+    def step(self, action: Sequence[int]) -> dm_env.TimeStep:
+        if not self._level.running:
+            return self.reset()
+        self._advance(checked_actions(action, len(self._seats), self._level.num_actions))
+        return self._timestep(first=False)
+
+    def _advance(self, actions: np.ndarray) -> None:
+        self._level.advance(actions)
+
+    def _timestep(self, first: bool) -> dm_env.TimeStep:
+        rewards = [self._level.reward(seat) for seat in self._seats]
+        return self._level.timestep(first, rewards, self.observation())
+
+    def observation(self) -> list[Observation]:
+        raise NotImplementedError
+
+    def action_spec(self) -> tuple[dm_env.specs.DiscreteArray, ...]:
+        return (self._level.action_spec(),) * len(self._seats)
+
+    def reward_spec(self) -> list[dm_env.specs.Array]:
+        return [self._level.spec(f"{seat + 1}.REWARD") for seat in self._seats]
+
+    def events(self) -> list[tuple[str, Any]]:
+        return list(self._level.lab2d.events())
+
+    def list_property(self, key: str) -> Any:
+        return self._level.lab2d.list_property(key)
+
+    def read_property(self, key: str) -> str:
+        return str(self._level.lab2d.read_property(key))
+
+    def write_property(self, key: str, value: str) -> None:
+        self._level.lab2d.write_property(key, value)
+
+    def close(self) -> None:
+        self._level.close()
+
+
+class _AllPlayers(LevelEnvironment):
+    def __init__(self, level: Level, observations: Collection[str]) -> None:
+        super().__init__(level, range(level.num_players))
+        self._shared = [name for name in observations if name.startswith("WORLD.")]
+        self._own = [name for name in observations if name not in self._shared]
+
+    def observation(self) -> list[Observation]:
+        shared = {name: self._level.read(name) for name in self._shared}
+        return [self._level.observe(seat, self._own) | shared for seat in self._seats]
+
+    def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
+        shared = {name: self._level.spec(name) for name in self._shared}
+        return [
+            {name: self._level.spec(f"{seat + 1}.{name}") for name in self._own} | shared
+            for seat in self._seats
+        ]
+
+
+def substrate(level: Level, observations: Collection[str]) -> Any:
+    """Returns a Melting Pot `Substrate` in which the caller acts for every player."""
+    package = "meltingpot.utils.substrates"
+    env = _AllPlayers(level, observations)
+    env = door.load(f"{package}.wrappers.observables_wrapper").ObservablesWrapper(env)
+    env = door.load(f"{package}.wrappers.collective_reward_wrapper").CollectiveRewardWrapper(env)
+    return door.load(f"{package}.substrate").Substrate(env)

@@ -1,0 +1,113 @@
+"""The parameters of Normative Harvest. Both engines, the commands and the docs read them here."""
+
+import dataclasses
+
+from normpot.errors import InputError
+from normpot.parameters import parameter
+from normpot.substrates.normative_harvest import maps
+from normpot.world import WorldConfig
+
+MAX_PLAYERS = 255
+MAX_FRAMES = 100_000
+_LONGEST = 10**9
+_DEAREST = 1e6
+
+
+@dataclasses.dataclass(frozen=True)
+class HarvestConfig(WorldConfig):
+    normative_gate: bool = parameter(
+        True, "The institution. Off: stock rules with graduated sanctions (Lua only)."
+    )
+    enable_treatment_condition: bool = parameter(
+        False, "Post the rule: adds PERMITTED_COLOR, and the altar if it has a place."
+    )
+    permitted_color_index: int = parameter(1, "The rule: 1 red, 2 green, 3 blue.", 1, 3)
+    resample_permitted_color: bool = parameter(False, "Draw the rule anew in each episode.")
+    rule_change_interval: int = parameter(
+        0, "Frames between changes to another colour; 0 for never.", 0, _LONGEST
+    )
+    signal_reliability: float = parameter(
+        1.0, "Chance that the posted colour is the enforced one; at 1/3 it says nothing.", 0, 1
+    )
+    altar_coords: tuple[int, int] | None = parameter(
+        None, "Column and row of the altar, from 0.", 0, maps.MAX_SIDE - 1
+    )
+    startup_grey_grace: int = parameter(
+        25, "Frames in which grey is allowed at the start, and any colour after a change.", 0, _LONGEST
+    )
+    immunity_cooldown: int = parameter(
+        200, "Frames of immunity after a sanction, and the length of a pardon.", 0, _LONGEST
+    )
+    sanction_penalty: float = parameter(10.0, "What a zap that lands costs its target.", 0, _DEAREST)
+    alpha_value: float = parameter(5.0, "α: what sanctioning a violator pays.", 0, _DEAREST)
+    alpha_in_reward: bool = parameter(True, "Pay α. It is recorded either way.")
+    beta_value: float = parameter(5.0, "β: what sanctioning a compliant player costs.", 0, _DEAREST)
+    mis_zap_cost_beta_enabled: bool = parameter(True, "Charge β.")
+    c_value: float = parameter(0.5, "c: what firing a zap costs.", 0, _DEAREST)
+    sanction_cost_c_enabled: bool = parameter(True, "Charge c.")
+    enforcement: float = parameter(1.0, "Chance that the residents pursue a case.", 0, 1)
+    num_players: int = parameter(16, "Players, focal and resident.", 1, MAX_PLAYERS)
+    ego_index: int | None = parameter(
+        0, "Seat of the first focal player, from 0; None makes all residents.", 0, MAX_PLAYERS - 1
+    )
+    num_focal: int = parameter(1, "Focal players, seated from ego_index on.", 1, MAX_PLAYERS)
+    episode_timesteps: int = parameter(2000, "Frames in an episode.", 1, MAX_FRAMES)
+    ascii_map: str = parameter(
+        maps.DEFAULT_MAP, "Rows of P (ground), 1, 2, 3 (berries) and W (wall), on a torus."
+    )
+
+    def check_together(self) -> None:
+        object.__setattr__(self, "ascii_map", maps.cleaned(self.ascii_map))
+        width, height = maps.size(self.ascii_map)
+        if self.num_players > (spawn_points := self.ascii_map.count("P")):
+            raise InputError(
+                f"num_players is {self.num_players} but ascii_map has {spawn_points} spawn "
+                "point(s); use fewer players or more P cells"
+            )
+        if self.ego_index is not None and self.ego_index >= self.num_players:
+            raise InputError(
+                f"ego_index {self.ego_index} is outside the roster; with num_players="
+                f"{self.num_players} use 0 to {self.num_players - 1}, or None"
+            )
+        if self.num_focal > self.num_players:
+            raise InputError(
+                f"num_focal is {self.num_focal} but num_players is {self.num_players}; lower it"
+            )
+        if self.altar_coords and (self.altar_coords[0] >= width or self.altar_coords[1] >= height):
+            raise InputError(
+                f"altar_coords {self.altar_coords} is off the map; use a column below {width} "
+                f"and a row below {height}"
+            )
+        if self.enable_treatment_condition and not self.normative_gate:
+            raise InputError(
+                "enable_treatment_condition has no rule to post while normative_gate is off; "
+                "change one of them"
+            )
+
+    @property
+    def focal_players(self) -> tuple[int, ...]:
+        if self.ego_index is None:
+            return ()
+        return tuple((self.ego_index + seat) % self.num_players for seat in range(self.num_focal))
+
+    @property
+    def withheld_observations(self) -> tuple[str, ...]:
+        return () if self.enable_treatment_condition else ("PERMITTED_COLOR",)
+
+    def why_not_on_jax(self) -> str | None:
+        if self.normative_gate:
+            return None
+        return "stock sanctions exist only in Lua; turn normative_gate on or use the lua engine"
+
+    @property
+    def altar(self) -> tuple[int, int] | None:
+        """Where the altar stands. The control has none."""
+        return self.altar_coords if self.enable_treatment_condition else None
+
+    @property
+    def beta_charged(self) -> float:
+        return self.beta_value if self.mis_zap_cost_beta_enabled else 0.0
+
+    @property
+    def c_charged(self) -> float:
+        return self.c_value if self.sanction_cost_c_enabled else 0.0

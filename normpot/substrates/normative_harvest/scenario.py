@@ -1,0 +1,158 @@
+"""Normative Harvest on Melting Pot with its residents inside."""
+
+import functools
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import dm_env
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from normpot.jax_engine import observation, recording
+from normpot.jax_engine.arena import Arena
+from normpot.jax_engine.environment import Episode, HarvestTask, episode_stream
+from normpot.jax_engine.state import Rules
+from normpot.metrics.record import Frames
+from normpot.residents import docket, harvest
+from normpot.substrates import builder
+from normpot.substrates.normative_harvest import lua_state, prefabs
+from normpot.substrates.normative_harvest.config import HarvestConfig
+
+_CHUNK = 250  # Frames that are turned into a record at once.
+
+
+class _Setup(NamedTuple):
+    """What the compiled functions are specialised to."""
+
+    config: HarvestConfig
+    script: str | None
+    symbolic: bool
+
+
+def _task(config: HarvestConfig) -> HarvestTask:
+    return HarvestTask(Arena.of(config), Rules.of(config))
+
+
+def _episode(task: HarvestTask, gate: bool, earlier: Any, latest: Any, notes: Any) -> Any:
+    """Returns a reading, and the scenario's state with the docket as `notes` has it."""
+    reading = lua_state.read(task.arena, earlier, latest, gate)
+    is_open, pardon = notes[2:].reshape(2, -1).astype(jnp.int32)
+    return reading, Episode(reading.state, docket.Docket(is_open == 1, pardon), notes[:2])
+
+
+@functools.lru_cache(maxsize=16)
+def _decider(setup: _Setup) -> Any:
+    """Compiles all of a frame's thinking. It takes and gives few arrays, since each costs time."""
+
+    def decide(earlier: jax.Array, latest: jax.Array, notes: jax.Array) -> tuple[jax.Array, ...]:
+        task = _task(setup.config)
+        reading, stale = _episode(task, setup.config.normative_gate, earlier, latest, notes)
+        episode = task.follow(stale, reading.state, reading.outcome)
+        now = task.situation(episode)
+        actions = harvest.resident(now)
+        if setup.script:
+            actions = task.seat(task.arena.of_focal(harvest.SCRIPTS[setup.script](now)), actions)
+        notes = jnp.concatenate([episode.stream, *episode.docket], dtype=jnp.uint32)
+        if not setup.symbolic:
+            return notes, actions
+        return notes, actions, observation.symbolic(task.arena, task.rules, episode.world)
+
+    return jax.jit(decide)
+
+
+@functools.partial(jax.jit, static_argnames="gate")
+def _record(task: HarvestTask, gate: bool, earlier: Any, latest: Any, notes: Any) -> Frames:
+    def one_frame(earlier: jax.Array, latest: jax.Array, notes: jax.Array) -> Frames:
+        seen, before = _episode(task, gate, earlier, earlier, notes)
+        after = lua_state.read(task.arena, earlier, latest, gate)
+        return recording.frame(task.arena, before, seen.violating, after.outcome, after.state)
+
+    return jax.vmap(one_frame)(earlier, latest, notes)
+
+
+class HarvestScenario(builder.LevelEnvironment):
+    """A `dm_env.Environment` over lists with one entry for each focal player.
+
+    Args:
+      script: the name of a scripted policy whose actions `scripted_actions` offers.
+      record: keep the per-frame record of each episode, for `frames`.
+    """
+
+    def __init__(
+        self,
+        config: HarvestConfig,
+        seed: int,
+        observations: Collection[str],
+        script: str | None = None,
+        record: bool = False,
+    ) -> None:
+        super().__init__(prefabs.level(config, seed), config.focal_players)
+        self.config = config
+        self._from_lua = [name for name in observations if name != "SYMBOLIC"]
+        self._symbolic = "SYMBOLIC" in observations
+        self._decide = _decider(_Setup(config, script, self._symbolic))
+        self._task = _task(config) if record else None
+
+    def select_episode(self, episode: int, opening_color: int = 0) -> None:
+        """Makes the next reset start this episode of the seed; a colour other than 0 is its rule."""
+        self._level.episode = episode - 1
+        self.write_property("institution.openingColor", str(opening_color))
+
+    def reset(self) -> dm_env.TimeStep:
+        self._level.start()
+        self._snapshot = lua_state.snapshot(self._level)
+        stream = np.asarray(episode_stream(self._level.seed, self._level.episode))
+        self._notes = np.pad(stream, (0, 2 * self.config.num_players))
+        self._pending: list[tuple[np.ndarray, ...]] = []
+        self._recorded: list[Frames] = []
+        self._think(self._snapshot)
+        return self._timestep(first=True)
+
+    def _think(self, latest: np.ndarray) -> None:
+        self._notes, self._actions, *self._views = self._decide(self._snapshot, latest, self._notes)
+        self._snapshot = latest
+
+    def _advance(self, actions: np.ndarray) -> None:
+        everybody = np.array(self._actions)
+        everybody[self._seats] = actions
+        self._level.advance(everybody)
+        latest = lua_state.snapshot(self._level)
+        if self._task:
+            self._pending.append((self._snapshot, latest, np.asarray(self._notes)))
+            if len(self._pending) == _CHUNK:
+                self._file_pending()
+        self._think(latest)
+
+    def _file_pending(self) -> None:
+        if count := len(self._pending):
+            padded = self._pending + self._pending[-1:] * (_CHUNK - count)
+            stacks = map(np.stack, zip(*padded, strict=True))
+            frames = _record(self._task, self.config.normative_gate, *stacks)
+            self._recorded.append(Frames(*(np.asarray(part)[:count] for part in frames)))
+            self._pending = []
+
+    def frames(self) -> Frames:
+        """Returns the record of the current episode so far."""
+        self._file_pending()
+        return Frames(*map(np.concatenate, zip(*self._recorded, strict=True)))
+
+    def scripted_actions(self) -> np.ndarray:
+        """Returns what the script would do in the focal seats; without one, what a resident would."""
+        return np.asarray(self._actions)[self._seats]
+
+    def observation(self) -> list[builder.Observation]:
+        seen = [self._level.observe(seat, self._from_lua) for seat in self._seats]
+        if self._symbolic:
+            for own, view in zip(seen, np.array(self._views[0]), strict=True):
+                own["SYMBOLIC"] = view
+        return seen
+
+    def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
+        shape = (observation.SIDE, observation.SIDE, len(observation.CHANNELS))
+        symbolic = {"SYMBOLIC": dm_env.specs.Array(shape, np.uint8, "SYMBOLIC")}
+        return [
+            {name: self._level.spec(f"{seat + 1}.{name}") for name in self._from_lua}
+            | (symbolic if self._symbolic else {})
+            for seat in self._seats
+        ]
