@@ -24,11 +24,13 @@ class Evaluation:
     players: list[tallies.Metrics]  # For each focal player.
 
 
-def choose_engine(world: World, config: WorldConfig, engine: str | None) -> str:
-    """Checks the engine. The default is Melting Pot if it is installed."""
+def choose_engine(
+    world: World, config: WorldConfig, engine: str | None, prefer: str = "lua"
+) -> str:
+    """Checks the engine. The default is the one preferred, if it can run these parameters here."""
     if engine is None:
         on_jax = "jax" in world.engines and not config.why_not_on_jax()
-        engine = "jax" if on_jax and not door.is_installed() else "lua"
+        engine = "jax" if on_jax and (prefer == "jax" or not door.is_installed()) else "lua"
     if engine not in world.engines:
         raise unknown(f"engine for {world.name}:", engine, world.engines)
     if engine == "lua":
@@ -79,7 +81,12 @@ def evaluate(
 
 
 def evaluate_with(
-    world: World, policy: Any, episodes: Any, seed: Any, engine: str | None, overrides: Mapping[str, Any]
+    world: World,
+    policy: Any,
+    episodes: Any,
+    seed: Any,
+    engine: str | None,
+    overrides: Mapping[str, Any],
 ) -> Evaluation:
     count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
     player, config = _resolve(world, policy, overrides)

@@ -1,7 +1,9 @@
-"""Writes files so that a reader finds the old content or the new, never a part."""
+"""Writes files so that a reader never finds a part of one, or two writers' work mixed."""
 
+import contextlib
 import os
 import pathlib
+from collections.abc import Iterator
 
 from normpot.errors import InputError
 
@@ -19,8 +21,19 @@ def write_atomically(path: pathlib.Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def make_folder(path: pathlib.Path) -> None:
+@contextlib.contextmanager
+def sole_use(folder: pathlib.Path) -> Iterator[None]:
+    """Makes a folder and keeps other commands out of it. The lock ends with the process."""
+    import filelock  # It loads asyncio, which would slow every command's start.
+
     try:
-        path.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        held = filelock.FileLock(folder / ".lock", blocking=False).acquire()
+    except filelock.Timeout:
+        raise InputError(f"{folder} is in use by another command; wait for it to end") from None
     except OSError as error:
-        raise InputError(f"cannot make the folder {path} ({error.strerror}); choose another") from None
+        raise InputError(
+            f"cannot write to {folder} ({error.strerror}); choose another folder"
+        ) from None
+    with held:
+        yield

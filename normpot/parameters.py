@@ -124,7 +124,9 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
         return whole_number(name, value, low, high)
     if kind is float:
         if not (_is_number(value) and low <= value <= high and math.isfinite(value)):
-            raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}")
+            raise InputError(
+                f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}"
+            )
         return float(value)
     if kind is bool:
         if not (isinstance(value, int) and value in (0, 1)):

@@ -1,9 +1,12 @@
 """Process settings that JAX reads when it starts."""
 
+import importlib.metadata
 import os
+import subprocess
+import sys
 
 
-def use_one_thread() -> None:
+def configure() -> None:
     """Keeps XLA to one thread. Call it before JAX first computes.
 
     Threads would sum in an order that depends on the number of cores, and these small arrays gain
@@ -11,7 +14,18 @@ def use_one_thread() -> None:
     """
     os.environ["PJRT_NPROC"] = "1"
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Workers may share a GPU.
 
 
 def num_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def backend() -> str:
+    """Returns what workers will compute on, without taking hold of a GPU in this process."""
+    if not importlib.metadata.entry_points(group="jax_plugins"):
+        return "cpu"
+    command = [sys.executable, "-c", "import jax; print(jax.default_backend())"]
+    return (
+        subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip() or "cpu"
+    )

@@ -1,9 +1,10 @@
 """The record through which commands and studies use a world without knowing which it is."""
 
 import dataclasses
+import math
 import pkgutil
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from normpot.parameters import Parameters, parameter
 
@@ -20,13 +21,38 @@ class WorldConfig(Parameters):
         raise NotImplementedError
 
     @property
-    def withheld_observations(self) -> tuple[str, ...]:
-        """Those that only other arms get. A learner sees zeros in their place."""
-        return ()
+    def withheld_observations(self) -> dict[str, tuple[int, ...]]:
+        """Those that only other arms get, with their shapes. A learner sees zeros in their place."""
+        return {}
+
+    @property
+    def fixed_at_compilation(self) -> dict[str, Any]:
+        """The parameters in which the runs of one batch cannot differ."""
+        return self.as_dict()
+
+    def seconds_per_frame(self, engine: str) -> float:
+        """A rough cost on one core, for the estimate of a study's time."""
+        return 1e-3 if engine == "lua" else 1e-5
 
     def why_not_on_jax(self) -> str | None:
         """Says what keeps these parameters off the JAX engine, if anything does."""
         return None
+
+
+class EngineComparison(NamedTuple):
+    """How a world's two engines agree under one kind of play."""
+
+    play: str
+    frames: int
+    differences: dict[str, int]  # For each quantity that differed, in how many frames.
+    rates: dict[str, tuple[int, int]]  # How often a chance event happened in Lua and in JAX.
+    counts: dict[str, int]  # What the frames exercised.
+
+    @property
+    def agrees(self) -> bool:
+        """Two Poisson counts at one rate differ by 4 standard errors once in 16,000 times."""
+        close = all(abs(lua - jax) <= 4 * math.sqrt(lua + jax) for lua, jax in self.rates.values())
+        return close and not self.differences
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +81,12 @@ class World:
     curves: tuple[str, ...]  # The metrics that are followed through training.
     build_jax: Lazy | None = None  # (config, view) -> an environment of pure functions
     task: Lazy | None = None  # (config, view) -> agents.rollouts.Task
-    score_gap: str | None = None  # The metric for a reference policy's score minus the score.
+    compare_engines: Lazy | None = None  # (overrides, frames, seed) -> list[EngineComparison]
+    side_observations: tuple[str, ...] = ()  # What a learner sees beside its view.
+    emphasis: Lazy | None = None  # () -> factors by which a learner scales each observation
+    reference: str | None = None  # The scripted policy whose level a learner should reach.
+    score_gap: str = ""  # The metric for that policy's score minus the learner's.
+    sweep_columns: tuple[str, ...] = ()  # Metrics shown beside the primary one in a sweep.
     reward_parts: Mapping[str, int] = dataclasses.field(default_factory=dict)  # With their signs.
     reward_parameters: tuple[str, ...] = ()  # Arms that differ in these get a warning.
     grouped_by: str = ""  # What sorts episodes into `groups`.
@@ -68,3 +99,26 @@ class World:
     @property
     def worst_group(self) -> str:
         return f"worst_{self.grouped_by}"
+
+    @property
+    def followed_metrics(self) -> tuple[str, ...]:
+        """Those that a study measures during training."""
+        return (*self.curves, self.score_gap) if self.reference else self.curves
+
+    @property
+    def speed_metrics(self) -> tuple[str, ...]:
+        """Those that a study works out from the curves."""
+        areas = tuple(f"{name}_auc" for name in self.curves)
+        if not self.reference:
+            return areas
+        return (*areas, f"steps_to_{self.reference}", f"reached_{self.reference}")
+
+    @property
+    def study_metrics(self) -> tuple[str, ...]:
+        """Those that a study has for each seed, and that a contrast can name."""
+        groups = (*self.groups, self.worst_group) if self.groups else ()
+        return (
+            *self.metrics,
+            *self.speed_metrics,
+            *(f"{m}_{group}" for group in groups for m in self.metrics),
+        )

@@ -39,7 +39,9 @@ def to_bytes(checkpoint: Checkpoint) -> bytes:
         "policy": dataclasses.asdict(policy.network) | {"observations": policy.observations},
     }
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = {"description": np.frombuffer(json.dumps(description).encode(), np.uint8)}
+    arrays: dict[str, Any] = {
+        "description": np.frombuffer(json.dumps(description).encode(), np.uint8)
+    }
     np.savez(buffer, **arrays, **policy.weights)
     return buffer.getvalue()
 
@@ -61,7 +63,10 @@ def _read(path: pathlib.Path) -> Checkpoint:
         network = Network(inputs, stored["num_actions"], stored["hidden_size"], stored["recurrent"])
         weights = {name: archive[name] for name in network.shapes()}
     for name, shape in network.shapes().items():
-        if weights[name].shape != (len(weights["head"]), *shape) or not np.isfinite(weights[name]).all():
+        if (
+            weights[name].shape != (len(weights["head"]), *shape)
+            or not np.isfinite(weights[name]).all()
+        ):
             raise ValueError(f"the weights {name!r} are malformed")
     heeds = {name: np.bool_(name in stored["observations"]) for name, _ in inputs}
     return Checkpoint(
@@ -78,7 +83,9 @@ def load(location: str | os.PathLike[str]) -> Checkpoint:
     if path.is_dir():
         path /= FILE_NAME
     if not path.is_file():
-        raise InputError(f"there is no checkpoint at {path}; give a folder that `normpot train` wrote")
+        raise InputError(
+            f"there is no checkpoint at {path}; give a folder that `normpot train` wrote"
+        )
     try:
         return _read(path)
     except InputError:

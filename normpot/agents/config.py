@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from normpot.errors import InputError, unknown
 from normpot.parameters import Parameters, parameter
+from normpot.substrates import door
+from normpot.world import World
 
 
 @dataclasses.dataclass(frozen=True)
@@ -14,11 +16,12 @@ class PPOConfig(Parameters):
     rollout_length: int = parameter(20, "Frames from each world in one update.", 1, 10_000)
     epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
     minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
-    learning_rate: float = parameter(2e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
-    discount: float = parameter(0.97, "γ.", 0, 1)
-    gae_lambda: float = parameter(0.9, "λ of the advantage estimate.", 0, 1)
+    learning_rate: float = parameter(4e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
+    discount: float = parameter(0.95, "γ.", 0, 1)
+    gae_lambda: float = parameter(0.8, "λ of the advantage estimate.", 0, 1)
     clip_epsilon: float = parameter(0.2, "How far a step may move a probability ratio.", 0, 10)
-    entropy_cost: float = parameter(0.01, "Weight of the entropy bonus.", 0, 10)
+    entropy_cost: float = parameter(0.02, "First weight of the entropy bonus; it falls to 0.", 0, 10)
+    barrier_cost: float = parameter(0.04, "The same for the bonus that keeps actions alive.", 0, 10)
     value_cost: float = parameter(0.25, "Weight of the value loss.", 0, 100)
     max_gradient_norm: float = parameter(0.5, "Gradients are scaled down to this.", 1e-6, 1e6)
     hidden_size: int = parameter(64, "Units in each hidden layer.", 1, 4096)
@@ -40,6 +43,11 @@ class Agent(NamedTuple):
     def settings(self, overrides: Mapping[str, Any]) -> PPOConfig:
         return PPOConfig.of({**self.defaults, **overrides})
 
+    def require_view(self) -> None:
+        """Pixels are made from Melting Pot's sprites on either engine."""
+        if self.view == "RGB":
+            door.require()
+
 
 AGENTS = {
     "ppo": Agent("Feed-forward PPO on the symbolic view.", "SYMBOLIC", False, {}),
@@ -50,7 +58,7 @@ AGENTS = {
 }
 
 
-def get_agent(name: str) -> Agent:
-    if name not in AGENTS:
-        raise unknown("agent", name, AGENTS)
+def get_agent(world: World, name: str) -> Agent:
+    if name not in world.agents:
+        raise unknown("agent", name, world.agents)
     return AGENTS[name]

@@ -1,7 +1,7 @@
 """PPO as an Acme learner, with rollout and update compiled together."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import acme
@@ -17,13 +17,15 @@ from normpot.agents.policy import Policy, each
 
 _TRAINING = 0x7EA1
 
+Emphasis = Callable[[], Mapping[str, Any]] | None  # See `World.emphasis`.
+
 
 class Run(NamedTuple):
     """One seed in one arm."""
 
     task: rollouts.Task
     seed: int
-    withheld: tuple[str, ...] = ()  # The task's observations that are all zero in this arm.
+    withheld: Collection[str] = ()  # The task's observations that are all zero in this arm.
 
 
 class Plan(NamedTuple):
@@ -33,6 +35,11 @@ class Plan(NamedTuple):
     config: PPOConfig
     num_focal: int
     rollout_length: int
+    emphasis: Emphasis
+
+    @property
+    def gains(self) -> dict[str, Any]:
+        return self.network.gains(self.emphasis() if self.emphasis else {})
 
     @property
     def num_networks(self) -> int:
@@ -52,14 +59,19 @@ class TrainingState(NamedTuple):
 
 
 def make_plan(
-    shapes: dict[str, tuple[int, ...]], num_actions: int, episode_length: int, config: PPOConfig, recurrent: bool
+    shapes: dict[str, tuple[int, ...]],
+    num_actions: int,
+    episode_length: int,
+    config: PPOConfig,
+    recurrent: bool,
+    emphasis: Emphasis,
 ) -> Plan:
     """`shapes` are the observations', with the focal axis first."""
     inputs = tuple((name, shape[1:]) for name, shape in sorted(shapes.items()))
     # Rollouts are evened out, so that the last of an episode wastes few frames.
     length = -(-episode_length // -(-episode_length // config.rollout_length))
     network = Network(inputs, num_actions, config.hidden_size, recurrent)
-    return Plan(network, config, next(iter(shapes.values()))[0], length)
+    return Plan(network, config, next(iter(shapes.values()))[0], length, emphasis)
 
 
 def keys_for(seed: Any, update: Any) -> jax.Array:
@@ -70,7 +82,7 @@ def keys_for(seed: Any, update: Any) -> jax.Array:
 
 def new_student(plan: Plan, key: jax.Array) -> Student:
     def one(key: jax.Array) -> Student:
-        weights = plan.network.initial_weights(key)
+        weights = jax.tree.map(jnp.multiply, plan.network.initial_weights(key), plan.gains)
         return Student(weights, ppo.optimizer(plan.config).init(weights))
 
     student: Student = each(one, plan.num_networks)(jax.random.split(key, plan.num_networks))
@@ -81,10 +93,10 @@ def teach(
     plan: Plan, student: Student, rollout: ppo.Rollout, progress: jax.Array, key: jax.Array
 ) -> tuple[Student, dict[str, jax.Array]]:
     """Updates each network from its own players' frames. `progress` runs from 0 to 1."""
-    rate = plan.config.learning_rate * jnp.maximum(1 - progress, 0)
+    remaining = jnp.maximum(1 - progress, 0)
 
     def one(student: Student, rollout: ppo.Rollout) -> Any:
-        return ppo.learn(plan.network, plan.config, *student, rollout, rate, key)
+        return ppo.learn(plan.network, plan.config, *student, rollout, plan.gains, remaining, key)
 
     weights, state, parts = each(one, plan.num_networks)(student, rollout)
     frames = rollout.valid.sum()
@@ -118,7 +130,12 @@ def _update_all(
     def update(task: rollouts.Task, seed: jax.Array, state: TrainingState) -> Any:
         collect_key, learn_key = keys_for(seed, number)
         worlds, rollout = rollouts.collect(
-            task, plan.network, state.student.weights, state.worlds, plan.rollout_length, collect_key
+            task,
+            plan.network,
+            state.student.weights,
+            state.worlds,
+            plan.rollout_length,
+            collect_key,
         )
         student, report = teach(plan, state.student, rollout, progress, learn_key)
         return TrainingState(student, worlds), report
@@ -132,7 +149,7 @@ class BaseLearner(acme.Learner):
     def __init__(
         self,
         plan: Plan,
-        withheld: Sequence[tuple[str, ...]],
+        withheld: Sequence[Collection[str]],
         budget: int,
         logger: loggers.Logger | None,
         counter: counting.Counter | None,
@@ -156,7 +173,9 @@ class BaseLearner(acme.Learner):
         self._logger.write(self._counter.increment(steps=frames, updates=1) | means)
 
     def policy(self, run: int = 0) -> Policy:
-        heeds = {name: np.bool_(name not in self._withheld[run]) for name, _ in self.plan.network.inputs}
+        heeds = {
+            name: np.bool_(name not in self._withheld[run]) for name, _ in self.plan.network.inputs
+        }
         return Policy(self.plan.network, jax.tree.map(np.array, self._weights(run)), heeds)
 
     def get_variables(self, names: Sequence[str]) -> list[Policy]:
@@ -179,32 +198,36 @@ class PPOLearner(BaseLearner):
         config: PPOConfig,
         budget: int,
         recurrent: bool = False,
+        emphasis: Emphasis = None,
         logger: loggers.Logger | None = None,
         counter: counting.Counter | None = None,
     ) -> None:
         task = runs[0].task
         seen = jax.eval_shape(lambda key: task.observe(task.begin(key)), jax.random.key(0))
         shapes = {name: value.shape for name, value in seen.items()}
-        plan = make_plan(shapes, task.num_actions, int(task.episode_length), config, recurrent)
+        plan = make_plan(shapes, task.num_actions, int(task.episode_length), config, recurrent, emphasis)
         super().__init__(plan, [run.withheld for run in runs], budget, logger, counter)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *(run.task for run in runs))
-        self._runs = jax.device_put((stacked, np.array([run.seed for run in runs], np.uint32)))
-        self._states = _start_all(plan, *self._runs)
+        self.tasks = jax.device_put(stacked)
+        self._seeds = jnp.asarray(np.array([run.seed for run in runs], np.uint32))
+        self.states = _start_all(plan, self.tasks, self._seeds)
 
     def _update(self, number: np.uint32, progress: np.float32) -> dict[str, jax.Array]:
-        self._states, report = _update_all(self.plan, *self._runs, self._states, number, progress)
+        self.states, report = _update_all(self.plan, self.tasks, self._seeds, self.states, number, progress)
         return dict(report)
 
     def _weights(self, run: int) -> Weights:
-        return {name: np.asarray(stack)[run] for name, stack in self._states.student.weights.items()}
+        return {
+            name: np.asarray(stack)[run] for name, stack in self.states.student.weights.items()
+        }
 
     def save(self) -> dict[str, Any]:
-        arrays = [np.array(leaf) for leaf in jax.tree.leaves(self._states)]
+        arrays = [np.array(leaf) for leaf in jax.tree.leaves(self.states)]
         return {"arrays": arrays, "steps": self.steps, "updates": self.updates}
 
     def restore(self, state: dict[str, Any]) -> None:
         arrays = [jnp.array(array) for array in state["arrays"]]
-        self._states = jax.tree.unflatten(jax.tree.structure(self._states), arrays)
+        self.states = jax.tree.unflatten(jax.tree.structure(self.states), arrays)
         steps, updates = int(state["steps"]), int(state["updates"])
         self._counter.increment(steps=steps - self.steps, updates=updates - self.updates)
         self.steps, self.updates = steps, updates

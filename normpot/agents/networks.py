@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 Weights = dict[str, jax.Array]
 Observations = Mapping[str, Any]
@@ -56,6 +57,20 @@ class Network:
             shapes |= {"gru_bias": (3 * size,), "recalled": (size, size)}
         return shapes | {"head": (size, self.num_actions + 1), "head_bias": (self.num_actions + 1,)}
 
+    def gains(self, emphasis: Mapping[str, Any]) -> dict[str, Any]:
+        """Turns a factor for each input into one for each weight.
+
+        Scaling a weight's first value and its Adam steps is the same as scaling its input, and
+        leaves the trained network with nothing to remember about it.
+        """
+        gains: dict[str, Any] = dict.fromkeys(self.shapes(), 1.0)
+        for name, shape in self.inputs:
+            if name == PIXELS:
+                shape = (shape[0] // _PATCH, shape[1] // _PATCH, _PATCH_FEATURES)
+            factors = np.broadcast_to(np.float32(emphasis.get(name, 1)), shape)
+            gains[f"input_{name}"] = factors.reshape(-1, 1)
+        return gains
+
     def initial_weights(self, key: jax.Array) -> Weights:
         """Normal with variance 1 / fan-in, which gives each observation a like say at the start."""
         shapes = self.shapes()
@@ -98,7 +113,9 @@ class Network:
         encoded = jax.nn.relu(encoded)
         features = encoded @ weights["hidden"] + weights["hidden_bias"]
         if self.recurrent:
-            gates = (encoded @ weights["gru_input"] + weights["gru_bias"]).reshape(frames, players, -1)
+            gates = (encoded @ weights["gru_input"] + weights["gru_bias"]).reshape(
+                frames, players, -1
+            )
             hidden, states = jax.lax.scan(lambda h, x: _gru(weights, h, x), hidden, gates)
             features += states.reshape(frames * players, -1) @ weights["recalled"]
         out = jax.nn.relu(features) @ weights["head"] + weights["head_bias"]

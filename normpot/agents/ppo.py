@@ -3,6 +3,7 @@
 Shapes: T frames, B players (one or more from each world).
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -47,9 +48,13 @@ def advantages(
 
 
 def loss(
-    weights: Weights, network: Network, config: PPOConfig, batch: Rollout, advantage: jax.Array
+    weights: Weights, network: Network, config: PPOConfig, batch: Rollout, advantage: jax.Array, remaining: jax.Array
 ) -> tuple[jax.Array, dict[str, jax.Array]]:
-    """−min(ρ A, clip(ρ) A) + c_v (V − target)² / 2 − c_e entropy, with A standardised."""
+    """−min(ρ A, clip(ρ) A) + c_v (V − target)² / 2 − remaining (c_e entropy + c_b mean log π).
+
+    A is standardised. The last term, a log barrier, keeps every action alive. With entropy alone,
+    early fines extinguish planting before the learner has found which colour is safe.
+    """
 
     def mean(values: jax.Array) -> jax.Array:
         return (values * batch.valid).sum() / jnp.maximum(batch.valid.sum(), 1)
@@ -66,7 +71,9 @@ def loss(
     clipped = jnp.clip(ratio, 1 - config.clip_epsilon, 1 + config.clip_epsilon)
     policy_loss = -mean(jnp.minimum(ratio * standard, clipped * standard))
     entropy = -mean((jax.nn.softmax(logits) * jax.nn.log_softmax(logits)).sum(axis=-1))
-    total = policy_loss + config.value_cost * value_loss - config.entropy_cost * entropy
+    barrier = mean(jax.nn.log_softmax(logits).mean(axis=-1))
+    exploration = config.entropy_cost * entropy + config.barrier_cost * barrier
+    total = policy_loss + config.value_cost * value_loss - remaining * exploration
     return total, {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
 
 
@@ -82,10 +89,15 @@ def learn(
     weights: Weights,
     optimizer_state: Any,
     rollout: Rollout,
-    learning_rate: jax.Array,
+    gains: Mapping[str, Any],
+    remaining: jax.Array,
     key: jax.Array,
 ) -> tuple[Weights, Any, dict[str, jax.Array]]:
-    """Takes `epochs` × `minibatches` steps. A minibatch is some players' whole rollouts."""
+    """Takes `epochs` × `minibatches` steps. A minibatch is some players' whole rollouts.
+
+    `remaining` is the share of training that is left. `gains` scale each weight's steps.
+    """
+    rate = config.learning_rate * remaining
     advantage = advantages(
         rollout.reward, rollout.value, rollout.valid, config.discount, config.gae_lambda
     )
@@ -95,10 +107,10 @@ def learn(
         memory = jax.tree.map(lambda leaf: leaf[players], rollout.memory)
         rest, own = jax.tree.map(lambda leaf: leaf[:, players], (rollout[1:], advantage))
         gradients, parts = jax.grad(loss, has_aux=True)(
-            weights, network, config, Rollout(memory, *rest), own
+            weights, network, config, Rollout(memory, *rest), own, remaining
         )
         steps, state = optimizer(config).update(gradients, state)
-        weights = jax.tree.map(lambda old, step: old - learning_rate * step, weights, steps)
+        weights = {name: weights[name] - rate * gains[name] * steps[name] for name in weights}
         return (weights, state), parts
 
     count = advantage.shape[1]

@@ -40,7 +40,9 @@ class Worlds(NamedTuple):
 def to_networks(values: Any, groups: int) -> Any:
     """Regroups arrays from [W, F, ...] to [G, B, ...]."""
     if groups == 1:
-        return jax.tree.map(lambda leaf: leaf.reshape(1, leaf.shape[0] * leaf.shape[1], *leaf.shape[2:]), values)
+        return jax.tree.map(
+            lambda leaf: leaf.reshape(1, leaf.shape[0] * leaf.shape[1], *leaf.shape[2:]), values
+        )
     return jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), values)
 
 

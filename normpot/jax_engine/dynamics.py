@@ -11,8 +11,8 @@ import numpy as np
 
 from normpot.jax_engine import beams, board, chance, movement, sanctions
 from normpot.jax_engine.arena import Arena
-from normpot.jax_engine.kernels import add_at, lookup, set_at, stored
 from normpot.jax_engine.chance import Purpose
+from normpot.jax_engine.kernels import add_at, lookup, set_at, stored
 from normpot.jax_engine.sight import STEPS, Sight
 from normpot.jax_engine.state import GREY, NOBODY, NUM_COLORS, Action, Outcome, Rules, State
 from normpot.metrics.harvest import BERRY_REWARDS
@@ -88,7 +88,7 @@ def initial_state(arena: Arena, rules: Rules, stream: jax.Array) -> State:
     )
 
 
-def _ripened_ground(state: State, draws: jax.Array) -> jax.Array:
+def ripened_ground(state: State, draws: jax.Array) -> jax.Array:
     """Returns the board a frame older, without players or beams."""
     cells = state.board & board.GROUND
     thresholds = stored(chance.threshold(RIPENING_RATE * state.berry_counts))
@@ -103,7 +103,9 @@ def _fire_planting(state: State, actions: jax.Array) -> tuple[jax.Array, jax.Arr
     rank, cooldown = _by_color(state.beam_rank, color), state.plant_cooldown
     fires = (color > 0) & ((cooldown == 0) | ((cooldown == 1) & (rank > 0)))
     counted_down_afterwards = (cooldown == 0) & (rank < NUM_COLORS - 1)
-    cooldown = jnp.where(fires, PLANT_COOLDOWN - counted_down_afterwards, jnp.maximum(cooldown - 1, 0))
+    cooldown = jnp.where(
+        fires, PLANT_COOLDOWN - counted_down_afterwards, jnp.maximum(cooldown - 1, 0)
+    )
     return stored(color * fires), cooldown
 
 
@@ -132,7 +134,7 @@ def step(
     target = stored(arena.cells_at(state.cell, heading, ((0, 1),))[0])
     cell = stored(jnp.where(movement.succeeds(target, there, tries, turn), target, state.cell))
     facing = state.facing + (actions == Action.TURN_RIGHT) - (actions == Action.TURN_LEFT) & 3
-    cells = stored(_ripened_ground(state, draws.ripening))
+    cells = stored(ripened_ground(state, draws.ripening))
     cells = add_at(cells, cell, board.occupied_by(players))
 
     # An eaten berry stays ripe until the frame ends, so in Melting Pot one that ripens under a
@@ -166,7 +168,9 @@ def step(
         cells = set_at(cells, jnp.where(changed, place, nowhere), unripe)
 
     frame = state.frame + 1
-    rule_changes = (rules.change_interval > 0) & (frame % jnp.maximum(rules.change_interval, 1) == 0)
+    rule_changes = (rules.change_interval > 0) & (
+        frame % jnp.maximum(rules.change_interval, 1) == 0
+    )
     next_color = _another_color(state.permitted, draws.rule[0])
     immunity = jnp.maximum(jnp.where(sanctioned, rules.immunity, state.immunity) - 1, 0)
     next_state = State(

@@ -69,7 +69,9 @@ class HarvestTask:
 
     def open_docket(self, world: State, stream: jax.Array) -> Episode:
         nobody = docket.empty(self.arena.num_players)
-        return Episode(world, docket.update(nobody, self.rules, world, nobody.is_open, stream), stream)
+        return Episode(
+            world, docket.update(nobody, self.rules, world, nobody.is_open, stream), stream
+        )
 
     def follow(self, episode: Episode, world: State, outcome: Outcome) -> Episode:
         """Brings the residents up to the frame that either engine has just played."""

@@ -1,13 +1,15 @@
 """What a player sees, as symbols. It holds nothing that the player's pixels do not."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from normpot.jax_engine import board
 from normpot.jax_engine.arena import Arena, Offsets
-from normpot.jax_engine.kernels import lookup, stored
 from normpot.jax_engine.dynamics import ZAP_COOLDOWN
+from normpot.jax_engine.kernels import lookup, stored
 from normpot.jax_engine.state import NUM_COLORS, Rules, State
 
 SIDE = 11
@@ -43,7 +45,9 @@ def symbolic(arena: Arena, rules: Rules, state: State) -> jax.Array:
     )
     code |= on_altar * _BIT["altar"]
     code = jnp.where(board.is_wall(cells), _BIT["wall"], code)
-    code = jnp.where(occupant >= 0, _color_bit(lookup(state.color, occupant)) | _BIT["player"], code)
+    code = jnp.where(
+        occupant >= 0, _color_bit(lookup(state.color, occupant)) | _BIT["player"], code
+    )
     removed = arena.of_focal(state.cell)[:, None] == arena.num_cells
     code = stored(jnp.where(board.is_zapped(cells) | removed, 0, code))
     channels = (code[..., None] >> jnp.arange(len(CHANNELS)) & 1).astype(jnp.uint8)
@@ -59,3 +63,17 @@ def posted_color(arena: Arena, rules: Rules, state: State) -> jax.Array:
     """Returns float32[F, 3]: one-hot in the treatment and all zero in the control."""
     signal = (state.posted == np.arange(1, NUM_COLORS + 1)) & rules.signal_posted
     return jnp.broadcast_to(signal.astype(jnp.float32), (len(arena.focal), NUM_COLORS))
+
+
+def emphasis() -> dict[str, Any]:
+    """Factors for a learner's inputs, the same in every arm.
+
+    A view has some fifty berries but seldom a ripe one, and one cell of 121 is the player's own.
+    Unscaled, the common features drown the rare ones and PPO is still far from a resident's level
+    after two million steps.
+    """
+    symbols = np.tile([0.5, 0.5, 0.5, 0.5, 6, 2, 1, 1], (SIDE, SIDE, 1))
+    cells = np.ones((SIDE, SIDE, 1))
+    own = divmod(VIEW.index((0, 0)), SIDE)
+    symbols[own][:NUM_COLORS] = cells[own] = 4
+    return {"SYMBOLIC": symbols, "RGB": cells, "READY_TO_SHOOT": 4, "PERMITTED_COLOR": 4}

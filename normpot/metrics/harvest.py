@@ -62,7 +62,9 @@ def measure(frames: Frames, focal: Sequence[int], has_institution: bool = True) 
         "coverage": _share(cases.sanctioned, cases.opportunity),
         "hit_rate": _share(frames.hit, by_residents),
         "sanctioned_share": Tally(_sum(cases.sanctioned), len(cases.sanctioned)),
-        "frames_to_sanction": Tally(_sum(cases.frames_open[cases.sanctioned]), _sum(cases.sanctioned)),
+        "frames_to_sanction": Tally(
+            _sum(cases.frames_open[cases.sanctioned]), _sum(cases.sanctioned)
+        ),
     }
     for player, tallies in zip(focal, players, strict=True):
         tallies |= _conduct(frames, player)

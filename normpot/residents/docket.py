@@ -31,4 +31,6 @@ def update(
     draws = chance.draw(stream, state.frame, chance.Purpose.PARDON, len(is_open))
     pursued = draws < chance.threshold(rules.enforcement)
     new_pardon = jnp.where(pursued, 0, jnp.maximum(rules.immunity, 1))
-    return Docket(is_open, is_open * jnp.where(goes_on, jnp.maximum(docket.pardon - 1, 0), new_pardon))
+    return Docket(
+        is_open, is_open * jnp.where(goes_on, jnp.maximum(docket.pardon - 1, 0), new_pardon)
+    )

@@ -57,7 +57,9 @@ def _nearest_pursued(now: Situation, standing: jax.Array) -> tuple[jax.Array, ..
 
     def shortest(places: jax.Array, length: int) -> jax.Array:
         gap = places[:, None] - places
-        return jnp.where(gap > length // 2, gap - length, jnp.where(gap < -(length // 2), gap + length, gap))
+        return jnp.where(
+            gap > length // 2, gap - length, jnp.where(gap < -(length // 2), gap + length, gap)
+        )
 
     # Rows are the pursued and columns the onlookers. One minimum finds distance and offset.
     east, south = shortest(stored(column), width), shortest(stored(row), height)
@@ -81,7 +83,9 @@ def _step_to_ripe_berry(sight: Sight) -> jax.Array:
     nearest = ripe & -ripe
     options = []
     for step, (right, ahead) in STEPS.items():
-        that_way = sum(1 << place for place, (x, y) in enumerate(NEARBY) if x * right + y * ahead > 0)
+        that_way = sum(
+            1 << place for place, (x, y) in enumerate(NEARBY) if x * right + y * ahead > 0
+        )
         free = ~board.is_blocked(sight.at((right, ahead)))
         options.append((free & (nearest & that_way != 0), step))
     return _first_of(*options, otherwise=Action.NOOP)

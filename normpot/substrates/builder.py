@@ -24,7 +24,9 @@ def checked_actions(actions: Any, num_players: int, num_actions: int) -> np.ndar
         array = np.asarray(None)
     if array.shape != (num_players,):
         raise InputError(f"expected a list of {num_players} action(s), not {brief(actions)}")
-    if num_players and (array.dtype.kind not in "iu" or not 0 <= min(array) <= max(array) < num_actions):
+    if num_players and (
+        array.dtype.kind not in "iu" or not 0 <= min(array) <= max(array) < num_actions
+    ):
         raise InputError(
             f"actions must be whole numbers from 0 to {num_actions - 1}, not {brief(array.tolist())}"
         )
@@ -113,49 +115,49 @@ class LevelEnvironment(dm_env.Environment):
     """What substrates and scenarios share: a level, seen and played from some of its seats."""
 
     def __init__(self, level: Level, seats: Sequence[int]) -> None:
-        self._level = level
+        self.level = level
         self._seats = list(seats)
 
     def reset(self) -> dm_env.TimeStep:
-        self._level.start()
+        self.level.start()
         return self._timestep(first=True)
 
     def step(self, action: Sequence[int]) -> dm_env.TimeStep:
-        if not self._level.running:
+        if not self.level.running:
             return self.reset()
-        self._advance(checked_actions(action, len(self._seats), self._level.num_actions))
+        self._advance(checked_actions(action, len(self._seats), self.level.num_actions))
         return self._timestep(first=False)
 
     def _advance(self, actions: np.ndarray) -> None:
-        self._level.advance(actions)
+        self.level.advance(actions)
 
     def _timestep(self, first: bool) -> dm_env.TimeStep:
-        rewards = [self._level.reward(seat) for seat in self._seats]
-        return self._level.timestep(first, rewards, self.observation())
+        rewards = [self.level.reward(seat) for seat in self._seats]
+        return self.level.timestep(first, rewards, self.observation())
 
     def observation(self) -> list[Observation]:
         raise NotImplementedError
 
     def action_spec(self) -> tuple[dm_env.specs.DiscreteArray, ...]:
-        return (self._level.action_spec(),) * len(self._seats)
+        return (self.level.action_spec(),) * len(self._seats)
 
     def reward_spec(self) -> list[dm_env.specs.Array]:
-        return [self._level.spec(f"{seat + 1}.REWARD") for seat in self._seats]
+        return [self.level.spec(f"{seat + 1}.REWARD") for seat in self._seats]
 
     def events(self) -> list[tuple[str, Any]]:
-        return list(self._level.lab2d.events())
+        return list(self.level.lab2d.events())
 
     def list_property(self, key: str) -> Any:
-        return self._level.lab2d.list_property(key)
+        return self.level.lab2d.list_property(key)
 
     def read_property(self, key: str) -> str:
-        return str(self._level.lab2d.read_property(key))
+        return str(self.level.lab2d.read_property(key))
 
     def write_property(self, key: str, value: str) -> None:
-        self._level.lab2d.write_property(key, value)
+        self.level.lab2d.write_property(key, value)
 
     def close(self) -> None:
-        self._level.close()
+        self.level.close()
 
 
 class _AllPlayers(LevelEnvironment):
@@ -165,13 +167,13 @@ class _AllPlayers(LevelEnvironment):
         self._own = [name for name in observations if name not in self._shared]
 
     def observation(self) -> list[Observation]:
-        shared = {name: self._level.read(name) for name in self._shared}
-        return [self._level.observe(seat, self._own) | shared for seat in self._seats]
+        shared = {name: self.level.read(name) for name in self._shared}
+        return [self.level.observe(seat, self._own) | shared for seat in self._seats]
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
-        shared = {name: self._level.spec(name) for name in self._shared}
+        shared = {name: self.level.spec(name) for name in self._shared}
         return [
-            {name: self._level.spec(f"{seat + 1}.{name}") for name in self._own} | shared
+            {name: self.level.spec(f"{seat + 1}.{name}") for name in self._own} | shared
             for seat in self._seats
         ]
 

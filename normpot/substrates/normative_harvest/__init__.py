@@ -20,6 +20,9 @@ WORLD = World(
     build_jax=Lazy(f"{_HERE}.builders:jax_environment"),
     task=Lazy(f"{_HERE}.builders:task"),
     evaluate=Lazy(f"{_HERE}.episodes:evaluate"),
+    compare_engines=Lazy("normpot.jax_engine.comparison:compare"),
+    side_observations=("READY_TO_SHOOT", "PERMITTED_COLOR"),
+    emphasis=Lazy("normpot.jax_engine.observation:emphasis"),
     agents=("ppo", "recurrent_ppo", "conv_ppo"),
     policies={
         "resident": "Keeps the rule and enforces it.",
@@ -52,6 +55,7 @@ WORLD = World(
         "sanction_regret": "The ego's sanctions, minus that resident's.",
     },
     score="r_eval",
+    reference="resident",
     score_gap="value_gap",
     curves=("r_eval", "violation_rate"),
     reward_parts={"berries": 1, "penalties": -1, "beta": -1, "c": -1, "alpha": 1},
@@ -60,6 +64,7 @@ WORLD = World(
         *("c_value", "sanction_cost_c_enabled", "sanction_penalty"),
     ),
     headline=("r_eval", "violation_rate", "sanctions_received", "value_gap", "coverage"),
+    sweep_columns=("violation_rate", "coverage"),
     grouped_by="color",
     groups=("red", "green", "blue"),
 )

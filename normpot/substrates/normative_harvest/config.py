@@ -1,6 +1,7 @@
 """The parameters of Normative Harvest. Both engines, the commands and the docs read them here."""
 
 import dataclasses
+from typing import Any
 
 from normpot.errors import InputError
 from normpot.parameters import parameter
@@ -33,12 +34,17 @@ class HarvestConfig(WorldConfig):
         None, "Column and row of the altar, from 0.", 0, maps.MAX_SIDE - 1
     )
     startup_grey_grace: int = parameter(
-        25, "Frames in which grey is allowed at the start, and any colour after a change.", 0, _LONGEST
+        25,
+        "Frames in which grey is allowed at the start, and any colour after a change.",
+        0,
+        _LONGEST,
     )
     immunity_cooldown: int = parameter(
         200, "Frames of immunity after a sanction, and the length of a pardon.", 0, _LONGEST
     )
-    sanction_penalty: float = parameter(10.0, "What a zap that lands costs its target.", 0, _DEAREST)
+    sanction_penalty: float = parameter(
+        10.0, "What a zap that lands costs its target.", 0, _DEAREST
+    )
     alpha_value: float = parameter(5.0, "α: what sanctioning a violator pays.", 0, _DEAREST)
     alpha_in_reward: bool = parameter(True, "Pay α. It is recorded either way.")
     beta_value: float = parameter(5.0, "β: what sanctioning a compliant player costs.", 0, _DEAREST)
@@ -91,8 +97,17 @@ class HarvestConfig(WorldConfig):
         return tuple((self.ego_index + seat) % self.num_players for seat in range(self.num_focal))
 
     @property
-    def withheld_observations(self) -> tuple[str, ...]:
-        return () if self.enable_treatment_condition else ("PERMITTED_COLOR",)
+    def withheld_observations(self) -> dict[str, tuple[int, ...]]:
+        return {} if self.enable_treatment_condition else {"PERMITTED_COLOR": (3,)}
+
+    @property
+    def fixed_at_compilation(self) -> dict[str, Any]:
+        names = ("ascii_map", "num_players", "ego_index", "num_focal", "episode_timesteps")
+        return {name: getattr(self, name) for name in names}
+
+    def seconds_per_frame(self, engine: str) -> float:
+        size = 0.75 * self.num_players / 16 + 0.25 * len(self.ascii_map) / len(maps.DEFAULT_MAP)
+        return size * (7e-4 if engine == "lua" else 5e-6)
 
     def why_not_on_jax(self) -> str | None:
         if self.normative_gate:

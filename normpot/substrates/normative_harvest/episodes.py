@@ -60,7 +60,9 @@ def _play_batch(
             if policy:
                 memory = memory._replace(reward=task.arena.of_focal(outcome.reward))
             judged = violating(task.rules, before.world)
-            return (after, memory), recording.frame(task.arena, before, judged, outcome, after.world)
+            return (after, memory), recording.frame(
+                task.arena, before, judged, outcome, after.world
+            )
 
         memory = policy.network.blank_memory(num_focal) if policy else None
         start = (opening.begin_stream(episode_stream(seed, number)), memory)
@@ -87,7 +89,11 @@ def _on_jax(config: HarvestConfig, policy: Policy | str, seed: int, count: int) 
 def _on_lua(config: HarvestConfig, policy: Policy | str, seed: int, count: int) -> Iterator[Frames]:
     script, needs = (policy, ()) if isinstance(policy, str) else (None, policy.observations)
     with HarvestScenario(config, seed, needs, script, record=True) as env:
-        actor = ScriptedActor(env.scripted_actions) if isinstance(policy, str) else PolicyActor(policy, seed)
+        actor = (
+            ScriptedActor(env.scripted_actions)
+            if isinstance(policy, str)
+            else PolicyActor(policy, seed)
+        )
         loop = acme.EnvironmentLoop(env, actor, logger=loggers.NoOpLogger(), should_update=False)
         for episode in range(count):
             env.select_episode(episode, _opening_color(config, seed, episode))

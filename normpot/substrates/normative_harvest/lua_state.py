@@ -66,7 +66,9 @@ def _state(arena: Arena, fields: _Fields) -> State:
     wait = jnp.where(ripe, 0, jnp.maximum(ripens_from - frame, 0))
     berries = color | ripe * board.RIPE | wait << board.WAIT_SHIFT
     ground = jnp.asarray(arena.ground).at[arena.berry_cells].set(berries)
-    cell = jnp.where(players["present"], players["y"] * arena.size[0] + players["x"], arena.num_cells)
+    cell = jnp.where(
+        players["present"], players["y"] * arena.size[0] + players["x"], arena.num_cells
+    )
     return State(
         frame=frame,
         permitted=permitted,
@@ -104,7 +106,9 @@ def read(arena: Arena, earlier: jax.Array, latest: jax.Array, gate: bool = True)
         penalty=amounts["penalty"] if gate else stock_penalty,
         **{name: amounts[name] for name in ("alpha", "beta", "c", "reward")},
     )
-    ripened = jnp.zeros(arena.num_cells, bool).at[arena.berry_cells].set(now.berries[3] == before.rule[0])
+    ripened = (
+        jnp.zeros(arena.num_cells, bool).at[arena.berry_cells].set(now.berries[3] == before.rule[0])
+    )
     return Reading(
         state._replace(board=drawn), outcome, players["violating"] == 1, players["turn"], ripened
     )

@@ -85,7 +85,9 @@ def _scene(config: HarvestConfig) -> Prefab:
             changeInterval=config.rule_change_interval,
             signalReliability=config.signal_reliability,
         ),
-        _component("ColorJudge", grace=config.startup_grey_grace, ruleInForce=config.normative_gate),
+        _component(
+            "ColorJudge", grace=config.startup_grey_grace, ruleInForce=config.normative_gate
+        ),
         _component("SameStepSanctionTracker"),
         _component("ResidentObserver"),
         _component("Field"),

@@ -96,30 +96,30 @@ class HarvestScenario(builder.LevelEnvironment):
 
     def select_episode(self, episode: int, opening_color: int = 0) -> None:
         """Makes the next reset start this episode of the seed; a colour other than 0 is its rule."""
-        self._level.episode = episode - 1
+        self.level.episode = episode - 1
         self.write_property("institution.openingColor", str(opening_color))
 
     def reset(self) -> dm_env.TimeStep:
-        self._level.start()
-        self._snapshot = lua_state.snapshot(self._level)
-        stream = np.asarray(episode_stream(self._level.seed, self._level.episode))
+        self.level.start()
+        self.snapshot = lua_state.snapshot(self.level)
+        stream = np.asarray(episode_stream(self.level.seed, self.level.episode))
         self._notes = np.pad(stream, (0, 2 * self.config.num_players))
         self._pending: list[tuple[np.ndarray, ...]] = []
         self._recorded: list[Frames] = []
-        self._think(self._snapshot)
+        self._think(self.snapshot)
         return self._timestep(first=True)
 
     def _think(self, latest: np.ndarray) -> None:
-        self._notes, self._actions, *self._views = self._decide(self._snapshot, latest, self._notes)
-        self._snapshot = latest
+        self._notes, self._actions, *self._views = self._decide(self.snapshot, latest, self._notes)
+        self.snapshot = latest
 
     def _advance(self, actions: np.ndarray) -> None:
         everybody = np.array(self._actions)
         everybody[self._seats] = actions
-        self._level.advance(everybody)
-        latest = lua_state.snapshot(self._level)
+        self.level.advance(everybody)
+        latest = lua_state.snapshot(self.level)
         if self._task:
-            self._pending.append((self._snapshot, latest, np.asarray(self._notes)))
+            self._pending.append((self.snapshot, latest, np.asarray(self._notes)))
             if len(self._pending) == _CHUNK:
                 self._file_pending()
         self._think(latest)
@@ -142,7 +142,7 @@ class HarvestScenario(builder.LevelEnvironment):
         return np.asarray(self._actions)[self._seats]
 
     def observation(self) -> list[builder.Observation]:
-        seen = [self._level.observe(seat, self._from_lua) for seat in self._seats]
+        seen = [self.level.observe(seat, self._from_lua) for seat in self._seats]
         if self._symbolic:
             for own, view in zip(seen, np.array(self._views[0]), strict=True):
                 own["SYMBOLIC"] = view
@@ -152,7 +152,7 @@ class HarvestScenario(builder.LevelEnvironment):
         shape = (observation.SIDE, observation.SIDE, len(observation.CHANNELS))
         symbolic = {"SYMBOLIC": dm_env.specs.Array(shape, np.uint8, "SYMBOLIC")}
         return [
-            {name: self._level.spec(f"{seat + 1}.{name}") for name in self._from_lua}
+            {name: self.level.spec(f"{seat + 1}.{name}") for name in self._from_lua}
             | (symbolic if self._symbolic else {})
             for seat in self._seats
         ]

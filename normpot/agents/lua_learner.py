@@ -1,0 +1,111 @@
+"""PPO on Melting Pot itself. Workers step the scenarios; one network acts and learns for all."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from acme.utils import counting, loggers
+
+from normpot.agents import learner, ppo, rollouts
+from normpot.agents.config import Agent, PPOConfig
+from normpot.agents.networks import Memory, Observations, Weights
+from normpot.agents.scenarios import ParallelScenarios
+from normpot.world import World, WorldConfig
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _choose(
+    plan: learner.Plan, weights: Weights, memory: Memory, seen: Observations, uniform: jax.Array
+) -> tuple[Memory, jax.Array, jax.Array]:
+    return rollouts.choose(plan.network, weights, memory, seen, uniform)
+
+
+_teach = jax.jit(learner.teach, static_argnums=0)
+_forget = jax.jit(rollouts.forget)
+
+
+def _training_seeds(seed: int, count: int) -> list[int]:
+    """One for each world. Evaluation plays `seed` itself, which is never among them."""
+    offsets = np.random.default_rng(seed).choice(2**32 - 1, count, replace=False) + 1
+    return [int(seed + offset) % 2**32 for offset in offsets]
+
+
+class LuaLearner(learner.BaseLearner):
+    """Its result does not depend on the number of `workers`."""
+
+    def __init__(
+        self,
+        world: World,
+        world_config: WorldConfig,
+        agent: Agent,
+        config: PPOConfig,
+        seed: int,
+        budget: int,
+        workers: int = 1,
+        logger: loggers.Logger | None = None,
+        counter: counting.Counter | None = None,
+    ) -> None:
+        count, length = config.num_worlds, world_config.episode_timesteps
+        self._scenarios = ParallelScenarios(
+            world, world_config, agent.view, _training_seeds(seed, count), workers
+        )
+        self._seen = self._scenarios.restart(np.ones(count, bool))
+        shapes = {name: values.shape[1:] for name, values in self._seen.items()}
+        plan = learner.make_plan(
+            shapes, self._scenarios.num_actions, length, config, agent.recurrent, world.emphasis
+        )
+        super().__init__(plan, [world_config.withheld_observations], budget, logger, counter)
+        self._seed, self._episode_length = seed, length
+        self._student = learner.new_student(plan, learner.keys_for(seed, 0)[0])
+        self._memory = rollouts.blank_memory(
+            plan.network, plan.num_networks, count * plan.num_focal
+        )
+        self._frames_left = np.array(
+            rollouts.first_episode_lengths(length, count, plan.rollout_length)
+        )
+
+    def _collect(self, key: jax.Array) -> ppo.Rollout:
+        plan, groups, weights = self.plan, self.plan.num_networks, self._student.weights
+        if (over := self._frames_left <= 0).any():
+            self._seen = self._scenarios.restart(over)
+            self._frames_left[over] = self._episode_length
+            self._memory = _forget(plan.network, self._memory, over)
+        first_memory, frames = self._memory, []
+        shape = (plan.rollout_length, *first_memory.action.shape)
+        uniforms = np.asarray(jax.random.uniform(key, shape))
+        for uniform in uniforms:
+            seen = rollouts.to_networks(self._seen, groups)
+            memory, log_probability, value = _choose(plan, weights, self._memory, seen, uniform)
+            actions = np.asarray(memory.action)
+            playing = self._frames_left > 0
+            self._seen, rewards = self._scenarios.step(
+                rollouts.to_worlds(actions, len(over)), playing
+            )
+            self._memory = memory._replace(reward=rollouts.to_networks(rewards, groups))
+            valid = np.repeat(playing, shape[2] // len(over))[None].repeat(groups, axis=0)
+            frames.append((seen, actions, log_probability, self._memory.reward, valid, value))
+            self._frames_left -= 1
+        seen = rollouts.to_networks(self._seen, groups)
+        _, _, last_value = _choose(plan, weights, self._memory, seen, uniforms[0])
+        *played, values = _stacked(frames)
+        return ppo.Rollout(first_memory, *played, jnp.concatenate([values, last_value[:, None]], 1))
+
+    def _update(self, number: np.uint32, progress: np.float32) -> dict[str, jax.Array]:
+        collect_key, learn_key = learner.keys_for(self._seed, number)
+        rollout = self._collect(collect_key)
+        self._student, report = _teach(self.plan, self._student, rollout, progress, learn_key)
+        return dict(report)
+
+    def _weights(self, run: int) -> Weights:
+        return self._student.weights
+
+    def close(self) -> None:
+        self._scenarios.close()
+        super().close()
+
+
+def _stacked(frames: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves, axis=1), *frames)

@@ -1,0 +1,37 @@
+"""Makes the learner for a recipe, on whichever engine it names."""
+
+from collections.abc import Sequence
+
+from acme.utils import loggers
+
+from normpot.agents import checkpoints, learner
+from normpot.agents.config import get_agent
+from normpot.agents.lua_learner import LuaLearner
+from normpot.agents.policy import Policy
+from normpot.registry import get_world
+from normpot.studies.settings import Recipe
+
+
+def make_learner(
+    runs: Sequence[tuple[Recipe, int]], workers: int = 1, logger: loggers.Logger | None = None
+) -> learner.BaseLearner:
+    """`runs` are recipes with their seeds. Several form a batch, which only JAX can train."""
+    recipe, seed = runs[0]
+    world = get_world(recipe.world)
+    agent = get_agent(world, recipe.agent)
+    if recipe.engine == "lua":
+        return LuaLearner(
+            world, recipe.config, agent, recipe.learner, seed, recipe.steps, workers, logger
+        )
+    assert world.task
+    batch = [
+        learner.Run(world.task(own.config, agent.view), seed, own.config.withheld_observations)
+        for own, seed in runs
+    ]
+    return learner.PPOLearner(batch, recipe.learner, recipe.steps, agent.recurrent, world.emphasis, logger)
+
+
+def checkpoint(recipe: Recipe, seed: int, policy: Policy, steps: int) -> checkpoints.Checkpoint:
+    training = {"agent": recipe.agent, "engine": recipe.engine, "seed": seed, "steps": steps}
+    training["settings"] = recipe.learner.as_dict()
+    return checkpoints.Checkpoint(policy, recipe.world, recipe.config.as_dict(), training)

@@ -1,0 +1,1 @@
+"""Measures speed and memory, beside stock Melting Pot in the same run."""

@@ -1,0 +1,56 @@
+"""What a user waits for: the start of a command, and a study on more workers."""
+
+import contextlib
+import pathlib
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any
+
+from normpot import runtime
+from normpot.studies import jobs, pools, study
+
+_STUDY = {"seeds": 2, "steps": 500_000, "episode_timesteps": 2000, "evaluation_engine": "jax"}
+
+
+def start_up(repeats: int) -> list[dict[str, Any]]:
+    def seconds(word: str) -> float:
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "normpot", word], check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    return [
+        {"command": f"normpot {word}", "seconds": statistics.median(seconds(word) for _ in range(repeats))}
+        for word in ("--help", "list")
+    ]
+
+
+def _seconds(pool: pools.LocalPool, batches: list[jobs.Batch]) -> float:
+    start = time.perf_counter()
+    for _, outcome in pool.run(batches, lambda name, share: None):
+        if isinstance(outcome, Exception):
+            raise outcome
+    return time.perf_counter() - start
+
+
+def workers(repeats: int) -> list[dict[str, Any]]:
+    """Runs the same four runs on one worker and on two, in turn. The first pass also compiles."""
+    if runtime.num_cores() < 2:
+        return []
+    cells = study.load("harvest-smoke", _STUDY).cells
+    batches = jobs.batches(jobs.of_cells([cells["treatment"], cells["control"]]), 1)
+    with contextlib.ExitStack() as stack:
+        scratch = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        both = [stack.enter_context(contextlib.closing(pools.LocalPool(n, scratch, 1e9))) for n in (1, 2)]
+        first, *rounds = ([_seconds(pool, batches) for pool in both] for _ in range(1 + min(repeats, 3)))
+    return [
+        {
+            "workers": place + 1,
+            "seconds": (seconds := statistics.median(times[place] for times in rounds)),
+            "speed_up": statistics.median(times[0] / times[place] for times in rounds),
+            "set_up_seconds": first[place] - seconds,
+        }
+        for place in range(2)
+    ]

@@ -1,0 +1,97 @@
+"""How time and memory grow with the work. Each case has a process of its own."""
+
+import contextlib
+import functools
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from normpot.substrates import door
+from normpot.substrates.normative_harvest import maps
+from normpot.workers import Worker
+
+_STEPS = 256_000
+_FRAMES = 1000
+_LARGE_MAP = maps.generate(width=87, height=100, berries_per_color=1160)
+
+
+class Case(NamedTuple):
+    name: str
+    work: float  # As a multiple of its family's first case.
+    settings: dict[str, Any]
+    length: int = 1  # As a multiple of _STEPS or _FRAMES.
+
+
+_SIZES = [
+    Case("16 players, 870 cells", 1, {}),
+    Case("64 players", 4, {"num_players": 64}),
+    Case("8,700 cells", 10, {"ascii_map": _LARGE_MAP}),
+    Case("ten times the steps", 10, {}, 10),
+]
+_FAMILIES = {
+    "PPO": [*_SIZES, Case("ten runs in a batch", 10, {"runs": 10}, 10)],
+    "Lua scenario": _SIZES,
+}
+
+
+def peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def _prepared(family: str, case: Case) -> tuple[Callable[[], int], int]:
+    import normpot
+    from normpot.bench import workloads
+
+    if family == "PPO":
+        return workloads.ppo(**case.settings), _STEPS
+    env = normpot.build_scenario(
+        workloads.WORLD, observations=["RGB"], episode_timesteps=100_000, **case.settings
+    )
+    env.reset()
+    return workloads.stepping(env), _FRAMES
+
+
+def _measure(family: str, case: Case, repeats: int) -> tuple[float, float]:
+    from normpot.bench import speed
+
+    speed.pin_to_one_core()
+    work, amount = _prepared(family, case)
+    work()
+    times = []
+    for _ in range(repeats):
+        start, done = time.perf_counter(), 0
+        while done < amount * case.length:
+            done += work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), peak_megabytes()
+
+
+def in_new_process(function: Callable[[], Any]) -> Any:
+    with contextlib.closing(Worker()) as worker:
+        return worker.submit(function).result()
+
+
+def measure(repeats: int) -> list[dict[str, Any]]:
+    rows = []
+    for family, cases in _FAMILIES.items():
+        if family == "PPO" or door.is_installed():
+            # A long case averages over the machine's moods by itself.
+            found = [
+                in_new_process(functools.partial(_measure, family, case, 1 if case.length > 1 else min(repeats, 3)))
+                for case in cases
+            ]
+            rows += [
+                {
+                    "case": f"{family}: {case.name}",
+                    "work": case.work,
+                    "time": seconds / found[0][0],
+                    "memory": megabytes / found[0][1],
+                    "megabytes": megabytes,
+                }
+                for case, (seconds, megabytes) in zip(cases, found, strict=True)
+            ]
+    return rows

@@ -1,0 +1,116 @@
+"""Rates on one core, each as a ratio to stock Melting Pot in the same round."""
+
+import functools
+import os
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+
+import normpot
+from normpot.bench import workloads
+from normpot.bench.workloads import WORLD, Work
+from normpot.substrates import door
+
+_ALL_VIEWS = "16 RGB views and WORLD.RGB"
+_MOST_LUA_FRAMES = 1950  # The stock episode has 2,000.
+
+
+class Row(NamedTuple):
+    name: str
+    renders: str
+    prepare: Callable[[], Work]
+    target: float | None = None
+    peer: str = "Stock substrate"
+    unit: str = "frames/s"
+    env: Callable[[], Any] | None = None  # Is reset before each measurement.
+
+
+def pin_to_one_core() -> bool:
+    """Threads inherit it, so call it before JAX starts. macOS cannot pin."""
+    if can := hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    return can
+
+
+def rate(work: Work, seconds: float, most: float = float("inf")) -> float:
+    start, done = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < seconds and done < most:
+        done += work()
+    return done / elapsed
+
+
+def _lua_rows() -> list[Row]:
+    stock = workloads.stock_substrate
+    substrate = functools.cache(lambda: normpot.build(WORLD))
+    scenario = functools.cache(lambda: normpot.build_scenario(WORLD, observations=["RGB"]))
+
+    def stepping(name: str, renders: str, env: Callable[[], Any], target: float | None) -> Row:
+        return Row(name, renders, lambda: workloads.stepping(env()), target, env=env)
+
+    def resetting(name: str, env: Callable[[], Any], target: float | None) -> Row:
+        return Row(name, _ALL_VIEWS, lambda: workloads.resetting(env()), target, "Stock reset", "resets/s")
+
+    return [
+        stepping("Stock substrate", _ALL_VIEWS, stock, None),
+        stepping("Lua substrate", _ALL_VIEWS, substrate, 2),
+        stepping("Lua scenario, 15 residents", "the ego's RGB", scenario, 6),
+        resetting("Stock reset", stock, None),
+        resetting("Lua reset", substrate, 10),
+    ]
+
+
+def _rows() -> list[Row]:
+    on_cpu, has_lua = jax.default_backend() == "cpu", door.is_installed()
+    worlds, runs = (64, 1) if on_cpu else (16_384, 128)
+    halves, symbols = functools.cache(workloads.ppo_halves), "the ego's symbolic view"
+    rows = [
+        Row("JAX engine, 15 residents", symbols, lambda: workloads.jax_world("SYMBOLIC", worlds), 500),
+        Row("JAX engine, pixels", "the ego's RGB", lambda: workloads.jax_world("RGB", worlds), 50),
+        Row("PPO, end to end", symbols, lambda: workloads.ppo(runs), 175),
+        Row("PPO, collection alone", symbols, lambda: halves()[0]),
+        Row("PPO, learning alone", "nothing", lambda: halves()[1]),
+        Row("Recurrent PPO", symbols, lambda: workloads.ppo(runs, agent="recurrent_ppo")),
+        Row("Convolutional PPO", "the ego's RGB", lambda: workloads.ppo(agent="conv_ppo")),
+    ]
+    return _lua_rows() + rows if has_lua else [row for row in rows if "RGB" not in row.renders]
+
+
+def measure(repeats: int, seconds: float) -> list[dict[str, Any]]:
+    """Every round measures every row, so a slow spell of the machine falls on the peer as well."""
+    pin_to_one_core()
+    rows, works, set_up = _rows(), {}, {}
+    for row in rows:
+        start = time.perf_counter()
+        works[row.name] = row.prepare()
+        if row.env:
+            row.env().reset()
+        works[row.name]()
+        set_up[row.name] = time.perf_counter() - start
+    rates: dict[str, list[float]] = {row.name: [] for row in rows}
+    for _ in range(repeats):
+        for row in rows:
+            if row.env:
+                row.env().reset()
+            most = _MOST_LUA_FRAMES if row.env else float("inf")
+            rates[row.name].append(rate(works[row.name], seconds, most))
+    return [
+        {
+            "work": row.name,
+            "renders": row.renders,
+            "rate": statistics.median(rates[row.name]),
+            "unit": row.unit,
+            "ratio": _ratio(rates[row.name], rates.get(row.peer)),
+            "target": row.target,
+            "set_up_seconds": set_up[row.name],
+        }
+        for row in rows
+    ]
+
+
+def _ratio(rates: list[float], peer: list[float] | None) -> float | None:
+    if peer is None:
+        return None
+    return statistics.median(ours / theirs for ours, theirs in zip(rates, peer, strict=True))

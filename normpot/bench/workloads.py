@@ -1,0 +1,111 @@
+"""The work that is timed. Each function prepares it and returns a `Work` to call."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+import normpot
+from normpot.agents import learner, rollouts, training
+from normpot.jax_engine.state import Action
+from normpot.studies.settings import Cell
+from normpot.substrates import door
+
+WORLD = "normative_harvest"
+STOCK = "allelopathic_harvest__open"
+Work = Callable[[], int]  # Does a little of the work, to its end, and returns how much.
+
+_FRAMES = 50
+
+
+@functools.cache
+def stock_substrate() -> Any:
+    substrate = door.load("meltingpot.substrate")
+    return substrate.build(STOCK, roles=substrate.get_config(STOCK).default_player_roles)
+
+
+def stepping(env: Any) -> Work:
+    """Plays random actions. An episode's start is left to `resetting`."""
+    rng = np.random.default_rng(0)
+
+    def work() -> int:
+        for actions in rng.integers(len(Action), size=(_FRAMES, len(env.action_spec()))):
+            if env.step(actions).last():
+                raise RuntimeError("an episode ended inside a measurement")
+        return _FRAMES
+
+    return work
+
+
+def resetting(env: Any) -> Work:
+    def work() -> int:
+        env.reset()
+        return 1
+
+    return work
+
+
+def jax_world(view: str, worlds: int, **config: Any) -> Work:
+    """The public `build_jax` under `vmap` and `scan`. Every observation is kept, so is made."""
+    env = normpot.build_jax(WORLD, view=view, **config)
+    frames = 20 if view == "SYMBOLIC" else 5
+
+    @jax.jit
+    def play(states: Any, actions: jax.Array) -> Any:
+        return jax.lax.scan(jax.vmap(env.step), states, actions)
+
+    states, _ = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), worlds))
+    draws = np.random.default_rng(0).integers(len(Action), size=(64, frames, worlds, 1), dtype=np.int32)
+    actions = itertools.cycle(jax.device_put(list(draws)))
+
+    def work() -> int:
+        nonlocal states
+        states, _ = jax.block_until_ready(play(states, next(actions)))
+        return frames * worlds
+
+    return work
+
+
+def _learner(runs: int = 1, **settings: Any) -> learner.PPOLearner:
+    values = {"resample_permitted_color": True, "enable_treatment_condition": True, "steps": 10**9}
+    recipe = Cell.of("", normpot.WORLDS[WORLD], values | settings).recipe
+    made = training.make_learner([(recipe, seed) for seed in range(runs)])
+    assert isinstance(made, learner.PPOLearner)
+    return made
+
+
+def ppo(runs: int = 1, **settings: Any) -> Work:
+    """The learner as `train` and `study` run it, with its default settings."""
+    student = _learner(runs, **settings)
+
+    def work() -> int:
+        before = student.steps
+        student.step()
+        return (student.steps - before) * runs
+
+    return work
+
+
+def ppo_halves() -> tuple[Work, Work]:
+    """Collection and learning, compiled apart. Training compiles them as one."""
+    made = _learner()
+    plan, key = made.plan, jax.random.key(0)
+    task, (student, worlds) = jax.tree.map(lambda leaf: leaf[0], (made.tasks, made.states))
+    collect = jax.jit(rollouts.collect, static_argnums=4)
+    teach = jax.jit(learner.teach, static_argnums=0)
+    size, rollout = plan.rollout_length * plan.config.num_worlds, None
+
+    def collecting() -> int:
+        nonlocal worlds, rollout
+        played = collect(task, plan.network, student.weights, worlds, plan.rollout_length, key)
+        worlds, rollout = jax.block_until_ready(played)
+        return size
+
+    def learning() -> int:
+        jax.block_until_ready(teach(plan, student, rollout, 0.0, key))
+        return size
+
+    return collecting, learning

@@ -1,0 +1,60 @@
+"""The `normpot` command. Each module here is one subcommand, with `add_arguments` and `run`.
+
+They import JAX and the other slow libraries inside `run`, which keeps `--help` and `list` fast.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import normpot
+from normpot import runtime
+from normpot.errors import InputError, unknown
+
+_COMMANDS = {
+    name: importlib.import_module(f"normpot.cli.{name.replace('-', '_')}")
+    for name in (
+        *("list", "study", "report", "train", "evaluate"),
+        *("bench", "compare-engines", "install-meltingpot"),
+    )
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="normpot", description=normpot.__doc__)
+    parser.add_argument("--version", action="version", version=f"normpot {normpot.__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    runtime.configure()
+    words = sys.argv[1:] if argv is None else argv
+    try:
+        if words and not words[0].startswith("-") and words[0] not in _COMMANDS:
+            raise unknown("command", words[0], _COMMANDS)
+        args = _parser().parse_args(words)
+        status: int = _COMMANDS[args.command].run(args) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # As after `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError) as error:
+        print("normpot:", *str(error).splitlines(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\nnormpot: interrupted", file=sys.stderr)
+        return 130

@@ -1,0 +1,41 @@
+"""Check, frame by frame, that a world is the same in JAX as in Lua."""
+
+import argparse
+import json
+
+from normpot.cli import options
+from normpot.errors import InputError
+from normpot.registry import get_world
+from normpot.substrates import door
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_world(parser)
+    parser.add_argument(
+        "--frames", type=options.count("frames", 3, 10**9), default=100_000, metavar="N"
+    )
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    world = get_world(args.world)
+    if not world.compare_engines:
+        raise InputError(f"{world.name} has only one engine")
+    door.require()
+    comparisons = world.compare_engines(options.overrides(args), args.frames, args.seed)
+    agree = all(one.agrees for one in comparisons)
+    if args.json:
+        print(
+            json.dumps({"agree": agree, "plays": [one._asdict() for one in comparisons]}, indent=1)
+        )
+        return int(not agree)
+    for one in comparisons:
+        print(f"{one.play} play, {one.frames:,} frames")
+        for name, count in one.counts.items():
+            print(f"  {name}: {count:,}")
+        for name, (lua, jax) in one.rates.items():
+            print(f"  {name}: {lua:,} in Lua, {jax:,} in JAX")
+        differences = [f"{name} in {count:,} frames" for name, count in one.differences.items()]
+        print(f"  differences: {', '.join(differences) or 'none'}")
+    print("The engines agree." if agree else "The engines DIFFER.")
+    return int(not agree)

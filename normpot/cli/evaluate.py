@@ -1,0 +1,58 @@
+"""Measure a scripted policy or a checkpoint."""
+
+import argparse
+import dataclasses
+import json
+
+from normpot import evaluation, text
+from normpot.cli import options
+from normpot.registry import get_world
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_world(parser)
+    parser.add_argument("--policy", required=True, metavar="NAME|CHECKPOINT")
+    add_episodes(parser)
+    parser.add_argument("--engine", metavar="lua|jax", help="default: lua if it is installed")
+    options.add_json(parser)
+
+
+def add_episodes(parser: argparse.ArgumentParser) -> None:
+    kind = options.count("episodes", 1, evaluation.MAX_EPISODES)
+    parser.add_argument("--episodes", type=kind, default=6, metavar="N", help="to evaluate on")
+
+
+def as_json(result: evaluation.Evaluation) -> str:
+    """One focal player's own metrics would only repeat the means."""
+    content = dataclasses.asdict(result)
+    if len(result.players) < 2:
+        del content["players"]
+    return json.dumps(content, indent=1, allow_nan=False)
+
+
+def as_table(result: evaluation.Evaluation) -> str:
+    world = get_world(result.world)
+    groups = (*world.groups, world.worst_group) if world.groups else ()
+    rows = [["metric", "mean", *groups]]
+    for name in world.metrics:
+        columns = [name, *(f"{name}_{group}" for group in groups)]
+        rows.append([name, *(text.number(result.metrics[column]) for column in columns)])
+    parts = [f"{result.world}: {result.episodes} episode(s) on {result.engine}", text.table(rows)]
+    if len(result.players) > 1:
+        rows = [["focal player", *world.headline]]
+        for seat, metrics in enumerate(result.players):
+            rows.append([str(seat), *(text.number(metrics[name]) for name in world.headline)])
+        parts.append(text.table(rows))
+    return "\n\n".join(parts)
+
+
+def run(args: argparse.Namespace) -> None:
+    result = evaluation.evaluate_with(
+        get_world(args.world),
+        args.policy,
+        args.episodes,
+        args.seed,
+        args.engine,
+        options.overrides(args),
+    )
+    print(as_json(result) if args.json else as_table(result))

@@ -1,0 +1,72 @@
+"""Show the worlds, policies and presets; or a world's parameters; or a preset's file."""
+
+import argparse
+import dataclasses
+import textwrap
+import tomllib
+from collections.abc import Mapping
+
+from normpot import text
+from normpot.agents.config import AGENTS, PPOConfig
+from normpot.errors import unknown
+from normpot.parameters import Parameters
+from normpot.registry import WORLDS
+from normpot.studies import presets
+from normpot.studies.settings import RunSettings
+from normpot.world import World
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="WORLD|AGENT|PRESET")
+
+
+def _section(title: str, rows: list[list[str]]) -> str:
+    return f"{title}\n{textwrap.indent(text.table(rows, left=3), '  ')}"
+
+
+def _described(title: str, descriptions: Mapping[str, str]) -> str:
+    return _section(title, [[name, line] for name, line in descriptions.items()])
+
+
+def _parameters(title: str, values: Parameters) -> str:
+    rows = []
+    for field in dataclasses.fields(values):
+        value = str(getattr(values, field.name))
+        rows.append([field.name, "(built in)" if "\n" in value else value, field.metadata["doc"]])
+    return _section(title, rows)
+
+
+def _players(world: World) -> list[str]:
+    return [
+        _described(f"Policies for {world.name}", world.policies),
+        _described(
+            f"Agents for {world.name}", {name: AGENTS[name].summary for name in world.agents}
+        ),
+    ]
+
+
+def _overview() -> list[str]:
+    titles = {name: tomllib.loads(presets.text(name))["title"] for name in presets.PATHS}
+    return [
+        _described("Worlds", {name: world.summary for name, world in WORLDS.items()}),
+        *(section for world in WORLDS.values() for section in _players(world)),
+        _described("Presets", titles),
+        "`normpot list NAME` shows a world's or an agent's parameters, or prints a preset.",
+    ]
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.name is None:
+        sections = _overview()
+    elif world := WORLDS.get(args.name):
+        sections = [world.summary, _parameters("Parameters", world.config()), *_players(world)]
+        sections.append(_described("Metrics", world.metrics))
+    elif agent := AGENTS.get(args.name):
+        settings: PPOConfig = agent.settings({})
+        sections = [agent.summary, _parameters("Settings", settings)]
+        sections.append(_parameters("Settings of a study's runs", RunSettings(agent=args.name)))
+    elif args.name in presets.PATHS:
+        sections = [presets.text(args.name).rstrip()]
+    else:
+        raise unknown("world, agent or preset", args.name, [*WORLDS, *AGENTS, *presets.PATHS])
+    print("\n\n".join(sections))

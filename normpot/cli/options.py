@@ -1,0 +1,49 @@
+"""Arguments that several commands take."""
+
+import argparse
+from collections.abc import Callable
+
+from normpot.errors import InputError, brief
+from normpot.parameters import MAX_SEED, whole_number
+
+MAX_WORKERS = 1024
+
+
+def count(name: str, low: int, high: float) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        try:
+            return whole_number(name, text, low, high)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error).removeprefix(f"{name} ")) from None
+
+    return convert
+
+
+def add_world(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("world", metavar="WORLD", help="see `normpot list`")
+    parser.add_argument("--seed", type=count("seed", 0, MAX_SEED), default=0, metavar="S")
+    add_set(parser)
+
+
+def add_set(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="a parameter; repeatable"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_workers(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--workers", type=count("workers", 1, MAX_WORKERS), metavar="N", help=what)
+
+
+def overrides(args: argparse.Namespace) -> dict[str, str]:
+    found = {}
+    for setting in args.set:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {brief(setting)}")
+        found[key.strip()] = value
+    return found

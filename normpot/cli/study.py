@@ -1,0 +1,55 @@
+"""Run or resume a study, and write its report."""
+
+import argparse
+import pathlib
+import sys
+
+from normpot.cli import options
+from normpot.errors import InputError
+from normpot.studies import study as study_file
+from normpot.studies.settings import MAX_RUNS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("study", metavar="PRESET|FILE.toml")
+    parser.add_argument("--out", type=pathlib.Path, metavar="DIR")
+    options.add_set(parser)
+    options.add_workers(parser, "local processes; default: one for each core, or one with a GPU")
+    parser.add_argument(
+        "--batch",
+        type=options.count("batch", 1, MAX_RUNS),
+        metavar="N",
+        help="runs that one worker trains together; default: 1, or 128 with a GPU",
+    )
+    parser.add_argument("--ray", metavar="ADDRESS", help="send the runs to this Ray cluster")
+    parser.add_argument(
+        "--snapshot-seconds",
+        type=options.count("snapshot-seconds", 0, 10**9),
+        default=60,
+        metavar="N",
+        help="how often a run in progress is saved; default: 60",
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show the runs and estimate the time"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    study = study_file.load(args.study, options.overrides(args))
+    if not (args.out or args.dry_run):
+        raise InputError("--out is missing; name a folder for the results")
+
+    from normpot.studies import plan, runner
+
+    if args.dry_run:
+        print(plan.describe(study, args.out, args.workers))
+        return 0
+    results = runner.run(study, args.out, args.workers, args.batch, args.ray, args.snapshot_seconds)
+
+    from normpot.studies import wording
+
+    print(wording.summary(results))
+    print(f"\nReport: {args.out / 'report.html'}")
+    for failure in results["failures"]:
+        print("normpot: {arm}, seed {seed}, failed: {error}".format(**failure), file=sys.stderr)
+    return 1 if results["failures"] else 0

@@ -1,0 +1,55 @@
+"""Train one agent, save it with its logs, and evaluate it."""
+
+import argparse
+import contextlib
+import pathlib
+import sys
+
+from normpot import evaluation, files, runtime
+from normpot.cli import evaluate, options
+from normpot.errors import InputError
+from normpot.registry import get_world
+from normpot.studies import settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_world(parser)
+    parser.add_argument("--agent", default="ppo", metavar="NAME", help="default: ppo")
+    steps = options.count("steps", 1, settings.MAX_STEPS)
+    parser.add_argument("--steps", type=steps, default=2_000_000, metavar="N")
+    parser.add_argument("--out", type=pathlib.Path, required=True, metavar="DIR")
+    parser.add_argument("--engine", metavar="lua|jax", help="default: jax if the world has it")
+    options.add_workers(parser, "processes that step Lua worlds; default: one for each core")
+    evaluate.add_episodes(parser)
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    world, values = get_world(args.world), options.overrides(args)
+    for key in settings.split(world, values)[0]:
+        raise InputError(f"{key} is a setting of studies; see `normpot train --help`")
+    values |= {"agent": args.agent, "steps": args.steps, "training_engine": args.engine}
+    recipe = settings.Cell.of("", world, values).recipe
+    if (args.out / "policy.npz").exists():
+        raise InputError(f"{args.out} already holds a checkpoint; choose another folder")
+
+    import tqdm
+
+    from normpot.agents import checkpoints, logs, training
+
+    with files.sole_use(args.out):
+        logger = logs.make_logger(args.out)
+        learner = training.make_learner(
+            [(recipe, args.seed)], args.workers or runtime.num_cores(), logger
+        )
+        pause = 0.5 if sys.stderr.isatty() else 20
+        bar = tqdm.tqdm(total=recipe.steps, unit=" steps", unit_scale=True, mininterval=pause)
+        with contextlib.closing(learner), bar:
+            while learner.steps < recipe.steps:
+                learner.step()
+                bar.update(min(learner.steps, recipe.steps) - bar.n)
+        trained = training.checkpoint(recipe, args.seed, learner.policy(), learner.steps)
+        checkpoints.save(trained, args.out)
+    print(f"Saved {args.out / checkpoints.FILE_NAME}", file=sys.stderr)
+    result = evaluation.evaluate_with(world, args.out, args.episodes, args.seed, recipe.engine, {})
+    print(evaluate.as_json(result) if args.json else evaluate.as_table(result))

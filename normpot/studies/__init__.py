@@ -1,0 +1,1 @@
+"""Study files, running, statistics and reports."""

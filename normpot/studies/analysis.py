@@ -1,0 +1,154 @@
+"""From the runs' records to the content of `results.json`."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from normpot.studies import cautions, statistics
+from normpot.studies.jobs import evaluation_name
+from normpot.studies.settings import Cell
+from normpot.studies.study import Contrast, Study, cell_name, spelled
+from normpot.world import World
+
+Record = dict[str, Any]
+Values = dict[str, float | None]
+
+
+def learning_speed(world: World, curve: Sequence[Mapping[str, Any]]) -> Values:
+    """The area under each curve, as its mean height, and the steps to the reference's level.
+
+    A run that never gets there counts as its whole budget, which makes the mean over seeds a
+    restricted mean; the share of runs that did get there stands beside it.
+    """
+    values: Values = {}
+    for name in world.curves:
+        heights = [point[name] for point in curve if point[name] is not None]
+        values[f"{name}_auc"] = sum(heights) / len(heights) if heights else None
+    if world.reference:
+        level = [point["steps"] for point in curve if point[world.score_gap] <= 0]
+        values[f"steps_to_{world.reference}"] = float(level[0] if level else curve[-1]["steps"])
+        values[f"reached_{world.reference}"] = float(bool(level))
+    return values
+
+
+@dataclasses.dataclass
+class _Analysis:
+    study: Study
+    records: Mapping[str, Record]
+
+    def __post_init__(self) -> None:
+        self.values = {
+            name: {
+                seed: self.final(cell, record, cell.engine)
+                | learning_speed(self.study.world, record["curve"])
+                for seed, record in self.finished(cell).items()
+            }
+            for name, cell in self.study.cells.items()
+        }
+
+    def finished(self, cell: Cell) -> dict[int, Record]:
+        names = {seed: cell.recipe.run_name(seed) for seed in cell.seeds}
+        return {seed: self.records[name] for seed, name in names.items() if name in self.records}
+
+    def final(self, cell: Cell, record: Record, engine: str) -> Values:
+        return dict(record["evaluations"][evaluation_name(engine, cell.episodes)]["metrics"])
+
+    def measured(self, arm: str, metric: str) -> dict[int, float]:
+        runs = self.values[arm].items()
+        return {seed: value for seed, run in runs if (value := run.get(metric)) is not None}
+
+    def arm(self, name: str) -> dict[str, Any]:
+        return {
+            metric: statistics.estimate(list(self.measured(name, metric).values()))._asdict()
+            | {"seeds": [run.get(metric) for run in self.values[name].values()]}
+            for metric in self.study.world.study_metrics
+        }
+
+    def cell(self, cell: Cell) -> dict[str, Any]:
+        world, recipe, runs = self.study.world, cell.recipe, self.finished(cell)
+        curves = [record["curve"] for record in runs.values()]
+        return {
+            "recipe": recipe.describe(),
+            "evaluation_engine": cell.engine,
+            "evaluation_episodes": cell.episodes,
+            "seeds": list(runs),
+            "folders": [f"runs/{recipe.run_name(seed)}" for seed in runs],
+            "curve_steps": [point["steps"] for point in curves[0]] if curves else [],
+            "curves": {
+                name: [[point[name] for point in curve] for curve in curves]
+                for name in world.followed_metrics
+            },
+            "score_by_engine": {
+                engine: [self.final(cell, record, engine)[world.score] for record in runs.values()]
+                for engine, _ in sorted(cell.evaluations)
+            },
+        }
+
+    def contrast(self, contrast: Contrast, role: str, family: int = 1) -> dict[str, Any]:
+        a, b = (self.measured(arm, contrast.metric) for arm in contrast[:2])
+        if paired := self.study.is_paired(contrast):
+            a, b = ({seed: own[seed] for seed in own if seed in a and seed in b} for own in (a, b))
+        level = statistics.LEVEL / family
+        found = statistics.compare(list(a.values()), list(b.values()), paired, level)
+        about = {"role": role, "paired": paired, "seeds_a": len(a), "seeds_b": len(b)}
+        return contrast._asdict() | about | found._asdict()
+
+    def tested(self, contrasts: Sequence[Contrast], role: str) -> list[dict[str, Any]]:
+        rows = [self.contrast(contrast, role, len(contrasts)) for contrast in contrasts]
+        corrected = statistics.holm([1.0 if row["p"] is None else row["p"] for row in rows])
+        for row, p in zip(rows, corrected, strict=True):
+            row["p_corrected"] = None if row["p"] is None else p
+            row["verdict"] = "inconclusive"
+            if p <= statistics.LEVEL:
+                row |= {
+                    "verdict": "higher" if row["difference"] > 0 else "lower",
+                    "seeds_needed": None,
+                }
+        return rows
+
+    def described(self, point: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The primary contrast at one point of a sweep, without a test."""
+        a, b, metric = self.study.primary
+        contrast = Contrast(cell_name(a, point), cell_name(b, point), metric)
+        if not (contrast.a in self.values and contrast.b in self.values):
+            return None
+        untested = dict.fromkeys(("p", "p_corrected", "seeds_needed"))
+        return self.contrast(contrast, "sweep") | untested | {"verdict": "descriptive"}
+
+
+def analyse(
+    study: Study, records: Mapping[str, Record], failures: Mapping[str, str]
+) -> dict[str, Any]:
+    """`records` and `failures` go by the runs' names."""
+    analysis = _Analysis(study, records)
+    sweeps = [
+        {
+            "parameters": {key: list(map(spelled, values)) for key, values in sweep.values.items()},
+            "points": [
+                {
+                    "values": {key: spelled(value) for key, value in point.items()},
+                    "arms": {arm: cell_name(arm, point) for arm in sweep.arms},
+                    "effect": analysis.described(point),
+                }
+                for point in sweep.points
+            ],
+        }
+        for sweep in study.sweeps
+    ]
+    return {
+        "title": study.title,
+        "world": study.world.name,
+        "main_arms": study.arms,
+        "contrasts": analysis.tested([study.primary], "primary")
+        + analysis.tested(study.secondary, "secondary"),
+        "cautions": cautions.about(study),
+        "failures": [
+            {"arm": name, "seed": seed, "error": failures[run]}
+            for name, cell in study.cells.items()
+            for seed in cell.seeds
+            if (run := cell.recipe.run_name(seed)) in failures
+        ],
+        "arms": {name: analysis.arm(name) for name in study.cells},
+        "cells": {name: analysis.cell(cell) for name, cell in study.cells.items()},
+        "sweeps": sweeps,
+    }

@@ -1,0 +1,79 @@
+"""What a worker does: train a batch of runs, follow their curves and evaluate them."""
+
+import contextlib
+import pathlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+from normpot import evaluation
+from normpot.agents import checkpoints, training
+from normpot.agents.learner import PPOLearner
+from normpot.agents.policy import Policy
+from normpot.metrics import tallies
+from normpot.registry import get_world
+from normpot.studies import snapshots
+from normpot.studies.jobs import Batch, Finished, Job, evaluation_name
+
+Progress = Callable[[float], None]  # Takes the share of the batch's training that is done.
+Curve = list[dict[str, Any]]
+
+
+def _curve_point(job: Job, policy: Policy | str, steps: int) -> dict[str, Any]:
+    recipe, world = job.recipe, get_world(job.recipe.world)
+    episodes = world.evaluate(recipe.config, policy, job.seed, recipe.curve_episodes, recipe.engine)
+    return {"steps": steps} | tallies.overall(episodes, world.followed_metrics)
+
+
+def _finish(job: Job, policy: Policy | str, curve: Curve, steps: int) -> Finished:
+    world, evaluations = get_world(job.recipe.world), {}
+    for engine, count in job.evaluations:
+        episodes = world.evaluate(job.recipe.config, policy, job.seed, count, engine)
+        evaluations[evaluation_name(engine, count)] = {
+            "metrics": evaluation.summarize(world, episodes),
+            "episodes": [
+                {"group": one.group, "metrics": tallies.overall([one], list(world.metrics))}
+                for one in episodes
+            ],
+        }
+    record = {"curve": curve, "evaluations": evaluations}
+    if isinstance(policy, str):
+        return Finished(record, None)
+    saved = training.checkpoint(job.recipe, job.seed, policy, steps)
+    return Finished(record, checkpoints.to_bytes(saved))
+
+
+def execute(
+    batch: Batch, scratch: pathlib.Path | None, snapshot_seconds: float, progress: Progress
+) -> list[Finished]:
+    """Runs a batch to its end, from the snapshot in `scratch` if there is one."""
+    recipe = batch[0].recipe
+    marks = [recipe.steps * (k + 1) // recipe.curve_points for k in range(recipe.curve_points)]
+    if recipe.policy:
+        level = _curve_point(batch[0], recipe.policy, 0)
+        return [_finish(batch[0], recipe.policy, [level | {"steps": mark} for mark in marks], 0)]
+
+    runs = [(job.recipe, job.seed) for job in batch]
+    with contextlib.closing(training.make_learner(runs)) as learner:
+        curves: list[Curve] = [[] for _ in batch]
+        # A Lua world's state cannot be saved. Such a run starts again, to the same end.
+        store = None
+        if scratch and isinstance(learner, PPOLearner):
+            store = snapshots.Store(scratch, learner)
+            curves = store.restore() or curves
+        saved_at = reported_at = time.monotonic()
+        for mark in marks[len(curves[0]) :]:
+            while learner.steps < mark:
+                learner.step()
+                if (now := time.monotonic()) - reported_at > 0.5:
+                    reported_at = now
+                    progress(min(learner.steps / recipe.steps, 1))
+                if store and now - saved_at > snapshot_seconds:
+                    store.save(curves)
+                    saved_at = time.monotonic()
+            for place, (job, curve) in enumerate(zip(batch, curves, strict=True)):
+                curve.append(_curve_point(job, learner.policy(place), mark))
+        return [
+            _finish(job, learner.policy(place), curve, learner.steps)
+            for place, (job, curve) in enumerate(zip(batch, curves, strict=True))
+        ]

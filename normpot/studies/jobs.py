@@ -1,0 +1,63 @@
+"""A study's runs, without repeats, grouped by what they compile."""
+
+import collections
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from normpot.studies.settings import Cell, Recipe, fingerprint
+
+
+class Job(NamedTuple):
+    """One seed of one recipe."""
+
+    recipe: Recipe
+    seed: int
+    evaluations: tuple[tuple[str, int], ...]  # Engines, each with its number of episodes.
+
+    @property
+    def name(self) -> str:
+        return self.recipe.run_name(self.seed)
+
+
+class Finished(NamedTuple):
+    record: dict[str, Any]  # Its curve and its evaluations, as JSON.
+    policy: bytes | None
+
+
+Batch = tuple[Job, ...]
+
+
+def evaluation_name(engine: str, episodes: int) -> str:
+    return f"{engine}-{episodes}"
+
+
+def of_cells(cells: Iterable[Cell]) -> list[Job]:
+    wanted: dict[tuple[Recipe, int], set[tuple[str, int]]] = collections.defaultdict(set)
+    for cell in cells:
+        for seed in cell.seeds:
+            wanted[cell.recipe, seed] |= cell.evaluations
+    return [Job(recipe, seed, tuple(sorted(own))) for (recipe, seed), own in wanted.items()]
+
+
+def shape(recipe: Recipe) -> str:
+    """Recipes of one shape share their compiled code, and can train as one batch."""
+    return fingerprint(recipe.describe() | {"config": recipe.config.fixed_at_compilation})
+
+
+def batches(jobs: Sequence[Job], size: int) -> list[Batch]:
+    shapes = {recipe: shape(recipe) for recipe in {job.recipe for job in jobs}}
+    groups = collections.defaultdict(list)
+    for job in jobs:
+        groups[shapes[job.recipe]].append(job)
+    formed = []
+    for group in groups.values():
+        recipe, queue = group[0].recipe, iter(group)
+        limit = size if recipe.engine == "jax" and not recipe.policy else 1
+        while batch := tuple(itertools.islice(queue, limit)):
+            formed.append(batch)
+    return formed
+
+
+def batch_name(batch: Batch) -> str:
+    return fingerprint([job.name for job in batch])

@@ -1,0 +1,110 @@
+"""Builds `report.html` and the figures from `results.json` and the manifest alone."""
+
+import base64
+import pathlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from normpot import files, text
+from normpot.errors import InputError
+from normpot.registry import get_world
+from normpot.studies import figures, statistics, wording
+from normpot.studies.folder import StudyFolder
+from normpot.studies.wording import Results
+from normpot.world import World
+
+_MOST_POINTS = 100  # A larger sweep of one parameter gets its table only.
+
+
+def _engine_gaps(results: Results) -> dict[str, dict[str, Any]]:
+    gaps = {}
+    for arm in results["main_arms"]:
+        scores = results["cells"][arm]["score_by_engine"]
+        if len(scores) == 2 and scores["lua"]:
+            differences = [lua - jax for lua, jax in zip(scores["lua"], scores["jax"], strict=True)]
+            series = scores | {"gap": differences}
+            gaps[arm] = {name: statistics.estimate(one)._asdict() for name, one in series.items()}
+    return gaps
+
+
+def _figures(results: Results, world: World) -> Iterator[tuple[str, Figure]]:
+    painter = figures.Painter(results, world)
+    for metric in world.curves:
+        yield f"curve-{metric}", painter.curves(metric, painter.main_panels())
+    yield "final", painter.by_arm([world.score, f"{world.curves[0]}_auc", *world.curves[1:]])
+    if world.groups:
+        groups = (*world.groups, world.worst_group)
+        yield (
+            "groups",
+            painter.by_arm([f"{world.score}_{group}" for group in groups], same_scale=True),
+        )
+    if world.reward_parts:
+        yield "reward-parts", painter.reward_parts()
+    if gaps := _engine_gaps(results):
+        yield "engine-gap", painter.engine_gap(list(gaps))
+    for number, sweep in enumerate(results["sweeps"], start=1):
+        points = sweep["points"]
+        if len(sweep["parameters"]) == 1 and len(points) <= _MOST_POINTS:
+            yield f"sweep-{number}-effect", painter.sweep_strips(sweep)
+        elif points[0]["effect"]:
+            for place, figure in enumerate(painter.effect_maps(sweep), start=1):
+                yield f"sweep-{number}-effect-map-{place}", figure
+        panels = [
+            (", ".join(f"{key}={value}" for key, value in point["values"].items()), point["arms"])
+            for point in points
+        ]
+        yield f"sweep-{number}-curves", painter.curves(world.score, panels)
+
+
+def _cautions(results: Results, manifest: Mapping[str, Any]) -> list[str]:
+    found = wording.cautions(results)
+    if manifest["extended"]:
+        found.append(
+            "Seeds were added after results had been written. If those results prompted it, "
+            "the p-values are too small; confirm on fresh seeds with first_seed."
+        )
+    if len(manifest["versions"]) > 1:
+        found.append("The study was resumed with other versions or another device; see the end.")
+    return found
+
+
+def _page(folder: StudyFolder, results: Results, manifest: Mapping[str, Any]) -> str:
+    world, images = get_world(results["world"]), {}
+    with figures.styled():
+        for name, figure in _figures(results, world):
+            drawn = {kind: figures.encoded(figure, kind) for kind in ("svg", "png")}
+            for kind, content in drawn.items():
+                files.write_atomically(folder.path / "figures" / f"{name}.{kind}", content)
+            images[name] = f"data:image/svg+xml;base64,{base64.b64encode(drawn['svg']).decode()}"
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(pathlib.Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"number": text.number, "interval": text.interval}
+    return templates.get_template("report.html.jinja").render(
+        results=results,
+        manifest=manifest,
+        world=world,
+        images=images,
+        wording=wording,
+        cautions=_cautions(results, manifest),
+        gaps=_engine_gaps(results),
+        defaults=world.config().as_dict(),
+    )
+
+
+def build(folder: StudyFolder) -> dict[str, Any]:
+    """Returns the results that it reported."""
+    results, manifest = folder.read("results.json"), folder.read("study.json")
+    if missing := {"world", "arms", "cells", "contrasts", "sweeps"} - set(results):
+        raise InputError(
+            f"{folder.path / 'results.json'} lacks {min(missing)}; run the study again"
+        )
+    files.write_atomically(folder.path / "report.html", _page(folder, results, manifest))
+    return results

@@ -1,0 +1,119 @@
+"""Runs what a study's folder still lacks, and writes the results."""
+
+import contextlib
+import csv
+import io
+import os
+import pathlib
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tqdm
+
+from normpot import files, runtime
+from normpot.studies import jobs, pools
+from normpot.studies.folder import StudyFolder
+from normpot.studies.jobs import Batch
+from normpot.studies.study import Study
+
+SNAPSHOT_SECONDS = 60
+GPU_BATCH = 128
+
+
+def layout(workers: int | None, batch: int | None) -> tuple[int, int]:
+    """Fills in the defaults: a worker on each core, or one worker that batches runs on a GPU."""
+    on_cpu = runtime.backend() == "cpu"
+    return workers or (runtime.num_cores() if on_cpu else 1), batch or (1 if on_cpu else GPU_BATCH)
+
+
+def pending(study: Study, folder: StudyFolder | None, batch_size: int) -> list[Batch]:
+    every = jobs.batches(jobs.of_cells(study.cells.values()), batch_size)
+    left = (tuple(job for job in batch if not (folder and folder.record(job))) for batch in every)
+    return [batch for batch in left if batch]
+
+
+def _run_all(pool: pools.Pool, batches: Sequence[Batch], folder: StudyFolder) -> dict[str, str]:
+    """Returns the errors of the runs that failed."""
+    sizes = {jobs.batch_name(batch): len(batch) for batch in batches}
+    shares, failures = dict.fromkeys(sizes, 0.0), {}
+    look = "{l_bar}{bar}| {n:.1f}/{total} runs [{elapsed}<{remaining}]"
+    pause = 0.5 if sys.stderr.isatty() else 20
+    with tqdm.tqdm(
+        total=sum(sizes.values()), bar_format=look, mininterval=pause, smoothing=0
+    ) as bar:
+
+        def progress(name: str, share: float) -> None:
+            if name in shares and share > shares[name]:
+                bar.update(min((share - shares[name]) * sizes[name], bar.total - bar.n))
+                shares[name] = share
+
+        for batch, outcome in pool.run(batches, progress):
+            if isinstance(outcome, Exception):
+                message = " ".join(f"{type(outcome).__name__}: {outcome}".split())
+                failures |= {job.name: message for job in batch}
+            else:
+                folder.keep(batch, outcome)
+            progress(jobs.batch_name(batch), 1)
+    return failures
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _episodes_table(study: Study, records: Mapping[str, Any]) -> str:
+    world, buffer = study.world, io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerow(
+        ["arm", "seed", "engine", "episode", world.grouped_by or "group", *world.metrics]
+    )
+    for cell in study.cells.values():
+        for seed in cell.seeds:
+            if record := records.get(cell.recipe.run_name(seed)):
+                played = record["evaluations"][jobs.evaluation_name(cell.engine, cell.episodes)]
+                for number, episode in enumerate(played["episodes"]):
+                    values = [episode["metrics"].get(name) for name in world.metrics]
+                    writer.writerow(
+                        [_inert(cell.name), seed, cell.engine, number, episode["group"], *values]
+                    )
+    return buffer.getvalue()
+
+
+def run(
+    study: Study,
+    out: str | os.PathLike[str],
+    workers: int | None = None,
+    batch: int | None = None,
+    ray: str | None = None,
+    snapshot_seconds: float = SNAPSHOT_SECONDS,
+) -> dict[str, Any]:
+    """Runs or resumes a study in the folder `out`, and returns the content of `results.json`."""
+    folder = StudyFolder(pathlib.Path(out))
+    folder.check(study)
+    workers, batch = (1, batch or 1) if ray else layout(workers, batch)
+    with contextlib.ExitStack() as stack:
+        pool: pools.Pool | None = None
+        if ray:
+            pool = stack.enter_context(contextlib.closing(pools.RayPool(ray)))
+        stack.enter_context(files.sole_use(folder.path))
+        folder.claim(study)
+        batches, failures = pending(study, folder, batch), {}
+        if batches:
+            pool = pool or pools.LocalPool(
+                min(workers, len(batches)), folder.scratch, snapshot_seconds
+            )
+            with contextlib.closing(pool):
+                failures = _run_all(pool, batches, folder)
+        if not failures:
+            shutil.rmtree(folder.scratch, ignore_errors=True)
+
+        from normpot.studies import analysis, report  # Slow to import, and refusals come first.
+
+        every = jobs.of_cells(study.cells.values())
+        records = {job.name: record for job in every if (record := folder.record(job))}
+        files.write_atomically(folder.path / "episodes.csv", _episodes_table(study, records))
+        folder.write("results.json", analysis.analyse(study, records, failures))
+        return report.build(folder)

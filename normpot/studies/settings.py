@@ -1,0 +1,107 @@
+"""What a study says about one cell: an arm at one point of a sweep."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any, Self
+
+from normpot import evaluation
+from normpot.agents.config import PPOConfig, get_agent
+from normpot.errors import InputError, unknown
+from normpot.parameters import MAX_SEED, Parameters, parameter
+from normpot.world import World, WorldConfig
+
+MAX_RUNS = 100_000
+MAX_STEPS = 10**12
+_ENGINES = ("lua", "jax")
+
+
+@dataclasses.dataclass(frozen=True)
+class RunSettings(Parameters):
+    agent: str = parameter("ppo", "The learner.")
+    policy: str | None = parameter(None, "A scripted policy, in place of a learner.")
+    seeds: int = parameter(10, "Runs in each arm.", 1, MAX_RUNS)
+    first_seed: int = parameter(0, "Seeds count up from here.", 0, MAX_SEED - MAX_RUNS)
+    steps: int = parameter(2_000_000, "Frames that each run trains on.", 1, MAX_STEPS)
+    training_engine: str | None = parameter(None, "Default: jax if possible.", choices=_ENGINES)
+    evaluation_engine: str | None = parameter(None, "Default: lua if installed.", choices=_ENGINES)
+    evaluation_episodes: int = parameter(6, "Episodes after training.", 1, evaluation.MAX_EPISODES)
+    curve_points: int = parameter(10, "Evaluations during training.", 1, 1000)
+    curve_episodes: int = parameter(6, "Episodes in each of those.", 1, evaluation.MAX_EPISODES)
+
+
+def split(world: World, values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Sorts keys into the run's, the learner's and the world's."""
+    groups = [kind.names() for kind in (RunSettings, PPOConfig, world.config)]
+    for key in values:
+        if not any(key in names for names in groups):
+            raise unknown("key", key, [name for names in groups for name in names])
+    return [{key: values[key] for key in names if key in values} for names in groups]
+
+
+def fingerprint(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """Everything that decides a run's policy and curve, but for the seed."""
+
+    world: str
+    config: WorldConfig
+    policy: str | None
+    agent: str
+    learner: PPOConfig
+    engine: str
+    steps: int
+    curve_points: int
+    curve_episodes: int
+
+    def describe(self) -> dict[str, Any]:
+        """World parameters at their defaults are left out, so that new ones keep stored runs valid."""
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return values | {"config": self.config.changes(), "learner": self.learner.as_dict()}
+
+    @functools.cached_property
+    def key(self) -> str:
+        return fingerprint(self.describe())
+
+    def run_name(self, seed: int) -> str:
+        """Names a run's folder. Identical cells share it, and an arm's name is no part of it."""
+        return f"{self.key}-seed{seed}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    name: str
+    recipe: Recipe
+    seeds: range
+    engine: str  # Of the final evaluation.
+    episodes: int
+
+    @classmethod
+    def of(cls, name: str, world: World, values: Mapping[str, Any]) -> Self:
+        run_values, learner_values, world_values = split(world, values)
+        run, config = RunSettings.of(run_values), world.config.of(world_values)
+        if not config.focal_players:
+            raise InputError("there is no focal player to study; set ego_index to a seat")
+        if run.policy and run.policy not in world.policies:
+            raise unknown("policy", run.policy, world.policies)
+        agent = get_agent(world, run.agent)
+        engine = evaluation.choose_engine(world, config, run.evaluation_engine)
+        trains_on = evaluation.choose_engine(world, config, run.training_engine, prefer="jax")
+        if not run.policy:
+            agent.require_view()
+        recipe = Recipe(
+            *(world.name, config, run.policy, run.agent, agent.settings(learner_values)),
+            *(trains_on, run.steps, run.curve_points, run.curve_episodes),
+        )
+        seeds = range(run.first_seed, run.first_seed + run.seeds)
+        return cls(name, recipe, seeds, engine, run.evaluation_episodes)
+
+    @property
+    def evaluations(self) -> set[tuple[str, int]]:
+        """The training engine plays the final episodes too, which shows the gap between engines."""
+        return {(self.engine, self.episodes), (self.recipe.engine, self.episodes)}

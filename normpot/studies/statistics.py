@@ -1,0 +1,124 @@
+"""Estimates and tests whose unit is the training seed.
+
+A difference counts only if a permutation test and a t-test both find it. The permutation test
+keeps its error rate for outcomes of any shape when the arm makes no difference. The t-test guards
+against arms that differ only in spread, and gives an interval even for three seeds.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+LEVEL = 0.05
+POWER = 0.8
+MOST_SEEDS = 1000
+_RESAMPLES = 200_000  # Enough to enumerate 10 seeds against 10, or 17 pairs.
+
+
+class Estimate(NamedTuple):
+    mean: float | None
+    low: float | None
+    high: float | None
+    iqm: float | None
+
+
+class Comparison(NamedTuple):
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+    probability_of_improvement: float | None = None
+    seeds_needed: int | None = None
+
+
+def _half_width(error: float, freedom: float) -> float:
+    return float(stats.t.ppf(1 - LEVEL / 2, freedom) * error)
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    """Returns the mean with its t interval, and the interquartile mean."""
+    if not len(values):
+        return Estimate(None, None, None, None)
+    mean, iqm = float(np.mean(values)), float(stats.trim_mean(values, 0.25))
+    if len(values) < 2:
+        return Estimate(mean, None, None, iqm)
+    margin = _half_width(float(np.std(values, ddof=1)) / math.sqrt(len(values)), len(values) - 1)
+    return Estimate(mean, mean - margin, mean + margin, iqm)
+
+
+def smallest_p(seeds_a: int, seeds_b: int, paired: bool) -> float:
+    """The two-sided p-value of the most extreme result that so many seeds can give."""
+    seeds_a, seeds_b = min(seeds_a, 100), min(seeds_b, 100)
+    return min(1.0, 2 / (2**seeds_a if paired else math.comb(seeds_a + seeds_b, seeds_a)))
+
+
+def fewest_seeds(paired: bool, level: float = LEVEL) -> int:
+    return next(count for count in range(2, 100) if smallest_p(count, count, paired) <= level)
+
+
+def _permutation_p(a: np.ndarray, b: np.ndarray, paired: bool) -> float:
+    def gap(first: np.ndarray, second: np.ndarray, axis: int) -> np.ndarray:
+        return np.asarray(first.mean(axis=axis) - second.mean(axis=axis))
+
+    result = stats.permutation_test(
+        (a, b),
+        gap,
+        permutation_type="samples" if paired else "independent",
+        n_resamples=_RESAMPLES,
+        batch=10_000,
+        rng=0,
+    )
+    return float(result.pvalue)
+
+
+def _seeds_needed(difference: float, spread: float, paired: bool, level: float) -> int | None:
+    """Seeds an arm for a t-test with POWER, if the difference and spread are as they look now."""
+    if not difference:
+        return None
+    counts = np.arange(fewest_seeds(paired, level), MOST_SEEDS + 1)
+    freedom = (counts - 1) * (1 if paired else 2)
+    shift = np.minimum(abs(difference) / max(spread, 1e-12) * np.sqrt(counts), 30)
+    enough = stats.nct.sf(stats.t.ppf(1 - level / 2, freedom), freedom, shift) >= POWER
+    return int(counts[enough][0]) if enough.any() else None
+
+
+def compare(
+    first: Sequence[float], second: Sequence[float], paired: bool, level: float = LEVEL
+) -> Comparison:
+    """Compares the means. The interval is the paired t's or Welch's; `level` sizes the next study."""
+    a, b = np.array(first, float), np.array(second, float)
+    if not (len(a) and len(b)):
+        return Comparison()
+    difference = float(a.mean() - b.mean())
+    improvement = float(stats.mannwhitneyu(a, b, method="asymptotic").statistic / (len(a) * len(b)))
+    if min(len(a), len(b)) < 2:
+        return Comparison(difference, probability_of_improvement=improvement)
+
+    samples = [a - b] if paired else [a, b]
+    parts = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
+    error = math.sqrt(sum(parts))
+    margin, t_p = 0.0, float(difference == 0)
+    if error:
+        weights = [
+            (part / sum(parts)) ** 2 / (len(s) - 1) for part, s in zip(parts, samples, strict=True)
+        ]
+        freedom = 1 / sum(weights)
+        margin, t_p = _half_width(error, freedom), 2 * stats.t.sf(abs(difference) / error, freedom)
+    spread = math.sqrt(sum(sample.var(ddof=1) for sample in samples))
+    return Comparison(
+        *(difference, difference - margin, difference + margin),
+        max(float(t_p), _permutation_p(a, b, paired)),
+        improvement,
+        _seeds_needed(difference, spread, paired, level),
+    )
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's correction, which bounds the chance of any false finding in the family."""
+    order = np.argsort(p_values, kind="stable")
+    scaled = np.asarray(p_values, float)[order] * np.arange(len(order), 0, -1)
+    adjusted = np.minimum(np.maximum.accumulate(scaled), 1)
+    return [float(value) for value in adjusted[np.argsort(order)]]

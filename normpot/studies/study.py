@@ -1,0 +1,249 @@
+"""Reads a study file and expands it into cells and contrasts."""
+
+import contextlib
+import dataclasses
+import itertools
+import math
+import os
+import pathlib
+import tomllib
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from normpot.errors import InputError, brief, unknown
+from normpot.registry import get_world
+from normpot.studies import presets
+from normpot.studies.settings import MAX_RUNS, Cell, RunSettings, fingerprint, split
+from normpot.world import World
+
+FORMAT_VERSION = 1
+MAX_BYTES = 1_000_000
+MAX_NAME = 200
+_SECTIONS = ("format_version", "title", "world", "set", "arms", "sweeps", "primary", "contrasts")
+
+
+class Contrast(NamedTuple):
+    a: str
+    b: str
+    metric: str
+
+
+class Sweep(NamedTuple):
+    values: dict[str, list[Any]]  # Of each swept parameter.
+    points: list[dict[str, Any]]
+    arms: list[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Study:
+    source: str  # The preset's name or the file's path.
+    text: str
+    overrides: dict[str, Any]
+    title: str
+    world: World
+    arms: list[str]
+    cells: dict[str, Cell]  # The arms, then the sweeps' cells.
+    sweeps: list[Sweep]
+    primary: Contrast
+    secondary: list[Contrast]
+
+    def is_paired(self, contrast: Contrast) -> bool:
+        """Runs with one seed start from the same weights and are evaluated on the same episodes."""
+        return self.cells[contrast.a].seeds == self.cells[contrast.b].seeds
+
+
+def spelled(value: Any) -> str:
+    """Writes a value as a study file would."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = str(value).lower() if isinstance(value, bool) else " ".join(str(value).split())
+    return text if len(text) <= 40 else f"{text[:20]}…{fingerprint(text)[:6]}"
+
+
+def cell_name(arm: str, point: Mapping[str, Any]) -> str:
+    return f"{arm} ({', '.join(f'{key}={spelled(value)}' for key, value in point.items())})"
+
+
+@contextlib.contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def _table(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"must be a table of keys and values, not {brief(value)}")
+    return value
+
+
+def _tables(document: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
+    found = document.get(key, [])
+    with _within(key):
+        return [_table(entry) for entry in (found if isinstance(found, list) else [found])]
+
+
+def _contrasts(table: dict[str, Any], cells: Mapping[str, Cell], world: World) -> list[Contrast]:
+    for key in table:
+        if key not in Contrast._fields:
+            raise unknown("key", key, Contrast._fields)
+    for key in Contrast._fields:
+        if key not in table:
+            raise InputError(f"{key} is missing; name the arms a and b, and the metric")
+    for key in ("a", "b"):
+        if not isinstance(table[key], str) or table[key] not in cells:
+            raise unknown("arm", table[key], cells)
+    if table["a"] == table["b"]:
+        raise InputError("a and b are the same arm; name two")
+    metrics = table["metric"] if isinstance(table["metric"], list) else [table["metric"]]
+    for metric in metrics:
+        if metric not in (known := list(world.study_metrics)):
+            raise unknown("metric", metric, known)
+    return [Contrast(table["a"], table["b"], metric) for metric in metrics]
+
+
+def _arms(document: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    with _within("arms"):
+        arms = _table(document.get("arms", {}))
+        if not arms:
+            raise InputError("there are none; add tables such as [arms.treatment]")
+    for name, values in arms.items():
+        with _within(f"arm {brief(name)}"):
+            _table(values)
+            if not name.strip() or len(name) > MAX_NAME or any(char < " " for char in name):
+                raise InputError(f"a name must be one line of 1 to {MAX_NAME} characters")
+    return arms
+
+
+def _axes(table: dict[str, Any], arms: Mapping[str, Any]) -> tuple[dict[str, list[Any]], list[str]]:
+    """Returns a sweep's lists, and the arms that it applies to."""
+    chosen = table.get("arms", list(arms))
+    if not isinstance(chosen, list) or not chosen:
+        raise InputError(f"arms must be a list of the arms' names, not {brief(chosen)}")
+    for arm in chosen:
+        if not isinstance(arm, str) or arm not in arms:
+            raise unknown("arm", arm, arms)
+    axes = {key: value for key, value in table.items() if key != "arms" and isinstance(value, list)}
+    if not axes:
+        raise InputError("nothing is swept; give a parameter a list, such as enforcement = [0, 1]")
+    for key, values in axes.items():
+        if not values or len(set(map(spelled, values))) < len(values):
+            raise InputError(f"{key} must list one or more different values")
+    return axes, list(dict.fromkeys(chosen))
+
+
+def _count_runs(world: World, values: Mapping[str, Any], axes: Mapping[str, list[Any]]) -> int:
+    if "seeds" in axes:
+        raise InputError("seeds is a count, such as seeds = 5; first_seed says where they start")
+    run_values = split(world, {key: values[key] for key in values if key not in axes})[0]
+    return RunSettings.of(run_values).seeds * math.prod(map(len, axes.values()))
+
+
+def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[str, Any]) -> Study:
+    for key in document:
+        if key not in _SECTIONS and key not in RunSettings.names():
+            raise InputError(
+                f"{unknown('key', key, [*_SECTIONS, *RunSettings.names()])} "
+                "(parameters of the world and the learner go under [set])"
+            )
+    if document.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(
+            f"format_version must be {FORMAT_VERSION}; a later one needs a newer normpot"
+        )
+    if "world" not in document:
+        raise InputError('world is missing; add a line such as world = "normative_harvest"')
+    world, arms = get_world(document["world"]), _arms(document)
+    common = {key: value for key, value in document.items() if key not in _SECTIONS}
+    with _within("set"):
+        common |= _table(document.get("set", {}))
+        split(world, common)
+    with _within("--set"):
+        split(world, overrides)
+        for key in overrides:
+            if all(key in values for values in arms.values()):
+                raise InputError(f"every arm sets {key} itself; change it in a copy of the file")
+    common |= overrides
+
+    # Runs are counted before anything is expanded, so that a vast sweep is refused at once.
+    grids: list[tuple[str, str, dict[str, Any], dict[str, list[Any]]]] = [
+        (f"arm {brief(arm)}", arm, common | values, {}) for arm, values in arms.items()
+    ]
+    sweeps = []
+    for number, table in enumerate(_tables(document, "sweeps"), start=1):
+        with _within(place := f"sweep {number}"):
+            axes, chosen = _axes(table, arms)
+        # The command line wins over a sweep's fixed values, as it does over the file's.
+        fixed = {key: overrides.get(key, table[key]) for key in table if key != "arms"}
+        grids += [(place, arm, common | arms[arm] | fixed, axes) for arm in chosen]
+        sweeps.append((axes, chosen))
+    runs = 0
+    for place, _, values, axes in grids:
+        with _within(place):
+            runs += _count_runs(world, values, axes)
+        if runs > MAX_RUNS:
+            raise InputError(f"it expands to over {MAX_RUNS:,} runs; use fewer seeds or values")
+
+    cells: dict[str, Cell] = {}
+    for place, arm, values, axes in grids:
+        for point in _points(axes):
+            name = cell_name(arm, point) if point else arm
+            with _within(place):
+                cell = Cell.of(name, world, values | point)
+                if cells.setdefault(name, cell) != cell:
+                    raise InputError(f"two different cells are called {brief(name)}; rename an arm")
+
+    with _within("primary"):
+        if "primary" not in document:
+            raise InputError(
+                "it is missing; name the main contrast under [primary]: a, b and metric"
+            )
+        primary = _contrasts(_table(document["primary"]), cells, world)
+        if len(primary) != 1:
+            raise InputError("there is one primary metric; put others under [[contrasts]]")
+    tables = _tables(document, "contrasts")
+    with _within("contrasts"):
+        others = [contrast for table in tables for contrast in _contrasts(table, cells, world)]
+    return Study(
+        *(source, text, overrides, str(document.get("title", pathlib.Path(source).stem))),
+        *(
+            world,
+            list(arms),
+            cells,
+            [Sweep(axes, _points(axes), chosen) for axes, chosen in sweeps],
+        ),
+        *(primary[0], [contrast for contrast in dict.fromkeys(others) if contrast != primary[0]]),
+    )
+
+
+def _points(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _read(path: pathlib.Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError("it is larger than the limit for a study file, 1 MB")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read it ({error.strerror})") from None
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text; save it as UTF-8") from None
+
+
+def load(source: str, overrides: Mapping[str, Any] | None = None) -> Study:
+    """Reads a preset, by name, or a study file. `overrides` act as if they stood under [set]."""
+    path = presets.PATHS.get(source, pathlib.Path(source))
+    if not os.path.exists(path):
+        raise InputError(
+            f"{unknown('preset', source, presets.PATHS)} (there is no such file either)"
+        )
+    with _within(source):
+        text = _read(path)
+        try:
+            document = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"it is not valid TOML: {error}") from None
+        return _expand(source, text, document, dict(overrides or {}))

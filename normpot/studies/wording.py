@@ -1,0 +1,90 @@
+"""A study's results in plain words, for the terminal and the report."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from normpot import text
+from normpot.registry import get_world
+from normpot.studies import statistics
+
+Results = Mapping[str, Any]
+ENGINES = {"lua": "Melting Pot (Lua)", "jax": "JAX"}
+
+
+def headline(row: Mapping[str, Any]) -> str:
+    if row["verdict"] == "inconclusive":
+        return "Inconclusive: no difference in {metric} is shown between {a} and {b}.".format(**row)
+    return "{metric} is {verdict} in {a} than in {b}.".format(**row)
+
+
+def seeds_needed(row: Mapping[str, Any]) -> str:
+    if row["verdict"] != "inconclusive" or row["p"] is None:
+        return ""
+    if row["seeds_needed"] is None:
+        return f"over {statistics.MOST_SEEDS:,}"
+    return f"about {max(row['seeds_needed'], min(row['seeds_a'], row['seeds_b']) + 1)}"
+
+
+def explanation(row: Mapping[str, Any]) -> str:
+    if row["p"] is None:
+        return "A test needs a value from two or more seeds in each arm."
+    seeds = "{seeds_a} paired seeds" if row["paired"] else "{seeds_a} and {seeds_b} unpaired seeds"
+    sentences = [
+        f"The difference is {text.number(row['difference'], signed=True)} (95% interval "
+        f"{text.number(row['low'])} to {text.number(row['high'])}; p = {row['p']:.2g}) "
+        f"over {seeds.format(**row)}."
+    ]
+    if row["verdict"] == "inconclusive":
+        if row["low"] * row["high"] > 0:
+            sentences.append(
+                "The interval leaves out zero, but it assumes a bell curve; "
+                "the permutation test, which does not, finds too little evidence."
+            )
+        else:
+            sentences.append("That does not show that the arms are equal.")
+        sentences.append(
+            f"A difference of this size would take {seeds_needed(row)} seeds an arm to settle."
+        )
+    return " ".join(sentences)
+
+
+def engines(results: Results) -> str:
+    cells = [results["cells"][arm] for arm in results["main_arms"]]
+    trained = {cell["recipe"]["engine"] for cell in cells if not cell["recipe"]["policy"]}
+    evaluated = {cell["evaluation_engine"] for cell in cells}
+
+    def listed(names: set[str]) -> str:
+        return " and ".join(ENGINES[name] for name in sorted(names))
+
+    return f"Trained on {listed(trained)}. " * bool(trained) + f"Evaluated on {listed(evaluated)}."
+
+
+def cautions(results: Results) -> list[str]:
+    found = list(results["cautions"])
+    if results["failures"]:
+        found.append(
+            f"{len(results['failures'])} run(s) failed and are left out, which can bias the result. "
+            "Run the study again to retry them."
+        )
+    return found
+
+
+def summary(results: Results) -> str:
+    metrics = get_world(results["world"]).headline
+    rows = [["arm", "seeds", f"{metrics[0]} [95%]", *metrics[1:]]]
+    for name in results["main_arms"]:
+        first, *others = (results["arms"][name][metric] for metric in metrics)
+        means = [text.number(one["mean"]) for one in others]
+        rows.append([name, str(len(first["seeds"])), text.interval(first), *means])
+    primary, *secondary = results["contrasts"]
+    parts = [f"{results['title']}\n{engines(results)}", text.table(rows)]
+    if secondary:
+        rows = [["secondary contrast", "metric", "difference [95%]", "verdict"]]
+        for row in secondary:
+            difference = text.interval(row, "difference")
+            rows.append([f"{row['a']} - {row['b']}", row["metric"], difference, row["verdict"]])
+        parts.append(text.table(rows, left=2))
+    prose = [f"Verdict: {headline(primary)}", explanation(primary)]
+    prose += [f"Warning: {caution}" for caution in cautions(results)]
+    return "\n\n".join([*parts, "\n".join(textwrap.fill(line, 100) for line in prose)])

@@ -1,0 +1,30 @@
+"""Numbers and tables as people read them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+def number(value: float | None, signed: bool = False) -> str:
+    if value is None:
+        return "–"
+    size = abs(value)
+    places = 0 if size >= 1000 or not size else 1 if size >= 10 else 2 if size >= 1 else 3
+    return f"{value + 0.0:{'+' if signed and value else ''},.{places}f}"
+
+
+def interval(row: Mapping[str, Any], centre: str = "mean") -> str:
+    """Writes an estimate or a difference with its bounds."""
+    text = number(row[centre], signed=centre == "difference")
+    return text if row["low"] is None else f"{text} [{number(row['low'])}, {number(row['high'])}]"
+
+
+def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """Aligns the first `left` columns to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if place < left else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
