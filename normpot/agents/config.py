@@ -17,10 +17,12 @@ class PPOConfig(Parameters):
     epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
     minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
     learning_rate: float = parameter(4e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
-    discount: float = parameter(0.95, "γ.", 0, 1)
-    gae_lambda: float = parameter(0.8, "λ of the advantage estimate.", 0, 1)
+    discount: float = parameter(0.98, "γ.", 0, 1)
+    gae_lambda: float = parameter(0.6, "λ of the advantage estimate.", 0, 1)
     clip_epsilon: float = parameter(0.2, "How far a step may move a probability ratio.", 0, 10)
-    entropy_cost: float = parameter(0.02, "First weight of the entropy bonus; it falls to 0.", 0, 10)
+    entropy_cost: float = parameter(
+        0.02, "First weight of the entropy bonus; it falls to 0.", 0, 10
+    )
     barrier_cost: float = parameter(0.04, "The same for the bonus that keeps actions alive.", 0, 10)
     value_cost: float = parameter(0.25, "Weight of the value loss.", 0, 100)
     max_gradient_norm: float = parameter(0.5, "Gradients are scaled down to this.", 1e-6, 1e6)
@@ -39,6 +41,7 @@ class Agent(NamedTuple):
     view: str
     recurrent: bool
     defaults: Mapping[str, Any]  # Where they differ from PPOConfig's.
+    seconds_per_step: float  # Roughly, for the estimate of a study's time.
 
     def settings(self, overrides: Mapping[str, Any]) -> PPOConfig:
         return PPOConfig.of({**self.defaults, **overrides})
@@ -50,11 +53,11 @@ class Agent(NamedTuple):
 
 
 AGENTS = {
-    "ppo": Agent("Feed-forward PPO on the symbolic view.", "SYMBOLIC", False, {}),
+    "ppo": Agent("Feed-forward PPO on the symbolic view.", "SYMBOLIC", False, {}, 5e-6),
     "recurrent_ppo": Agent(
-        "PPO with a GRU that also sees its last action and reward.", "SYMBOLIC", True, {}
+        "PPO with a GRU that also sees its last action and reward.", "SYMBOLIC", True, {}, 1.1e-5
     ),
-    "conv_ppo": Agent("Convolutional PPO on the RGB view.", "RGB", False, {"num_worlds": 16}),
+    "conv_ppo": Agent("Convolutional PPO on the RGB view.", "RGB", False, {"num_worlds": 16}, 7e-5),
 }
 
 

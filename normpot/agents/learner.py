@@ -205,7 +205,9 @@ class PPOLearner(BaseLearner):
         task = runs[0].task
         seen = jax.eval_shape(lambda key: task.observe(task.begin(key)), jax.random.key(0))
         shapes = {name: value.shape for name, value in seen.items()}
-        plan = make_plan(shapes, task.num_actions, int(task.episode_length), config, recurrent, emphasis)
+        plan = make_plan(
+            shapes, task.num_actions, int(task.episode_length), config, recurrent, emphasis
+        )
         super().__init__(plan, [run.withheld for run in runs], budget, logger, counter)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *(run.task for run in runs))
         self.tasks = jax.device_put(stacked)
@@ -213,13 +215,13 @@ class PPOLearner(BaseLearner):
         self.states = _start_all(plan, self.tasks, self._seeds)
 
     def _update(self, number: np.uint32, progress: np.float32) -> dict[str, jax.Array]:
-        self.states, report = _update_all(self.plan, self.tasks, self._seeds, self.states, number, progress)
+        self.states, report = _update_all(
+            self.plan, self.tasks, self._seeds, self.states, number, progress
+        )
         return dict(report)
 
     def _weights(self, run: int) -> Weights:
-        return {
-            name: np.asarray(stack)[run] for name, stack in self.states.student.weights.items()
-        }
+        return {name: np.asarray(stack)[run] for name, stack in self.states.student.weights.items()}
 
     def save(self) -> dict[str, Any]:
         arrays = [np.array(leaf) for leaf in jax.tree.leaves(self.states)]

@@ -48,7 +48,12 @@ def advantages(
 
 
 def loss(
-    weights: Weights, network: Network, config: PPOConfig, batch: Rollout, advantage: jax.Array, remaining: jax.Array
+    weights: Weights,
+    network: Network,
+    config: PPOConfig,
+    batch: Rollout,
+    advantage: jax.Array,
+    remaining: jax.Array,
 ) -> tuple[jax.Array, dict[str, jax.Array]]:
     """−min(ρ A, clip(ρ) A) + c_v (V − target)² / 2 − remaining (c_e entropy + c_b mean log π).
 

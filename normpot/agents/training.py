@@ -28,7 +28,9 @@ def make_learner(
         learner.Run(world.task(own.config, agent.view), seed, own.config.withheld_observations)
         for own, seed in runs
     ]
-    return learner.PPOLearner(batch, recipe.learner, recipe.steps, agent.recurrent, world.emphasis, logger)
+    return learner.PPOLearner(
+        batch, recipe.learner, recipe.steps, agent.recurrent, world.emphasis, logger
+    )
 
 
 def checkpoint(recipe: Recipe, seed: int, policy: Policy, steps: int) -> checkpoints.Checkpoint:

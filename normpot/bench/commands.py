@@ -22,7 +22,10 @@ def start_up(repeats: int) -> list[dict[str, Any]]:
         return time.perf_counter() - start
 
     return [
-        {"command": f"normpot {word}", "seconds": statistics.median(seconds(word) for _ in range(repeats))}
+        {
+            "command": f"normpot {word}",
+            "seconds": statistics.median(seconds(word) for _ in range(repeats)),
+        }
         for word in ("--help", "list")
     ]
 
@@ -43,8 +46,13 @@ def workers(repeats: int) -> list[dict[str, Any]]:
     batches = jobs.batches(jobs.of_cells([cells["treatment"], cells["control"]]), 1)
     with contextlib.ExitStack() as stack:
         scratch = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        both = [stack.enter_context(contextlib.closing(pools.LocalPool(n, scratch, 1e9))) for n in (1, 2)]
-        first, *rounds = ([_seconds(pool, batches) for pool in both] for _ in range(1 + min(repeats, 3)))
+        both = [
+            stack.enter_context(contextlib.closing(pools.LocalPool(n, scratch, 1e9)))
+            for n in (1, 2)
+        ]
+        first, *rounds = (
+            [_seconds(pool, batches) for pool in both] for _ in range(1 + min(repeats, 3))
+        )
     return [
         {
             "workers": place + 1,

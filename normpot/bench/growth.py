@@ -81,7 +81,11 @@ def measure(repeats: int) -> list[dict[str, Any]]:
         if family == "PPO" or door.is_installed():
             # A long case averages over the machine's moods by itself.
             found = [
-                in_new_process(functools.partial(_measure, family, case, 1 if case.length > 1 else min(repeats, 3)))
+                in_new_process(
+                    functools.partial(
+                        _measure, family, case, 1 if case.length > 1 else min(repeats, 3)
+                    )
+                )
                 for case in cases
             ]
             rows += [

@@ -51,7 +51,9 @@ def _lua_rows() -> list[Row]:
         return Row(name, renders, lambda: workloads.stepping(env()), target, env=env)
 
     def resetting(name: str, env: Callable[[], Any], target: float | None) -> Row:
-        return Row(name, _ALL_VIEWS, lambda: workloads.resetting(env()), target, "Stock reset", "resets/s")
+        return Row(
+            name, _ALL_VIEWS, lambda: workloads.resetting(env()), target, "Stock reset", "resets/s"
+        )
 
     return [
         stepping("Stock substrate", _ALL_VIEWS, stock, None),
@@ -67,7 +69,12 @@ def _rows() -> list[Row]:
     worlds, runs = (64, 1) if on_cpu else (16_384, 128)
     halves, symbols = functools.cache(workloads.ppo_halves), "the ego's symbolic view"
     rows = [
-        Row("JAX engine, 15 residents", symbols, lambda: workloads.jax_world("SYMBOLIC", worlds), 500),
+        Row(
+            "JAX engine, 15 residents",
+            symbols,
+            lambda: workloads.jax_world("SYMBOLIC", worlds),
+            500,
+        ),
         Row("JAX engine, pixels", "the ego's RGB", lambda: workloads.jax_world("RGB", worlds), 50),
         Row("PPO, end to end", symbols, lambda: workloads.ppo(runs), 175),
         Row("PPO, collection alone", symbols, lambda: halves()[0]),

@@ -58,7 +58,9 @@ def jax_world(view: str, worlds: int, **config: Any) -> Work:
         return jax.lax.scan(jax.vmap(env.step), states, actions)
 
     states, _ = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), worlds))
-    draws = np.random.default_rng(0).integers(len(Action), size=(64, frames, worlds, 1), dtype=np.int32)
+    draws = np.random.default_rng(0).integers(
+        len(Action), size=(64, frames, worlds, 1), dtype=np.int32
+    )
     actions = itertools.cycle(jax.device_put(list(draws)))
 
     def work() -> int:

@@ -36,7 +36,9 @@ def _measure(part: str, repeats: int) -> Any:
 
     if part == "speed":  # It pins its process to one core.
         return growth.in_new_process(functools.partial(_speed, repeats))
-    return {"workers": commands.workers, "start-up": commands.start_up, "growth": growth.measure}[part](repeats)
+    return {"workers": commands.workers, "start-up": commands.start_up, "growth": growth.measure}[
+        part
+    ](repeats)
 
 
 def _table(rows: list[dict[str, Any]]) -> str:
@@ -50,7 +52,10 @@ def _table(rows: list[dict[str, Any]]) -> str:
 
 def run(args: argparse.Namespace) -> None:
     if not door.is_installed():
-        print("Ratios, Lua and pixels need Melting Pot; run: normpot install-meltingpot", file=sys.stderr)
+        print(
+            "Ratios, Lua and pixels need Melting Pot; run: normpot install-meltingpot",
+            file=sys.stderr,
+        )
     results: dict[str, Any] = {"device": runtime.backend(), "cores": runtime.num_cores()}
     for part in dict.fromkeys(args.only or _PARTS):
         print(f"Measuring {part}...", file=sys.stderr)

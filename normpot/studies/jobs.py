@@ -5,7 +5,10 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from normpot.agents.config import AGENTS
 from normpot.studies.settings import Cell, Recipe, fingerprint
+
+COMPILE_SECONDS = 25  # Roughly, for each shape in each worker.
 
 
 class Job(NamedTuple):
@@ -18,6 +21,16 @@ class Job(NamedTuple):
     @property
     def name(self) -> str:
         return self.recipe.run_name(self.seed)
+
+    @property
+    def seconds(self) -> float:
+        """A rough estimate for one core."""
+        recipe, config = self.recipe, self.recipe.config
+        played = [*self.evaluations, (recipe.engine, recipe.curve_episodes * recipe.curve_points)]
+        episodes = sum(count * config.seconds_per_frame(engine) for engine, count in played)
+        learning = AGENTS[recipe.agent].seconds_per_step * len(config.focal_players)
+        step = 0 if recipe.policy else config.seconds_per_frame(recipe.engine) + learning
+        return 2 * episodes * config.episode_timesteps + recipe.steps * step
 
 
 class Finished(NamedTuple):

@@ -4,28 +4,11 @@ import math
 import pathlib
 
 from normpot import text
-from normpot.registry import get_world
 from normpot.studies import cautions, jobs, runner
 from normpot.studies.folder import StudyFolder
 from normpot.studies.study import Study
 
-_COMPILE_SECONDS = 25  # For each shape, in each worker.
-_SLOWDOWN = {"ppo": 1, "recurrent_ppo": 1.7, "conv_ppo": 8}
 _MOST_ROWS = 200
-
-
-def _seconds(job: jobs.Job) -> float:
-    recipe = job.recipe
-    config, world = recipe.config, get_world(recipe.world)
-    frame = {engine: config.seconds_per_frame(engine) for engine in world.engines}
-    played = [*job.evaluations, (recipe.engine, recipe.curve_episodes * recipe.curve_points)]
-    total = sum(2 * count * config.episode_timesteps * frame[engine] for engine, count in played)
-    if recipe.policy:
-        return total
-    learning = (
-        6e-6 * _SLOWDOWN.get(recipe.agent, 1) * recipe.learner.epochs * len(config.focal_players)
-    )
-    return total + recipe.steps * (frame[recipe.engine] + learning)
 
 
 def describe(study: Study, out: pathlib.Path | None, workers: int | None) -> str:
@@ -35,7 +18,7 @@ def describe(study: Study, out: pathlib.Path | None, workers: int | None) -> str
     left = [job for (job,) in runner.pending(study, folder, batch_size=1)]
     workers = max(1, min(runner.layout(workers, None)[0], len(left)))
     shapes = {jobs.shape(recipe) for recipe in {job.recipe for job in left}}
-    seconds = sum(map(_seconds, left)) / workers + _COMPILE_SECONDS * len(shapes)
+    seconds = sum(job.seconds for job in left) / workers + jobs.COMPILE_SECONDS * len(shapes)
 
     rows = [["arm", "player", "seeds", "steps", "evaluated on"]]
     for cell in list(study.cells.values())[:_MOST_ROWS]:

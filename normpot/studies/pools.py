@@ -58,14 +58,26 @@ class LocalPool:
         self._seats = [_Seat() for _ in range(size)]
         self._scratch, self._seconds = scratch, snapshot_seconds
 
-    def _next_shape(self, seat: _Seat, waiting: dict[str, Any]) -> str:
-        """Prefers what the worker has compiled, then what the fewest others have."""
+    def _next_shape(self, seat: _Seat, waiting: dict[str, collections.deque[Batch]]) -> str | None:
+        """Prefers what the worker has compiled, then what the fewest others have.
 
-        def cost(shape: str) -> tuple[bool, int, int]:
-            others = sum(shape in other.compiled for other in self._seats)
-            return shape not in seat.compiled, others, -len(waiting[shape])
+        It leaves a shape alone if others will have finished it before this worker has compiled it.
+        """
+        ready = {shape: sum(shape in other.compiled for other in self._seats) for shape in waiting}
 
-        return min(waiting, key=cost)
+        def backlog(shape: str) -> float:
+            return len(waiting[shape]) * sum(job.seconds for job in waiting[shape][0])
+
+        worth_it = [
+            shape
+            for shape in waiting
+            if shape in seat.compiled
+            or not seat.compiled
+            or backlog(shape) >= jobs.COMPILE_SECONDS * ready[shape]
+        ]
+        return min(
+            worth_it, key=lambda s: (s not in seat.compiled, ready[s], -backlog(s)), default=None
+        )
 
     def run(self, batches: Sequence[Batch], progress: Progress) -> Iterator[Outcome]:
         waiting: dict[str, collections.deque[Batch]] = collections.defaultdict(collections.deque)
@@ -75,8 +87,8 @@ class LocalPool:
         while waiting or running:
             busy = {seat for seat, _ in running.values()}
             for seat in self._seats:
-                if waiting and seat not in busy:
-                    seat.compiled.add(shape := self._next_shape(seat, waiting))
+                if seat not in busy and (shape := self._next_shape(seat, waiting)):
+                    seat.compiled.add(shape)
                     batch = waiting[shape].popleft()
                     if not waiting[shape]:
                         del waiting[shape]

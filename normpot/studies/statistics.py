@@ -15,7 +15,7 @@ from scipy import stats
 LEVEL = 0.05
 POWER = 0.8
 MOST_SEEDS = 1000
-_RESAMPLES = 200_000  # Enough to enumerate 10 seeds against 10, or 17 pairs.
+_RESAMPLES = 20_000  # Up to 14 pairs, or 8 seeds against 8, every permutation is tried.
 
 
 class Estimate(NamedTuple):

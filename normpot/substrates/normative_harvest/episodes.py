@@ -22,7 +22,7 @@ from normpot.residents import harvest
 from normpot.substrates.normative_harvest.config import HarvestConfig
 from normpot.substrates.normative_harvest.scenario import HarvestScenario
 
-_MAX_BATCH = 32
+_BATCH = 6  # Episodes. With one size for any count, a study compiles once.
 _MAX_PLAYER_FRAMES = 2_000_000  # In one batch's record: about 100 MB.
 
 
@@ -76,8 +76,7 @@ def _on_jax(config: HarvestConfig, policy: Policy | str, seed: int, count: int) 
     script, trained = (policy, None) if isinstance(policy, str) else (None, policy)
     task = HarvestTask.of(config, trained.network.view if trained else "SYMBOLIC")
     length = config.episode_timesteps
-    largest = max(1, min(_MAX_BATCH, _MAX_PLAYER_FRAMES // (length * config.num_players)))
-    size = -(-count // -(-count // largest))
+    size = max(1, min(_BATCH, _MAX_PLAYER_FRAMES // (length * config.num_players)))
     for start in range(0, count, size):
         numbers = np.arange(start, start + size)
         colors = np.array([_opening_color(config, seed, int(number)) for number in numbers])

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 import dm_env
 import jax
@@ -22,18 +22,6 @@ from normpot.substrates.normative_harvest.config import HarvestConfig
 _CHUNK = 250  # Frames that are turned into a record at once.
 
 
-class _Setup(NamedTuple):
-    """What the compiled functions are specialised to."""
-
-    config: HarvestConfig
-    script: str | None
-    symbolic: bool
-
-
-def _task(config: HarvestConfig) -> HarvestTask:
-    return HarvestTask(Arena.of(config), Rules.of(config))
-
-
 def _episode(task: HarvestTask, gate: bool, earlier: Any, latest: Any, notes: Any) -> Any:
     """Returns a reading, and the scenario's state with the docket as `notes` has it."""
     reading = lua_state.read(task.arena, earlier, latest, gate)
@@ -41,24 +29,27 @@ def _episode(task: HarvestTask, gate: bool, earlier: Any, latest: Any, notes: An
     return reading, Episode(reading.state, docket.Docket(is_open == 1, pardon), notes[:2])
 
 
-@functools.lru_cache(maxsize=16)
-def _decider(setup: _Setup) -> Any:
-    """Compiles all of a frame's thinking. It takes and gives few arrays, since each costs time."""
-
-    def decide(earlier: jax.Array, latest: jax.Array, notes: jax.Array) -> tuple[jax.Array, ...]:
-        task = _task(setup.config)
-        reading, stale = _episode(task, setup.config.normative_gate, earlier, latest, notes)
-        episode = task.follow(stale, reading.state, reading.outcome)
-        now = task.situation(episode)
-        actions = harvest.resident(now)
-        if setup.script:
-            actions = task.seat(task.arena.of_focal(harvest.SCRIPTS[setup.script](now)), actions)
-        notes = jnp.concatenate([episode.stream, *episode.docket], dtype=jnp.uint32)
-        if not setup.symbolic:
-            return notes, actions
-        return notes, actions, observation.symbolic(task.arena, task.rules, episode.world)
-
-    return jax.jit(decide)
+@functools.partial(jax.jit, static_argnums=(1, 2, 3))
+def _decide(
+    task: HarvestTask,
+    gate: bool,
+    script: str | None,
+    symbolic: bool,
+    earlier: Any,
+    latest: Any,
+    notes: Any,
+) -> tuple[jax.Array, ...]:
+    """All of a frame's thinking. It takes and gives few new arrays, since each costs time."""
+    reading, stale = _episode(task, gate, earlier, latest, notes)
+    episode = task.follow(stale, reading.state, reading.outcome)
+    now = task.situation(episode)
+    actions = harvest.resident(now)
+    if script:
+        actions = task.seat(task.arena.of_focal(harvest.SCRIPTS[script](now)), actions)
+    notes = jnp.concatenate([episode.stream, *episode.docket], dtype=jnp.uint32)
+    if not symbolic:
+        return notes, actions
+    return notes, actions, observation.symbolic(task.arena, task.rules, episode.world)
 
 
 @functools.partial(jax.jit, static_argnames="gate")
@@ -91,8 +82,11 @@ class HarvestScenario(builder.LevelEnvironment):
         self.config = config
         self._from_lua = [name for name in observations if name != "SYMBOLIC"]
         self._symbolic = "SYMBOLIC" in observations
-        self._decide = _decider(_Setup(config, script, self._symbolic))
-        self._task = _task(config) if record else None
+        self._task = jax.device_put(HarvestTask(Arena.of(config), Rules.of(config)))
+        self._decide = functools.partial(
+            _decide, self._task, config.normative_gate, script, self._symbolic
+        )
+        self._records = record
 
     def select_episode(self, episode: int, opening_color: int = 0) -> None:
         """Makes the next reset start this episode of the seed; a colour other than 0 is its rule."""
@@ -118,7 +112,7 @@ class HarvestScenario(builder.LevelEnvironment):
         everybody[self._seats] = actions
         self.level.advance(everybody)
         latest = lua_state.snapshot(self.level)
-        if self._task:
+        if self._records:
             self._pending.append((self.snapshot, latest, np.asarray(self._notes)))
             if len(self._pending) == _CHUNK:
                 self._file_pending()
