@@ -1,6 +1,7 @@
 """Worker processes that fail alone and never outlive their parent."""
 
 import concurrent.futures
+import functools
 import multiprocessing
 import os
 import signal
@@ -32,7 +33,7 @@ class Worker(concurrent.futures.ProcessPoolExecutor):
     """One process, which keeps what it has built and compiled from call to call."""
 
     def __init__(self, setup: Callable[..., None] | None = None, *args: Any) -> None:
-        super().__init__(1, CONTEXT, _start, (setup, *args))
+        super().__init__(1, CONTEXT, functools.partial(_start, setup, *args))
 
     def close(self) -> None:
         """Stops at once, whatever is running."""

@@ -22,7 +22,7 @@ class WorldConfig(Parameters):
 
     @property
     def withheld_observations(self) -> dict[str, tuple[int, ...]]:
-        """Those that only other arms get, with their shapes. A learner sees zeros in their place."""
+        """Those that only other arms get, with their shapes. A learner sees zeros instead."""
         return {}
 
     @property

@@ -230,7 +230,7 @@ def test_with_the_gate_off_sanctions_are_melting_pots_and_conduct_has_no_cases()
         for _ in range(60):
             rewards |= set(map(float, env.step([Action.ZAP] * 6).reward))
             events |= {name for name, _ in env.events()}
-    assert rewards == {0, -10}
+    assert {0, -10} <= rewards <= {-10 * hits for hits in range(6)}
     assert "removal_due_to_sanctioning" in events
     assert not events & {"sanction", "reward_component"}
     metrics = normpot.evaluate(

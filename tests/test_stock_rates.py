@@ -16,7 +16,7 @@ from normpot.substrates import door
 from normpot.substrates.normative_harvest import maps
 
 FRAMES, EPISODES = 1000, 3
-# No zaps, which the institution changes on purpose. Mostly red, so that ripening must follow counts.
+# No zaps, which the institution changes on purpose. Mostly red, so ripening must follow counts.
 CHANCES = np.array([1, 6, 1, 1, 1, 1, 1, 0, 4, 1, 1]) / 18
 
 

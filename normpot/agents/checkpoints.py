@@ -39,10 +39,9 @@ def to_bytes(checkpoint: Checkpoint) -> bytes:
         "policy": dataclasses.asdict(policy.network) | {"observations": policy.observations},
     }
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = {
-        "description": np.frombuffer(json.dumps(description).encode(), np.uint8)
-    }
-    np.savez(buffer, **arrays, **policy.weights)
+    weights: dict[str, Any] = policy.weights
+    encoded = np.frombuffer(json.dumps(description).encode(), np.uint8)
+    np.savez(buffer, description=encoded, **weights)
     return buffer.getvalue()
 
 

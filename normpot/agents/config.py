@@ -57,7 +57,13 @@ AGENTS = {
     "recurrent_ppo": Agent(
         "PPO with a GRU that also sees its last action and reward.", "SYMBOLIC", True, {}, 1.1e-5
     ),
-    "conv_ppo": Agent("Convolutional PPO on the RGB view.", "RGB", False, {"num_worlds": 16}, 7e-5),
+    "conv_ppo": Agent(
+        "Convolutional PPO on the RGB view.",
+        "RGB",
+        False,
+        {"num_worlds": 16, "learning_rate": 1e-3},
+        1.3e-4,
+    ),
 }
 
 

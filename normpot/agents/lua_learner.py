@@ -90,8 +90,8 @@ class LuaLearner(learner.BaseLearner):
             self._frames_left -= 1
         seen = rollouts.to_networks(self._seen, groups)
         _, _, last_value = _choose(plan, weights, self._memory, seen, uniforms[0])
-        *played, values = _stacked(frames)
-        return ppo.Rollout(first_memory, *played, jnp.concatenate([values, last_value[:, None]], 1))
+        rollout = ppo.Rollout(first_memory, *_stacked(frames))
+        return rollout._replace(value=jnp.concatenate([rollout.value, last_value[:, None]], 1))
 
     def _update(self, number: np.uint32, progress: np.float32) -> dict[str, jax.Array]:
         collect_key, learn_key = learner.keys_for(self._seed, number)

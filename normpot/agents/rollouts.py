@@ -46,7 +46,7 @@ def to_networks(values: Any, groups: int) -> Any:
     return jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), values)
 
 
-def to_worlds(values: jax.Array, num_worlds: int) -> jax.Array:
+def to_worlds(values: Any, num_worlds: int) -> Any:
     """Regroups an array from [G, B] to [W, F]."""
     return values.reshape(num_worlds, -1) if len(values) == 1 else values.T
 
@@ -118,9 +118,11 @@ def collect(
 
     uniforms = jax.random.uniform(action_key, (length, groups, players))
     (states, memory), frames = jax.lax.scan(one_frame, (states, first_memory), uniforms)
-    *played, values = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), frames)
+    seen, action, log_probability, reward, values = jax.tree.map(
+        lambda leaf: leaf.swapaxes(0, 1), frames
+    )
     _, last_value, _ = each(network.step, groups)(weights, memory, observe(states))
     valid = jnp.arange(length)[:, None] < for_players(frames_left, memory)[:, None]
     values = jnp.concatenate([values, last_value[:, None]], axis=1)
-    rollout = ppo.Rollout(first_memory, *played, valid, values)
+    rollout = ppo.Rollout(first_memory, seen, action, log_probability, reward, valid, values)
     return Worlds(states, frames_left - length, memory), rollout

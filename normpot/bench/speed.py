@@ -15,7 +15,7 @@ from normpot.bench.workloads import WORLD, Work
 from normpot.substrates import door
 
 _ALL_VIEWS = "16 RGB views and WORLD.RGB"
-_MOST_LUA_FRAMES = 1950  # The stock episode has 2,000.
+_LUA_FRAMES = 1950  # The stock episode has 2,000.
 
 
 class Row(NamedTuple):
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     target: float | None = None
     peer: str = "Stock substrate"
     unit: str = "frames/s"
-    env: Callable[[], Any] | None = None  # Is reset before each measurement.
+    frames: int = 0  # How many to play; 0 for a fixed time.
 
 
 def pin_to_one_core() -> bool:
@@ -35,32 +35,35 @@ def pin_to_one_core() -> bool:
     return can
 
 
-def rate(work: Work, seconds: float, most: float = float("inf")) -> float:
+def _rate(row: Row, work: Work, seconds: float) -> float:
+    """A Lua row plays a whole episode: Lua's garbage collector makes shorter spells uneven."""
     start, done = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - start) < seconds and done < most:
+    while done < row.frames if row.frames else time.perf_counter() - start < seconds:
         done += work()
-    return done / elapsed
+    return done / (time.perf_counter() - start)
 
 
 def _lua_rows() -> list[Row]:
+    """Each reset starts the episode that the next row plays."""
     stock = workloads.stock_substrate
     substrate = functools.cache(lambda: normpot.build(WORLD))
     scenario = functools.cache(lambda: normpot.build_scenario(WORLD, observations=["RGB"]))
 
     def stepping(name: str, renders: str, env: Callable[[], Any], target: float | None) -> Row:
-        return Row(name, renders, lambda: workloads.stepping(env()), target, env=env)
+        return Row(name, renders, lambda: workloads.stepping(env()), target, frames=_LUA_FRAMES)
 
-    def resetting(name: str, env: Callable[[], Any], target: float | None) -> Row:
+    def resetting(name: str, renders: str, env: Callable[[], Any], target: float | None) -> Row:
         return Row(
-            name, _ALL_VIEWS, lambda: workloads.resetting(env()), target, "Stock reset", "resets/s"
+            name, renders, lambda: workloads.resetting(env()), target, "Stock reset", "resets/s"
         )
 
     return [
+        resetting("Stock reset", _ALL_VIEWS, stock, None),
         stepping("Stock substrate", _ALL_VIEWS, stock, None),
+        resetting("Lua reset", _ALL_VIEWS, substrate, 10),
         stepping("Lua substrate", _ALL_VIEWS, substrate, 2),
+        resetting("Lua scenario reset", "the ego's RGB", scenario, 10),
         stepping("Lua scenario, 15 residents", "the ego's RGB", scenario, 6),
-        resetting("Stock reset", stock, None),
-        resetting("Lua reset", substrate, 10),
     ]
 
 
@@ -92,17 +95,12 @@ def measure(repeats: int, seconds: float) -> list[dict[str, Any]]:
     for row in rows:
         start = time.perf_counter()
         works[row.name] = row.prepare()
-        if row.env:
-            row.env().reset()
         works[row.name]()
         set_up[row.name] = time.perf_counter() - start
     rates: dict[str, list[float]] = {row.name: [] for row in rows}
     for _ in range(repeats):
         for row in rows:
-            if row.env:
-                row.env().reset()
-            most = _MOST_LUA_FRAMES if row.env else float("inf")
-            rates[row.name].append(rate(works[row.name], seconds, most))
+            rates[row.name].append(_rate(row, works[row.name], seconds))
     return [
         {
             "work": row.name,

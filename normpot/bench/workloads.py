@@ -24,7 +24,9 @@ _FRAMES = 50
 @functools.cache
 def stock_substrate() -> Any:
     substrate = door.load("meltingpot.substrate")
-    return substrate.build(STOCK, roles=substrate.get_config(STOCK).default_player_roles)
+    env = substrate.build(STOCK, roles=substrate.get_config(STOCK).default_player_roles)
+    env.reset()  # The first is quick, since the build has done its work.
+    return env
 
 
 def stepping(env: Any) -> Work:

@@ -43,7 +43,7 @@ def _install(*words: str, **environment: str) -> None:
 def run(args: argparse.Namespace) -> None:
     _install(*_NEEDS, *(() if importlib.util.find_spec("pygame") else ("pygame-ce",)))
     if not importlib.util.find_spec("meltingpot"):
-        # The build skips its download of the bots if it finds their archive in the temporary folder.
+        # The build skips its download of the bots if their archive is in the temporary folder.
         # That folder is private and nothing is cached, or a later full install would lack them too.
         with tempfile.TemporaryDirectory() as private:
             (assets := pathlib.Path(private, "assets")).mkdir()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from normpot.jax_engine import board
 from normpot.jax_engine.arena import Arena, Offsets
@@ -18,9 +19,9 @@ AHEAD: Offsets = ((0, 1), (0, 2), (0, 3))
 ZAP_RAYS = (AHEAD, *(tuple((side, ahead) for ahead in range(LENGTH)) for side in (-1, 1)))
 
 
-def first(values: Sequence[jax.Array], stops: Sequence[jax.Array], otherwise: int) -> jax.Array:
+def first(values: Sequence[ArrayLike], stops: Sequence[jax.Array], otherwise: int) -> jax.Array:
     """Returns the value at a ray's first stop."""
-    found = jnp.int32(otherwise)
+    found: jax.Array = jnp.int32(otherwise)
     for value, stop in zip(reversed(values), reversed(stops), strict=True):
         found = jnp.where(stop, value, found)
     return found

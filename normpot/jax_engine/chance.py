@@ -32,7 +32,7 @@ class Purpose(enum.IntEnum):
 def _mix(bits: jax.Array) -> jax.Array:
     bits = (bits ^ bits >> 16) * jnp.uint32(0x85EBCA6B)
     bits = (bits ^ bits >> 13) * jnp.uint32(0xC2B2AE35)
-    return bits ^ bits >> 16
+    return jnp.bitwise_xor(bits, bits >> 16)
 
 
 def stream(key: jax.Array) -> jax.Array:

@@ -17,8 +17,9 @@ def first_to_claim(cell: jax.Array, claims: jax.Array, turn: jax.Array) -> jax.A
 def succeeds(target: jax.Array, there: jax.Array, tries: jax.Array, turn: jax.Array) -> jax.Array:
     """Returns bool[P]: who finds the target cell free when their turn comes.
 
-    `there` is the board's value at the target. A player can enter an occupied cell only after its occupant's turn, and only if that occupant
-    did leave. Such dependencies form chains in order of turn, which are followed by doubling.
+    `there` is the board's value at the target. A player can enter an occupied cell only after its
+    occupant's turn, and only if that occupant did leave. Such dependencies form chains in order of
+    turn, which are followed by doubling.
     """
     count = len(turn)
     occupant = board.occupant(there)

@@ -4,6 +4,7 @@ import enum
 from typing import Any, NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from normpot.metrics.record import NOBODY as NOBODY
@@ -111,4 +112,4 @@ def violating(rules: Rules, state: State) -> jax.Array:
     """Returns bool[P]. The opening grace excuses grey; a later one excuses every colour."""
     in_grace = state.frame - state.changed_at < rules.grace
     excused = in_grace & ((state.color == GREY) | (state.changed_at > 0))
-    return (state.color != state.permitted) & ~excused & rules.in_force
+    return jnp.logical_and((state.color != state.permitted) & ~excused, rules.in_force)

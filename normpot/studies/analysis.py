@@ -7,7 +7,7 @@ from typing import Any
 from normpot.studies import cautions, statistics
 from normpot.studies.jobs import evaluation_name
 from normpot.studies.settings import Cell
-from normpot.studies.study import Contrast, Study, cell_name, spelled
+from normpot.studies.study import Contrast, Study, Sweep, cell_name, spelled
 from normpot.world import World
 
 Record = dict[str, Any]
@@ -106,14 +106,30 @@ class _Analysis:
                 }
         return rows
 
-    def described(self, point: Mapping[str, Any]) -> dict[str, Any] | None:
-        """The primary contrast at one point of a sweep, without a test."""
-        a, b, metric = self.study.primary
-        contrast = Contrast(cell_name(a, point), cell_name(b, point), metric)
-        if not (contrast.a in self.values and contrast.b in self.values):
-            return None
+    def described(self, arms: Contrast, point: Mapping[str, Any]) -> dict[str, Any]:
+        """A contrast at one point of a sweep, without a test."""
+        contrast = Contrast(cell_name(arms.a, point), cell_name(arms.b, point), arms.metric)
         untested = dict.fromkeys(("p", "p_corrected", "seeds_needed"))
         return self.contrast(contrast, "sweep") | untested | {"verdict": "descriptive"}
+
+    def sweep(self, sweep: Sweep) -> dict[str, Any]:
+        """Its effect is the primary contrast, or else that metric between its first two arms."""
+        arms: Contrast | None = self.study.primary
+        if not set(self.study.primary[:2]) <= set(sweep.arms):
+            a, *others = sweep.arms
+            arms = Contrast(a, others[0], self.study.primary.metric) if others else None
+        return {
+            "parameters": {key: list(map(spelled, values)) for key, values in sweep.values.items()},
+            "contrast": arms and arms._asdict(),
+            "points": [
+                {
+                    "values": {key: spelled(value) for key, value in point.items()},
+                    "arms": {arm: cell_name(arm, point) for arm in sweep.arms},
+                    "effect": arms and self.described(arms, point),
+                }
+                for point in sweep.points
+            ],
+        }
 
 
 def analyse(
@@ -121,20 +137,6 @@ def analyse(
 ) -> dict[str, Any]:
     """`records` and `failures` go by the runs' names."""
     analysis = _Analysis(study, records)
-    sweeps = [
-        {
-            "parameters": {key: list(map(spelled, values)) for key, values in sweep.values.items()},
-            "points": [
-                {
-                    "values": {key: spelled(value) for key, value in point.items()},
-                    "arms": {arm: cell_name(arm, point) for arm in sweep.arms},
-                    "effect": analysis.described(point),
-                }
-                for point in sweep.points
-            ],
-        }
-        for sweep in study.sweeps
-    ]
     return {
         "title": study.title,
         "world": study.world.name,
@@ -150,5 +152,5 @@ def analyse(
         ],
         "arms": {name: analysis.arm(name) for name in study.cells},
         "cells": {name: analysis.cell(cell) for name, cell in study.cells.items()},
-        "sweeps": sweeps,
+        "sweeps": [analysis.sweep(sweep) for sweep in study.sweeps],
     }

@@ -38,11 +38,11 @@ def _wrapped(label: str, width: int = 30) -> str:
     return "\n".join(textwrap.wrap(label, width, max_lines=3, placeholder="…"))
 
 
-def _panels(count: int, height: float = 3.0, **shared: bool) -> tuple[Figure, list[Axes]]:
+def _panels(count: int, height: float = 3.0, sharey: bool = False) -> tuple[Figure, list[Axes]]:
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
     figure = Figure((7 if count == 1 else 10, 0.4 + height * rows), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).flat)
     for spare in axes[count:]:
         spare.set_visible(False)
     return figure, axes[:count]
@@ -56,6 +56,10 @@ def _legend(target: Axes | Figure, handles: Mapping[str, Any], **options: Any) -
 
 def _numbers(values: Sequence[Any]) -> np.ndarray:
     return np.array(values, float)  # None becomes NaN, which is not drawn.
+
+
+def _effect_label(sweep: Mapping[str, Any]) -> str:
+    return _wrapped("{metric}: {a} minus {b}".format(**sweep["contrast"]), 60)
 
 
 class Painter:
@@ -189,12 +193,9 @@ class Painter:
         grid[0].set_xlabel(metric)
         if has_effect:
             grid[1].axvline(0, color="#888", linewidth=0.9)
-            grid[1].set_xlabel(self._effect_label())
+            grid[1].set_xlabel(_effect_label(sweep))
         _legend(figure, handles, loc="outside upper center", ncols=min(len(handles), 4))
         return figure
-
-    def _effect_label(self) -> str:
-        return _wrapped("{metric}: {a} minus {b}".format(**self.results["contrasts"][0]), 60)
 
     def effect_maps(self, sweep: Mapping[str, Any]) -> Iterator[Figure]:
         """One figure for each two parameters, with a panel for each setting of the others."""
@@ -222,7 +223,7 @@ class Painter:
                 axes.set_xticks(range(shape[1]), axes_values[across])
                 axes.set_yticks(range(shape[0]), axes_values[down])
                 axes.set(title=_wrapped(title, 44), xlabel=across, ylabel=down)
-            figure.colorbar(image, ax=grid, label=self._effect_label())
+            figure.colorbar(image, ax=grid, label=_effect_label(sweep))
             yield figure
 
 

@@ -81,12 +81,14 @@ class StudyFolder:
         for part, content in _design(study).items():
             if manifest.get("design", {}).get(part) != content:
                 raise InputError(
-                    f"{self.path} holds a different study (its {part} differ); choose another folder"
+                    f"{self.path} holds a different study (its {part} differ); "
+                    "choose another folder"
                 )
         for name, cell in study.cells.items():
             if len(cell.seeds) < (before := manifest["seeds"][name]):
                 raise InputError(
-                    f"{self.path} holds this study with {before} seeds; seeds can be added, not dropped"
+                    f"{self.path} holds this study with {before} seeds; "
+                    "seeds can be added, not dropped"
                 )
         return manifest
 

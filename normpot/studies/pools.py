@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures
 import contextlib
+import logging
 import os
 import pathlib
 import queue
@@ -136,7 +137,7 @@ class RayPool:
             raise MissingExtraError("--ray needs the ray extra; run: pip install ray") from None
         _check_reachable(address)
         try:
-            ray.init(address, logging_level="ERROR", log_to_driver=False)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
         self._ray = ray

@@ -37,7 +37,8 @@ def pending(study: Study, folder: StudyFolder | None, batch_size: int) -> list[B
 def _run_all(pool: pools.Pool, batches: Sequence[Batch], folder: StudyFolder) -> dict[str, str]:
     """Returns the errors of the runs that failed."""
     sizes = {jobs.batch_name(batch): len(batch) for batch in batches}
-    shares, failures = dict.fromkeys(sizes, 0.0), {}
+    shares = dict.fromkeys(sizes, 0.0)
+    failures: dict[str, str] = {}
     look = "{l_bar}{bar}| {n:.1f}/{total} runs [{elapsed}<{remaining}]"
     pause = 0.5 if sys.stderr.isatty() else 20
     with tqdm.tqdm(

@@ -60,7 +60,7 @@ class Recipe:
     curve_episodes: int
 
     def describe(self) -> dict[str, Any]:
-        """World parameters at their defaults are left out, so that new ones keep stored runs valid."""
+        """Leaves out world parameters at their defaults, so new ones keep stored runs valid."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return values | {"config": self.config.changes(), "learner": self.learner.as_dict()}
 

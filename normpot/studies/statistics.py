@@ -88,7 +88,7 @@ def _seeds_needed(difference: float, spread: float, paired: bool, level: float) 
 def compare(
     first: Sequence[float], second: Sequence[float], paired: bool, level: float = LEVEL
 ) -> Comparison:
-    """Compares the means. The interval is the paired t's or Welch's; `level` sizes the next study."""
+    """Compares the means. The interval is the paired t's or Welch's. `level` sizes a sequel."""
     a, b = np.array(first, float), np.array(second, float)
     if not (len(a) and len(b)):
         return Comparison()

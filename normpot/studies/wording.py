@@ -64,8 +64,8 @@ def cautions(results: Results) -> list[str]:
     found = list(results["cautions"])
     if results["failures"]:
         found.append(
-            f"{len(results['failures'])} run(s) failed and are left out, which can bias the result. "
-            "Run the study again to retry them."
+            f"{len(results['failures'])} run(s) failed and are left out, which can bias the "
+            "result. Run the study again to retry them."
         )
     return found
 

@@ -24,11 +24,10 @@ def checked_actions(actions: Any, num_players: int, num_actions: int) -> np.ndar
         array = np.asarray(None)
     if array.shape != (num_players,):
         raise InputError(f"expected a list of {num_players} action(s), not {brief(actions)}")
-    if num_players and (
-        array.dtype.kind not in "iu" or not 0 <= min(array) <= max(array) < num_actions
-    ):
+    chosen = array.tolist()
+    if chosen and not (array.dtype.kind in "iu" and 0 <= min(chosen) <= max(chosen) < num_actions):
         raise InputError(
-            f"actions must be whole numbers from 0 to {num_actions - 1}, not {brief(array.tolist())}"
+            f"actions must be whole numbers from 0 to {num_actions - 1}, not {brief(chosen)}"
         )
     return array.astype(np.intp, copy=False)
 

@@ -19,9 +19,14 @@ function GameObject:_doOnAllComponents(action)
 end
 
 local function notify(gameObject, callback, piece, name)
+  local listeners = gameObject._components_by_function[callback]
+  if not listeners then
+    return false
+  end
   local other = gameObject.simulation:getGameObjectFromPiece(piece)
   local anyTrue = false
-  for _, component in ipairs(gameObject._components_by_function[callback] or {}) do
+  for index = 1, #listeners do
+    local component = listeners[index]
     anyTrue = component[callback](component, other, name) or anyTrue
   end
   return anyTrue and true or false

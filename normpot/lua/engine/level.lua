@@ -11,6 +11,13 @@ require 'meltingpot.lua.modules.avatar_library'
 -- Melting Pot spends seconds formatting the whole world for a log level that is off.
 helpers.tostring = function() return '' end
 
+-- Each collection walks the whole level, so collect at three times its size, not twice.
+collectgarbage('setpause', 300)
+if jit then
+  -- With LuaJIT's default limits the compiled code is thrown away again and again.
+  jit.opt.start('maxtrace=10000', 'maxmcode=20000')
+end
+
 local api = api_factory.apiFactory{Simulation = Simulation, settings = {}}
 local stock = {init = api.init, start = api.start, advance = api.advance}
 

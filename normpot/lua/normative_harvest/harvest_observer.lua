@@ -28,6 +28,8 @@ function HarvestObserver:postStart()
       piece = object:getPiece(),
       body = object:getComponent('ColorZapper'),
       actions = object:getComponent('ActionRecorder'),
+      bites = 0,
+      onLeftovers = false,
     }
   end
 end
@@ -45,11 +47,17 @@ function HarvestObserver:_writeRow(values, index, player, eatenSoFar)
   values[row + 1] = player.body.colorId
   values[row + 2] = player.body._coolingTimer
   values[row + 3] = BEAM_COLOR[player.actions.beam] or 0
-  values[row + 4] = self:_standsOnLeftovers(player) and 1 or 0
   values[row + 5] = player.actions.turn
+  local bites = 0
   for color = 1, NUM_COLORS do
     values[row + 5 + color] = eatenSoFar[color][index]
+    bites = bites + eatenSoFar[color][index]
   end
+  -- Asking the grid is slow, and only a bite can start it.
+  if player.onLeftovers or bites > player.bites then
+    player.onLeftovers, player.bites = self:_standsOnLeftovers(player), bites
+  end
+  values[row + 4] = player.onLeftovers and 1 or 0
 end
 
 function HarvestObserver:addObservations(_, _, observations)

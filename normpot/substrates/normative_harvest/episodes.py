@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterator
+from typing import Any
 
 import acme
 import jax
@@ -48,7 +49,7 @@ def _play_batch(
     def play_one(number: jax.Array, color: jax.Array) -> Frames:
         opening = dataclasses.replace(task, rules=task.rules._replace(opening_color=color))
 
-        def one_frame(carry: tuple[Episode, object], frame: jax.Array) -> tuple[object, Frames]:
+        def one_frame(carry: tuple[Episode, Any], frame: jax.Array) -> tuple[Any, Frames]:
             before, memory = carry
             if policy:
                 key = action_key(seed, number, frame)

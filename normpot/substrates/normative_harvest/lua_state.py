@@ -8,7 +8,7 @@ import numpy as np
 
 from normpot.jax_engine import beams, board
 from normpot.jax_engine.arena import Arena
-from normpot.jax_engine.kernels import add_at
+from normpot.jax_engine.kernels import add_at, stored
 from normpot.jax_engine.sight import look
 from normpot.jax_engine.state import NUM_COLORS, Outcome, State
 from normpot.metrics.harvest import BERRY_REWARDS
@@ -65,7 +65,10 @@ def _state(arena: Arena, fields: _Fields) -> State:
     players = fields.players
     wait = jnp.where(ripe, 0, jnp.maximum(ripens_from - frame, 0))
     berries = color | ripe * board.RIPE | wait << board.WAIT_SHIFT
-    ground = jnp.asarray(arena.ground).at[arena.berry_cells].set(berries)
+    # A gather, since XLA writes scattered values one by one.
+    source = np.zeros(arena.num_cells, np.int32)
+    source[arena.berry_cells] = np.arange(1, len(arena.berry_cells) + 1)
+    ground = stored(jnp.pad(berries, (1, 0)))[source] | arena.ground & board.WALL
     cell = jnp.where(
         players["present"], players["y"] * arena.size[0] + players["x"], arena.num_cells
     )

@@ -31,7 +31,8 @@ def _component(name: str, **kwargs: Any) -> Prefab:
 
 
 def find(prefab: Prefab, name: str) -> Prefab:
-    return next(part for part in prefab["components"] if part["component"] == name)
+    parts: list[Prefab] = prefab["components"]
+    return next(part for part in parts if part["component"] == name)
 
 
 def _swap(prefab: Prefab, **subclasses: str) -> Prefab:

@@ -1,7 +1,7 @@
 """Normative Harvest on Melting Pot with its residents inside."""
 
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import dm_env
@@ -29,27 +29,34 @@ def _episode(task: HarvestTask, gate: bool, earlier: Any, latest: Any, notes: An
     return reading, Episode(reading.state, docket.Docket(is_open == 1, pardon), notes[:2])
 
 
-@functools.partial(jax.jit, static_argnums=(1, 2, 3))
-def _decide(
-    task: HarvestTask,
-    gate: bool,
-    script: str | None,
-    symbolic: bool,
-    earlier: Any,
-    latest: Any,
-    notes: Any,
-) -> tuple[jax.Array, ...]:
-    """All of a frame's thinking. It takes and gives few new arrays, since each costs time."""
-    reading, stale = _episode(task, gate, earlier, latest, notes)
-    episode = task.follow(stale, reading.state, reading.outcome)
-    now = task.situation(episode)
-    actions = harvest.resident(now)
-    if script:
-        actions = task.seat(task.arena.of_focal(harvest.SCRIPTS[script](now)), actions)
-    notes = jnp.concatenate([episode.stream, *episode.docket], dtype=jnp.uint32)
-    if not symbolic:
-        return notes, actions
-    return notes, actions, observation.symbolic(task.arena, task.rules, episode.world)
+@functools.cache
+def _thinker(arena: Arena, gate: bool, script: str | None, symbolic: bool) -> Callable[..., Any]:
+    """Compiles all of a frame's thinking.
+
+    Each array that enters or leaves JAX costs as much as the thinking itself. So one array of
+    words goes in (rules, notes and two snapshots), and one comes out (notes and actions).
+    """
+    template = Rules.of(HarvestConfig())
+
+    def think(words: jax.Array) -> tuple[jax.Array, ...]:
+        rule_words, notes, snapshots = jnp.split(
+            words, [len(template), len(template) + 2 + 2 * arena.num_players]
+        )
+        values = zip(rule_words.view(jnp.float32), template, strict=True)
+        task = HarvestTask(arena, Rules(*(value.astype(like.dtype) for value, like in values)))
+        earlier, latest = snapshots.view(jnp.float32).reshape(2, -1)
+        reading, stale = _episode(task, gate, earlier, latest, notes)
+        episode = task.follow(stale, reading.state, reading.outcome)
+        now = task.situation(episode)
+        actions = harvest.resident(now)
+        if script:
+            actions = task.seat(arena.of_focal(harvest.SCRIPTS[script](now)), actions)
+        reply = jnp.concatenate([episode.stream, *episode.docket, actions], dtype=jnp.uint32)
+        if not symbolic:
+            return (reply,)
+        return reply, observation.symbolic(arena, task.rules, episode.world)
+
+    return jax.jit(think)
 
 
 @functools.partial(jax.jit, static_argnames="gate")
@@ -83,13 +90,12 @@ class HarvestScenario(builder.LevelEnvironment):
         self._from_lua = [name for name in observations if name != "SYMBOLIC"]
         self._symbolic = "SYMBOLIC" in observations
         self._task = jax.device_put(HarvestTask(Arena.of(config), Rules.of(config)))
-        self._decide = functools.partial(
-            _decide, self._task, config.normative_gate, script, self._symbolic
-        )
+        self._rule_words = np.array(Rules.of(config), np.float32).view(np.uint32)
+        self._thinker = _thinker(self._task.arena, config.normative_gate, script, self._symbolic)
         self._records = record
 
     def select_episode(self, episode: int, opening_color: int = 0) -> None:
-        """Makes the next reset start this episode of the seed; a colour other than 0 is its rule."""
+        """Makes the next reset start this episode of the seed. A colour above 0 is its rule."""
         self.level.episode = episode - 1
         self.write_property("institution.openingColor", str(opening_color))
 
@@ -104,16 +110,20 @@ class HarvestScenario(builder.LevelEnvironment):
         return self._timestep(first=True)
 
     def _think(self, latest: np.ndarray) -> None:
-        self._notes, self._actions, *self._views = self._decide(self.snapshot, latest, self._notes)
+        snapshots = self.snapshot.view(np.uint32), latest.view(np.uint32)
+        words = np.concatenate([self._rule_words, self._notes, *snapshots])
+        reply, *self._views = self._thinker(words)
+        reply, count = np.asarray(reply), self.config.num_players
+        self._notes, self._actions = reply[:-count], reply[-count:].view(np.int32)
         self.snapshot = latest
 
     def _advance(self, actions: np.ndarray) -> None:
-        everybody = np.array(self._actions)
+        everybody = self._actions.copy()
         everybody[self._seats] = actions
         self.level.advance(everybody)
         latest = lua_state.snapshot(self.level)
         if self._records:
-            self._pending.append((self.snapshot, latest, np.asarray(self._notes)))
+            self._pending.append((self.snapshot, latest, self._notes))
             if len(self._pending) == _CHUNK:
                 self._file_pending()
         self._think(latest)
@@ -132,8 +142,8 @@ class HarvestScenario(builder.LevelEnvironment):
         return Frames(*map(np.concatenate, zip(*self._recorded, strict=True)))
 
     def scripted_actions(self) -> np.ndarray:
-        """Returns what the script would do in the focal seats; without one, what a resident would."""
-        return np.asarray(self._actions)[self._seats]
+        """Returns what the script, or else a resident, would do in the focal seats."""
+        return self._actions[self._seats]
 
     def observation(self) -> list[builder.Observation]:
         seen = [self.level.observe(seat, self._from_lua) for seat in self._seats]
