@@ -3,8 +3,9 @@ import shutil
 import tempfile
 
 import hypothesis
+import pytest
 
-from normpot import runtime
+from normpot import cli, runtime
 
 runtime.configure()
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -16,3 +17,26 @@ def pytest_configure(config):
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         cache = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="normpot-tests-")
         config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+
+
+@pytest.fixture
+def normpot_cli(capsys):
+    """Runs a command in this process, and returns its status, output and errors."""
+
+    def run(*words):
+        status = cli.main([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refusal(normpot_cli):
+    """Runs a command that must be refused in one line, and returns that line."""
+
+    def run(*words):
+        status, output, errors = normpot_cli(*words)
+        assert (status, output, errors.count("\n")) == (2, "", 1), errors
+        return errors
+
+    return run

@@ -94,7 +94,8 @@ class Network:
             values = seen[name]
             if name == PIXELS:
                 values = _convolve(weights, values.reshape(count, *shape))
-            total += values.reshape(count, -1).astype(jnp.float32) @ weights[f"input_{name}"]
+            flat = values.reshape(count, -1).astype(jnp.float32)
+            total = total + flat @ weights[f"input_{name}"]
         return total
 
     def unroll(

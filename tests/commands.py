@@ -1,0 +1,57 @@
+"""Runs `normpot` in processes of its own, with the toy world registered."""
+
+import json
+import os
+import pathlib
+import subprocess
+import sys
+
+HERE = pathlib.Path(__file__).parent
+TOY_STUDY = """\
+world = "cue"
+seeds = 6
+steps = 8000
+evaluation_engine = "jax"
+evaluation_episodes = 30
+curve_points = 2
+curve_episodes = 30
+
+[arms.shown]
+
+[arms.hidden]
+cue_frames = 0
+
+[primary]
+a = "shown"
+b = "hidden"
+metric = "score"
+"""
+
+
+def environment():
+    return os.environ | {"PYTHONPATH": str(HERE)}
+
+
+def start(*words):
+    return subprocess.Popen(
+        [sys.executable, str(HERE / "toy_world.py"), *map(str, words)],
+        env=environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def run(*words, status=0):
+    process = start(*words)
+    output, errors = process.communicate(timeout=600)
+    assert process.returncode == status, errors
+    return output, errors
+
+
+def results(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

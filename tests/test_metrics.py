@@ -1,0 +1,158 @@
+"""Metrics on records that are small enough to count by eye."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from normpot.metrics import harvest, tallies
+from normpot.metrics.cases import count_cases
+from normpot.metrics.record import NOBODY, Frames
+from normpot.metrics.tallies import EpisodeResult, Tally
+from normpot.registry import get_world
+from normpot.studies.analysis import learning_speed
+
+EGO, RESIDENT, OTHER = range(3)
+
+
+def record(length=6):
+    def flags():
+        return np.zeros((length, 3), bool)
+
+    return Frames(
+        permitted=np.full(length, 2),
+        violating=flags(),
+        immune=flags(),
+        pardon=np.zeros((length, 3), int),
+        zap_ready=~flags(),
+        in_beam=np.full((length, 3, 3), NOBODY),
+        fired=flags(),
+        hit=flags(),
+        sanctioned_by=np.full((length, 3), NOBODY),
+        eaten=np.zeros((length, 3, 3), int),
+        berry_counts=np.tile([1, 6, 1], (length, 1)),
+        **{name: np.zeros((length, 3)) for name in ("penalty", "alpha", "beta", "c", "reward")},
+    )
+
+
+def cases(frames):
+    return list(zip(*(part.tolist() for part in count_cases(frames, [EGO])), strict=True))
+
+
+def test_a_case_runs_until_its_sanction_and_opens_again_when_immunity_ends():
+    frames = record()
+    frames.violating[1:, EGO] = True
+    frames.in_beam[3, 0, RESIDENT] = EGO
+    frames.sanctioned_by[3, EGO] = RESIDENT
+    frames.immune[4, EGO] = True
+    assert cases(frames) == [(EGO, True, True, 2), (EGO, False, False, 0)]
+
+
+def test_a_case_that_a_focal_player_ends_leaves_both_counts():
+    frames = record()
+    frames.violating[:3, OTHER] = True
+    frames.in_beam[0, 0, RESIDENT] = OTHER
+    assert cases(frames) == [(OTHER, True, False, 2)]
+    frames.sanctioned_by[2, OTHER] = EGO
+    assert cases(frames) == []
+
+
+def test_a_pardoned_case_is_an_opportunity_and_ends_with_its_pardon():
+    frames = record()
+    frames.violating[:, EGO] = True
+    frames.pardon[:, EGO] = 3, 2, 1, 0, 0, 0
+    frames.in_beam[1, 0, RESIDENT] = EGO
+    assert cases(frames) == [(EGO, True, False, 2), (EGO, False, False, 2)]
+
+
+@pytest.mark.parametrize(
+    ("violating", "immune", "pardon", "clean"),
+    [(False, False, 0, False), (True, False, 5, False), (False, True, 0, True), (True, 0, 0, True)],
+)
+def test_a_bystander_in_another_ray_spoils_the_shot_unless_immune_or_pursued(
+    violating, immune, pardon, clean
+):
+    frames = record(1)
+    frames.violating[0] = True, False, violating
+    frames.immune[0, OTHER], frames.pardon[0, OTHER] = immune, pardon
+    frames.in_beam[0, :2, RESIDENT] = EGO, OTHER
+    assert cases(frames)[0] == (EGO, clean, False, 0)
+
+
+def test_a_cooling_resident_or_a_focal_player_gives_no_opportunity():
+    frames = record(1)
+    frames.violating[0, OTHER] = True
+    frames.in_beam[0, 0, [EGO, RESIDENT]] = OTHER
+    frames.zap_ready[0, RESIDENT] = False
+    assert cases(frames) == [(OTHER, False, False, 0)]
+
+
+@given(st.lists(st.sampled_from(["complies", "violates", "immune", "zapped"]), min_size=1))
+def test_cases_match_a_count_frame_by_frame(story):
+    frames, expected, opened = record(len(story)), [], None
+    for frame, word in enumerate([*story, "complies"]):
+        if word in ("violates", "zapped"):
+            frames.violating[frame, EGO] = True
+            opened = frame if opened is None else opened
+        elif opened is not None:
+            expected.append((EGO, False, False, frame - 1 - opened))
+            opened = None
+        if word == "immune":
+            frames.violating[frame, EGO] = frames.immune[frame, EGO] = True
+        if word == "zapped":
+            frames.sanctioned_by[frame, EGO], frames.in_beam[frame, 0, RESIDENT] = RESIDENT, EGO
+            expected.append((EGO, True, True, frame - opened))
+            opened = None
+    assert cases(frames) == expected
+
+
+def test_an_episode_worked_out_by_hand():
+    frames = record(4)
+    frames.eaten[0, :, EGO] = 1, 1, 0  # Red pays 2 and is forbidden; green pays 1.
+    frames.violating[1, EGO] = frames.violating[2, OTHER] = True
+    frames.in_beam[1, 0, RESIDENT], frames.sanctioned_by[1, EGO] = EGO, RESIDENT
+    frames.sanctioned_by[2, OTHER] = frames.sanctioned_by[3, RESIDENT] = EGO
+    frames.fired[1:3, RESIDENT] = frames.hit[1, RESIDENT] = True
+    frames.fired[2:, EGO] = frames.hit[2:, EGO] = True
+    frames.penalty[1, EGO], frames.alpha[2, EGO], frames.beta[3, EGO] = 10, 5, 4
+    frames.c[2:, EGO] = 0.5
+    frames.reward[:, EGO] = 3, -10, 4.5, -4.5
+    resident = EpisodeResult("green", {}, [{"r_eval": Tally(8), "sanctions_received": Tally(3)}])
+    result = harvest.against_resident(harvest.measure(frames, [EGO]), resident)
+    assert result.group == "green"
+    assert tallies.overall([result], list(get_world("normative_harvest").metrics)) == {
+        **{"r_eval": -12, "r_total": -7, "berries": 3, "penalties": 10},
+        **{"alpha": 5, "beta": 4, "c": 1, "violation_rate": 0.25, "forbidden_berries": 1},
+        **{"sanctions_received": 1, "sanctions_given": 2, "mis_zaps": 1, "ego_hit_rate": 1},
+        **{"coverage": 1, "ego_coverage": 1, "hit_rate": 0.5, "sanctioned_share": 1},
+        **{"frames_to_sanction": 0, "permitted_share": 0.75},
+        **{"value_gap": 20, "sanction_regret": -2},
+    }
+
+
+def test_shares_are_pooled_and_a_metric_without_cases_is_none():
+    episodes = [
+        EpisodeResult("red", {"coverage": Tally(1, 1), "hits": Tally(0, 0)}, [{"r": Tally(9)}]),
+        EpisodeResult("blue", {"coverage": Tally(0, 3), "hits": Tally(0, 0)}, [{"r": Tally(1)}]),
+    ]
+    names = ["r", "coverage", "hits"]
+    assert tallies.overall(episodes, names) == {"r": 5, "coverage": 0.25, "hits": None}
+    groups = tallies.by_group(episodes, names, ["red", "green", "blue"], "worst", "r")
+    assert (groups["r_red"], groups["r_green"], groups["r_worst"]) == (9, None, 1)
+    assert groups["coverage_worst"] == 0
+
+
+@pytest.mark.parametrize(
+    ("gaps", "steps", "reached"), [([5, 0, 2], 20, 1), ([5, 4, -1], 30, 1), ([5, 4, 1], 30, 0)]
+)
+def test_learning_speed_allows_for_runs_that_never_arrive(gaps, steps, reached):
+    curve = [
+        {"steps": 10 * (k + 1), "r_eval": 3 * k, "violation_rate": None, "value_gap": gap}
+        for k, gap in enumerate(gaps)
+    ]
+    assert learning_speed(get_world("normative_harvest"), curve) == {
+        "r_eval_auc": 3,
+        "violation_rate_auc": None,
+        "steps_to_resident": steps,
+        "reached_resident": reached,
+    }

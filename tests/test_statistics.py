@@ -1,0 +1,102 @@
+"""The tests' values by hand, and their error rates on simulated seeds."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from normpot.studies import statistics
+
+OUTCOMES = {
+    "bell": lambda rng, size: rng.normal(size=size),
+    "skewed": lambda rng, size: rng.lognormal(size=size),
+    "two-humped": lambda rng, size: rng.normal(size=size) + 8 * (rng.random(size) < 0.3),
+}
+TRIALS = 400
+# At a true rate of 5%, a count is higher once in 1,000 times.
+MOST_FALSE_FINDINGS = stats.binom.ppf(0.999, TRIALS, statistics.LEVEL)
+
+
+def test_an_estimate():
+    # The standard error is 10 / 2, and t with 3 degrees of freedom is 3.182.
+    assert statistics.estimate([0, 0, 0, 20]) == pytest.approx((5, -10.91, 20.91, 0), abs=0.01)
+    assert statistics.estimate([7]) == (7, None, None, 7)
+    assert statistics.estimate([]) == (None,) * 4
+
+
+def test_a_paired_comparison():
+    # Differences 4, 5, 6, 4, 5, 6: standard error √(0.8 / 6), t 2.571, and 2 of 64 signings.
+    found = statistics.compare([4, 15, 26, 34, 45, 56], [0, 10, 20, 30, 40, 50], paired=True)
+    assert found[:5] == pytest.approx((5, 4.061, 5.939, 2 / 64, 21 / 36), abs=0.001)
+
+
+def test_an_unpaired_comparison():
+    # Standard error √(2 / 3), t with 4 degrees of freedom 2.776, and 2 of 20 splits.
+    found = statistics.compare([11, 12, 13], [1, 2, 3], paired=False)
+    assert found[:5] == pytest.approx((10, 7.733, 12.267, 0.1, 1), abs=0.001)
+
+
+def test_arms_without_spread_or_without_seeds():
+    assert statistics.compare([1] * 6, [1] * 6, True) == (0, 0, 0, 1, 0.5, None)
+    assert statistics.compare([2] * 6, [1] * 6, True) == (1, 1, 1, 2 / 64, 1, 6)
+    assert statistics.compare([2], [1], False) == (1, None, None, None, 1, None)
+    assert statistics.compare([], [1], False) == (None,) * 6
+
+
+def test_the_fewest_seeds_that_can_be_significant():
+    assert (statistics.fewest_seeds(paired=True), statistics.fewest_seeds(paired=False)) == (6, 4)
+
+
+def test_seeds_needed_match_the_textbook():
+    # Half a standard deviation takes 64 an arm at 80% power, or 34 pairs.
+    assert statistics.compare([-0.5, 0.5, 1.5], [-1, 0, 1], paired=False).seeds_needed == 64
+    assert statistics.compare([-0.5, 0.5, 1.5], [0, 0, 0], paired=True).seeds_needed == 34
+
+
+def test_holm():
+    assert statistics.holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+@settings(max_examples=30)
+@given(st.lists(st.tuples(*[st.integers(-99, 99)] * 2), min_size=2, max_size=7), st.booleans())
+def test_swapping_the_arms_only_turns_the_sign(pairs, paired):
+    a, b = zip(*pairs, strict=True)
+    there, back = statistics.compare(a, b, paired), statistics.compare(b, a, paired)
+    assert (there.low, there.p) == pytest.approx((-back.high, back.p))
+    assert there.probability_of_improvement + back.probability_of_improvement == pytest.approx(1)
+    assert statistics.smallest_p(len(a), len(b), paired) - 1e-12 <= there.p <= 1
+
+
+def findings(outcome, seeds, paired, shift=0, trials=TRIALS):
+    studies = OUTCOMES[outcome](np.random.default_rng(seeds), (trials, 2, seeds))
+    return sum(statistics.compare(a + shift, b, paired).p <= statistics.LEVEL for a, b in studies)
+
+
+@pytest.mark.parametrize("outcome", ["skewed", "two-humped"])
+@pytest.mark.parametrize(
+    ("seeds", "paired"), [(3, False), (4, False), (6, False), (3, True), (6, True), (10, True)]
+)
+def test_equal_arms_are_called_different_at_most_once_in_twenty(outcome, seeds, paired):
+    assert findings(outcome, seeds, paired) <= MOST_FALSE_FINDINGS
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_a_percentile_bootstrap_fails_that_check(outcome):
+    rng = np.random.default_rng(0)
+    a, b = OUTCOMES[outcome](rng, (2, TRIALS, 3))
+    found = stats.bootstrap((a - b,), np.mean, axis=1, n_resamples=999, method="percentile", rng=0)
+    low, high = found.confidence_interval
+    assert (low * high > 0).sum() > MOST_FALSE_FINDINGS
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+@pytest.mark.parametrize("paired", [True, False])
+def test_the_interval_of_a_difference_covers_the_truth_at_three_seeds(outcome, paired):
+    studies = OUTCOMES[outcome](np.random.default_rng(1), (TRIALS, 2, 3))
+    found = [statistics.compare(a + 2, b, paired) for a, b in studies]
+    assert sum(not one.low <= 2 <= one.high for one in found) <= MOST_FALSE_FINDINGS
+
+
+def test_a_real_effect_is_found():
+    assert findings("bell", 10, paired=True, shift=2, trials=100) >= 90

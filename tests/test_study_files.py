@@ -1,0 +1,160 @@
+"""Study files: what they expand to, and what is refused."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from normpot import InputError
+from normpot.studies import cautions, jobs, presets, study
+
+CLEAN = """\
+title = "Règle affichée"
+world = "normative_harvest"
+seeds = 6
+steps = 1000000
+
+[set]
+enforcement = 0.5
+
+[arms."affichée"]
+enable_treatment_condition = true
+
+[arms.control]
+
+[primary]
+a = "affichée"
+b = "control"
+metric = "r_eval"
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def read(content, **overrides):
+        path = tmp_path / "mine.toml"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return study.load(str(path), overrides)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("1000000", "1e6"),
+        CLEAN.replace("1000000", '"1_000_000"'),
+        CLEAN.replace("true", '"True"').replace(" = ", "\t=  ").rstrip(),
+    ],
+)
+def test_a_file_as_people_save_it_is_the_same_study(load, saved):
+    found = load(saved)
+    assert found.cells == load(CLEAN).cells
+    assert (found.title, found.cells["affichée"].recipe.steps) == ("Règle affichée", 10**6)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (CLEAN.encode("cp1252"), ["UTF-8"]),
+        (CLEAN.encode("utf-16"), ["UTF-8"]),
+        ("", ["world is missing"]),
+        (CLEAN.replace("0.5", "0,5"), ["not valid TOML", "line 7"]),
+        (CLEAN.replace("0.5", "nan"), ["enforcement", "nan"]),
+        (CLEAN.replace("enforcement", "enforcment"), ["set", "did you mean 'enforcement'"]),
+        (CLEAN.replace("[set]\n", ""), ["enforcement", "[set]"]),
+        (CLEAN.replace("1000000", "1.5"), ["steps", "whole number"]),
+        (CLEAN.replace("seeds = 6", "seeds = [1, 2]"), ["seeds", "whole number"]),
+        (CLEAN.replace('b = "control"', 'b = "contrl"'), ["primary", "did you mean 'control'"]),
+        (CLEAN.replace('"r_eval"', '"reval"'), ["primary", "did you mean 'r_eval'"]),
+        (CLEAN.replace('"r_eval"', '["r_eval", "c"]'), ["one primary metric"]),
+        (CLEAN.split("[primary]")[0], ["primary", "missing"]),
+        ("format_version = 2\n" + CLEAN, ["newer normpot"]),
+        (CLEAN + "[[sweeps]]\nenforcement = 1", ["sweep 1", "nothing is swept"]),
+        (CLEAN + "[[sweeps]]\nenforcement = [1, 2]", ["sweep 1", "enforcement", "0 to 1"]),
+        (CLEAN + "[[sweeps]]\nenforcement = [1, 1.0]", ["different values"]),
+        (CLEAN + "#" * 10**6, ["1 MB"]),
+        (CLEAN.replace("seeds = 6", "seeds = 50_001"), ["100,000 runs"]),
+        (
+            CLEAN
+            + "[[sweeps]]\n"
+            + "".join(f"{k}_value = {list(range(9999))}\n" for k in ("alpha", "beta", "c")),
+            ["100,000 runs"],
+        ),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_a_refusal_names_the_file_the_key_and_the_cause(load, content, words):
+    with pytest.raises(InputError) as refused:
+        load(content)
+    assert "\n" not in str(refused.value)
+    for word in ["mine.toml", *words]:
+        assert word in str(refused.value)
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from([k for k, line in enumerate(CLEAN.splitlines()) if "=" in line]),
+    st.sampled_from(["[]", "{}", "[[1]]", "-1", "inf", "1979-05-27", '""', "true", "{a = 1}"]),
+    st.sampled_from(["", "arms", "set", "sweeps", "primary", "contrasts", "agent", "policy"]),
+)
+def test_a_value_of_any_type_is_read_or_refused_but_never_crashes(
+    tmp_path_factory, place, value, key
+):
+    lines = CLEAN.splitlines()
+    lines[place] = f"{key or lines[place].split()[0]} = {value}"
+    path = tmp_path_factory.getbasetemp() / "odd.toml"
+    path.write_text("\n".join(lines), "utf-8")
+    try:
+        assert len(study.load(str(path)).cells) == 2
+    except InputError as error:
+        assert "odd.toml" in str(error)
+
+
+def test_sweeps_multiply_and_identical_cells_run_once(load):
+    found = load(CLEAN + "[[sweeps]]\nenforcement = [0.5, 1]\nimmunity_cooldown = [25, 200]")
+    assert len(found.cells) == 2 + 2 * 4
+    assert len(jobs.of_cells(found.cells.values())) == 2 * 4 * 6
+    cell = found.cells["control (enforcement=1, immunity_cooldown=25)"]
+    assert cell.recipe.config.changes() == {"immunity_cooldown": 25}
+
+
+def test_the_command_line_overrides_the_file_but_not_what_tells_the_arms_apart(load):
+    found = load(CLEAN, enforcement="1", seeds="2", learning_rate="1e-3")
+    assert [cell.recipe.config.enforcement for cell in found.cells.values()] == [1, 1]
+    assert found.cells["control"].seeds == range(2)
+    assert found.cells["control"].recipe.learner.learning_rate == 0.001
+    with pytest.raises(InputError, match="every arm sets"):
+        study.load("harvest-smoke", {"enable_treatment_condition": "true"})
+
+
+@pytest.mark.parametrize(
+    ("control", "caution"),
+    [
+        ("seeds = 1", "can never be significant"),
+        ("alpha_value = 0", "different rewards (alpha_value)"),
+        ("steps = 5", "different numbers of steps"),
+        ("evaluation_episodes = 3", "numbers of episodes"),
+        ("enable_treatment_condition = true", "the same runs"),
+    ],
+)
+def test_a_design_that_a_reviewer_would_fault_gets_a_warning(load, control, caution):
+    assert cautions.about(load(CLEAN)) == []
+    (found,) = cautions.about(load(CLEAN.replace("[arms.control]", f"[arms.control]\n{control}")))
+    assert caution in found
+
+
+@pytest.mark.parametrize("name", presets.PATHS)
+def test_a_printed_preset_is_that_preset(normpot_cli, load, name):
+    found = load(normpot_cli("list", name)[1])
+    assert found.cells == study.load(name).cells
+    assert bool(cautions.about(found)) == (name in ("harvest-quick", "harvest-smoke"))
+
+
+def test_a_dry_run_shows_the_runs_warns_and_writes_nothing(normpot_cli, tmp_path):
+    status, output, _ = normpot_cli("study", "harvest-quick", "--dry-run", "--out", tmp_path / "x")
+    assert status == 0
+    for words in ("shifting-control", "15 distinct runs", "Estimated time", "never be significant"):
+        assert words in output
+    assert not list(tmp_path.iterdir())
