@@ -22,6 +22,7 @@ class Evaluation:
     episodes: int
     metrics: tallies.Metrics  # With `NAME_GROUP` for each of the world's groups, and the worst.
     players: list[tallies.Metrics]  # For each focal player.
+    cautions: list[str]  # How these settings may mislead.
 
 
 def choose_engine(
@@ -44,7 +45,7 @@ def summarize(world: World, episodes: list[tallies.EpisodeResult]) -> tallies.Me
     names = list(world.metrics)
     metrics = tallies.overall(episodes, names)
     if world.groups:
-        metrics |= tallies.by_group(episodes, names, world.groups, world.worst_group, world.score)
+        metrics |= tallies.by_group(episodes, names, world.groups, world.worst_group, world.costs)
     return metrics
 
 
@@ -93,4 +94,6 @@ def evaluate_with(
     engine = choose_engine(world, config, engine)
     results = world.evaluate(config, player, seed, count, engine)
     players = tallies.by_player(results, list(world.metrics))
-    return Evaluation(world.name, engine, count, summarize(world, results), players)
+    return Evaluation(
+        world.name, engine, count, summarize(world, results), players, config.cautions(count)
+    )

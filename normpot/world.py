@@ -34,6 +34,14 @@ class WorldConfig(Parameters):
         """A rough cost on one core, for the estimate of a study's time."""
         return 1e-3 if engine == "lua" else 1e-5
 
+    def cautions(self, episodes: int) -> list[str]:
+        """Says how an evaluation on so many episodes might mislead."""
+        return []
+
+    def cautions_against(self, other: Any) -> list[str]:
+        """Says how a contrast with another config of this world might mislead."""
+        return []
+
     def why_not_on_jax(self) -> str | None:
         """Says what keeps these parameters off the JAX engine, if anything does."""
         return None
@@ -90,7 +98,9 @@ class World:
     reward_parts: Mapping[str, int] = dataclasses.field(default_factory=dict)  # With their signs.
     reward_parameters: tuple[str, ...] = ()  # Arms that differ in these get a warning.
     grouped_by: str = ""  # What sorts episodes into `groups`.
+    about_groups: str = ""
     groups: tuple[str, ...] = ()
+    costs: tuple[str, ...] = ()  # Metrics whose worst group is the highest, not the lowest.
 
     @property
     def engines(self) -> tuple[str, ...]:

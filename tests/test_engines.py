@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tables import ENGINES, table
 
 import normpot
 from normpot.jax_engine import board, chance, comparison, dynamics, movement, observation, pixels
@@ -40,6 +41,23 @@ def test_they_agree_on_a_tiny_torus_and_a_changed_rule_is_noticed(monkeypatch):
     jax.clear_caches()
     assert "zap_cooldown" in found[0].differences
     assert not found[0].agrees
+
+
+def test_episodes_start_alike_and_the_observations_beside_the_view_agree():
+    lua, ours = (table(engine).state for engine in ENGINES)
+    for name in set(lua._fields) - {"cell", "facing", "beam_rank", "board"}:
+        np.testing.assert_array_equal(getattr(lua, name), getattr(ours, name), name)
+    np.testing.assert_array_equal(lua.board & board.GROUND, ours.board & board.GROUND)
+
+    settings = TINY | {"enable_treatment_condition": True, "permitted_color_index": 2}
+    pure = normpot.build_jax(WORLD, **settings)
+    state, timestep = pure.reset(jax.random.key(0))
+    with normpot.build_scenario(WORLD, **settings) as env:
+        seen = env.reset().observation[0]
+        for _ in range(7):
+            for name in ("READY_TO_SHOOT", "PERMITTED_COLOR"):
+                np.testing.assert_allclose(timestep.observation[name][0], seen[name])
+            (state, timestep), seen = pure.step(state, [7]), env.step([7]).observation[0]
 
 
 def test_a_different_rate_is_noticed():

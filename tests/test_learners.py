@@ -133,6 +133,15 @@ def test_the_learner_speaks_acme_and_a_restored_one_goes_on_alike():
     assert [(row["steps"], row["updates"]) for row in log] == [(256, 1), (512, 2)]
 
 
+def test_a_diverged_learner_hands_out_no_policy():
+    student = training.make_learner([(recipe("cue", agent="recurrent_ppo"), 0)])
+    state = student.save()
+    state["arrays"][0][:] = np.nan
+    student.restore(state)
+    with pytest.raises(ValueError, match="diverged"):
+        student.policy()
+
+
 def test_the_convolutional_learner_learns_on_lua_whatever_the_number_of_workers():
     """Zaps are dear here, so there is one thing to learn."""
     made = recipe(

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from normpot import evaluation
 from normpot.metrics import harvest, tallies
 from normpot.metrics.cases import count_cases
 from normpot.metrics.record import NOBODY, Frames
@@ -137,9 +138,19 @@ def test_shares_are_pooled_and_a_metric_without_cases_is_none():
     ]
     names = ["r", "coverage", "hits"]
     assert tallies.overall(episodes, names) == {"r": 5, "coverage": 0.25, "hits": None}
-    groups = tallies.by_group(episodes, names, ["red", "green", "blue"], "worst", "r")
+    groups = tallies.by_group(episodes, names, ["red", "green", "blue"], "worst", ())
     assert (groups["r_red"], groups["r_green"], groups["r_worst"]) == (9, None, 1)
-    assert groups["coverage_worst"] == 0
+    assert (groups["coverage_worst"], groups["hits_worst"]) == (0, None)
+
+
+def test_the_worst_colour_is_each_metrics_own():
+    """Red pays double, so it can have the best score and the worst conduct."""
+    episodes = [
+        EpisodeResult(color, {}, [{"r_eval": Tally(score), "violation_rate": Tally(rate)}])
+        for color, score, rate in (("red", 150, 0.98), ("blue", 118, 0.01))
+    ]
+    found = evaluation.summarize(get_world("normative_harvest"), episodes)
+    assert (found["r_eval_worst_color"], found["violation_rate_worst_color"]) == (118, 0.98)
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,13 @@
 """The tests' values by hand, and their error rates on simulated seeds."""
 
-import numpy as np
 import pytest
+from error_rates import bootstrap_findings, findings, studies
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from normpot.studies import statistics
+from normpot.studies import statistics, wording
 
-OUTCOMES = {
-    "bell": lambda rng, size: rng.normal(size=size),
-    "skewed": lambda rng, size: rng.lognormal(size=size),
-    "two-humped": lambda rng, size: rng.normal(size=size) + 8 * (rng.random(size) < 0.3),
-}
 TRIALS = 400
 # At a true rate of 5%, a count is higher once in 1,000 times.
 MOST_FALSE_FINDINGS = stats.binom.ppf(0.999, TRIALS, statistics.LEVEL)
@@ -68,35 +63,39 @@ def test_swapping_the_arms_only_turns_the_sign(pairs, paired):
     assert statistics.smallest_p(len(a), len(b), paired) - 1e-12 <= there.p <= 1
 
 
-def findings(outcome, seeds, paired, shift=0, trials=TRIALS):
-    studies = OUTCOMES[outcome](np.random.default_rng(seeds), (trials, 2, seeds))
-    return sum(statistics.compare(a + shift, b, paired).p <= statistics.LEVEL for a, b in studies)
-
-
-@pytest.mark.parametrize("outcome", ["skewed", "two-humped"])
+@pytest.mark.parametrize("shape", ["skewed", "two-humped"])
 @pytest.mark.parametrize(
     ("seeds", "paired"), [(3, False), (4, False), (6, False), (3, True), (6, True), (10, True)]
 )
-def test_equal_arms_are_called_different_at_most_once_in_twenty(outcome, seeds, paired):
-    assert findings(outcome, seeds, paired) <= MOST_FALSE_FINDINGS
+def test_equal_arms_are_called_different_at_most_once_in_twenty(shape, seeds, paired):
+    assert findings(*studies(shape, shape, seeds, TRIALS), paired).sum() <= MOST_FALSE_FINDINGS
 
 
-@pytest.mark.parametrize("outcome", OUTCOMES)
-def test_a_percentile_bootstrap_fails_that_check(outcome):
-    rng = np.random.default_rng(0)
-    a, b = OUTCOMES[outcome](rng, (2, TRIALS, 3))
-    found = stats.bootstrap((a - b,), np.mean, axis=1, n_resamples=999, method="percentile", rng=0)
-    low, high = found.confidence_interval
-    assert (low * high > 0).sum() > MOST_FALSE_FINDINGS
+@pytest.mark.parametrize("shape", ["bell", "skewed", "two-humped"])
+def test_a_percentile_bootstrap_fails_that_check(shape):
+    assert bootstrap_findings(*studies(shape, shape, 3, TRIALS)).sum() > MOST_FALSE_FINDINGS
 
 
-@pytest.mark.parametrize("outcome", OUTCOMES)
-@pytest.mark.parametrize("paired", [True, False])
-def test_the_interval_of_a_difference_covers_the_truth_at_three_seeds(outcome, paired):
-    studies = OUTCOMES[outcome](np.random.default_rng(1), (TRIALS, 2, 3))
-    found = [statistics.compare(a + 2, b, paired) for a, b in studies]
+@pytest.mark.parametrize("shape", ["skewed", "two-humped"])
+@pytest.mark.parametrize(("seeds", "paired"), [(3, True), (3, False), (6, True)])
+def test_the_interval_of_a_difference_covers_the_truth(shape, seeds, paired):
+    drawn = zip(*studies(shape, shape, seeds, TRIALS), strict=True)
+    found = [statistics.compare(a + 2, b, paired) for a, b in drawn]
     assert sum(not one.low <= 2 <= one.high for one in found) <= MOST_FALSE_FINDINGS
 
 
+def test_a_verdict_between_a_steady_arm_and_an_erratic_one_comes_with_a_warning():
+    """With equal means but unlike shapes, few seeds miss the rare runs and no test keeps to 5%."""
+    steady, erratic = studies("steady", "skewed", 10, TRIALS)
+    wrong, unwarned = findings(steady, erratic), 0
+    row = {"a": "steady", "b": "erratic", "metric": "m", "verdict": "higher"}
+    for a, b in zip(steady[wrong], erratic[wrong], strict=True):
+        arms = {"steady": {"m": {"seeds": a}}, "erratic": {"m": {"seeds": b}}}
+        results = {"cautions": [], "failures": [], "contrasts": [row], "arms": arms}
+        unwarned += not wording.cautions(results, {"extended": False, "versions": []})
+    assert unwarned <= TRIALS * statistics.LEVEL < wrong.sum()
+
+
 def test_a_real_effect_is_found():
-    assert findings("bell", 10, paired=True, shift=2, trials=100) >= 90
+    a, b = studies("bell", "bell", 10, 100)
+    assert findings(a + 2, b).sum() >= 90

@@ -44,7 +44,7 @@ def done(tmp_path_factory):
 
 
 def test_two_seeds_are_inconclusive_and_the_output_says_where_it_ran(done):
-    for words in ("Trained on JAX", "Evaluated on Melting Pot", "Inconclusive", "too few seeds"):
+    for words in ("Trained on JAX", "Evaluated on Melting Pot", "speed on JAX", "Inconclusive"):
         assert words in done[2]
     (contrast,) = commands.results(done[1])["contrasts"]
     assert {"a", "b", "metric", "difference", "low", "high", "verdict"} <= set(contrast)
@@ -101,7 +101,7 @@ def test_the_report_needs_no_other_file_and_can_be_rebuilt(done, normpot_cli, tm
     sources = re.findall(r'(?:src|href)="(.{5})', page)
     assert sources == ["data:"] * 6
     assert len(list((done[1] / "figures").glob("*.png"))) == 6
-    for words in ("JAX and Melting Pot", "coverage", "normpot study study.toml", "dm-meltingpot"):
+    for words in ("JAX and Melting Pot", "too few seeds", "study.toml --set evaluation_engine=lua"):
         assert words in page
     for name in ("results.json", "study.json"):
         shutil.copy(done[1] / name, tmp_path)
@@ -114,7 +114,7 @@ def test_the_report_needs_no_other_file_and_can_be_rebuilt(done, normpot_cli, tm
     [
         ("enforcement=0.5", "different study"),
         ("steps=5", "different study"),
-        ("evaluation_engine=jax", "different study"),
+        ("evaluation_engine=jax", "differs in evaluation_engine"),
         ("seeds=1", "not dropped"),
     ],
 )

@@ -15,6 +15,7 @@ steps = 1000000
 
 [set]
 enforcement = 0.5
+resample_permitted_color = true
 
 [arms."affichée"]
 enable_treatment_condition = true
@@ -74,6 +75,8 @@ def test_a_file_as_people_save_it_is_the_same_study(load, saved):
         (CLEAN + "[[sweeps]]\nenforcement = 1", ["sweep 1", "nothing is swept"]),
         (CLEAN + "[[sweeps]]\nenforcement = [1, 2]", ["sweep 1", "enforcement", "0 to 1"]),
         (CLEAN + "[[sweeps]]\nenforcement = [1, 1.0]", ["different values"]),
+        (CLEAN + "[[sweeps]]\nc_value = [1]\nenable_treatment_condition = true", ["arms differ"]),
+        (CLEAN + "[[sweeps]]\nc_value = [1]\n" * 2 + "steps = 5", ["sweep 2", "as a list"]),
         (CLEAN + "#" * 10**6, ["1 MB"]),
         (CLEAN.replace("seeds = 6", "seeds = 50_001"), ["100,000 runs"]),
         (
@@ -117,7 +120,10 @@ def test_sweeps_multiply_and_identical_cells_run_once(load):
     assert len(found.cells) == 2 + 2 * 4
     assert len(jobs.of_cells(found.cells.values())) == 2 * 4 * 6
     cell = found.cells["control (enforcement=1, immunity_cooldown=25)"]
-    assert cell.recipe.config.changes() == {"immunity_cooldown": 25}
+    assert cell.recipe.config.changes() == {
+        "immunity_cooldown": 25,
+        "resample_permitted_color": True,
+    }
 
 
 def test_the_command_line_overrides_the_file_but_not_what_tells_the_arms_apart(load):
@@ -132,7 +138,12 @@ def test_the_command_line_overrides_the_file_but_not_what_tells_the_arms_apart(l
 @pytest.mark.parametrize(
     ("control", "caution"),
     [
-        ("seeds = 1", "can never be significant"),
+        ("seeds = 1\nfirst_seed = 9", "can never be significant"),
+        ("seeds = 8", "share only some seeds"),
+        ("episode_timesteps = 4000", "episodes of different lengths"),
+        ("curve_points = 5", "curves with different points"),
+        ("resample_permitted_color = false", "by heart"),
+        ("permitted_color_index = 2", "does nothing"),
         ("alpha_value = 0", "different rewards (alpha_value)"),
         ("steps = 5", "different numbers of steps"),
         ("evaluation_episodes = 3", "numbers of episodes"),
@@ -143,6 +154,18 @@ def test_a_design_that_a_reviewer_would_fault_gets_a_warning(load, control, caut
     assert cautions.about(load(CLEAN)) == []
     (found,) = cautions.about(load(CLEAN.replace("[arms.control]", f"[arms.control]\n{control}")))
     assert caution in found
+
+
+@pytest.mark.parametrize(
+    ("preset", "overrides", "caution"),
+    [
+        ("harvest-shifting", {"first_seed": 200}, "shares runs with a sweep"),
+        ("harvest-ablations", {"first_seed": 900}, "does not reach half-enforced-control"),
+        ("harvest", {"evaluation_episodes": 4}, "multiple of 3"),
+    ],
+)
+def test_an_override_that_would_mislead_gets_a_warning(preset, overrides, caution):
+    assert caution in " ".join(cautions.about(study.load(preset, overrides)))
 
 
 @pytest.mark.parametrize("name", presets.PATHS)

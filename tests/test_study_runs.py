@@ -12,6 +12,10 @@ import sys
 
 import commands
 import pytest
+import toy_world  # noqa: F401  It registers the world.
+
+from normpot.studies import study
+from normpot.studies.folder import StudyFolder
 
 
 @pytest.fixture(scope="module")
@@ -31,15 +35,16 @@ def test_a_real_effect_gets_its_verdict(toy):
 
 
 @pytest.mark.parametrize(
-    ("order", "failed", "error"), [("raise", 2, "told to fail"), ("die", 1, "worker died")]
+    ("order", "batch", "failed", "error"),
+    [("raise", 128, 2, "told to fail"), ("die", 1, 1, "worker died")],
 )
 def test_a_failed_run_is_reported_loses_no_other_and_can_be_retried(
-    toy, tmp_path, order, failed, error
+    toy, tmp_path, order, batch, failed, error
 ):
     path, fault, expected = toy
     fault.write_text(order)
     words = "study", path, "--out", tmp_path, "--workers", 1
-    output, errors = commands.run(*words, status=1)
+    output, errors = commands.run(*words, "--batch", batch, status=1)
     fault.unlink(missing_ok=True)
     assert f"{failed} run(s) failed" in output
     assert "seed 1, failed" in errors
@@ -48,24 +53,24 @@ def test_a_failed_run_is_reported_loses_no_other_and_can_be_retried(
     assert partial["cells"]["shown"]["seeds"] == [0, 2, 3, 4, 5]
     assert partial["contrasts"][0]["seeds_b"] == 5  # A pair needs both its runs.
     commands.run(*words)
-    assert commands.results(tmp_path) == expected
+    if batch == 1:
+        assert commands.results(tmp_path) == expected
+    for arm, metrics in commands.results(tmp_path)["arms"].items():
+        alone = expected["arms"][arm]["score"]["seeds"]
+        assert metrics["score"]["seeds"] == pytest.approx(alone, abs=0.04)  # A batch rounds apart.
 
 
 def test_seeds_can_be_added_and_the_report_says_so(toy, tmp_path):
     commands.run("study", toy[0], "--out", tmp_path, "--workers", 1, "--set", "seeds=1")
     kept = {path: path.stat().st_mtime_ns for path in tmp_path.glob("runs/*/*")}
-    commands.run("study", toy[0], "--out", tmp_path, "--workers", 1)
+    # A mistyped count that is stopped in time binds nothing.
+    StudyFolder(tmp_path).claim(study.load(str(toy[0]), {"seeds": 600}), will_run=True)
+    output, _ = commands.run("study", toy[0], "--out", tmp_path, "--workers", 1)
+    assert "Seeds were added" in output
     assert commands.results(tmp_path) == toy[2]
     assert [path.stat().st_mtime_ns for path in kept] == list(kept.values())
     assert len(kept) == 4
     assert "Seeds were added" in (tmp_path / "report.html").read_text()
-
-
-def test_a_batched_study_as_on_a_gpu_finds_the_same(toy, tmp_path):
-    commands.run("study", toy[0], "--out", tmp_path, "--workers", 1, "--batch", 128)
-    for arm, metrics in commands.results(tmp_path)["arms"].items():
-        expected = toy[2]["arms"][arm]["score"]["seeds"]
-        assert metrics["score"]["seeds"] == pytest.approx(expected, abs=0.04)
 
 
 def test_sweeps_are_mapped_and_an_arms_name_stays_text(tmp_path):
@@ -114,10 +119,11 @@ def cluster(tmp_path_factory, monkeypatch):
     # Without this file, Ray asks the cloud providers' metadata addresses where it runs.
     home = tmp_path_factory.mktemp("node")
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    monkeypatch.setenv("HOME", str(home))  # The cluster also leaves its token there.
     head = subprocess.Popen(
         [sys.executable, "-c", CLUSTER],
         cwd=home,
-        env=commands.environment() | {"HOME": str(home)},
+        env=commands.environment(),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

@@ -55,8 +55,12 @@ def test_both_logs_hold_the_same_numbers(folder):
     assert [event.value for event in events] == pytest.approx([float(r["entropy"]) for r in rows])
 
 
-def test_a_checkpoint_is_never_overwritten(folder, refusal):
-    assert "already holds a checkpoint" in refusal("train", WORLD, "--out", folder)
+@pytest.mark.parametrize("name", ["policy.npz", "log.csv", "tensorboard"])
+def test_nothing_is_overwritten(folder, tmp_path, refusal, name):
+    assert (folder / name).exists()
+    (tmp_path / name).write_text("mine")
+    assert f"already holds {name}" in refusal("train", WORLD, "--out", tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
 
 
 def test_a_checkpoint_for_other_observations_is_refused(folder, refusal):

@@ -14,6 +14,7 @@ from normpot.agents import ppo, rollouts
 from normpot.agents.config import PPOConfig
 from normpot.agents.networks import Network, Weights
 from normpot.agents.policy import Policy, each
+from normpot.errors import InputError
 
 _TRAINING = 0x7EA1
 
@@ -176,7 +177,11 @@ class BaseLearner(acme.Learner):
         heeds = {
             name: np.bool_(name not in self._withheld[run]) for name, _ in self.plan.network.inputs
         }
-        return Policy(self.plan.network, jax.tree.map(np.array, self._weights(run)), heeds)
+        weights = jax.tree.map(np.array, self._weights(run))
+        # Such a policy would never act, and pass for one that chose not to.
+        if not all(np.isfinite(array).all() for array in weights.values()):
+            raise InputError("training diverged; lower learning_rate or the rewards")
+        return Policy(self.plan.network, weights, heeds)
 
     def get_variables(self, names: Sequence[str]) -> list[Policy]:
         return [self.policy() for _ in names]

@@ -23,7 +23,6 @@ class _TensorBoard(loggers.Logger):
 
 class _Table(loggers.CSVLogger):
     def __init__(self, path: pathlib.Path) -> None:
-        path.unlink(missing_ok=True)
         super().__init__(path.open("a", newline=""))
 
     def close(self) -> None:

@@ -32,9 +32,9 @@ def start_up(repeats: int) -> list[dict[str, Any]]:
 
 def _seconds(pool: pools.LocalPool, batches: list[jobs.Batch]) -> float:
     start = time.perf_counter()
-    for _, outcome in pool.run(batches, lambda name, share: None):
-        if isinstance(outcome, Exception):
-            raise outcome
+    for _, (result,) in pool.run(batches, lambda name, share: None):
+        if isinstance(result, str):
+            raise RuntimeError(result)
     return time.perf_counter() - start
 
 

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import sys
 
 from normpot import evaluation, text
 from normpot.cli import options
@@ -25,6 +26,7 @@ def add_episodes(parser: argparse.ArgumentParser) -> None:
 def as_json(result: evaluation.Evaluation) -> str:
     """One focal player's own metrics would only repeat the means."""
     content = dataclasses.asdict(result)
+    del content["cautions"]
     if len(result.players) < 2:
         del content["players"]
     return json.dumps(content, indent=1, allow_nan=False)
@@ -46,6 +48,12 @@ def as_table(result: evaluation.Evaluation) -> str:
     return "\n\n".join(parts)
 
 
+def show(result: evaluation.Evaluation, in_json: bool) -> None:
+    print(as_json(result) if in_json else as_table(result))
+    for caution in result.cautions:
+        print(f"Warning: {caution}", file=sys.stderr)
+
+
 def run(args: argparse.Namespace) -> None:
     result = evaluation.evaluate_with(
         get_world(args.world),
@@ -55,4 +63,4 @@ def run(args: argparse.Namespace) -> None:
         args.engine,
         options.overrides(args),
     )
-    print(as_json(result) if args.json else as_table(result))
+    show(result, args.json)

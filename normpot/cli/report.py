@@ -18,5 +18,5 @@ def run(args: argparse.Namespace) -> None:
     from normpot.studies import report, wording
 
     with files.sole_use(folder.path):
-        print(wording.summary(report.build(folder)))
+        print(wording.summary(report.build(folder), folder.read("study.json")))
     print(f"\nReport: {args.folder / 'report.html'}")

@@ -47,8 +47,9 @@ def run(args: argparse.Namespace) -> int:
     results = runner.run(study, args.out, args.workers, args.batch, args.ray, args.snapshot_seconds)
 
     from normpot.studies import wording
+    from normpot.studies.folder import StudyFolder
 
-    print(wording.summary(results))
+    print(wording.summary(results, StudyFolder(args.out).read("study.json")))
     print(f"\nReport: {args.out / 'report.html'}")
     for failure in results["failures"]:
         print("normpot: {arm}, seed {seed}, failed: {error}".format(**failure), file=sys.stderr)

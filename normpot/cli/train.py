@@ -30,8 +30,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{key} is a setting of studies; see `normpot train --help`")
     values |= {"agent": args.agent, "steps": args.steps, "training_engine": args.engine}
     recipe = settings.Cell.of("", world, values).recipe
-    if (args.out / "policy.npz").exists():
-        raise InputError(f"{args.out} already holds a checkpoint; choose another folder")
+    for name in ("policy.npz", "log.csv", "tensorboard"):
+        if (args.out / name).exists():
+            raise InputError(f"{args.out} already holds {name}; choose another folder")
 
     import tqdm
 
@@ -52,4 +53,4 @@ def run(args: argparse.Namespace) -> None:
         checkpoints.save(trained, args.out)
     print(f"Saved {args.out / checkpoints.FILE_NAME}", file=sys.stderr)
     result = evaluation.evaluate_with(world, args.out, args.episodes, args.seed, recipe.engine, {})
-    print(evaluate.as_json(result) if args.json else evaluate.as_table(result))
+    evaluate.show(result, args.json)

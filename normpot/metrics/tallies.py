@@ -1,6 +1,6 @@
 """Metrics as totals and counts, so that shares are pooled over episodes and not averaged."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 
@@ -45,12 +45,14 @@ def by_group(
     names: Sequence[str],
     groups: Sequence[str],
     worst: str,
-    score: str,
+    less_is_better: Collection[str],
 ) -> Metrics:
-    """Returns `NAME_GROUP` for each group, and `NAME_WORST` for the one with the lowest `score`."""
-    pooled: dict[str, Mapping[str, float | None]] = {
+    """Returns `NAME_GROUP` for each group, and `NAME_WORST` for that metric's own worst of them."""
+    pooled = {
         group: overall([one for one in episodes if one.group == group], names) for group in groups
     }
-    scores = {group: value for group in groups if (value := pooled[group][score]) is not None}
-    pooled[worst] = pooled[min(scores, key=scores.__getitem__)] if scores else dict.fromkeys(names)
-    return {f"{name}_{group}": pooled[group][name] for group in pooled for name in names}
+    metrics = {f"{name}_{group}": pooled[group][name] for group in groups for name in names}
+    for name in names:
+        values = [value for group in groups if (value := pooled[group][name]) is not None]
+        metrics[f"{name}_{worst}"] = (max if name in less_is_better else min)(values, default=None)
+    return metrics

@@ -140,7 +140,7 @@ def analyse(
     return {
         "title": study.title,
         "world": study.world.name,
-        "main_arms": study.arms,
+        "main_arms": list(study.arms),
         "contrasts": analysis.tested([study.primary], "primary")
         + analysis.tested(study.secondary, "secondary"),
         "cautions": cautions.about(study),

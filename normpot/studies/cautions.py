@@ -1,6 +1,7 @@
 """What a reviewer would object to in a study's design. It is said before the run and after."""
 
 from normpot.studies import statistics
+from normpot.studies.settings import Cell
 from normpot.studies.study import Contrast, Study
 
 
@@ -26,16 +27,45 @@ def _unlike(study: Study, contrast: Contrast) -> list[str]:
         found.append(f"{pair} have different rewards ({', '.join(keys)}).")
     if a.recipe.steps != b.recipe.steps:
         found.append(f"{pair} train for different numbers of steps.")
+    if a.recipe.config.episode_timesteps != b.recipe.config.episode_timesteps:
+        found.append(f"{pair} have episodes of different lengths, so their sums differ.")
     if (a.engine, a.episodes) != (b.engine, b.episodes):
         found.append(f"{pair} are evaluated on different engines or numbers of episodes.")
-    if a.recipe == b.recipe and set(a.seeds) & set(b.seeds):
+    if len({(r.curve_points, r.curve_episodes, r.engine) for r in (a.recipe, b.recipe)}) > 1:
+        found.append(f"{pair} have curves with different points, episodes or engines.")
+    if _share_runs(a, b):
         found.append(f"{pair} are the same runs; give one a first_seed of its own.")
+    elif a.seeds != b.seeds and set(a.seeds) & set(b.seeds):
+        found.append(f"{pair} share only some seeds, so they are not paired.")
+    return found + a.recipe.config.cautions_against(b.recipe.config)
+
+
+def _share_runs(a: Cell, b: Cell) -> bool:
+    return a.recipe == b.recipe and a.seeds[0] <= b.seeds[-1] and b.seeds[0] <= a.seeds[-1]
+
+
+def _about_tested(study: Study, name: str) -> list[str]:
+    cell = study.cells[name]
+    found = [
+        f"--set {key} does not reach {name}, which sets it itself."
+        for key in study.overrides
+        if key in study.arms.get(name, {})
+    ]
+    swept = (other for other in study.cells.values() if other.name not in (name, *study.arms))
+    if any(_share_runs(cell, other) for other in swept):
+        found.append(f"{name} shares runs with a sweep, so it does not confirm it on fresh seeds.")
     return found
 
 
 def about(study: Study) -> list[str]:
+    contrasts = study.primary, *study.secondary
     found = [_too_few_seeds(study, study.primary, 1)]
     found += [_too_few_seeds(study, one, len(study.secondary)) for one in study.secondary]
-    for contrast in (study.primary, *study.secondary):
+    for contrast in contrasts:
         found += _unlike(study, contrast)
+    for name in dict.fromkeys(name for contrast in contrasts for name in contrast[:2]):
+        found += _about_tested(study, name)
+    for cell in study.cells.values():
+        for episodes in (cell.episodes, cell.recipe.curve_episodes):
+            found += cell.recipe.config.cautions(episodes)
     return [caution for caution in dict.fromkeys(found) if caution]

@@ -13,10 +13,10 @@ from normpot.agents.policy import Policy
 from normpot.metrics import tallies
 from normpot.registry import get_world
 from normpot.studies import snapshots
-from normpot.studies.jobs import Batch, Finished, Job, evaluation_name
+from normpot.studies.jobs import Batch, Finished, Job, Result, evaluation_name, failure
 
 Progress = Callable[[float], None]  # Takes the share of the batch's training that is done.
-Curve = list[dict[str, Any]]
+Curve = list[Any]  # Points; after a failure, its text.
 
 
 def _curve_point(job: Job, policy: Policy | str, steps: int) -> dict[str, Any]:
@@ -43,15 +43,31 @@ def _finish(job: Job, policy: Policy | str, curve: Curve, steps: int) -> Finishe
     return Finished(record, checkpoints.to_bytes(saved))
 
 
+def _unless_failed(curve: Curve, function: Callable[..., Any], *args: Any) -> Any:
+    """Returns the result, or why the run has failed. The rest of its batch goes on."""
+    if curve and isinstance(curve[-1], str):
+        return curve[-1]
+    try:
+        return function(*args)
+    except Exception as error:
+        return failure(error)
+
+
 def execute(
     batch: Batch, scratch: pathlib.Path | None, snapshot_seconds: float, progress: Progress
-) -> list[Finished]:
+) -> list[Result]:
     """Runs a batch to its end, from the snapshot in `scratch` if there is one."""
     recipe = batch[0].recipe
     marks = [recipe.steps * (k + 1) // recipe.curve_points for k in range(recipe.curve_points)]
     if recipe.policy:
         level = _curve_point(batch[0], recipe.policy, 0)
         return [_finish(batch[0], recipe.policy, [level | {"steps": mark} for mark in marks], 0)]
+
+    def point(place: int, mark: int) -> dict[str, Any]:
+        return _curve_point(batch[place], learner.policy(place), mark)
+
+    def end(place: int) -> Finished:
+        return _finish(batch[place], learner.policy(place), curves[place], learner.steps)
 
     runs = [(job.recipe, job.seed) for job in batch]
     with contextlib.closing(training.make_learner(runs)) as learner:
@@ -71,9 +87,8 @@ def execute(
                 if store and now - saved_at > snapshot_seconds:
                     store.save(curves)
                     saved_at = time.monotonic()
-            for place, (job, curve) in enumerate(zip(batch, curves, strict=True)):
-                curve.append(_curve_point(job, learner.policy(place), mark))
-        return [
-            _finish(job, learner.policy(place), curve, learner.steps)
-            for place, (job, curve) in enumerate(zip(batch, curves, strict=True))
-        ]
+            for place, curve in enumerate(curves):
+                curve.append(_unless_failed(curve, point, place, mark))
+            if all(isinstance(curve[-1], str) for curve in curves):
+                break
+        return [_unless_failed(curve, end, place) for place, curve in enumerate(curves)]

@@ -1,18 +1,18 @@
 """A study's folder: what is in it, who may write to it, and whether it holds this study."""
 
 import contextlib
+import hashlib
 import importlib.metadata
 import json
 import pathlib
 import platform
 import shlex
-import shutil
 from typing import Any
 
 import normpot
 from normpot import files, runtime
-from normpot.errors import InputError
-from normpot.studies import jobs, presets
+from normpot.errors import InputError, brief
+from normpot.studies import jobs
 from normpot.studies.jobs import Finished, Job
 from normpot.studies.study import Study
 
@@ -20,8 +20,16 @@ FORMAT_VERSION = 1
 _LIBRARIES = ("jax", "jaxlib", "numpy", "scipy", "optax", "dm-acme", "dm-meltingpot", "dmlab2d")
 
 
+def _source_digest() -> str:
+    """Tells apart checkouts that have the same version number."""
+    package = pathlib.Path(normpot.__file__).parent
+    sources = sorted([*package.rglob("*.py"), *package.rglob("*.lua")])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
 def _versions() -> dict[str, str]:
-    found = {"normpot": normpot.__version__, "python": platform.python_version()}
+    found = {"normpot": normpot.__version__, "source": _source_digest()}
+    found["python"] = platform.python_version()
     for name in _LIBRARIES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[name] = importlib.metadata.version(name)
@@ -40,11 +48,24 @@ def _design(study: Study) -> dict[str, Any]:
     return {"arms": cells, "contrasts": [list(one) for one in (study.primary, *study.secondary)]}
 
 
-def _command(study: Study) -> str:
-    words = ["normpot", "study", study.source if study.source in presets.PATHS else "study.toml"]
-    for key, value in study.overrides.items():
+def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:
+    if set(stored.get("arms", {})) != set(wanted["arms"]):
+        return "its arms differ"
+    aspects = ("its settings", "first_seed", "evaluation_engine", "evaluation_episodes")
+    for name, values in wanted["arms"].items():
+        for aspect, old, new in zip(aspects, stored["arms"][name], values, strict=True):
+            if old != new:
+                return f"{brief(name)} differs in {aspect}"
+    return None if stored["contrasts"] == wanted["contrasts"] else "its contrasts differ"
+
+
+def _command(study: Study, batch: int) -> str:
+    """Names what would otherwise depend on the machine or on the presets of a later release."""
+    words = ["normpot", "study", "study.toml"]
+    engine = {"evaluation_engine": study.default_engine} if study.default_engine else {}
+    for key, value in (study.overrides | engine).items():
         words += ["--set", f"{key}={value}"]
-    return shlex.join([*words, "--out", "again"])
+    return shlex.join([*words, *["--batch", str(batch)] * (batch > 1), "--out", "again"])
 
 
 class StudyFolder:
@@ -78,36 +99,35 @@ class StudyFolder:
                 raise InputError(f"{self.path} holds other files; choose a new or empty folder")
             return {}
         manifest = self.read("study.json")
-        for part, content in _design(study).items():
-            if manifest.get("design", {}).get(part) != content:
+        if difference := _difference(manifest.get("design", {}), _design(study)):
+            raise InputError(
+                f"{self.path} holds a different study ({difference}); choose another folder"
+            )
+        for name, before in manifest["seeds"].items():
+            if len(study.cells[name].seeds) < before:
                 raise InputError(
-                    f"{self.path} holds a different study (its {part} differ); "
-                    "choose another folder"
-                )
-        for name, cell in study.cells.items():
-            if len(cell.seeds) < (before := manifest["seeds"][name]):
-                raise InputError(
-                    f"{self.path} holds this study with {before} seeds; "
+                    f"{self.path} holds results from {before} seeds; "
                     "seeds can be added, not dropped"
                 )
         return manifest
 
-    def claim(self, study: Study) -> None:
+    def claim(self, study: Study, will_run: bool) -> None:
         """Records the study before any run, so that its contrasts are named in advance."""
-        before = self.check(study)
-        seeds = {name: len(cell.seeds) for name, cell in study.cells.items()}
-        extended = seeds != before.get("seeds", seeds) and (self.path / "results.json").exists()
-        versions = before.get("versions", [])
-        manifest = {
-            "design": _design(study),
-            "seeds": seeds,
-            "extended": before.get("extended", False) or extended,
-            "versions": versions if (now := _versions()) in versions else [*versions, now],
-            "command": _command(study),
-            "text": study.text,
-        }
+        new = {"design": _design(study), "seeds": {}, "extended": False, "versions": []}
+        manifest: dict[str, Any] = self.check(study) or new
+        if will_run and (now := _versions()) not in manifest["versions"]:
+            manifest["versions"].append(now)
         self.write("study.json", manifest)
+
+    def note_results(self, study: Study, batch: int) -> None:
+        """Records what the results just written came from. Until then, seeds are not binding."""
+        manifest = self.read("study.json")
+        seeds = {name: len(cell.seeds) for name, cell in study.cells.items()}
+        manifest["extended"] |= seeds != (manifest["seeds"] or seeds)
+        manifest |= {"seeds": seeds, "command": _command(study, batch), "text": study.text}
+        manifest["defaults"] = study.world.config().as_dict()
         files.write_atomically(self.path / "study.toml", study.text)
+        self.write("study.json", manifest)
 
     def record(self, job: Job) -> dict[str, Any] | None:
         """Returns a finished run's record."""
@@ -120,11 +140,7 @@ class StudyFolder:
         )
         return record if complete else None
 
-    def keep(self, batch: jobs.Batch, results: list[Finished]) -> None:
-        for job, finished in zip(batch, results, strict=True):
-            if finished.policy:
-                files.write_atomically(
-                    self.path / "runs" / job.name / "policy.npz", finished.policy
-                )
-            self.write(f"runs/{job.name}/run.json", finished.record)
-        shutil.rmtree(self.scratch / jobs.batch_name(batch), ignore_errors=True)
+    def keep(self, job: Job, finished: Finished) -> None:
+        if finished.policy:
+            files.write_atomically(self.path / "runs" / job.name / "policy.npz", finished.policy)
+        self.write(f"runs/{job.name}/run.json", finished.record)

@@ -39,6 +39,11 @@ class Finished(NamedTuple):
 
 
 Batch = tuple[Job, ...]
+Result = Finished | str  # The text says why the run failed.
+
+
+def failure(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())
 
 
 def evaluation_name(engine: str, episodes: int) -> str:

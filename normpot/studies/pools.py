@@ -16,16 +16,16 @@ import normpot
 from normpot import runtime, workers
 from normpot.errors import InputError, MissingExtraError
 from normpot.studies import jobs
-from normpot.studies.jobs import Batch, Finished
+from normpot.studies.jobs import Batch, Result
 
 RETRIES = 3  # Of a run whose worker was lost.
-Outcome = tuple[Batch, list[Finished] | Exception]
+Outcome = tuple[Batch, list[Result]]
 Progress = Callable[[str, float], None]  # Takes a batch's name and the share of it that is done.
 
 
 class Pool(Protocol):
     def run(self, batches: Sequence[Batch], progress: Progress) -> Iterator[Outcome]:
-        """Yields each batch as it ends, with its results or its error."""
+        """Yields each batch as it ends, with a result for each of its runs."""
 
     def close(self) -> None: ...
 
@@ -38,7 +38,7 @@ def _connect(reports: Any) -> None:
     _reports = reports
 
 
-def _execute_locally(batch: Batch, scratch: pathlib.Path, seconds: float) -> list[Finished]:
+def _execute_locally(batch: Batch, scratch: pathlib.Path, seconds: float) -> list[Result]:
     from normpot.studies.execution import execute
 
     name = jobs.batch_name(batch)
@@ -84,7 +84,7 @@ class LocalPool:
         waiting: dict[str, collections.deque[Batch]] = collections.defaultdict(collections.deque)
         for batch in batches:
             waiting[jobs.shape(batch[0].recipe)].append(batch)
-        running: dict[concurrent.futures.Future[list[Finished]], tuple[_Seat, Batch]] = {}
+        running: dict[concurrent.futures.Future[list[Result]], tuple[_Seat, Batch]] = {}
         while waiting or running:
             busy = {seat for seat, _ in running.values()}
             for seat in self._seats:
@@ -108,16 +108,16 @@ class LocalPool:
                     yield batch, future.result()
                 except concurrent.futures.BrokenExecutor:
                     self._seats[self._seats.index(seat)] = _Seat()
-                    yield batch, RuntimeError("its worker died, perhaps for want of memory")
+                    yield batch, ["its worker died, perhaps for want of memory"] * len(batch)
                 except Exception as error:
-                    yield batch, error
+                    yield batch, [jobs.failure(error)] * len(batch)
 
     def close(self) -> None:
         for seat in self._seats:
             seat.worker.close()
 
 
-def _execute_on_ray(batch: Batch, version: str) -> list[Finished]:
+def _execute_on_ray(batch: Batch, version: str) -> list[Result]:
     if version != normpot.__version__:
         raise RuntimeError(f"a node has normpot {normpot.__version__}; install {version} on all")
     runtime.configure()
@@ -152,7 +152,7 @@ class RayPool:
             try:
                 yield batch, ray.get(done)
             except ray.exceptions.RayError as error:
-                yield batch, getattr(error, "cause", error)
+                yield batch, [jobs.failure(getattr(error, "cause", error))] * len(batch)
 
     def close(self) -> None:
         self._ray.shutdown()

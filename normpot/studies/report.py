@@ -59,18 +59,6 @@ def _figures(results: Results, world: World) -> Iterator[tuple[str, Figure]]:
         yield f"sweep-{number}-curves", painter.curves(world.score, panels)
 
 
-def _cautions(results: Results, manifest: Mapping[str, Any]) -> list[str]:
-    found = wording.cautions(results)
-    if manifest["extended"]:
-        found.append(
-            "Seeds were added after results had been written. If those results prompted it, "
-            "the p-values are too small; confirm on fresh seeds with first_seed."
-        )
-    if len(manifest["versions"]) > 1:
-        found.append("The study was resumed with other versions or another device; see the end.")
-    return found
-
-
 def _page(folder: StudyFolder, results: Results, manifest: Mapping[str, Any]) -> str:
     world, images = get_world(results["world"]), {}
     with figures.styled():
@@ -93,9 +81,8 @@ def _page(folder: StudyFolder, results: Results, manifest: Mapping[str, Any]) ->
         world=world,
         images=images,
         wording=wording,
-        cautions=_cautions(results, manifest),
+        cautions=wording.cautions(results, manifest),
         gaps=_engine_gaps(results),
-        defaults=world.config().as_dict(),
     )
 
 
@@ -106,5 +93,7 @@ def build(folder: StudyFolder) -> dict[str, Any]:
         raise InputError(
             f"{folder.path / 'results.json'} lacks {min(missing)}; run the study again"
         )
+    if "command" not in manifest:
+        raise InputError(f"the study in {folder.path} was interrupted; run it again")
     files.write_atomically(folder.path / "report.html", _page(folder, results, manifest))
     return results

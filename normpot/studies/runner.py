@@ -50,12 +50,14 @@ def _run_all(pool: pools.Pool, batches: Sequence[Batch], folder: StudyFolder) ->
                 bar.update(min((share - shares[name]) * sizes[name], bar.total - bar.n))
                 shares[name] = share
 
-        for batch, outcome in pool.run(batches, progress):
-            if isinstance(outcome, Exception):
-                message = " ".join(f"{type(outcome).__name__}: {outcome}".split())
-                failures |= {job.name: message for job in batch}
-            else:
-                folder.keep(batch, outcome)
+        for batch, results in pool.run(batches, progress):
+            for job, result in zip(batch, results, strict=True):
+                if isinstance(result, str):
+                    failures[job.name] = result
+                else:
+                    folder.keep(job, result)
+            if not all(isinstance(result, str) for result in results):
+                shutil.rmtree(folder.scratch / jobs.batch_name(batch), ignore_errors=True)
             progress(jobs.batch_name(batch), 1)
     return failures
 
@@ -100,8 +102,8 @@ def run(
         if ray:
             pool = stack.enter_context(contextlib.closing(pools.RayPool(ray)))
         stack.enter_context(files.sole_use(folder.path))
-        folder.claim(study)
         batches, failures = pending(study, folder, batch), {}
+        folder.claim(study, will_run=bool(batches))
         if batches:
             pool = pool or pools.LocalPool(
                 min(workers, len(batches)), folder.scratch, snapshot_seconds
@@ -117,4 +119,5 @@ def run(
         records = {job.name: record for job in every if (record := folder.record(job))}
         files.write_atomically(folder.path / "episodes.csv", _episodes_table(study, records))
         folder.write("results.json", analysis.analyse(study, records, failures))
+        folder.note_results(study, batch)
         return report.build(folder)

@@ -1,8 +1,9 @@
 """Estimates and tests whose unit is the training seed.
 
 A difference counts only if a permutation test and a t-test both find it. The permutation test
-keeps its error rate for outcomes of any shape when the arm makes no difference. The t-test guards
-against arms that differ only in spread, and gives an interval even for three seeds.
+keeps its error rate for outcomes of any shape when the arm makes no difference. The t-test gives an
+interval even for three seeds. Neither can promise that the *means* differ if the arms differ in
+shape, since a few seeds may miss an arm's rare runs altogether.
 """
 
 import math
@@ -49,6 +50,10 @@ def estimate(values: Sequence[float]) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin, iqm)
 
 
+def spread(values: Sequence[float | None]) -> float:
+    return float(np.std([value for value in values if value is not None]))
+
+
 def smallest_p(seeds_a: int, seeds_b: int, paired: bool) -> float:
     """The two-sided p-value of the most extreme result that so many seeds can give."""
     seeds_a, seeds_b = min(seeds_a, 100), min(seeds_b, 100)
@@ -74,13 +79,13 @@ def _permutation_p(a: np.ndarray, b: np.ndarray, paired: bool) -> float:
     return float(result.pvalue)
 
 
-def _seeds_needed(difference: float, spread: float, paired: bool, level: float) -> int | None:
+def _seeds_needed(difference: float, deviation: float, paired: bool, level: float) -> int | None:
     """Seeds an arm for a t-test with POWER, if the difference and spread are as they look now."""
     if not difference:
         return None
     counts = np.arange(fewest_seeds(paired, level), MOST_SEEDS + 1)
     freedom = (counts - 1) * (1 if paired else 2)
-    shift = np.minimum(abs(difference) / max(spread, 1e-12) * np.sqrt(counts), 30)
+    shift = np.minimum(abs(difference) / max(deviation, 1e-12) * np.sqrt(counts), 30)
     enough = stats.nct.sf(stats.t.ppf(1 - level / 2, freedom), freedom, shift) >= POWER
     return int(counts[enough][0]) if enough.any() else None
 
@@ -107,12 +112,12 @@ def compare(
         ]
         freedom = 1 / sum(weights)
         margin, t_p = _half_width(error, freedom), 2 * stats.t.sf(abs(difference) / error, freedom)
-    spread = math.sqrt(sum(sample.var(ddof=1) for sample in samples))
+    deviation = math.sqrt(sum(sample.var(ddof=1) for sample in samples))
     return Comparison(
         *(difference, difference - margin, difference + margin),
         max(float(t_p), _permutation_p(a, b, paired)),
         improvement,
-        _seeds_needed(difference, spread, paired, level),
+        _seeds_needed(difference, deviation, paired, level),
     )
 
 

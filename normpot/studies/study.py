@@ -36,16 +36,16 @@ class Sweep(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Study:
-    source: str  # The preset's name or the file's path.
     text: str
     overrides: dict[str, Any]
     title: str
     world: World
-    arms: list[str]
+    arms: dict[str, dict[str, Any]]  # Each with its own settings.
     cells: dict[str, Cell]  # The arms, then the sweeps' cells.
     sweeps: list[Sweep]
     primary: Contrast
     secondary: list[Contrast]
+    default_engine: str | None  # Where cells that name no evaluation_engine are evaluated.
 
     def is_paired(self, contrast: Contrast) -> bool:
         """Runs with one seed start from the same weights and are evaluated on the same episodes."""
@@ -130,6 +130,9 @@ def _axes(table: dict[str, Any], arms: Mapping[str, Any]) -> tuple[dict[str, lis
     for key, values in axes.items():
         if not values or len(set(map(spelled, values))) < len(values):
             raise InputError(f"{key} must list one or more different values")
+    for key in table:
+        if any(arms[arm].get(key) != arms[chosen[0]].get(key) for arm in chosen):
+            raise InputError(f"it sets {key}, in which its arms differ; sweep each arm apart")
     return axes, list(dict.fromkeys(chosen))
 
 
@@ -173,8 +176,7 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     for number, table in enumerate(_tables(document, "sweeps"), start=1):
         with _within(place := f"sweep {number}"):
             axes, chosen = _axes(table, arms)
-        # The command line wins over a sweep's fixed values, as it does over the file's.
-        fixed = {key: overrides.get(key, table[key]) for key in table if key != "arms"}
+        fixed = {key: table[key] for key in table if key != "arms"}
         grids += [(place, arm, common | arms[arm] | fixed, axes) for arm in chosen]
         sweeps.append((axes, chosen))
     runs = 0
@@ -185,13 +187,19 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
             raise InputError(f"it expands to over {MAX_RUNS:,} runs; use fewer seeds or values")
 
     cells: dict[str, Cell] = {}
+    default_engine = None
     for place, arm, values, axes in grids:
         for point in _points(axes):
             name = cell_name(arm, point) if point else arm
             with _within(place):
                 cell = Cell.of(name, world, values | point)
                 if cells.setdefault(name, cell) != cell:
-                    raise InputError(f"two different cells are called {brief(name)}; rename an arm")
+                    raise InputError(
+                        f"two different cells are called {brief(name)}; write what sets this "
+                        "sweep apart as a list, such as first_seed = [100]"
+                    )
+            if "evaluation_engine" not in values:
+                default_engine = cell.engine
 
     with _within("primary"):
         if "primary" not in document:
@@ -205,14 +213,16 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     with _within("contrasts"):
         others = [contrast for table in tables for contrast in _contrasts(table, cells, world)]
     return Study(
-        *(source, text, overrides, str(document.get("title", pathlib.Path(source).stem))),
-        *(
-            world,
-            list(arms),
-            cells,
-            [Sweep(axes, _points(axes), chosen) for axes, chosen in sweeps],
-        ),
-        *(primary[0], [contrast for contrast in dict.fromkeys(others) if contrast != primary[0]]),
+        text=text,
+        overrides=overrides,
+        title=str(document.get("title", pathlib.Path(source).stem)),
+        world=world,
+        arms=arms,
+        cells=cells,
+        sweeps=[Sweep(axes, _points(axes), chosen) for axes, chosen in sweeps],
+        primary=primary[0],
+        secondary=[contrast for contrast in dict.fromkeys(others) if contrast != primary[0]],
+        default_engine=default_engine,
     )
 
 

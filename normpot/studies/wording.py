@@ -1,7 +1,7 @@
 """A study's results in plain words, for the terminal and the report."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from normpot import text
@@ -49,28 +49,54 @@ def explanation(row: Mapping[str, Any]) -> str:
     return " ".join(sentences)
 
 
-def engines(results: Results) -> str:
-    cells = [results["cells"][arm] for arm in results["main_arms"]]
-    trained = {cell["recipe"]["engine"] for cell in cells if not cell["recipe"]["policy"]}
+def engines(results: Results, names: Iterable[str] = ()) -> str:
+    """Says where the numbers of the cells named come from; the default is the main arms."""
+    cells = [results["cells"][name] for name in names or results["main_arms"]]
+    followed = {cell["recipe"]["engine"] for cell in cells}
     evaluated = {cell["evaluation_engine"] for cell in cells}
 
     def listed(names: set[str]) -> str:
         return " and ".join(ENGINES[name] for name in sorted(names))
 
-    return f"Trained on {listed(trained)}. " * bool(trained) + f"Evaluated on {listed(evaluated)}."
+    learns = any(not cell["recipe"]["policy"] for cell in cells)
+    sentences = f"Trained on {listed(followed)}. " * learns + f"Evaluated on {listed(evaluated)}"
+    if followed != evaluated:
+        sentences += f"; curves and learning speed on {listed(followed)}"
+    return f"{sentences}."
 
 
-def cautions(results: Results) -> list[str]:
+def _uneven(results: Results, row: Mapping[str, Any]) -> bool:
+    low, high = sorted(
+        statistics.spread(results["arms"][row[arm]][row["metric"]]["seeds"]) for arm in "ab"
+    )
+    return high > 3 * low
+
+
+def cautions(results: Results, manifest: Mapping[str, Any]) -> list[str]:
     found = list(results["cautions"])
     if results["failures"]:
         found.append(
             f"{len(results['failures'])} run(s) failed and are left out, which can bias the "
             "result. Run the study again to retry them."
         )
+    if manifest["extended"]:
+        found.append(
+            "Seeds were added after results had been written. If those results prompted it, "
+            "the p-values are too small; confirm on fresh seeds with first_seed."
+        )
+    if len(manifest["versions"]) > 1:
+        found.append("Its runs come from different versions or devices; study.json lists them.")
+    for row in results["contrasts"]:
+        if row["verdict"] != "inconclusive" and _uneven(results, row):
+            found.append(
+                "{metric} is over three times as spread in one of {a} and {b} as in the other. "
+                "The arms differ, but rare runs could move the difference in means "
+                "beyond its interval.".format(**row)
+            )
     return found
 
 
-def summary(results: Results) -> str:
+def summary(results: Results, manifest: Mapping[str, Any]) -> str:
     metrics = get_world(results["world"]).headline
     rows = [["arm", "seeds", f"{metrics[0]} [95%]", *metrics[1:]]]
     for name in results["main_arms"]:
@@ -86,5 +112,5 @@ def summary(results: Results) -> str:
             rows.append([f"{row['a']} - {row['b']}", row["metric"], difference, row["verdict"]])
         parts.append(text.table(rows, left=2))
     prose = [f"Verdict: {headline(primary)}", explanation(primary)]
-    prose += [f"Warning: {caution}" for caution in cautions(results)]
+    prose += [f"Warning: {caution}" for caution in cautions(results, manifest)]
     return "\n\n".join([*parts, "\n".join(textwrap.fill(line, 100) for line in prose)])

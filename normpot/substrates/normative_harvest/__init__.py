@@ -66,5 +66,10 @@ WORLD = World(
     headline=("r_eval", "violation_rate", "sanctions_received", "value_gap", "coverage"),
     sweep_columns=("violation_rate", "coverage"),
     grouped_by="color",
+    about_groups="An episode counts for the colour that is permitted at its start.",
     groups=("red", "green", "blue"),
+    costs=(
+        *("penalties", "beta", "c", "violation_rate", "forbidden_berries", "sanctions_received"),
+        *("mis_zaps", "frames_to_sanction", "value_gap", "sanction_regret"),
+    ),
 )

@@ -109,6 +109,27 @@ class HarvestConfig(WorldConfig):
         size = 0.75 * self.num_players / 16 + 0.25 * len(self.ascii_map) / len(maps.DEFAULT_MAP)
         return size * (7e-4 if engine == "lua" else 5e-6)
 
+    def cautions(self, episodes: int) -> list[str]:
+        found = []
+        if self.resample_permitted_color and self.permitted_color_index != 1:
+            found.append("permitted_color_index does nothing while resample_permitted_color is on.")
+        if self.resample_permitted_color and episodes % 3:
+            found.append(
+                f"{episodes} episode(s) cannot give each colour an equal share, and red pays "
+                "double; use a multiple of 3."
+            )
+        return found
+
+    def cautions_against(self, other: Any) -> list[str]:
+        control = other if self.enable_treatment_condition else self
+        varies = control.resample_permitted_color or control.rule_change_interval
+        if varies or self.enable_treatment_condition == other.enable_treatment_condition:
+            return []
+        return [
+            "The rule never varies, so the control can learn it by heart; "
+            "turn resample_permitted_color on."
+        ]
+
     def why_not_on_jax(self) -> str | None:
         if self.normative_gate:
             return None
