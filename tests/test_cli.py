@@ -1,6 +1,7 @@
 """The command line: its output, and one clear line for bad input."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -116,6 +117,12 @@ def test_list_shows_every_parameter(normpot_cli):
     overview, world = normpot_cli("list")[1], normpot_cli("list", WORLD)[1]
     assert all(name in overview for name in (WORLD, "defiant", "conv_ppo", "harvest-quick"))
     assert all(name in world for name in HarvestConfig.names())
+
+
+def test_a_terminal_without_greek_letters_still_gets_its_output():
+    command = [sys.executable, "-m", "normpot", "list", WORLD]
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert b"Pay ?." in output
 
 
 def test_listing_imports_no_slow_library():

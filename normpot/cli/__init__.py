@@ -5,6 +5,7 @@ They import JAX and the other slow libraries inside `run`, which keeps `--help` 
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -41,6 +42,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     runtime.configure()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal has α.
     words = sys.argv[1:] if argv is None else argv
     try:
         if words and not words[0].startswith("-") and words[0] not in _COMMANDS:
