@@ -89,9 +89,9 @@ class Painter:
         axes.dataLim.set(limits)
         return axes.plot(steps, mean, color=color, linewidth=2.2, marker="o", markersize=3)[0]
 
-    def curves(self, metric: str, panels: Sequence[Panel]) -> Figure:
+    def curves(self, metric: str, panels: Sequence[Panel], same_scale: bool = True) -> Figure:
         panels = panels[:MOST_PANELS]
-        figure, grid = _panels(len(panels), sharey=True)
+        figure, grid = _panels(len(panels), sharey=same_scale)
         for axes, (title, cells) in zip(grid, panels, strict=True):
             handles, levels = {}, []
             for arm, name in cells.items():

@@ -33,7 +33,7 @@ def _engine_gaps(results: Results) -> dict[str, dict[str, Any]]:
 def _figures(results: Results, world: World) -> Iterator[tuple[str, Figure]]:
     painter = figures.Painter(results, world)
     for metric in world.curves:
-        yield f"curve-{metric}", painter.curves(metric, painter.main_panels())
+        yield f"curve-{metric}", painter.curves(metric, painter.main_panels(), same_scale=False)
     yield "final", painter.by_arm([world.score, f"{world.curves[0]}_auc", *world.curves[1:]])
     if world.groups:
         groups = (*world.groups, world.worst_group)

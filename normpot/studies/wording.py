@@ -65,11 +65,14 @@ def engines(results: Results, names: Iterable[str] = ()) -> str:
     return f"{sentences}."
 
 
-def _uneven(results: Results, row: Mapping[str, Any]) -> bool:
+def uneven(results: Results, row: Mapping[str, Any]) -> str:
+    """Returns the mark for a difference found between a steady arm and an erratic one."""
+    if row["verdict"] == "inconclusive":
+        return ""
     low, high = sorted(
         statistics.spread(results["arms"][row[arm]][row["metric"]]["seeds"]) for arm in "ab"
     )
-    return high > 3 * low
+    return "*" * (high > 3 * low)
 
 
 def cautions(results: Results, manifest: Mapping[str, Any]) -> list[str]:
@@ -86,13 +89,12 @@ def cautions(results: Results, manifest: Mapping[str, Any]) -> list[str]:
         )
     if len(manifest["versions"]) > 1:
         found.append("Its runs come from different versions or devices; study.json lists them.")
-    for row in results["contrasts"]:
-        if row["verdict"] != "inconclusive" and _uneven(results, row):
-            found.append(
-                "{metric} is over three times as spread in one of {a} and {b} as in the other. "
-                "The arms differ, but rare runs could move the difference in means "
-                "beyond its interval.".format(**row)
-            )
+    if any(uneven(results, row) for row in results["contrasts"]):
+        found.append(
+            "In the contrasts marked *, one arm's seeds are over three times as spread as the "
+            "other's. The arms differ, but rare runs could move the difference in means beyond "
+            "its interval."
+        )
     return found
 
 
@@ -109,8 +111,9 @@ def summary(results: Results, manifest: Mapping[str, Any]) -> str:
         rows = [["secondary contrast", "metric", "difference [95%]", "verdict"]]
         for row in secondary:
             difference = text.interval(row, "difference")
-            rows.append([f"{row['a']} - {row['b']}", row["metric"], difference, row["verdict"]])
+            verdict = row["verdict"] + uneven(results, row)
+            rows.append([f"{row['a']} - {row['b']}", row["metric"], difference, verdict])
         parts.append(text.table(rows, left=2))
-    prose = [f"Verdict: {headline(primary)}", explanation(primary)]
+    prose = [f"Verdict: {headline(primary)}{uneven(results, primary)}", explanation(primary)]
     prose += [f"Warning: {caution}" for caution in cautions(results, manifest)]
     return "\n\n".join([*parts, "\n".join(textwrap.fill(line, 100) for line in prose)])
