@@ -23,6 +23,7 @@ class Case(NamedTuple):
     work: float  # As a multiple of its family's first case.
     settings: dict[str, Any]
     length: int = 1  # As a multiple of _STEPS or _FRAMES.
+    turns: int = 1  # Runs, one after another.
 
 
 _SIZES = [
@@ -32,7 +33,11 @@ _SIZES = [
     Case("ten times the steps", 10, {}, 10),
 ]
 _FAMILIES = {
-    "PPO": [*_SIZES, Case("ten runs in a batch", 10, {"runs": 10}, 10)],
+    "PPO": [
+        *_SIZES,
+        Case("ten runs in turn", 10, {}, turns=10),
+        Case("ten runs in a batch", 10, {"runs": 10}, 10),
+    ],
     "Lua scenario": _SIZES,
 }
 
@@ -63,9 +68,11 @@ def _measure(family: str, case: Case, repeats: int) -> tuple[float, float]:
     work()
     times = []
     for _ in range(repeats):
-        start, done = time.perf_counter(), 0
-        while done < amount * case.length:
-            done += work()
+        start = time.perf_counter()
+        for turn in range(case.turns):
+            work, done = _prepared(family, case)[0] if turn else work, 0
+            while done < amount * case.length:
+                done += work()
         times.append(time.perf_counter() - start)
     return statistics.median(times), peak_megabytes()
 
@@ -83,7 +90,10 @@ def measure(repeats: int) -> list[dict[str, Any]]:
             found = [
                 in_new_process(
                     functools.partial(
-                        _measure, family, case, 1 if case.length > 1 else min(repeats, 3)
+                        _measure,
+                        family,
+                        case,
+                        1 if case.length * case.turns > 1 else min(repeats, 3),
                     )
                 )
                 for case in cases
