@@ -33,7 +33,7 @@ def _episode(task: HarvestTask, gate: bool, earlier: Any, latest: Any, notes: An
 def _thinker(arena: Arena, gate: bool, script: str | None, symbolic: bool) -> Callable[..., Any]:
     """Compiles all of a frame's thinking.
 
-    Each array that enters or leaves JAX costs as much as the thinking itself. So one array of
+    Each array that enters or leaves JAX adds to the cost of the call. So one array of
     words goes in (rules, notes and two snapshots), and one comes out (notes and actions).
     """
     template = Rules.of(HarvestConfig())
