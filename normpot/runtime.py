@@ -1,5 +1,6 @@
 """Process settings that JAX reads when it starts."""
 
+import functools
 import importlib.metadata
 import os
 import subprocess
@@ -21,6 +22,7 @@ def num_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@functools.cache
 def backend() -> str:
     """Returns what workers will compute on, without taking hold of a GPU in this process."""
     if not importlib.metadata.entry_points(group="jax_plugins"):

@@ -111,6 +111,10 @@ class World:
         return f"worst_{self.grouped_by}"
 
     @property
+    def groups_and_worst(self) -> tuple[str, ...]:
+        return (*self.groups, self.worst_group) if self.groups else ()
+
+    @property
     def followed_metrics(self) -> tuple[str, ...]:
         """Those that a study measures during training."""
         return (*self.curves, self.score_gap) if self.reference else self.curves
@@ -126,9 +130,8 @@ class World:
     @property
     def study_metrics(self) -> tuple[str, ...]:
         """Those that a study has for each seed, and that a contrast can name."""
-        groups = (*self.groups, self.worst_group) if self.groups else ()
         return (
             *self.metrics,
             *self.speed_metrics,
-            *(f"{m}_{group}" for group in groups for m in self.metrics),
+            *(f"{m}_{group}" for group in self.groups_and_worst for m in self.metrics),
         )

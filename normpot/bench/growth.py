@@ -70,7 +70,9 @@ def _measure(family: str, case: Case, repeats: int) -> tuple[float, float]:
     for _ in range(repeats):
         start = time.perf_counter()
         for turn in range(case.turns):
-            work, done = _prepared(family, case)[0] if turn else work, 0
+            if turn:
+                work, _ = _prepared(family, case)
+            done = 0
             while done < amount * case.length:
                 done += work()
         times.append(time.perf_counter() - start)

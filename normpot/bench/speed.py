@@ -28,11 +28,10 @@ class Row(NamedTuple):
     frames: int = 0  # How many to play; 0 for a fixed time.
 
 
-def pin_to_one_core() -> bool:
+def pin_to_one_core() -> None:
     """Threads inherit it, so call it before JAX starts. macOS cannot pin."""
-    if can := hasattr(os, "sched_setaffinity"):
+    if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    return can
 
 
 def _rate(row: Row, work: Work, seconds: float) -> float:

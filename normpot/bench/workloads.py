@@ -50,9 +50,9 @@ def resetting(env: Any) -> Work:
     return work
 
 
-def jax_world(view: str, worlds: int, **config: Any) -> Work:
+def jax_world(view: str, worlds: int) -> Work:
     """The public `build_jax` under `vmap` and `scan`. Every observation is kept, so is made."""
-    env = normpot.build_jax(WORLD, view=view, **config)
+    env = normpot.build_jax(WORLD, view=view)
     frames = 20 if view == "SYMBOLIC" else 5
 
     @jax.jit

@@ -34,7 +34,7 @@ def as_json(result: evaluation.Evaluation) -> str:
 
 def as_table(result: evaluation.Evaluation) -> str:
     world = get_world(result.world)
-    groups = (*world.groups, world.worst_group) if world.groups else ()
+    groups = world.groups_and_worst
     rows = [["metric", "mean", *groups]]
     for name in world.metrics:
         columns = [name, *(f"{name}_{group}" for group in groups)]

@@ -36,11 +36,8 @@ def _figures(results: Results, world: World) -> Iterator[tuple[str, Figure]]:
         yield f"curve-{metric}", painter.curves(metric, painter.main_panels(), same_scale=False)
     yield "final", painter.by_arm([world.score, f"{world.curves[0]}_auc", *world.curves[1:]])
     if world.groups:
-        groups = (*world.groups, world.worst_group)
-        yield (
-            "groups",
-            painter.by_arm([f"{world.score}_{group}" for group in groups], same_scale=True),
-        )
+        scores = [f"{world.score}_{group}" for group in world.groups_and_worst]
+        yield "groups", painter.by_arm(scores, same_scale=True)
     if world.reward_parts:
         yield "reward-parts", painter.reward_parts()
     if gaps := _engine_gaps(results):

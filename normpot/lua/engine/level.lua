@@ -14,7 +14,7 @@ helpers.tostring = function() return '' end
 -- Each collection walks the whole level, so collect at three times its size, not twice.
 collectgarbage('setpause', 300)
 if jit then
-  -- With LuaJIT's default limits the compiled code is thrown away again and again.
+  -- Room for the compiled code of all of Melting Pot's components.
   jit.opt.start('maxtrace=10000', 'maxmcode=20000')
 end
 
