@@ -7,6 +7,7 @@ from normpot.errors import InputError
 from normpot.evaluation import evaluate
 from normpot.parameters import checked_seed
 from normpot.registry import WORLDS, get_world
+from normpot.substrates import grid_trust as _grid_trust
 
 __version__ = "0.1.0"
 __all__ = ["WORLDS", "InputError", "build", "build_jax", "build_scenario", "evaluate", "load_actor"]
@@ -41,6 +42,13 @@ def build_jax(world: str, *, view: str = "SYMBOLIC", **config: Any) -> Any:
 
 def load_actor(checkpoint: Any, seed: int = 0) -> Any:
     """Returns a checkpoint's policy as an `acme.Actor` for a scenario's focal players."""
-    from normpot.agents import actor, checkpoints
+    from normpot.agents import checkpoints
 
-    return actor.PolicyActor(checkpoints.load(checkpoint).policy, checked_seed(seed))
+    return checkpoints.load(checkpoint).policy.actor(checked_seed(seed))
+
+
+def __getattr__(name: str) -> Any:
+    """Offers `GridTrustEnv`, `GridTrustAgent` and `GridTrustConfig`, imported on first use."""
+    if name not in _grid_trust.CLASSES:
+        raise AttributeError(f"module 'normpot' has no attribute {name!r}")
+    return getattr(_grid_trust, name)

@@ -93,7 +93,7 @@ def evaluate_with(
     player, config = _resolve(world, policy, overrides)
     engine = choose_engine(world, config, engine)
     results = world.evaluate(config, player, seed, count, engine)
-    players = tallies.by_player(results, list(world.metrics))
+    players = tallies.by_player(results, world.player_metrics or list(world.metrics))
     return Evaluation(
         world.name, engine, count, summarize(world, results), players, config.cautions(count)
     )

@@ -1,10 +1,12 @@
 """The worlds, by name. A new world needs one line here."""
 
 from normpot.errors import unknown
-from normpot.substrates import normative_harvest
+from normpot.substrates import grid_trust, normative_harvest
 from normpot.world import World
 
-WORLDS: dict[str, World] = {world.name: world for world in (normative_harvest.WORLD,)}
+WORLDS: dict[str, World] = {
+    world.name: world for world in (normative_harvest.WORLD, grid_trust.WORLD)
+}
 
 
 def get_world(name: str) -> World:

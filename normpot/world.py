@@ -4,9 +4,12 @@ import dataclasses
 import math
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from normpot.parameters import Parameters, parameter
+
+if TYPE_CHECKING:
+    from normpot.agents.config import Agent
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,7 +84,7 @@ class World:
     build: Lazy  # (config, seed, observations) -> Substrate
     build_scenario: Lazy  # (config, seed, observations) -> dm_env.Environment
     evaluate: Lazy  # (config, policy, seed, episodes, engine) -> list[EpisodeResult]
-    agents: tuple[str, ...]
+    agents: tuple[str, ...]  # The first is the default.
     policies: Mapping[str, str]  # Scripted ones, each with a line of description.
     metrics: Mapping[str, str]  # Each with its definition.
     score: str  # The metric by which policies are judged; more is better.
@@ -101,6 +104,9 @@ class World:
     about_groups: str = ""
     groups: tuple[str, ...] = ()
     costs: tuple[str, ...] = ()  # Metrics whose worst group is the highest, not the lowest.
+    # Agents that are particular to this world, or have other defaults in it.
+    own_agents: Mapping[str, "Agent"] = dataclasses.field(default_factory=dict)
+    player_metrics: tuple[str, ...] = ()  # Those given for each player; the default is all.
 
     @property
     def engines(self) -> tuple[str, ...]:

@@ -38,8 +38,11 @@ class PolicyActor(acme.Actor):
         self._memory = self._policy.network.blank_memory(len(timestep.observation))
         self._episode, self._frame = self._episode + 1, 0
 
+    def _seen(self, observation: Sequence[Observations]) -> dict[str, np.ndarray]:
+        return {name: np.array([own[name] for own in observation]) for name in self._needs}
+
     def select_action(self, observation: Sequence[Observations]) -> list[int]:
-        seen = {name: np.array([own[name] for own in observation]) for name in self._needs}
+        seen = self._seen(observation)
         moment = np.array([self._seed, self._episode, self._frame], np.uint32)
         actions, self._memory = _act(self._policy, self._memory, seen, moment)
         self._frame += 1

@@ -1,6 +1,5 @@
 """A trained policy as one file: a NumPy archive of weights, with a description in JSON."""
 
-import dataclasses
 import io
 import json
 import os
@@ -12,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from normpot import files
-from normpot.agents.networks import Network
-from normpot.agents.policy import Policy
 from normpot.errors import InputError
+from normpot.registry import WORLDS
+from normpot.world import Lazy
 
 FILE_NAME = "policy.npz"
 FORMAT_VERSION = 1
@@ -26,20 +25,16 @@ _DAMAGE = (
 
 
 class Checkpoint(NamedTuple):
-    policy: Policy
+    policy: Any  # A `Policy`, or a world's own kind with `check_fits`, `actor` and `stored`.
     world: str
     config: dict[str, Any]  # The world's parameters in training.
     training: dict[str, Any]  # The agent, its settings, the seed and the steps.
 
 
 def to_bytes(checkpoint: Checkpoint) -> bytes:
-    policy = checkpoint.policy
-    description = checkpoint._asdict() | {
-        "format_version": FORMAT_VERSION,
-        "policy": dataclasses.asdict(policy.network) | {"observations": policy.observations},
-    }
+    notes, weights = checkpoint.policy.stored()
+    description = checkpoint._asdict() | {"format_version": FORMAT_VERSION, "policy": notes}
     buffer = io.BytesIO()
-    weights: dict[str, Any] = policy.weights
     encoded = np.frombuffer(json.dumps(description).encode(), np.uint8)
     np.savez(buffer, description=encoded, **weights)
     return buffer.getvalue()
@@ -47,6 +42,13 @@ def to_bytes(checkpoint: Checkpoint) -> bytes:
 
 def save(checkpoint: Checkpoint, folder: pathlib.Path) -> None:
     files.write_atomically(folder / FILE_NAME, to_bytes(checkpoint))
+
+
+def _restorer(description: dict[str, Any]) -> Lazy:
+    """The file names its world and agent; only the registry says which code reads it."""
+    world = WORLDS.get(description["world"])
+    agent = world.own_agents.get(description["training"].get("agent")) if world else None
+    return (agent and agent.restore) or Lazy("normpot.agents.policy:Policy.restored")
 
 
 def _read(path: pathlib.Path) -> Checkpoint:
@@ -57,19 +59,9 @@ def _read(path: pathlib.Path) -> Checkpoint:
         description = json.loads(archive["description"].tobytes())
         if description["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer normpot; upgrade to read it")
-        stored = description["policy"]
-        inputs = tuple((name, tuple(shape)) for name, shape in stored["inputs"])
-        network = Network(inputs, stored["num_actions"], stored["hidden_size"], stored["recurrent"])
-        weights = {name: archive[name] for name in network.shapes()}
-    for name, shape in network.shapes().items():
-        if (
-            weights[name].shape != (len(weights["head"]), *shape)
-            or not np.isfinite(weights[name]).all()
-        ):
-            raise ValueError(f"the weights {name!r} are malformed")
-    heeds = {name: np.bool_(name in stored["observations"]) for name, _ in inputs}
+        policy = _restorer(description)(description["policy"], archive)
     return Checkpoint(
-        Policy(network, weights, heeds),
+        policy,
         str(description["world"]),
         dict(description["config"]),
         dict(description["training"]),

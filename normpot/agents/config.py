@@ -1,17 +1,31 @@
 """The learners' names and settings."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, Self
 
 from normpot.errors import InputError, unknown
 from normpot.parameters import Parameters, parameter
 from normpot.substrates import door
-from normpot.world import World
+from normpot.world import Lazy, World, WorldConfig
 
 
 @dataclasses.dataclass(frozen=True)
-class PPOConfig(Parameters):
+class LearnerConfig(Parameters):
+    """What every learner's settings offer."""
+
+    @property
+    def world_defaults(self) -> dict[str, Any]:
+        """Parameters of the world that hold unless they are given."""
+        return {}
+
+    def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:
+        """Returns the settings and the steps, made to agree. The user named the keys `given`."""
+        return self, steps
+
+
+@dataclasses.dataclass(frozen=True)
+class PPOConfig(LearnerConfig):
     num_worlds: int = parameter(64, "Worlds stepped side by side.", 1, 65_536)
     rollout_length: int = parameter(20, "Frames from each world in one update.", 1, 10_000)
     epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
@@ -40,11 +54,16 @@ class Agent(NamedTuple):
     summary: str
     view: str
     recurrent: bool
-    defaults: Mapping[str, Any]  # Where they differ from PPOConfig's.
+    defaults: Mapping[str, Any]  # Where they differ from those of `config`.
     seconds_per_step: float  # Roughly, for the estimate of a study's time.
+    config: type[LearnerConfig] = PPOConfig
+    # For an agent that is not plain PPO:
+    learner: Lazy | None = None  # (recipe, seed, workers, logger) -> an Acme learner
+    restore: Lazy | None = None  # (notes, arrays) -> the policy whose `stored` gave those
+    online: bool = False  # Its learner is an `OnlineLearner`.
 
-    def settings(self, overrides: Mapping[str, Any]) -> PPOConfig:
-        return PPOConfig.of({**self.defaults, **overrides})
+    def settings(self, overrides: Mapping[str, Any]) -> Any:
+        return self.config.of({**self.defaults, **overrides})
 
     def require_view(self) -> None:
         """Pixels are made from Melting Pot's sprites on either engine."""
@@ -70,4 +89,4 @@ AGENTS = {
 def get_agent(world: World, name: str) -> Agent:
     if name not in world.agents:
         raise unknown("agent", name, world.agents)
-    return AGENTS[name]
+    return world.own_agents.get(name) or AGENTS[name]

@@ -1,9 +1,13 @@
 """Training logs as CSV and for TensorBoard."""
 
 import pathlib
+import sys
 
 import tensorboardX
+import tqdm
 from acme.utils import loggers
+
+from normpot import text
 
 
 class _TensorBoard(loggers.Logger):
@@ -14,7 +18,7 @@ class _TensorBoard(loggers.Logger):
 
     def write(self, data: loggers.LoggingData) -> None:
         for name, value in data.items():
-            if name != "steps":
+            if name != "steps" and value is not None:
                 self._writer.add_scalar(name, value, data["steps"])
 
     def close(self) -> None:
@@ -29,6 +33,22 @@ class _Table(loggers.CSVLogger):
         self._file.close()
 
 
-def make_logger(folder: pathlib.Path) -> loggers.Logger:
-    """Writes a row for each update to `log.csv`, and the same numbers under `tensorboard/`."""
-    return loggers.Dispatcher([_Table(folder / "log.csv"), _TensorBoard(folder / "tensorboard")])
+class _Console(loggers.Logger):
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self._names = names
+
+    def write(self, data: loggers.LoggingData) -> None:
+        values = [f"{name} {text.number(data[name])}" for name in self._names]
+        tqdm.tqdm.write(f"{data['steps']:,} steps: {', '.join(values)}", sys.stderr)
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+
+def make_logger(folder: pathlib.Path, printed: tuple[str, ...] = ()) -> loggers.Logger:
+    """Writes a row for each update to `log.csv`, and the same numbers under `tensorboard/`.
+
+    The columns named in `printed` also go to standard error.
+    """
+    stores = [_Table(folder / "log.csv"), _TensorBoard(folder / "tensorboard")]
+    return loggers.Dispatcher([*stores, _Console(printed)] if printed else stores)

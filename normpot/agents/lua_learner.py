@@ -12,7 +12,7 @@ from acme.utils import counting, loggers
 from normpot.agents import learner, ppo, rollouts
 from normpot.agents.config import Agent, PPOConfig
 from normpot.agents.networks import Memory, Observations, Weights
-from normpot.agents.scenarios import ParallelScenarios
+from normpot.agents.scenarios import ParallelScenarios, Seen
 from normpot.world import World, WorldConfig
 
 
@@ -36,6 +36,8 @@ def _training_seeds(seed: int, count: int) -> list[int]:
 class LuaLearner(learner.BaseLearner):
     """Its result does not depend on the number of `workers`."""
 
+    unseen: tuple[str, ...] = ()  # Observations for a subclass, which the network does not get.
+
     def __init__(
         self,
         world: World,
@@ -50,10 +52,10 @@ class LuaLearner(learner.BaseLearner):
     ) -> None:
         count, length = config.num_worlds, world_config.episode_timesteps
         self._scenarios = ParallelScenarios(
-            world, world_config, agent.view, _training_seeds(seed, count), workers
+            world, world_config, agent.view, _training_seeds(seed, count), workers, self.unseen
         )
         self._seen = self._scenarios.restart(np.ones(count, bool))
-        shapes = {name: values.shape[1:] for name, values in self._seen.items()}
+        shapes = {name: values.shape[1:] for name, values in self._inputs(self._seen).items()}
         plan = learner.make_plan(
             shapes, self._scenarios.num_actions, length, config, agent.recurrent, world.emphasis
         )
@@ -67,6 +69,16 @@ class LuaLearner(learner.BaseLearner):
             rollouts.first_episode_lengths(length, count, plan.rollout_length)
         )
 
+    def _inputs(self, seen: Seen) -> Seen:
+        return {name: values for name, values in seen.items() if name not in self.unseen}
+
+    def _shown(self, seen: Seen) -> Seen:
+        """A subclass may add `networks.OFFSETS`."""
+        return self._inputs(seen)
+
+    def _note(self, seen: Seen, rewards: np.ndarray, playing: np.ndarray) -> None:
+        """Lets a subclass follow each frame."""
+
     def _collect(self, key: jax.Array) -> ppo.Rollout:
         plan, groups, weights = self.plan, self.plan.num_networks, self._student.weights
         if (over := self._frames_left <= 0).any():
@@ -76,8 +88,14 @@ class LuaLearner(learner.BaseLearner):
         first_memory, frames = self._memory, []
         shape = (plan.rollout_length, *first_memory.action.shape)
         uniforms = np.asarray(jax.random.uniform(key, shape))
+        # After an episode that ends before its time nothing more can be earned.
+        lives = np.ones(len(over), bool)
+
+        def spread(per_world: np.ndarray) -> np.ndarray:
+            return np.repeat(per_world, shape[2] // len(over))[None].repeat(groups, axis=0)
+
         for uniform in uniforms:
-            seen = rollouts.to_networks(self._seen, groups)
+            seen = rollouts.to_networks(self._shown(self._seen), groups)
             memory, log_probability, value = _choose(plan, weights, self._memory, seen, uniform)
             actions = np.asarray(memory.action)
             playing = self._frames_left > 0
@@ -85,11 +103,14 @@ class LuaLearner(learner.BaseLearner):
                 rollouts.to_worlds(actions, len(over)), playing
             )
             self._memory = memory._replace(reward=rollouts.to_networks(rewards, groups))
-            valid = np.repeat(playing, shape[2] // len(over))[None].repeat(groups, axis=0)
-            frames.append((seen, actions, log_probability, self._memory.reward, valid, value))
+            self._note(self._seen, rewards, playing)
+            reward, value = self._memory.reward, np.asarray(value) * spread(lives)
+            frames.append((seen, actions, log_probability, reward, spread(playing), value))
             self._frames_left -= 1
-        seen = rollouts.to_networks(self._seen, groups)
-        _, _, last_value = _choose(plan, weights, self._memory, seen, uniforms[0])
+            lives &= ~(self._scenarios.over & (self._frames_left > 0))
+            self._frames_left[~lives] = 0
+        seen = rollouts.to_networks(self._shown(self._seen), groups)
+        last_value = _choose(plan, weights, self._memory, seen, uniforms[0])[2] * spread(lives)
         rollout = ppo.Rollout(first_memory, *_stacked(frames))
         return rollout._replace(value=jnp.concatenate([rollout.value, last_value[:, None]], 1))
 

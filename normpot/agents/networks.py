@@ -13,6 +13,8 @@ Weights = dict[str, jax.Array]
 Observations = Mapping[str, Any]
 
 PIXELS = "RGB"
+OFFSETS = "OFFSETS"  # No input: where it is among the observations, it is added to the logits.
+FORBIDDEN = -1e4  # The offset that masks an action.
 _PATCH = 8  # Melting Pot's sprites, so the first convolution sees one cell at a time.
 _PATCH_FEATURES = 16
 _REWARD_SCALE = 0.2
@@ -121,7 +123,10 @@ class Network:
             features += states.reshape(frames * players, -1) @ weights["recalled"]
         out = jax.nn.relu(features) @ weights["head"] + weights["head_bias"]
         out = out.reshape(frames, players, -1)
-        return out[..., :-1], out[..., -1], hidden
+        logits = out[..., :-1]
+        if OFFSETS in seen:
+            logits += seen[OFFSETS].reshape(logits.shape)
+        return logits, out[..., -1], hidden
 
     def step(
         self, weights: Weights, memory: Memory, seen: Observations
@@ -131,6 +136,10 @@ class Network:
             weights, memory.hidden, seen, memory.action[None], memory.reward[None]
         )
         return logits[0], value[0], hidden
+
+
+def allowed(logits: jax.Array) -> jax.Array:
+    return logits > FORBIDDEN / 2
 
 
 def _convolve(weights: Weights, pixels: jax.Array) -> jax.Array:

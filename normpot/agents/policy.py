@@ -1,13 +1,14 @@
 """A network with its weights, acting for the focal players."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from normpot.agents.networks import Memory, Network, Observations, Weights
+from normpot.agents.networks import OFFSETS, Memory, Network, Observations, Weights, allowed
 from normpot.errors import InputError
 from normpot.world import WorldConfig
 
@@ -26,10 +27,14 @@ def each(function: Callable[..., Any], count: int) -> Callable[..., Any]:
     return single
 
 
-def sample(logits: jax.Array, uniform: jax.Array) -> jax.Array:
+def sample(logits: jax.Array, uniform: jax.Array, masked: bool = False) -> jax.Array:
     """Draws actions by the inverse distribution function, from one uniform number each."""
     below = jnp.cumsum(jax.nn.softmax(logits), axis=-1)[..., :-1]
-    return (below <= uniform[..., None]).sum(axis=-1)
+    action = (below <= uniform[..., None]).sum(axis=-1)
+    if masked:  # Rounding leaves a masked last action one chance in some millions.
+        drawn = jnp.take_along_axis(logits, action[..., None], axis=-1)[..., 0]
+        action = jnp.where(allowed(drawn), action, logits.argmax(axis=-1))
+    return action
 
 
 def action_key(seed: Any, episode: Any, frame: Any) -> jax.Array:
@@ -71,6 +76,28 @@ class Policy:
                 "player(s); seat as many as it was trained with"
             )
 
+    def actor(self, seed: int) -> Any:
+        from normpot.agents.actor import PolicyActor  # It imports this module.
+
+        return PolicyActor(self, seed)
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return dataclasses.asdict(self.network) | {"observations": self.observations}, self.weights
+
+    @classmethod
+    def restored(cls, notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        inputs = tuple((name, tuple(shape)) for name, shape in notes["inputs"])
+        network = Network(inputs, notes["num_actions"], notes["hidden_size"], notes["recurrent"])
+        weights = {name: arrays[name] for name in network.shapes()}
+        for name, shape in network.shapes().items():
+            if (
+                weights[name].shape != (len(weights["head"]), *shape)
+                or not np.isfinite(weights[name]).all()
+            ):
+                raise ValueError(f"the weights {name!r} are malformed")
+        heeds = {name: np.bool_(name in notes["observations"]) for name, _ in inputs}
+        return cls(network, weights, heeds)
+
     def act(self, memory: Memory, seen: Observations, key: jax.Array) -> tuple[jax.Array, Memory]:
         """Samples an action for each of F players. The caller adds the reward to the memory."""
         count, groups = len(memory.action), self.num_networks
@@ -78,9 +105,11 @@ class Policy:
             name: seen[name] * self.heeds[name] if name in seen else jnp.zeros((count, *shape))
             for name, shape in self.network.inputs
         }
+        if masked := OFFSETS in seen:
+            inputs[OFFSETS] = seen[OFFSETS]
         grouped = jax.tree.map(
             lambda leaf: leaf.reshape(groups, count // groups, *leaf.shape[1:]), (memory, inputs)
         )
         logits, _, hidden = each(self.network.step, groups)(self.weights, *grouped)
-        actions = sample(logits.reshape(count, -1), jax.random.uniform(key, (count,)))
+        actions = sample(logits.reshape(count, -1), jax.random.uniform(key, (count,)), masked)
         return actions, Memory(hidden.reshape(memory.hidden.shape), actions, memory.reward)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import optax
 
 from normpot.agents.config import PPOConfig
-from normpot.agents.networks import Memory, Network, Observations, Weights
+from normpot.agents.networks import OFFSETS, Memory, Network, Observations, Weights, allowed
 
 
 class Rollout(NamedTuple):
@@ -76,7 +76,8 @@ def loss(
     clipped = jnp.clip(ratio, 1 - config.clip_epsilon, 1 + config.clip_epsilon)
     policy_loss = -mean(jnp.minimum(ratio * standard, clipped * standard))
     entropy = -mean((jax.nn.softmax(logits) * jax.nn.log_softmax(logits)).sum(axis=-1))
-    barrier = mean(jax.nn.log_softmax(logits).mean(axis=-1))
+    open_actions = allowed(logits) if OFFSETS in batch.seen else None
+    barrier = mean(jax.nn.log_softmax(logits).mean(axis=-1, where=open_actions))
     exploration = config.entropy_cost * entropy + config.barrier_cost * barrier
     total = policy_loss + config.value_cost * value_loss - remaining * exploration
     return total, {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}

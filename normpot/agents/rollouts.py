@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from normpot.agents import ppo
-from normpot.agents.networks import Memory, Network, Observations, Weights
+from normpot.agents.networks import OFFSETS, Memory, Network, Observations, Weights
 from normpot.agents.policy import each, sample
 
 
@@ -89,7 +89,7 @@ def choose(
 ) -> tuple[Memory, jax.Array, jax.Array]:
     """Returns the memory with the actions in it, their log probabilities and the values."""
     logits, value, hidden = each(network.step, len(uniform))(weights, memory, seen)
-    action = sample(logits, uniform)
+    action = sample(logits, uniform, OFFSETS in seen)
     return Memory(hidden, action, memory.reward), ppo.log_probability(logits, action), value
 
 

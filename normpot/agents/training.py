@@ -1,24 +1,30 @@
 """Makes the learner for a recipe, on whichever engine it names."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from acme.utils import loggers
 
-from normpot.agents import checkpoints, learner
-from normpot.agents.config import get_agent
-from normpot.agents.lua_learner import LuaLearner
-from normpot.agents.policy import Policy
+from normpot.agents import checkpoints
+from normpot.agents.config import PPOConfig, get_agent
 from normpot.registry import get_world
 from normpot.studies.settings import Recipe
 
 
 def make_learner(
     runs: Sequence[tuple[Recipe, int]], workers: int = 1, logger: loggers.Logger | None = None
-) -> learner.BaseLearner:
+) -> Any:
     """`runs` are recipes with their seeds. Several form a batch, which only JAX can train."""
     recipe, seed = runs[0]
     world = get_world(recipe.world)
     agent = get_agent(world, recipe.agent)
+    if agent.learner:
+        return agent.learner(recipe, seed, workers, logger)
+
+    from normpot.agents import learner  # JAX, which a world's own learners may do without.
+    from normpot.agents.lua_learner import LuaLearner
+
+    assert isinstance(recipe.learner, PPOConfig)
     if recipe.engine == "lua":
         return LuaLearner(
             world, recipe.config, agent, recipe.learner, seed, recipe.steps, workers, logger
@@ -33,7 +39,7 @@ def make_learner(
     )
 
 
-def checkpoint(recipe: Recipe, seed: int, policy: Policy, steps: int) -> checkpoints.Checkpoint:
+def checkpoint(recipe: Recipe, seed: int, policy: Any, steps: int) -> checkpoints.Checkpoint:
     training = {"agent": recipe.agent, "engine": recipe.engine, "seed": seed, "steps": steps}
     training["settings"] = recipe.learner.as_dict()
     return checkpoints.Checkpoint(policy, recipe.world, recipe.config.as_dict(), training)

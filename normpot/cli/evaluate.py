@@ -41,9 +41,10 @@ def as_table(result: evaluation.Evaluation) -> str:
         rows.append([name, *(text.number(result.metrics[column]) for column in columns)])
     parts = [f"{result.world}: {result.episodes} episode(s) on {result.engine}", text.table(rows)]
     if len(result.players) > 1:
-        rows = [["focal player", *world.headline]]
+        names = world.player_metrics or world.headline
+        rows = [["focal player", *names]]
         for seat, metrics in enumerate(result.players):
-            rows.append([str(seat), *(text.number(metrics[name]) for name in world.headline)])
+            rows.append([str(seat), *(text.number(metrics[name]) for name in names)])
         parts.append(text.table(rows))
     return "\n\n".join(parts)
 

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 
 from normpot import text
-from normpot.agents.config import AGENTS, PPOConfig
+from normpot.agents.config import Agent, get_agent
 from normpot.errors import unknown
 from normpot.parameters import Parameters
 from normpot.registry import WORLDS
@@ -40,9 +40,15 @@ def _players(world: World) -> list[str]:
     return [
         _described(f"Policies for {world.name}", world.policies),
         _described(
-            f"Agents for {world.name}", {name: AGENTS[name].summary for name in world.agents}
+            f"Agents for {world.name}",
+            {name: get_agent(world, name).summary for name in world.agents},
         ),
     ]
+
+
+def _agents_called(name: str) -> dict[str, Agent]:
+    """By world, since one name may have other defaults in another."""
+    return {key: get_agent(world, name) for key, world in WORLDS.items() if name in world.agents}
 
 
 def _overview() -> list[str]:
@@ -61,12 +67,14 @@ def run(args: argparse.Namespace) -> None:
     elif world := WORLDS.get(args.name):
         sections = [world.summary, _parameters("Parameters", world.config()), *_players(world)]
         sections.append(_described("Metrics", world.metrics))
-    elif agent := AGENTS.get(args.name):
-        settings: PPOConfig = agent.settings({})
-        sections = [agent.summary, _parameters("Settings", settings)]
+    elif agents := _agents_called(args.name):
+        sections = []
+        for key, agent in agents.items():
+            sections += [agent.summary, _parameters(f"Settings in {key}", agent.settings({}))]
         sections.append(_parameters("Settings of a study's runs", RunSettings(agent=args.name)))
     elif args.name in presets.PATHS:
         sections = [presets.text(args.name).rstrip()]
     else:
-        raise unknown("world, agent or preset", args.name, [*WORLDS, *AGENTS, *presets.PATHS])
+        names = dict.fromkeys(name for world in WORLDS.values() for name in world.agents)
+        raise unknown("world, agent or preset", args.name, [*WORLDS, *names, *presets.PATHS])
     print("\n\n".join(sections))

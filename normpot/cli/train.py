@@ -14,9 +14,11 @@ from normpot.studies import settings
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_world(parser)
-    parser.add_argument("--agent", default="ppo", metavar="NAME", help="default: ppo")
+    parser.add_argument("--agent", metavar="NAME", help="default: the world's first")
     steps = options.count("steps", 1, settings.MAX_STEPS)
-    parser.add_argument("--steps", type=steps, default=2_000_000, metavar="N")
+    parser.add_argument(
+        "--steps", type=steps, metavar="N", help="default: 2e6, or the agent's own budget"
+    )
     parser.add_argument("--out", type=pathlib.Path, required=True, metavar="DIR")
     parser.add_argument("--engine", metavar="lua|jax", help="default: jax if the world has it")
     options.add_workers(parser, "processes that step Lua worlds; default: one for each core")
@@ -28,7 +30,8 @@ def run(args: argparse.Namespace) -> None:
     world, values = get_world(args.world), options.overrides(args)
     for key in settings.split(world, values)[0]:
         raise InputError(f"{key} is a setting of studies; see `normpot train --help`")
-    values |= {"agent": args.agent, "steps": args.steps, "training_engine": args.engine}
+    flags = {"agent": args.agent, "steps": args.steps, "training_engine": args.engine}
+    values |= {key: value for key, value in flags.items() if value is not None}
     recipe = settings.Cell.of("", world, values).recipe
     for name in ("policy.npz", "log.csv", "tensorboard"):
         if (args.out / name).exists():
@@ -39,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     from normpot.agents import checkpoints, logs, training
 
     with files.sole_use(args.out):
-        logger = logs.make_logger(args.out)
+        logger = logs.make_logger(args.out, world.headline if recipe.learns_online else ())
         learner = training.make_learner(
             [(recipe, args.seed)], args.workers or runtime.num_cores(), logger
         )

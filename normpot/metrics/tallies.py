@@ -33,6 +33,27 @@ def overall(episodes: Sequence[EpisodeResult], names: Sequence[str]) -> Metrics:
     return pool([part for one in episodes for part in (one.shared, *one.players)], names)
 
 
+class Sum:
+    """Pools episodes as they come, without keeping them."""
+
+    def __init__(self) -> None:
+        self._tallies: Tallies = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._tallies)
+
+    def add(self, episode: EpisodeResult) -> None:
+        for part in (episode.shared, *episode.players):
+            for name, (total, cases) in part.items():
+                before = self._tallies.get(name, Tally(0, 0))
+                self._tallies[name] = Tally(before.total + total, before.cases + cases)
+
+    def take(self, names: Sequence[str]) -> Metrics:
+        """Returns the metrics, and starts again."""
+        taken, self._tallies = self._tallies, {}
+        return pool([taken], names)
+
+
 def by_player(episodes: Sequence[EpisodeResult], names: Sequence[str]) -> list[Metrics]:
     return [
         pool([one.shared | one.players[seat] for one in episodes], names)

@@ -33,6 +33,11 @@ def _unlike(study: Study, contrast: Contrast) -> list[str]:
         found.append(f"{pair} are evaluated on different engines or numbers of episodes.")
     if len({(r.curve_points, r.curve_episodes, r.engine) for r in (a.recipe, b.recipe)}) > 1:
         found.append(f"{pair} have curves with different points, episodes or engines.")
+    if (
+        not (a.recipe.policy or b.recipe.policy)
+        and a.recipe.learns_online != b.recipe.learns_online
+    ):
+        found.append(f"Of {pair}, one is scored while it learns and the other afterwards.")
     if _share_runs(a, b):
         found.append(f"{pair} are the same runs; give one a first_seed of its own.")
     elif a.seeds != b.seeds and set(a.seeds) & set(b.seeds):
@@ -66,6 +71,12 @@ def about(study: Study) -> list[str]:
     for name in dict.fromkeys(name for contrast in contrasts for name in contrast[:2]):
         found += _about_tested(study, name)
     for cell in study.cells.values():
+        recipe = cell.recipe
+        if recipe.learns_online and cell.episodes * recipe.config.episode_timesteps >= recipe.steps:
+            found.append(
+                "Learners are scored on all of their training, from its first episode; "
+                "lower evaluation_episodes."
+            )
         for episodes in (cell.episodes, cell.recipe.curve_episodes):
             found += cell.recipe.config.cautions(episodes)
     return [caution for caution in dict.fromkeys(found) if caution]

@@ -1,6 +1,7 @@
 """What a worker does: train a batch of runs, follow their curves and evaluate them."""
 
 import contextlib
+import functools
 import pathlib
 import time
 from collections.abc import Callable
@@ -8,27 +9,32 @@ from typing import Any
 
 from normpot import evaluation
 from normpot.agents import checkpoints, training
-from normpot.agents.learner import PPOLearner
-from normpot.agents.policy import Policy
+from normpot.agents.online import OnlineLearner
 from normpot.metrics import tallies
+from normpot.metrics.tallies import EpisodeResult
 from normpot.registry import get_world
-from normpot.studies import snapshots
 from normpot.studies.jobs import Batch, Finished, Job, Result, evaluation_name, failure
 
 Progress = Callable[[float], None]  # Takes the share of the batch's training that is done.
 Curve = list[Any]  # Points; after a failure, its text.
+Play = Callable[[int, str], list[EpisodeResult]]  # Takes a number of episodes and an engine.
 
 
-def _curve_point(job: Job, policy: Policy | str, steps: int) -> dict[str, Any]:
+def _held_out(job: Job, policy: Any) -> Play:
+    world = get_world(job.recipe.world)
+    return functools.cache(functools.partial(world.evaluate, job.recipe.config, policy, job.seed))
+
+
+def _curve_point(job: Job, play: Play, steps: int) -> dict[str, Any]:
     recipe, world = job.recipe, get_world(job.recipe.world)
-    episodes = world.evaluate(recipe.config, policy, job.seed, recipe.curve_episodes, recipe.engine)
+    episodes = play(recipe.curve_episodes, recipe.engine)
     return {"steps": steps} | tallies.overall(episodes, world.followed_metrics)
 
 
-def _finish(job: Job, policy: Policy | str, curve: Curve, steps: int) -> Finished:
+def _finish(job: Job, policy: Any, play: Play, curve: Curve, steps: int) -> Finished:
     world, evaluations = get_world(job.recipe.world), {}
     for engine, count in job.evaluations:
-        episodes = world.evaluate(job.recipe.config, policy, job.seed, count, engine)
+        episodes = play(count, engine)
         evaluations[evaluation_name(engine, count)] = {
             "metrics": evaluation.summarize(world, episodes),
             "episodes": [
@@ -60,21 +66,32 @@ def execute(
     recipe = batch[0].recipe
     marks = [recipe.steps * (k + 1) // recipe.curve_points for k in range(recipe.curve_points)]
     if recipe.policy:
-        level = _curve_point(batch[0], recipe.policy, 0)
-        return [_finish(batch[0], recipe.policy, [level | {"steps": mark} for mark in marks], 0)]
+        play = _held_out(batch[0], recipe.policy)
+        level = _curve_point(batch[0], play, 0)
+        return [_finish(batch[0], recipe.policy, play, [level | {"steps": m} for m in marks], 0)]
 
     def point(place: int, mark: int) -> dict[str, Any]:
-        return _curve_point(batch[place], learner.policy(place), mark)
+        if isinstance(learner, OnlineLearner):
+            return {"steps": mark} | learner.curve_point(get_world(recipe.world).followed_metrics)
+        return _curve_point(batch[place], _held_out(batch[place], learner.policy(place)), mark)
 
     def end(place: int) -> Finished:
-        return _finish(batch[place], learner.policy(place), curves[place], learner.steps)
+        job, policy = batch[place], learner.policy(place)
+        play = _held_out(job, policy)
+        if isinstance(learner, OnlineLearner):
+            play = lambda count, _: learner.last_episodes(count)  # noqa: E731
+        return _finish(job, policy, play, curves[place], learner.steps)
 
     runs = [(job.recipe, job.seed) for job in batch]
     with contextlib.closing(training.make_learner(runs)) as learner:
         curves: list[Curve] = [[] for _ in batch]
+        if isinstance(learner, OnlineLearner):
+            learner.keep_last(max(count for _, count in batch[0].evaluations))
         # A Lua world's state cannot be saved. Such a run starts again, to the same end.
         store = None
-        if scratch and isinstance(learner, PPOLearner):
+        if scratch and recipe.engine == "jax":
+            from normpot.studies import snapshots
+
             store = snapshots.Store(scratch, learner)
             curves = store.restore() or curves
         saved_at = reported_at = time.monotonic()

@@ -5,7 +5,8 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from normpot.agents.config import AGENTS
+from normpot.agents.config import get_agent
+from normpot.registry import get_world
 from normpot.studies.settings import Cell, Recipe, fingerprint
 
 COMPILE_SECONDS = 25  # Roughly, for each shape in each worker.
@@ -28,7 +29,10 @@ class Job(NamedTuple):
         recipe, config = self.recipe, self.recipe.config
         played = [*self.evaluations, (recipe.engine, recipe.curve_episodes * recipe.curve_points)]
         episodes = sum(count * config.seconds_per_frame(engine) for engine, count in played)
-        learning = AGENTS[recipe.agent].seconds_per_step * len(config.focal_players)
+        if recipe.learns_online:
+            episodes = 0
+        agent = get_agent(get_world(recipe.world), recipe.agent)
+        learning = agent.seconds_per_step * len(config.focal_players)
         step = 0 if recipe.policy else config.seconds_per_frame(recipe.engine) + learning
         return 2 * episodes * config.episode_timesteps + recipe.steps * step
 
@@ -61,6 +65,11 @@ def of_cells(cells: Iterable[Cell]) -> list[Job]:
 def shape(recipe: Recipe) -> str:
     """Recipes of one shape share their compiled code, and can train as one batch."""
     return fingerprint(recipe.describe() | {"config": recipe.config.fixed_at_compilation})
+
+
+def compile_seconds(recipe: Recipe) -> float:
+    scripted_on_lua = recipe.policy and "jax" not in get_world(recipe.world).engines
+    return 0 if scripted_on_lua or recipe.learns_online else COMPILE_SECONDS
 
 
 def batches(jobs: Sequence[Job], size: int) -> list[Batch]:

@@ -17,8 +17,9 @@ def describe(study: Study, out: pathlib.Path | None, workers: int | None) -> str
         folder.check(study)
     left = [job for (job,) in runner.pending(study, folder, batch_size=1)]
     workers = max(1, min(runner.layout(workers, None)[0], len(left)))
-    shapes = {jobs.shape(recipe) for recipe in {job.recipe for job in left}}
-    seconds = sum(job.seconds for job in left) / workers + jobs.COMPILE_SECONDS * len(shapes)
+    recipes = {job.recipe for job in left}
+    compiling = {jobs.shape(recipe): jobs.compile_seconds(recipe) for recipe in recipes}
+    seconds = sum(job.seconds for job in left) / workers + sum(compiling.values())
 
     rows = [["arm", "player", "seeds", "steps", "evaluated on"]]
     for cell in list(study.cells.values())[:_MOST_ROWS]:

@@ -74,7 +74,7 @@ class LocalPool:
             for shape in waiting
             if shape in seat.compiled
             or not seat.compiled
-            or backlog(shape) >= jobs.COMPILE_SECONDS * ready[shape]
+            or backlog(shape) >= jobs.compile_seconds(waiting[shape][0][0].recipe) * ready[shape]
         ]
         return min(
             worth_it, key=lambda s: (s not in seat.compiled, ready[s], -backlog(s)), default=None

@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from normpot import evaluation
-from normpot.agents.config import PPOConfig, get_agent
+from normpot.agents.config import LearnerConfig, get_agent
 from normpot.errors import InputError, unknown
 from normpot.parameters import MAX_SEED, Parameters, parameter
+from normpot.registry import get_world
 from normpot.world import World, WorldConfig
 
 MAX_RUNS = 100_000
@@ -20,7 +21,7 @@ _ENGINES = ("lua", "jax")
 
 @dataclasses.dataclass(frozen=True)
 class RunSettings(Parameters):
-    agent: str = parameter("ppo", "The learner.")
+    agent: str = parameter("ppo", "The learner; the default is the world's first.")
     policy: str | None = parameter(None, "A scripted policy, in place of a learner.")
     seeds: int = parameter(10, "Runs in each arm.", 1, MAX_RUNS)
     first_seed: int = parameter(0, "Seeds count up from here.", 0, MAX_SEED - MAX_RUNS)
@@ -34,7 +35,8 @@ class RunSettings(Parameters):
 
 def split(world: World, values: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Sorts keys into the run's, the learner's and the world's."""
-    groups = [kind.names() for kind in (RunSettings, PPOConfig, world.config)]
+    learners = [key for name in world.agents for key in get_agent(world, name).config.names()]
+    groups = [RunSettings.names(), list(dict.fromkeys(learners)), world.config.names()]
     for key in values:
         if not any(key in names for names in groups):
             raise unknown("key", key, [name for names in groups for name in names])
@@ -53,7 +55,7 @@ class Recipe:
     config: WorldConfig
     policy: str | None
     agent: str
-    learner: PPOConfig
+    learner: LearnerConfig
     engine: str
     steps: int
     curve_points: int
@@ -67,6 +69,10 @@ class Recipe:
     @functools.cached_property
     def key(self) -> str:
         return fingerprint(self.describe())
+
+    @property
+    def learns_online(self) -> bool:
+        return not self.policy and get_agent(get_world(self.world), self.agent).online
 
     def run_name(self, seed: int) -> str:
         """Names a run's folder. Identical cells share it, and an arm's name is no part of it."""
@@ -84,22 +90,34 @@ class Cell:
     @classmethod
     def of(cls, name: str, world: World, values: Mapping[str, Any]) -> Self:
         run_values, learner_values, world_values = split(world, values)
-        run, config = RunSettings.of(run_values), world.config.of(world_values)
+        run = RunSettings.of({"agent": world.agents[0]} | run_values)
+        agent = get_agent(world, run.agent)
+        for key in [key for key in learner_values if key not in agent.config.names()]:
+            if not run.policy:
+                raise InputError(
+                    f"{key} is no setting of {run.agent}; see `normpot list {run.agent}`"
+                )
+            del learner_values[key]
+        learner = agent.settings(learner_values)
+        config = world.config.of(learner.world_defaults | world_values)
+        learner, steps = learner.fitted(config, run.steps, values)
         if not config.focal_players:
             raise InputError("there is no focal player to study; set ego_index to a seat")
         if run.policy and run.policy not in world.policies:
             raise unknown("policy", run.policy, world.policies)
-        agent = get_agent(world, run.agent)
         engine = evaluation.choose_engine(world, config, run.evaluation_engine)
         trains_on = evaluation.choose_engine(world, config, run.training_engine, prefer="jax")
         if not run.policy:
             agent.require_view()
         recipe = Recipe(
-            *(world.name, config, run.policy, run.agent, agent.settings(learner_values)),
-            *(trains_on, run.steps, run.curve_points, run.curve_episodes),
+            *(world.name, config, run.policy, run.agent, learner),
+            *(trains_on, steps, run.curve_points, run.curve_episodes),
         )
         seeds = range(run.first_seed, run.first_seed + run.seeds)
-        return cls(name, recipe, seeds, engine, run.evaluation_episodes)
+        scored = run.evaluation_episodes
+        if agent.online:
+            scored = min(scored, steps // config.episode_timesteps)
+        return cls(name, recipe, seeds, engine, scored)
 
     @property
     def evaluations(self) -> set[tuple[str, int]]:

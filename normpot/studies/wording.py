@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from normpot import text
+from normpot.agents.config import get_agent
 from normpot.registry import get_world
 from normpot.studies import statistics
 
@@ -49,6 +50,21 @@ def explanation(row: Mapping[str, Any]) -> str:
     return " ".join(sentences)
 
 
+def online_cells(results: Results, names: Iterable[str] = ()) -> list[Mapping[str, Any]]:
+    """Returns the cells whose learners are scored on the episodes that they learn in."""
+    world = get_world(results["world"])
+    cells = [results["cells"][name] for name in names or results["main_arms"]]
+    learning = [cell for cell in cells if not cell["recipe"]["policy"]]
+    return [cell for cell in learning if get_agent(world, cell["recipe"]["agent"]).online]
+
+
+def curve_source(results: Results) -> str:
+    if not (online := online_cells(results)):
+        return "on held-out episodes"
+    agents = ", ".join(dict.fromkeys(cell["recipe"]["agent"] for cell in online))
+    return f"on the training episodes since the point before ({agents}), or on held-out ones"
+
+
 def engines(results: Results, names: Iterable[str] = ()) -> str:
     """Says where the numbers of the cells named come from; the default is the main arms."""
     cells = [results["cells"][name] for name in names or results["main_arms"]]
@@ -62,6 +78,9 @@ def engines(results: Results, names: Iterable[str] = ()) -> str:
     sentences = f"Trained on {listed(followed)}. " * learns + f"Evaluated on {listed(evaluated)}"
     if followed != evaluated:
         sentences += f"; curves and learning speed on {listed(followed)}"
+    if online := online_cells(results, names):
+        agents = ", ".join(dict.fromkeys(cell["recipe"]["agent"] for cell in online))
+        sentences += f". Scored on the last episodes of their training: {agents}"
     return f"{sentences}."
 
 

@@ -179,8 +179,11 @@ class _AllPlayers(LevelEnvironment):
 
 def substrate(level: Level, observations: Collection[str]) -> Any:
     """Returns a Melting Pot `Substrate` in which the caller acts for every player."""
+    return as_substrate(_AllPlayers(level, observations))
+
+
+def as_substrate(env: LevelEnvironment) -> Any:
     package = "meltingpot.utils.substrates"
-    env = _AllPlayers(level, observations)
     env = door.load(f"{package}.wrappers.observables_wrapper").ObservablesWrapper(env)
     env = door.load(f"{package}.wrappers.collective_reward_wrapper").CollectiveRewardWrapper(env)
     return door.load(f"{package}.substrate").Substrate(env)

@@ -1,0 +1,111 @@
+"""PPO with the trust brake, which shifts the logits in training and in evaluation alike."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import dm_env
+import numpy as np
+from acme.utils import loggers
+
+from normpot.agents import networks
+from normpot.agents.actor import PolicyActor
+from normpot.agents.config import PPOConfig, get_agent
+from normpot.agents.lua_learner import LuaLearner
+from normpot.agents.policy import Policy
+from normpot.agents.scenarios import Seen
+from normpot.agents.trust import brake
+from normpot.errors import InputError
+from normpot.metrics.tallies import Tallies
+from normpot.registry import get_world
+from normpot.studies.settings import Recipe
+from normpot.substrates.grid_trust.config import Action
+
+_SIGNAL = "COOLDOWN_TILES"
+_BRAKED = np.zeros(len(Action), np.float32)
+_BRAKED[[Action.STAY, Action.HARVEST]] = brake.STAY_BONUS, networks.FORBIDDEN
+
+
+class BrakedActor(PolicyActor, brake.Trusting):
+    def __init__(self, policy: "BrakedPolicy", seed: int) -> None:
+        super().__init__(policy.unbraked, seed)
+        self._policy_stored, self._trust = policy, [brake.Trust(*own) for own in policy.counters]
+
+    def observe_first(self, timestep: dm_env.TimeStep) -> None:
+        self._policy_stored.check_seats(len(timestep.observation))
+        if _SIGNAL not in timestep.observation[0]:
+            raise InputError(f"the brake needs the observation {_SIGNAL}; ask the scenario for it")
+        super().observe_first(timestep)
+        self._braked = np.zeros(len(self._trust), int)
+
+    def _seen(self, observation: Sequence[networks.Observations]) -> dict[str, np.ndarray]:
+        braked = np.array([one.brakes(observation[0][_SIGNAL]) for one in self._trust])
+        self._braked += braked
+        return super()._seen(observation) | {networks.OFFSETS: braked[:, None] * _BRAKED}
+
+    def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
+        super().observe(action, next_timestep)
+        cooldown_tiles = float(next_timestep.observation[0][_SIGNAL])
+        for one, reward in zip(self._trust, next_timestep.reward, strict=True):
+            one.count(*brake.experience(float(reward), cooldown_tiles))
+
+    def minds(self) -> list[Tallies]:
+        pairs = zip(self._trust, self._braked.tolist(), strict=True)
+        return [brake.mind(one, braked, self._frame) for one, braked in pairs]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class BrakedPolicy:
+    unbraked: Policy
+    counters: list[list[int]]
+
+    def check_seats(self, count: int) -> None:
+        if count != (trained := len(self.counters)):
+            raise InputError(f"the checkpoint has {trained} learner(s); set num_agents={trained}")
+
+    def check_fits(self, config: Any) -> None:
+        self.check_seats(config.num_agents)
+        self.unbraked.check_fits(config)
+
+    def actor(self, seed: int) -> BrakedActor:
+        return BrakedActor(self, seed)
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        notes, arrays = self.unbraked.stored()
+        return notes | {"counters": self.counters}, arrays
+
+    @classmethod
+    def restored(cls, notes: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(Policy.restored(notes, arrays), brake.checked_counters(notes["counters"]))
+
+
+class BrakedLearner(LuaLearner):
+    """A seat's trust counts what it meets in all the worlds, as its network learns from all."""
+
+    unseen = (_SIGNAL,)
+    trust: list[brake.Trust]
+
+    def _shown(self, seen: Seen) -> Seen:
+        braked = [one.brakes(seen[_SIGNAL][:, seat]) for seat, one in enumerate(self.trust)]
+        return super()._shown(seen) | {networks.OFFSETS: np.stack(braked, 1)[..., None] * _BRAKED}
+
+    def _note(self, seen: Seen, rewards: np.ndarray, playing: np.ndarray) -> None:
+        successes, sanctions = brake.experience(rewards[playing], seen[_SIGNAL][playing])
+        for one, *counts in zip(self.trust, successes.sum(0), sanctions.sum(0), strict=True):
+            one.count(*counts)
+
+    def policy(self, run: int = 0) -> Any:
+        return BrakedPolicy(super().policy(run), brake.counters(self.trust))
+
+
+def make_learner(
+    recipe: Recipe, seed: int, workers: int = 1, logger: loggers.Logger | None = None
+) -> BrakedLearner:
+    world = get_world(recipe.world)
+    assert isinstance(recipe.learner, PPOConfig)
+    agent = get_agent(world, recipe.agent)
+    learner = BrakedLearner(
+        world, recipe.config, agent, recipe.learner, seed, recipe.steps, workers, logger
+    )
+    learner.trust = [brake.Trust() for _ in recipe.config.focal_players]
+    return learner

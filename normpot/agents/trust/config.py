@@ -1,0 +1,64 @@
+"""The names and settings of Grid Trust's learners."""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any, Self
+
+from normpot.agents.config import Agent, LearnerConfig
+from normpot.errors import InputError
+from normpot.parameters import parameter
+from normpot.world import Lazy, WorldConfig
+
+_HERE = "normpot.agents.trust"
+
+
+@dataclasses.dataclass(frozen=True)
+class GridTrustConfig(LearnerConfig):
+    episodes: int = parameter(2000, "Episodes of training.", 1, 10**9)
+    max_steps: int = parameter(500, "episode_timesteps, unless that is given.", 1, 100_000)
+    log_interval: int = parameter(100, "Episodes in each line of `train`'s log.", 1, 10**9)
+    gamma: float = parameter(0.9, "The discount.", 0, 1)
+    lr: float = parameter(0.01, "The learning rate.", 0, 100)
+    epsilon: float = parameter(0.1, "Chance of a random action.", 0, 1)
+
+    @property
+    def world_defaults(self) -> dict[str, Any]:
+        return {"episode_timesteps": self.max_steps}
+
+    def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:
+        length, episodes = world.episode_timesteps, self.episodes
+        if "steps" in given:
+            episodes = -(-steps // length)
+            if "episodes" in given and episodes != self.episodes:
+                raise InputError("steps and episodes both say how long to train; give one of them")
+        return dataclasses.replace(self, episodes=episodes, max_steps=length), episodes * length
+
+
+def emphasis() -> dict[str, Any]:
+    """Brings PPO's inputs to like sizes. Up to 27 units lie in view, and 3 on a tile."""
+    return {"SUMMARY": (2, 2, 0.1, 0.1), "TILE": 1.0, "GRID": (0.5, 0.5, 0.5, 1)}
+
+
+def _linear(summary: str) -> Agent:
+    return Agent(
+        *(summary, "SUMMARY", False, {}, 7e-6),
+        config=GridTrustConfig,
+        learner=Lazy(f"{_HERE}.learner:LinearLearner"),
+        restore=Lazy(f"{_HERE}.learner:LinearPolicy.restored"),
+        online=True,
+    )
+
+
+_PPO = {"shared_weights": False}
+
+AGENTS = {
+    "trust": _linear("Linear Q-learners that stop harvesting in a cooldown if their trust is low."),
+    "baseline": _linear("The same learners without trust or a brake."),
+    "always_brake": _linear("The same learners, braking in any cooldown whatever their trust."),
+    "ppo": Agent("Independent PPO learners, a network each.", "SUMMARY", False, _PPO, 6e-6),
+    "trust_ppo": Agent(
+        *("The same with the trust brake.", "SUMMARY", False, _PPO, 6e-6),
+        learner=Lazy(f"{_HERE}.braked_ppo:make_learner"),
+        restore=Lazy(f"{_HERE}.braked_ppo:BrakedPolicy.restored"),
+    ),
+}
