@@ -22,6 +22,12 @@ def num_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def pin_to_one_core() -> None:
+    """Threads inherit it, so call it before JAX starts. macOS cannot pin."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
 @functools.cache
 def backend() -> str:
     """Returns what workers will compute on, without taking hold of a GPU in this process."""

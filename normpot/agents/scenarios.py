@@ -48,12 +48,12 @@ class _Scenarios:
         }
 
     def restart(self, chosen: np.ndarray) -> Seen:
-        for index in np.flatnonzero(chosen):
+        for index in np.flatnonzero(chosen).tolist():
             self._play(index, None)
         return self._seen()
 
     def step(self, actions: np.ndarray, playing: np.ndarray) -> Seen:
-        for index in np.flatnonzero(playing):
+        for index in np.flatnonzero(playing).tolist():
             self._play(index, actions[index])
         rewards = [frame["REWARD"] for frame in self._frames]
         return self._seen() | {"REWARD": np.array(rewards, np.float32), "OVER": self._over}

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from normpot import runtime
 from normpot.substrates import door
 from normpot.substrates.normative_harvest import maps
 from normpot.workers import Worker
@@ -61,9 +62,7 @@ def _prepared(family: str, case: Case) -> tuple[Callable[[], int], int]:
 
 
 def _measure(family: str, case: Case, repeats: int) -> tuple[float, float]:
-    from normpot.bench import speed
-
-    speed.pin_to_one_core()
+    runtime.pin_to_one_core()
     work, amount = _prepared(family, case)
     work()
     times = []

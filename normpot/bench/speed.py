@@ -1,7 +1,6 @@
 """Rates on one core, each as a ratio to stock Melting Pot in the same round."""
 
 import functools
-import os
 import statistics
 import time
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import jax
 
 import normpot
+from normpot import runtime
 from normpot.bench import workloads
 from normpot.bench.workloads import WORLD, Work
 from normpot.substrates import door
@@ -28,12 +28,6 @@ class Row(NamedTuple):
     frames: int = 0  # How many to play; 0 for a fixed time.
 
 
-def pin_to_one_core() -> None:
-    """Threads inherit it, so call it before JAX starts. macOS cannot pin."""
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-
-
 def _rate(row: Row, work: Work, seconds: float) -> float:
     """A Lua row plays a whole episode: Lua's garbage collector makes shorter spells uneven."""
     start, done = time.perf_counter(), 0
@@ -42,27 +36,31 @@ def _rate(row: Row, work: Work, seconds: float) -> float:
     return done / (time.perf_counter() - start)
 
 
+def _stepping(name: str, renders: str, env: Callable[[], Any], target: float | None) -> Row:
+    return Row(name, renders, lambda: workloads.stepping(env()), target, frames=_LUA_FRAMES)
+
+
+def _resetting(name: str, renders: str, env: Callable[[], Any], target: float | None) -> Row:
+    return Row(name, renders, lambda: workloads.resetting(env()), target, "Stock reset", "resets/s")
+
+
+def stock_rows() -> list[Row]:
+    return [
+        _resetting("Stock reset", _ALL_VIEWS, workloads.stock_substrate, None),
+        _stepping("Stock substrate", _ALL_VIEWS, workloads.stock_substrate, None),
+    ]
+
+
 def _lua_rows() -> list[Row]:
     """Each reset starts the episode that the next row plays."""
-    stock = workloads.stock_substrate
     substrate = functools.cache(lambda: normpot.build(WORLD))
     scenario = functools.cache(lambda: normpot.build_scenario(WORLD, observations=["RGB"]))
-
-    def stepping(name: str, renders: str, env: Callable[[], Any], target: float | None) -> Row:
-        return Row(name, renders, lambda: workloads.stepping(env()), target, frames=_LUA_FRAMES)
-
-    def resetting(name: str, renders: str, env: Callable[[], Any], target: float | None) -> Row:
-        return Row(
-            name, renders, lambda: workloads.resetting(env()), target, "Stock reset", "resets/s"
-        )
-
     return [
-        resetting("Stock reset", _ALL_VIEWS, stock, None),
-        stepping("Stock substrate", _ALL_VIEWS, stock, None),
-        resetting("Lua reset", _ALL_VIEWS, substrate, 10),
-        stepping("Lua substrate", _ALL_VIEWS, substrate, 2),
-        resetting("Lua scenario reset", "the ego's RGB", scenario, 10),
-        stepping("Lua scenario, 15 residents", "the ego's RGB", scenario, 6),
+        *stock_rows(),
+        _resetting("Lua reset", _ALL_VIEWS, substrate, 10),
+        _stepping("Lua substrate", _ALL_VIEWS, substrate, 2),
+        _resetting("Lua scenario reset", "the ego's RGB", scenario, 10),
+        _stepping("Lua scenario, 15 residents", "the ego's RGB", scenario, 6),
     ]
 
 
@@ -87,10 +85,10 @@ def _rows() -> list[Row]:
     return _lua_rows() + rows if has_lua else [row for row in rows if "RGB" not in row.renders]
 
 
-def measure(repeats: int, seconds: float) -> list[dict[str, Any]]:
+def measure(repeats: int, seconds: float, rows: list[Row] | None = None) -> list[dict[str, Any]]:
     """Every round measures every row, so a slow spell of the machine falls on the peer as well."""
-    pin_to_one_core()
-    rows, works, set_up = _rows(), {}, {}
+    runtime.pin_to_one_core()
+    rows, works, set_up = rows or _rows(), {}, {}
     for row in rows:
         start = time.perf_counter()
         works[row.name] = row.prepare()

@@ -12,6 +12,7 @@ from normpot.substrates import door
 
 _PARTS = {
     "speed": "Speed on one core; the ratio is to stock Allelopathic Harvest in the same round",
+    "worlds": "The other worlds, in frames a second on one core; memory is after so many frames",
     "workers": "Four runs of a study",
     "start-up": "Start of a command",
     "growth": "Growth; work, time and memory are multiples of the first case of their kind",
@@ -32,13 +33,12 @@ def _speed(repeats: int) -> Any:
 
 
 def _measure(part: str, repeats: int) -> Any:
-    from normpot.bench import commands, growth
+    from normpot.bench import commands, growth, worlds
 
     if part == "speed":  # It pins its process to one core.
         return growth.in_new_process(functools.partial(_speed, repeats))
-    return {"workers": commands.workers, "start-up": commands.start_up, "growth": growth.measure}[
-        part
-    ](repeats)
+    parts = {"workers": commands.workers, "start-up": commands.start_up}
+    return (parts | {"growth": growth.measure, "worlds": worlds.measure})[part](repeats)
 
 
 def _table(rows: list[dict[str, Any]]) -> str:

@@ -19,6 +19,7 @@ from normpot.studies.wording import Results
 from normpot.world import World
 
 MOST_PANELS = 24
+_STEPS = "training steps (millions)"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 _STYLE = {
@@ -78,9 +79,12 @@ class Painter:
                 left = [arm for arm in left if arm not in (row["a"], row["b"])]
         return panels + [("", {arm: arm for arm in left})] * bool(left)
 
-    def _curve(self, axes: Axes, cell: Mapping[str, Any], metric: str, color: str) -> Any:
+    def _curve(
+        self, axes: Axes, cell: Mapping[str, Any], metric: str, color: str, each_seed: bool = True
+    ) -> Any:
         steps, seeds = _numbers(cell["curve_steps"]) / 1e6, _numbers(cell["curves"][metric])
-        axes.plot(steps, seeds.T, color=color, linewidth=0.6, alpha=0.4)
+        if each_seed:
+            axes.plot(steps, seeds.T, color=color, linewidth=0.6, alpha=0.4)
         points = [statistics.estimate(list(at[~np.isnan(at)])) for at in seeds.T]
         mean, low, high, _ = _numbers(points).T
         # Wide intervals from few seeds must not flatten the curves, so they set no limits.
@@ -105,11 +109,24 @@ class Painter:
             for level in levels:
                 line = axes.axhline(level, color="#444", linewidth=0.9, linestyle="--")
                 handles[f"scripted {self.world.reference}"] = line
-            axes.set(title=_wrapped(title, 44), xlabel="training steps (millions)")
+            axes.set(title=_wrapped(title, 44), xlabel=_STEPS)
             if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
                 axes.set_ylabel(metric)
             if not title or axes is grid[0]:
                 _legend(axes, handles, fontsize=8.5)
+        return figure
+
+    def overview(self, arms: Sequence[str]) -> Figure:
+        """A panel for each of the world's curves, with these arms in each."""
+        figure, grid = _panels(len(self.world.curves), height=2.3)
+        cells = {arm: cell for arm in arms if (cell := self.results["cells"][arm])["seeds"]}
+        handles = {}
+        for axes, metric in zip(grid, self.world.curves, strict=True):
+            for arm, cell in cells.items():
+                handles[arm] = self._curve(axes, cell, metric, self.color[arm], len(arms) <= 2)
+            axes.set_title(metric)
+        figure.supxlabel(_STEPS, fontsize="medium")
+        _legend(figure, handles, loc="outside upper center", ncols=min(len(arms), 5))
         return figure
 
     def _strip(

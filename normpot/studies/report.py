@@ -17,6 +17,7 @@ from normpot.studies.wording import Results
 from normpot.world import World
 
 _MOST_POINTS = 100  # A larger sweep of one parameter gets its table only.
+_MOST_CURVES = 3  # A world with more gets a panel for each, in place of a figure for each.
 
 
 def _engine_gaps(results: Results) -> dict[str, dict[str, Any]]:
@@ -32,8 +33,14 @@ def _engine_gaps(results: Results) -> dict[str, dict[str, Any]]:
 
 def _figures(results: Results, world: World) -> Iterator[tuple[str, Figure]]:
     painter = figures.Painter(results, world)
-    for metric in world.curves:
-        yield f"curve-{metric}", painter.curves(metric, painter.main_panels(), same_scale=False)
+    if len(world.curves) <= _MOST_CURVES:
+        for metric in world.curves:
+            yield f"curve-{metric}", painter.curves(metric, painter.main_panels(), same_scale=False)
+    else:
+        pair = [arm for arm in map(results["contrasts"][0].get, "ab") if arm in painter.arms]
+        if len(pair) == 2 < len(painter.arms):
+            yield "curves-primary", painter.overview(pair)
+        yield "curves", painter.overview(painter.arms)
     yield "final", painter.by_arm([world.score, f"{world.curves[0]}_auc", *world.curves[1:]])
     if world.groups:
         scores = [f"{world.score}_{group}" for group in world.groups_and_worst]

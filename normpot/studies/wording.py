@@ -62,7 +62,7 @@ def curve_source(results: Results) -> str:
     if not (online := online_cells(results)):
         return "on held-out episodes"
     agents = ", ".join(dict.fromkeys(cell["recipe"]["agent"] for cell in online))
-    return f"on the training episodes since the point before ({agents}), or on held-out ones"
+    return f"on the training episodes since the point before ({agents}) or on held-out ones"
 
 
 def engines(results: Results, names: Iterable[str] = ()) -> str:

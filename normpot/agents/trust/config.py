@@ -41,7 +41,7 @@ def emphasis() -> dict[str, Any]:
 
 def _linear(summary: str) -> Agent:
     return Agent(
-        *(summary, "SUMMARY", False, {}, 7e-6),
+        *(summary, "SUMMARY", False, {}, 1.8e-5),
         config=GridTrustConfig,
         learner=Lazy(f"{_HERE}.learner:LinearLearner"),
         restore=Lazy(f"{_HERE}.learner:LinearPolicy.restored"),
@@ -49,15 +49,22 @@ def _linear(summary: str) -> Agent:
     )
 
 
-_PPO = {"shared_weights": False}
+# Fewer worlds step faster in Lua, and their frames are dear enough to be used twice.
+_PPO = {
+    "shared_weights": False,
+    "num_worlds": 16,
+    "rollout_length": 40,
+    "minibatches": 2,
+    "epochs": 2,
+}
 
 AGENTS = {
     "trust": _linear("Linear Q-learners that stop harvesting in a cooldown if their trust is low."),
     "baseline": _linear("The same learners without trust or a brake."),
     "always_brake": _linear("The same learners, braking in any cooldown whatever their trust."),
-    "ppo": Agent("Independent PPO learners, a network each.", "SUMMARY", False, _PPO, 6e-6),
+    "ppo": Agent("Independent PPO learners, a network each.", "SUMMARY", False, _PPO, 3.5e-5),
     "trust_ppo": Agent(
-        *("The same with the trust brake.", "SUMMARY", False, _PPO, 6e-6),
+        *("The same with the trust brake.", "SUMMARY", False, _PPO, 3.5e-5),
         learner=Lazy(f"{_HERE}.braked_ppo:make_learner"),
         restore=Lazy(f"{_HERE}.braked_ppo:BrakedPolicy.restored"),
     ),

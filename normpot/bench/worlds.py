@@ -1,0 +1,65 @@
+"""The worlds beside Harvest, with their minds at work: speed, and memory over a long run."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from normpot import runtime
+from normpot.bench import growth
+from normpot.registry import WORLDS
+from normpot.substrates import door
+
+Work = Callable[[], int]  # Plays some frames, and returns how many.
+
+
+class Case(NamedTuple):
+    name: str
+    prepare: Callable[[], Work]
+    target: float  # Times the frame rate of stock Melting Pot.
+    frames: int  # Memory is read after these, and after ten times as many.
+
+
+def linear_learners() -> Work:
+    """Training as `study` runs it. Each call starts an episode and plays it to its end."""
+    from normpot.agents import training
+    from normpot.studies.settings import Cell
+
+    recipe = Cell.of("", WORLDS["grid_trust"], {"agent": "trust", "episodes": 10**9}).recipe
+    learner = training.make_learner([(recipe, 0)])
+
+    def work() -> int:
+        learner.step()
+        return int(learner.last_episodes(1)[0].shared["frames"].total)
+
+    return work
+
+
+CASES = (Case("Grid Trust: four linear learners in training", linear_learners, 12, 50_000),)
+
+
+def _speed(repeats: int) -> list[dict[str, Any]]:
+    from normpot.bench import speed
+
+    rows = [speed.Row(case.name, "nothing", case.prepare, case.target) for case in CASES]
+    return speed.measure(repeats, 3, [*speed.stock_rows(), *rows])[1:]
+
+
+def _megabytes(case: Case) -> dict[str, float]:
+    runtime.pin_to_one_core()
+    work, done, found = case.prepare(), 0, {}
+    for key, frames in (("megabytes", case.frames), ("ten_times_as_long", 10 * case.frames)):
+        while done < frames:
+            done += work()
+        found[key] = growth.peak_megabytes()
+    return {"frames": case.frames} | found
+
+
+def measure(repeats: int) -> list[dict[str, Any]]:
+    if not door.is_installed():
+        return []
+    rates = growth.in_new_process(functools.partial(_speed, repeats))
+    sizes = [growth.in_new_process(functools.partial(_megabytes, case)) for case in CASES]
+    return [
+        {key: row[key] for key in ("work", "rate", "ratio", "target")} | size
+        for row, size in zip(rates, [dict.fromkeys(sizes[0]), *sizes], strict=True)
+    ]
