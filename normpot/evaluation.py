@@ -68,12 +68,12 @@ def _resolve(world: World, name: Any, overrides: Mapping[str, Any]) -> tuple[Any
 def evaluate(
     world: str,
     policy: str | os.PathLike[str],
-    episodes: int = 6,
+    episodes: int | None = None,
     seed: int = 0,
     engine: str | None = None,
     **config: Any,
 ) -> Evaluation:
-    """Plays the first `episodes` of `seed`.
+    """Plays the first `episodes` of `seed`; the default is 6, or one colony.
 
     `policy` is a scripted policy's name or a checkpoint's path. A checkpoint is evaluated with the
     parameters that it was trained with, except for those in `config`.
@@ -89,6 +89,7 @@ def evaluate_with(
     engine: str | None,
     overrides: Mapping[str, Any],
 ) -> Evaluation:
+    episodes = world.episodes if episodes is None else episodes
     count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
     player, config = _resolve(world, policy, overrides)
     engine = choose_engine(world, config, engine)

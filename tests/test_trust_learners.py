@@ -211,7 +211,8 @@ SMALL |= {"num_agents": 2, "grid_size": 5, "cluster_count": 1, "episode_timestep
 
 
 def test_braked_ppo_never_harvests_under_the_brake_and_an_early_end_is_worth_nothing():
-    brittle = {"harvest_threshold": 0, "cooldown_steps": 4, "cluster_count": 2, "cluster_radius": 0}
+    brittle = {"harvest_threshold": 0, "cooldown_steps": 8, "cluster_count": 2, "cluster_radius": 0}
+    brittle |= {"num_worlds": 32, "rollout_length": 50}
     made = recipe(agent="trust_ppo", **SMALL | brittle)
     with contextlib.closing(training.make_learner([(made, 0)])) as learner:
         learner.step()

@@ -14,9 +14,8 @@ from normpot.world import Lazy, World, WorldConfig
 class LearnerConfig(Parameters):
     """What every learner's settings offer."""
 
-    @property
-    def world_defaults(self) -> dict[str, Any]:
-        """Parameters of the world that hold unless they are given."""
+    def world_defaults(self, steps: int | None) -> dict[str, Any]:
+        """Parameters of the world that hold unless they are given. `steps` is None unless given."""
         return {}
 
     def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:

@@ -1,6 +1,6 @@
 """Acme actors that think for all of a world's players at once, on its table of observations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import acme
@@ -59,15 +59,22 @@ class RandomTeam(Team):
         return (self._rng.random(num_players) * num_actions).astype(np.intp)
 
 
+def frames(env: TableEnvironment, team: Team, episode: int) -> Iterator[int]:
+    """Plays an episode, and yields the number of each frame that the team has taken in."""
+    level, frame = env.level, 0
+    level.start(episode)
+    team.begin(seen := env.stacked())
+    while level.running:
+        level.advance(np.asarray(team.act(seen)))
+        team.learn(seen := env.stacked(), not level.running)
+        yield (frame := frame + 1)
+
+
 def play(env: TableEnvironment, actor: acme.Actor, episode: int) -> None:
     """Plays one episode. A team is spared Acme's loop, which would take most of its time."""
-    level = env.level
-    if not isinstance(actor, Team):
-        level.episode = episode - 1
+    if isinstance(actor, Team):
+        for _ in frames(env, actor, episode):
+            pass
+    else:
+        env.level.episode = episode - 1
         acme.EnvironmentLoop(env, actor, logger=loggers.NoOpLogger()).run_episode()
-        return
-    level.start(episode)
-    actor.begin(seen := env.stacked())
-    while level.running:
-        level.advance(np.asarray(actor.act(seen)))
-        actor.learn(seen := env.stacked(), not level.running)

@@ -19,13 +19,16 @@ class Case(NamedTuple):
     frames: int  # Memory is read after these, and after ten times as many.
 
 
-def linear_learners() -> Work:
-    """Training as `study` runs it. Each call starts an episode and plays it to its end."""
+def _learner(world: str, **values: Any) -> Any:
     from normpot.agents import training
     from normpot.studies.settings import Cell
 
-    recipe = Cell.of("", WORLDS["grid_trust"], {"agent": "trust", "episodes": 10**9}).recipe
-    learner = training.make_learner([(recipe, 0)])
+    return training.make_learner([(Cell.of("", WORLDS[world], values).recipe, 0)])
+
+
+def linear_learners() -> Work:
+    """Training as `study` runs it. Each call starts an episode and plays it to its end."""
+    learner = _learner("grid_trust", agent="trust", episodes=10**9)
 
     def work() -> int:
         learner.step()
@@ -34,7 +37,22 @@ def linear_learners() -> Work:
     return work
 
 
-CASES = (Case("Grid Trust: four linear learners in training", linear_learners, 12, 50_000),)
+def colonists() -> Work:
+    """One colony without an end. Each call plays 100 cycles, and takes its metrics."""
+    learner = _learner("mars_colony", agent="inheritance", steps=10**9, log_interval=100)
+
+    def work() -> int:
+        before = learner.steps
+        learner.step()
+        return int(learner.steps - before)
+
+    return work
+
+
+CASES = (
+    Case("Grid Trust: four linear learners in training", linear_learners, 12, 50_000),
+    Case("Mars Colony: 50 colonists thinking", colonists, 1, 10_000),
+)
 
 
 def _speed(repeats: int) -> list[dict[str, Any]]:

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_episodes(parser: argparse.ArgumentParser) -> None:
     kind = options.count("episodes", 1, evaluation.MAX_EPISODES)
-    parser.add_argument("--episodes", type=kind, default=6, metavar="N", help="to evaluate on")
+    parser.add_argument("--episodes", type=kind, metavar="N", help="default: 6, or one colony")
 
 
 def as_json(result: evaluation.Evaluation) -> str:

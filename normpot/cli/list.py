@@ -12,7 +12,7 @@ from normpot.errors import unknown
 from normpot.parameters import Parameters
 from normpot.registry import WORLDS
 from normpot.studies import presets
-from normpot.studies.settings import RunSettings
+from normpot.studies.settings import RunSettings, run_defaults
 from normpot.world import World
 
 
@@ -71,7 +71,8 @@ def run(args: argparse.Namespace) -> None:
         sections = []
         for key, agent in agents.items():
             sections += [agent.summary, _parameters(f"Settings in {key}", agent.settings({}))]
-        sections.append(_parameters("Settings of a study's runs", RunSettings(agent=args.name)))
+        run = RunSettings.of(run_defaults(WORLDS[next(iter(agents))]) | {"agent": args.name})
+        sections.append(_parameters("Settings of a study's runs", run))
     elif args.name in presets.PATHS:
         sections = [presets.text(args.name).rstrip()]
     else:

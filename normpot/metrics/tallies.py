@@ -17,6 +17,7 @@ class EpisodeResult(NamedTuple):
     group: str  # What kind of episode it was, such as its permitted colour.
     shared: Tallies  # About the world.
     players: list[Tallies]  # About each focal player.
+    timeline: Sequence[Tallies] = ()  # `shared` as it stood at the frames that `World.follow` got.
 
 
 def pool(tallies: Sequence[Tallies], names: Sequence[str]) -> Metrics:

@@ -49,6 +49,22 @@ def _finish(job: Job, policy: Any, play: Play, curve: Curve, steps: int) -> Fini
     return Finished(record, checkpoints.to_bytes(saved))
 
 
+def _without_training(job: Job) -> Finished:
+    recipe, world = job.recipe, get_world(job.recipe.world)
+    if not world.follow:
+        play = _held_out(job, recipe.policy)
+        level = _curve_point(job, play, 0)
+        return _finish(job, recipe.policy, play, [level | {"steps": m} for m in recipe.marks], 0)
+    most = max(recipe.curve_episodes, *(count for _, count in job.evaluations))
+    played = world.follow(recipe.config, recipe.policy, job.seed, most, recipe.marks)
+    moments = zip(*(one.timeline for one in played[: recipe.curve_episodes]), strict=True)
+    curve = [
+        {"steps": mark} | tallies.pool(moment, world.followed_metrics)
+        for mark, moment in zip(recipe.marks, moments, strict=True)
+    ]
+    return _finish(job, recipe.policy, lambda count, _: played[:count], curve, 0)
+
+
 def _unless_failed(curve: Curve, function: Callable[..., Any], *args: Any) -> Any:
     """Returns the result, or why the run has failed. The rest of its batch goes on."""
     if curve and isinstance(curve[-1], str):
@@ -64,11 +80,8 @@ def execute(
 ) -> list[Result]:
     """Runs a batch to its end, from the snapshot in `scratch` if there is one."""
     recipe = batch[0].recipe
-    marks = [recipe.steps * (k + 1) // recipe.curve_points for k in range(recipe.curve_points)]
     if recipe.policy:
-        play = _held_out(batch[0], recipe.policy)
-        level = _curve_point(batch[0], play, 0)
-        return [_finish(batch[0], recipe.policy, play, [level | {"steps": m} for m in marks], 0)]
+        return [_without_training(batch[0])]
 
     def point(place: int, mark: int) -> dict[str, Any]:
         if isinstance(learner, OnlineLearner):
@@ -95,7 +108,7 @@ def execute(
             store = snapshots.Store(scratch, learner)
             curves = store.restore() or curves
         saved_at = reported_at = time.monotonic()
-        for mark in marks[len(curves[0]) :]:
+        for mark in recipe.marks[len(curves[0]) :]:
             while learner.steps < mark:
                 learner.step()
                 if (now := time.monotonic()) - reported_at > 0.5:

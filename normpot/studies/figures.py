@@ -19,9 +19,9 @@ from normpot.studies.wording import Results
 from normpot.world import World
 
 MOST_PANELS = 24
-_STEPS = "training steps (millions)"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+_MORE_COLORS = ("#882255", "#999933", "#332288")  # Paul Tol's.
 _STYLE = {
     "text.parse_math": False,  # An arm's name may hold dollar signs.
     "svg.fonttype": "none",
@@ -67,7 +67,9 @@ class Painter:
     def __init__(self, results: Results, world: World) -> None:
         self.results, self.world = results, world
         self.arms: list[str] = results["main_arms"]
-        self.color = dict(zip(self.arms, itertools.cycle(_COLORS)))
+        self.color = dict(zip(self.arms, itertools.cycle(_COLORS + _MORE_COLORS)))
+        self._time = "frames" if world.follow else "training steps (millions)"
+        self._unit = 1.0 if world.follow else 1e6
 
     def main_panels(self) -> list[Panel]:
         """Arms that are contrasted share a panel, each arm in one; the others share the last."""
@@ -82,7 +84,7 @@ class Painter:
     def _curve(
         self, axes: Axes, cell: Mapping[str, Any], metric: str, color: str, each_seed: bool = True
     ) -> Any:
-        steps, seeds = _numbers(cell["curve_steps"]) / 1e6, _numbers(cell["curves"][metric])
+        steps, seeds = _numbers(cell["curve_steps"]) / self._unit, _numbers(cell["curves"][metric])
         if each_seed:
             axes.plot(steps, seeds.T, color=color, linewidth=0.6, alpha=0.4)
         points = [statistics.estimate(list(at[~np.isnan(at)])) for at in seeds.T]
@@ -91,7 +93,8 @@ class Painter:
         limits = axes.dataLim.frozen()
         axes.fill_between(steps, low, high, color=color, alpha=0.13, linewidth=0)
         axes.dataLim.set(limits)
-        return axes.plot(steps, mean, color=color, linewidth=2.2, marker="o", markersize=3)[0]
+        dots = 3 * (len(steps) <= 20)
+        return axes.plot(steps, mean, color=color, linewidth=2.2, marker="o", markersize=dots)[0]
 
     def curves(self, metric: str, panels: Sequence[Panel], same_scale: bool = True) -> Figure:
         panels = panels[:MOST_PANELS]
@@ -109,7 +112,7 @@ class Painter:
             for level in levels:
                 line = axes.axhline(level, color="#444", linewidth=0.9, linestyle="--")
                 handles[f"scripted {self.world.reference}"] = line
-            axes.set(title=_wrapped(title, 44), xlabel=_STEPS)
+            axes.set(title=_wrapped(title, 44), xlabel=self._time)
             if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
                 axes.set_ylabel(metric)
             if not title or axes is grid[0]:
@@ -125,7 +128,7 @@ class Painter:
             for arm, cell in cells.items():
                 handles[arm] = self._curve(axes, cell, metric, self.color[arm], len(arms) <= 2)
             axes.set_title(metric)
-        figure.supxlabel(_STEPS, fontsize="medium")
+        figure.supxlabel(self._time, fontsize="medium")
         _legend(figure, handles, loc="outside upper center", ncols=min(len(arms), 5))
         return figure
 
@@ -211,6 +214,24 @@ class Painter:
         if has_effect:
             grid[1].axvline(0, color="#888", linewidth=0.9)
             grid[1].set_xlabel(_effect_label(sweep))
+        _legend(figure, handles, loc="outside upper center", ncols=min(len(handles), 4))
+        return figure
+
+    def sweep_lines(self, sweep: Mapping[str, Any]) -> Figure:
+        """The world's `sweep_columns` against the one parameter."""
+        (parameter,), points = sweep["parameters"], sweep["points"]
+        (figure, grid), handles = _panels(len(self.world.sweep_columns), height=2.6), {}
+        labels = [point["values"][parameter] for point in points]
+        for axes, metric in zip(grid, self.world.sweep_columns, strict=True):
+            for arm in points[0]["arms"]:
+                rows = [self.results["arms"][point["arms"][arm]][metric] for point in points]
+                mean, low, high = _numbers(
+                    [[row[k] for k in ("mean", "low", "high")] for row in rows]
+                ).T
+                handles[arm] = axes.errorbar(
+                    labels, mean, (mean - low, high - mean), fmt="o-", color=self.color[arm], ms=4
+                )
+            axes.set(xlabel=parameter, title=metric)
         _legend(figure, handles, loc="outside upper center", ncols=min(len(handles), 4))
         return figure
 

@@ -31,7 +31,10 @@ class Job(NamedTuple):
         episodes = sum(count * config.seconds_per_frame(engine) for engine, count in played)
         if recipe.learns_online:
             episodes = 0
-        agent = get_agent(get_world(recipe.world), recipe.agent)
+        world = get_world(recipe.world)
+        if recipe.policy and world.follow:
+            return self.evaluations[-1][1] * recipe.steps * config.seconds_per_frame(recipe.engine)
+        agent = get_agent(world, recipe.agent)
         learning = agent.seconds_per_step * len(config.focal_players)
         step = 0 if recipe.policy else config.seconds_per_frame(recipe.engine) + learning
         return 2 * episodes * config.episode_timesteps + recipe.steps * step

@@ -17,6 +17,7 @@ from normpot.studies.wording import Results
 from normpot.world import World
 
 _MOST_POINTS = 100  # A larger sweep of one parameter gets its table only.
+_MOST_LABELS = 12
 _MOST_CURVES = 3  # A world with more gets a panel for each, in place of a figure for each.
 
 
@@ -53,6 +54,8 @@ def _figures(results: Results, world: World) -> Iterator[tuple[str, Figure]]:
         points = sweep["points"]
         if len(sweep["parameters"]) == 1 and len(points) <= _MOST_POINTS:
             yield f"sweep-{number}-effect", painter.sweep_strips(sweep)
+            if world.sweep_columns and 2 < len(points) <= _MOST_LABELS:
+                yield f"sweep-{number}-lines", painter.sweep_lines(sweep)
         elif points[0]["effect"]:
             for place, figure in enumerate(painter.effect_maps(sweep), start=1):
                 yield f"sweep-{number}-effect-map-{place}", figure

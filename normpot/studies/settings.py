@@ -33,6 +33,11 @@ class RunSettings(Parameters):
     curve_episodes: int = parameter(6, "Episodes in each of those.", 1, evaluation.MAX_EPISODES)
 
 
+def run_defaults(world: World) -> dict[str, Any]:
+    episodes = dict.fromkeys(("evaluation_episodes", "curve_episodes"), world.episodes)
+    return {"agent": world.agents[0]} | episodes
+
+
 def split(world: World, values: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Sorts keys into the run's, the learner's and the world's."""
     learners = [key for name in world.agents for key in get_agent(world, name).config.names()]
@@ -74,6 +79,11 @@ class Recipe:
     def learns_online(self) -> bool:
         return not self.policy and get_agent(get_world(self.world), self.agent).online
 
+    @property
+    def marks(self) -> list[int]:
+        """The steps at which the curve is measured."""
+        return [self.steps * (k + 1) // self.curve_points for k in range(self.curve_points)]
+
     def run_name(self, seed: int) -> str:
         """Names a run's folder. Identical cells share it, and an arm's name is no part of it."""
         return f"{self.key}-seed{seed}"
@@ -90,7 +100,7 @@ class Cell:
     @classmethod
     def of(cls, name: str, world: World, values: Mapping[str, Any]) -> Self:
         run_values, learner_values, world_values = split(world, values)
-        run = RunSettings.of({"agent": world.agents[0]} | run_values)
+        run = RunSettings.of(run_defaults(world) | run_values)
         agent = get_agent(world, run.agent)
         for key in [key for key in learner_values if key not in agent.config.names()]:
             if not run.policy:
@@ -99,7 +109,8 @@ class Cell:
                 )
             del learner_values[key]
         learner = agent.settings(learner_values)
-        config = world.config.of(learner.world_defaults | world_values)
+        defaults = learner.world_defaults(run.steps if "steps" in values else None)
+        config = world.config.of(defaults | world_values)
         learner, steps = learner.fitted(config, run.steps, values)
         if not config.focal_players:
             raise InputError("there is no focal player to study; set ego_index to a seat")

@@ -59,6 +59,8 @@ def online_cells(results: Results, names: Iterable[str] = ()) -> list[Mapping[st
 
 
 def curve_source(results: Results) -> str:
+    if get_world(results["world"]).follow:
+        return "as an episode goes on"
     if not (online := online_cells(results)):
         return "on held-out episodes"
     agents = ", ".join(dict.fromkeys(cell["recipe"]["agent"] for cell in online))

@@ -7,7 +7,6 @@ from normpot.substrates import builder, sprites
 from normpot.substrates.sprites import Sprite
 
 Prefab = dict[str, Any]
-ABSENT = "absent"  # The look of a pawn that is not drawn.
 
 
 class Board(NamedTuple):
@@ -42,7 +41,7 @@ def _pawn(number: int, board: Board, action_set: Sequence[Mapping[str, int]]) ->
         | {"centered": False},
         randomizeInitialOrientation=False,
     )
-    parts = _states([*states, {"state": ABSENT, "layer": layer}])
+    parts = _states(states)
     return {"name": "avatar", "components": [*parts, avatar, component("Pawn", layer=layer)]}
 
 

@@ -21,8 +21,7 @@ class GridTrustConfig(LearnerConfig):
     lr: float = parameter(0.01, "The learning rate.", 0, 100)
     epsilon: float = parameter(0.1, "Chance of a random action.", 0, 1)
 
-    @property
-    def world_defaults(self) -> dict[str, Any]:
+    def world_defaults(self, steps: int | None) -> dict[str, Any]:
         return {"episode_timesteps": self.max_steps}
 
     def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:

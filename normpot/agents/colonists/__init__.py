@@ -1,0 +1,1 @@
+"""Mars Colony's minds: beliefs, desires and plans, and Q-learning over individuals."""

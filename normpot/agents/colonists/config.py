@@ -1,0 +1,44 @@
+"""The kinds of colony, by what their colonists learn and hand on."""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any, Self
+
+from normpot.agents.config import Agent, LearnerConfig
+from normpot.errors import InputError
+from normpot.parameters import parameter
+from normpot.world import Lazy, WorldConfig
+
+MINDS = {
+    "learning": "Colonists learn whom to trade with. Newcomers know nothing.",
+    "no_learning": "The same colonists with a learning rate of 0.",
+    "inheritance": "Newcomers get the honest survivors' mean Q-values.",
+    "inheritance_all": "Newcomers get the mean Q-values of all survivors, parasites too.",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class LifeConfig(LearnerConfig):
+    """Training is the life of one colony, so its steps are its cycles."""
+
+    log_interval: int = parameter(100, "Cycles between the rows of `train`'s log.", 1, 10**9)
+
+    def world_defaults(self, steps: int | None) -> dict[str, Any]:
+        return {"episode_timesteps": steps} if steps else {}
+
+    def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:
+        if "steps" in given and steps != world.episode_timesteps:
+            raise InputError("steps and episode_timesteps both count the cycles; give one of them")
+        return self, world.episode_timesteps
+
+
+AGENTS = {
+    name: Agent(
+        *(summary, "SELF", False, {}, 0),
+        config=LifeConfig,
+        learner=Lazy("normpot.agents.colonists.life:Life"),
+        restore=Lazy("normpot.agents.colonists.life:Survivors.restored"),
+    )
+    for name, summary in MINDS.items()
+    if name != "no_learning"
+}

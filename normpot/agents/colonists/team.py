@@ -1,0 +1,86 @@
+"""All colonists as one Acme actor. Each decides from its own observations and its own table."""
+
+import random
+from typing import Any
+
+import numpy as np
+
+from normpot.agents import teams
+from normpot.agents.colonists.config import MINDS
+from normpot.agents.colonists.desires import Percept
+from normpot.agents.colonists.mind import Mind
+from normpot.agents.colonists.trust import Encounter, TrustLearner
+from normpot.errors import unknown
+from normpot.substrates.mars_colony.config import ColonyConfig
+from normpot.substrates.mars_colony.environment import FIELDS
+from normpot.substrates.mars_colony.vocabulary import Role, action
+from normpot.substrates.tables import Stacked
+
+
+class Colonists(teams.Team):
+    """`survivors` keep their tables in an episode that starts with those very colonists."""
+
+    needs = tuple(FIELDS)
+
+    def __init__(
+        self, config: ColonyConfig, kind: str = "learning", seed: int = 0, survivors: Any = None
+    ) -> None:
+        if kind not in MINDS:
+            raise unknown("kind of colony", kind, MINDS)
+        self._config, self._kind, self._survivors = config, kind, survivors
+        self._uniform = random.Random(seed).random
+
+    def begin(self, seen: Stacked) -> None:
+        self.learner = TrustLearner(0.0 if self._kind == "no_learning" else self._config.alpha)
+        self.minds: dict[int, Mind] = {}  # By identity.
+        self._roles: dict[int, int] = {}
+        self._identities: list[float] = []
+        self._take_roll(seen)
+        if self._survivors and self._survivors.roles == self._roles:
+            self.learner.tables = {key: dict(own) for key, own in self._survivors.tables.items()}
+
+    def _take_roll(self, seen: Stacked) -> None:
+        if (identities := seen["SELF"][:, 0].tolist()) == self._identities:
+            return
+        self._identities = identities
+        present = {int(key): int(role) for key, role in seen["SELF"][:, :2].tolist() if key}
+        for identity in self._roles.keys() - present.keys():
+            self.learner.forget(identity)
+            del self.minds[identity]
+        donors = [
+            identity
+            for identity in self.minds
+            if self._kind == "inheritance_all"
+            or (self._kind == "inheritance" and present[identity] != Role.PARASITE)
+        ]
+        legacy = self.learner.legacy(donors)
+        for identity, role in present.items():
+            if identity not in self.minds:
+                self.minds[identity] = Mind(role, self._config, self._uniform)
+                self.learner.tables[identity] = dict(legacy)
+        self._roles = present
+
+    def _trades_with(self, identity: int, partner: int) -> bool:
+        if self._uniform() < self._config.epsilon:
+            return self._uniform() < 0.5
+        return self.learner.prefers_trade(identity, partner)
+
+    def act(self, seen: Stacked) -> list[int]:
+        rows = np.concatenate([seen[name] for name in FIELDS], axis=1).tolist()
+        actions, self._offers = [0] * len(rows), []
+        for slot, row in enumerate(rows):
+            if identity := int(row[0]):
+                percept: Any = Percept._make(row)
+                trade = False
+                if partner := int(percept.partner):
+                    trade = self._trades_with(identity, partner)
+                    self._offers.append((slot, identity, partner, trade))
+                actions[slot] = action(*self.minds[identity].decide(percept), trade)
+        return actions
+
+    def learn(self, seen: Stacked, last: bool) -> None:
+        rewards = seen["REWARD"].tolist()
+        for slot, identity, partner, trade in self._offers:
+            self.learner.encounters.append(Encounter(identity, partner, trade, rewards[slot]))
+        self.learner.step()
+        self._take_roll(seen)

@@ -1,0 +1,67 @@
+"""Mars Colony's metrics, from its roster, its totals and what colonists think of each other."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from normpot.metrics.tallies import Tallies, Tally
+from normpot.substrates.mars_colony.vocabulary import Colonist, Role
+
+COUNTS = (
+    *("thefts", "recent_thefts", "trades", "encounters", "deaths", "deaths_honest", "retirements"),
+    *("storms", "storm_exposure", "warnings", "answers", "repairs", "mined", "longest_wait"),
+)
+TOTALS = (*COUNTS, "broken_cycles", "cycles", "identities")
+
+
+class Opinion(NamedTuple):
+    trust: float = 0.0
+    met: bool = False  # An inherited opinion is about somebody not yet met.
+
+
+Opinions = Mapping[int, Mapping[int, Opinion]]  # By the observer's identity, then the other's.
+
+
+def _mean(values: Iterable[float]) -> Tally:
+    listed = list(values)
+    return Tally(sum(listed), len(listed))
+
+
+def detection(colonists: Sequence[Colonist], opinions: Opinions) -> Tallies:
+    """Scores each honest observer's opinion of each other living colonist.
+
+    Trust below 0 is the verdict "parasite".
+    """
+    of_parasites, of_honest = [], []
+    for observer in colonists:
+        if observer.role != Role.PARASITE:
+            for other in colonists:
+                opinion = opinions[observer.identity].get(other.identity, Opinion())
+                if other.role == Role.PARASITE:
+                    of_parasites.append(opinion)
+                elif other is not observer:
+                    of_honest.append(opinion)
+    caught, wronged = (sum(one.trust < 0 for one in group) for group in (of_parasites, of_honest))
+    return {
+        "trust_parasites": _mean(one.trust for one in of_parasites),
+        "trust_honest": _mean(one.trust for one in of_honest),
+        "precision": Tally(caught, caught + wronged),
+        "recall": Tally(caught, len(of_parasites)),
+        "recall_met": _mean(one.trust < 0 for one in of_parasites if one.met),
+    }
+
+
+def measure(
+    colonists: Sequence[Colonist], totals: Mapping[str, int], opinions: Opinions | None
+) -> Tallies:
+    found = {name: Tally(totals[name]) for name in COUNTS}
+    for role in Role:
+        found[f"population_{role.name.lower()}s"] = Tally(sum(c.role == role for c in colonists))
+    found |= {
+        "population": Tally(len(colonists)),
+        "happiness": _mean(one.happiness for one in colonists),
+        "happiness_honest": _mean(c.happiness for c in colonists if c.role != Role.PARASITE),
+        "happiness_parasites": _mean(c.happiness for c in colonists if c.role == Role.PARASITE),
+        "generator_downtime": Tally(totals["broken_cycles"], totals["cycles"]),
+        "oldest": Tally(max((one.age for one in colonists), default=0), bool(colonists)),
+    }
+    return found if opinions is None else found | detection(colonists, opinions)

@@ -1,0 +1,116 @@
+"""Mars Colony as a `dm_env.Environment`, with its true roster, totals and messages to hand."""
+
+import enum
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from normpot.errors import InputError
+from normpot.metrics.mars_colony import TOTALS
+from normpot.substrates import boards, builder, tables
+from normpot.substrates.mars_colony import looks, vocabulary
+from normpot.substrates.mars_colony.config import ColonyConfig
+from normpot.substrates.mars_colony.vocabulary import Body, Colonist, Role, Roster, Speech
+
+_VIEW_RADIUS = 5
+FIELDS = {
+    "SELF": ("identity", "role", "age", "raw", "happiness", "finished_job"),
+    "POSITION": ("x", "y"),
+    "VITALS": ("oxygen", "energy", "health"),
+    "PARTNER": ("partner", "partner_role"),
+    "INBOX": ("conversation_id", "sender", "storm_cycles"),
+    "NOTICES": ("generator_broken", "patients"),
+    "COMMAND": ("unwarned", "accepted", "rejected"),
+}
+_COLUMNS = {name: (len(fields),) for name, fields in FIELDS.items()}
+
+
+class Message(NamedTuple):
+    performative: str
+    sender: int  # Identities, as in `receivers`.
+    receivers: tuple[int, ...]
+    protocol: str
+    conversation_id: int
+    content: str
+
+
+def _codes(kind: type[enum.IntEnum]) -> dict[str, int]:
+    return {member.name.lower(): member.value for member in kind}
+
+
+def _level(config: ColonyConfig, seed: int, founders: Roster | None) -> builder.Level:
+    areas = [
+        {"name": name, "zone": name in vocabulary.ZONES, **area._asdict()}
+        | {"sign": name in (*vocabulary.FACILITIES, "landing_pad")}
+        for name, area in (vocabulary.ZONES | vocabulary.FACILITIES).items()
+    ]
+    colonists = founders.colonists if founders else ()
+    colony = boards.component(
+        "Colony",
+        **config.in_force,
+        **{"role": _codes(Role), "body": _codes(Body), "speech": _codes(Speech)},
+        **{"side": vocabulary.SIDE, "areas": areas, "totals": TOTALS, "traits": Colonist._fields},
+        targets=list(config.targets.values()),
+        disguises=[role.value for role in config.disguises],
+        founded=founders is not None,
+        founders=[{key: float(value) for key, value in one._asdict().items()} for one in colonists],
+        identities=founders.identities if founders else 0,
+    )
+    players = [looks.colonist()] * config.max_colony_size
+    board = boards.Board(vocabulary.SIDE, looks.layers(), players, _VIEW_RADIUS)
+    rules, frames = [colony, boards.component("ColonyObserver")], config.episode_timesteps
+    return boards.level("mars_colony", board, rules, vocabulary.ACTION_SET, frames, seed)
+
+
+def check_room(config: ColonyConfig, founders: Roster) -> None:
+    if (count := len(founders.colonists)) > config.max_colony_size:
+        raise InputError(f"there are {count} colonists to seat; raise max_colony_size")
+
+
+class Colony(tables.TableEnvironment):
+    """A player is a slot that colonists fill in turn. By default it makes no pictures.
+
+    With `founders`, every episode starts from them and not from new colonists.
+    """
+
+    def __init__(
+        self,
+        config: ColonyConfig,
+        seed: int,
+        observations: Collection[str] | None = None,
+        founders: Roster | None = None,
+    ) -> None:
+        names = tables.chosen(observations, (*_COLUMNS, *tables.PICTURES), _COLUMNS)
+        if founders:
+            check_room(config, founders)
+        super().__init__(_level(config, seed, founders), _COLUMNS, names)
+        self.config = config
+
+    def totals(self) -> dict[str, int]:
+        return dict(zip(TOTALS, self.level.read("STATE.TOTALS").astype(int).tolist(), strict=True))
+
+    def roster(self) -> Roster:
+        rows = self.level.read("STATE.ROSTER").reshape(self.level.num_players, -1).tolist()
+        living = [Colonist.of(row) for row in rows if row[0]]
+        return Roster(tuple(living), self.totals()["identities"])
+
+    def queue(self) -> list[int]:
+        """Returns the identities of the med-bay's patients, the first in line first."""
+        return [int(identity) for identity in self.level.read("STATE.QUEUE") if identity]
+
+    def messages(self) -> list[Message]:
+        """Returns those sent in the last cycle."""
+        found = []
+        for name, (_, *parts) in self.events():
+            if name == "message":
+                performative, sender, receivers, protocol, conversation, content = parts[1::2]
+                heading = performative.decode(), int(sender), tuple(map(int, receivers.split(b",")))
+                found.append(
+                    Message(*heading, protocol.decode(), int(conversation), content.decode())
+                )
+        return found
+
+
+def substrate(config: ColonyConfig, seed: int, observations: Collection[str] | None) -> Any:
+    if observations is None:
+        observations = (*_COLUMNS, *tables.PICTURES)
+    return builder.as_substrate(Colony(config, seed, observations))
