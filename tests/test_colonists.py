@@ -186,7 +186,7 @@ def test_through_many_tours_the_colony_holds_its_targets_and_nobody_is_stuck(lac
 
 
 def test_evaluate_prints_one_colonys_totals_and_repeats(normpot_cli):
-    words = "evaluate mars_colony --policy learning --set episode_timesteps=200".split()
+    words = ["evaluate", "mars_colony", "--policy", "learning", "--set", "episode_timesteps=200"]
     first, second = (json.loads(normpot_cli(*words, "--json")[1]) for _ in range(2))
     assert first == second and first["episodes"] == 1
     assert first["metrics"]["population_engineers"] in (15, 16) and first["metrics"]["trades"] > 99
@@ -194,7 +194,7 @@ def test_evaluate_prints_one_colonys_totals_and_repeats(normpot_cli):
 
 
 def test_a_checkpoint_is_a_colony_that_goes_on_with_what_it_knows(tmp_path, normpot_cli, refusal):
-    words = "train mars_colony --steps 400 --set staggered_ages=false --out".split()
+    words = ["train", "mars_colony", "--steps", "400", "--set", "staggered_ages=false", "--out"]
     assert normpot_cli(*words, tmp_path)[0] == 0
     last = list(csv.DictReader((tmp_path / "log.csv").read_text().splitlines()))[-1]
     assert {colonist.age for colonist in checkpoints.load(tmp_path).policy.roster.colonists} == {
@@ -202,7 +202,7 @@ def test_a_checkpoint_is_a_colony_that_goes_on_with_what_it_knows(tmp_path, norm
     }
     resumed = normpot.evaluate("mars_colony", tmp_path, episode_timesteps=1).metrics
     assert resumed["recall"] == approx(float(last["recall"]), abs=0.03) and resumed["recall"] > 0.3
-    small = "--set num_engineers=0 --set max_colony_size=40".split()
+    small = ["--set", "num_engineers=0", "--set", "max_colony_size=40"]
     assert "50 colonists" in refusal("evaluate", "mars_colony", "--policy", tmp_path, *small)
 
 
