@@ -23,6 +23,7 @@ class Evaluation:
     metrics: tallies.Metrics  # With `NAME_GROUP` for each of the world's groups, and the worst.
     players: list[tallies.Metrics]  # For each focal player.
     cautions: list[str]  # How these settings may mislead.
+    episode_timesteps: int = 0
 
 
 def choose_engine(
@@ -49,9 +50,12 @@ def summarize(world: World, episodes: list[tallies.EpisodeResult]) -> tallies.Me
     return metrics
 
 
-def _resolve(world: World, name: Any, overrides: Mapping[str, Any]) -> tuple[Any, WorldConfig]:
+def _resolve(
+    world: World, name: Any, overrides: Mapping[str, Any]
+) -> tuple[Any, WorldConfig, int | None]:
+    """Returns the policy, the parameters, and the seed that a checkpoint was trained on."""
     if name in world.policies:
-        return name, world.config.of(overrides)
+        return name, world.config.of(overrides), None
     if not os.path.exists(name):
         problem = unknown("policy", os.fspath(name), world.policies)
         raise InputError(f"{problem} (there is no checkpoint at that path either)")
@@ -62,7 +66,7 @@ def _resolve(world: World, name: Any, overrides: Mapping[str, Any]) -> tuple[Any
         raise InputError(f"{name} was trained in {saved.world}; evaluate it there")
     config = world.config.of({**saved.config, **overrides})
     saved.policy.check_fits(config)
-    return saved.policy, config
+    return saved.policy, config, saved.training.get("seed")
 
 
 def evaluate(
@@ -91,10 +95,14 @@ def evaluate_with(
 ) -> Evaluation:
     episodes = world.episodes if episodes is None else episodes
     count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
-    player, config = _resolve(world, policy, overrides)
+    player, config, training_seed = _resolve(world, policy, overrides)
     engine = choose_engine(world, config, engine)
     results = world.evaluate(config, player, seed, count, engine)
     players = tallies.by_player(results, world.player_metrics or list(world.metrics))
+    cautions = config.cautions(count)
+    if training_seed is not None:
+        cautions += config.cautions_after(training_seed, seed)
+    metrics = summarize(world, results)
     return Evaluation(
-        world.name, engine, count, summarize(world, results), players, config.cautions(count)
+        world.name, engine, count, metrics, players, cautions, config.episode_timesteps
     )

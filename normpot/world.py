@@ -45,6 +45,10 @@ class WorldConfig(Parameters):
         """Says how a contrast with another config of this world might mislead."""
         return []
 
+    def cautions_after(self, training_seed: int, seed: int) -> list[str]:
+        """Says how evaluating a checkpoint on `seed` might mislead."""
+        return []
+
     def why_not_on_jax(self) -> str | None:
         """Says what keeps these parameters off the JAX engine, if anything does."""
         return None

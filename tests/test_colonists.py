@@ -13,6 +13,7 @@ from colonies import (
     MED_BAY,
     MEDIC,
     MINE,
+    PAD,
     PARASITE,
     SCAVENGER,
     Scene,
@@ -29,6 +30,7 @@ from normpot.metrics import mars_colony as metrics
 from normpot.metrics import tallies
 from normpot.substrates.mars_colony.config import ColonyConfig
 from normpot.substrates.mars_colony.environment import Colony
+from normpot.substrates.mars_colony.vocabulary import action
 
 ALONE = {"trade_range": 0}
 
@@ -145,6 +147,43 @@ def test_detection_scores_honest_observers_on_the_living():
     )
 
 
+def test_the_totals_tell_the_honest_from_parasites():
+    doomed = [one(role, PAD, oxygen=0, health=2) for role in (MEDIC, PARASITE)]
+    scene = Scene(one(PARASITE), one(MEDIC), *doomed, oxygen_generator_break_probability=1)
+    scene.step(*[action(trade=True)] * 2, times=8)
+    found = metrics.measure(scene.env.roster().colonists, scene.env.totals(), None)
+    expected = {"deaths": 2, "deaths_honest": 1, "mortality": 1000 / (8 + 2), "population": 2}
+    expected |= {"happiness": 0, "happiness_honest": -20, "happiness_parasites": 20}
+    expected |= {"generator_downtime": 1, "oldest": 8, "population_parasites": 1}
+    assert tallies.pool([found], list(expected)) == expected
+
+
+def test_neither_an_identity_nor_a_presented_role_gives_a_parasite_away():
+    env, parasites = normpot.build_scenario("mars_colony"), []
+    for _ in range(10):
+        env.reset()
+        parasites += [c for c in env.roster().colonists if c.role == PARASITE]
+    assert 20 < sum(c.identity for c in parasites) / 120 < 31
+    assert all(
+        15 < count < 45 for count in collections.Counter(c.presented for c in parasites).values()
+    )
+
+
+def test_needs_that_cannot_be_met_leave_time_to_retire():
+    settings = {"harsh": True, "enable_death": False, "retirement_age": 600, "num_engineers": 0}
+    settings |= {"num_medics": 0}  # Healing outranks retiring, and there would always be patients.
+    assert colony(episode_timesteps=1500, **settings)["oldest"] < 600 + 400
+
+
+def test_an_actor_that_is_never_shown_the_outcome_still_follows_the_roster():
+    config = ColonyConfig(retirement_age=20)
+    env, actor = Colony(config, 0), Colonists(config)
+    actor.observe_first(timestep := env.reset())
+    for _ in range(80):
+        timestep = env.step(actor.select_action(timestep.observation))
+    assert env.totals()["retirements"] > 50
+
+
 def test_learning_cuts_thefts_and_without_it_nobody_is_suspected():
     learning, naive = (
         colony(policy, staggered_ages=False) for policy in ("learning", "no_learning")
@@ -202,6 +241,14 @@ def test_a_checkpoint_is_a_colony_that_goes_on_with_what_it_knows(tmp_path, norm
     }
     resumed = normpot.evaluate("mars_colony", tmp_path, episode_timesteps=1).metrics
     assert resumed["recall"] == approx(float(last["recall"]), abs=0.03) and resumed["recall"] > 0.3
+    assert "12 parasites" in refusal(
+        "evaluate", "mars_colony", "--policy", tmp_path, "--set", "num_parasites=0"
+    )
+    actor = normpot.load_actor(tmp_path)
+    actor.observe_first(actor.survivors.colony().reset())
+    assert actor.learner.tables == actor.survivors.tables
+    with pytest.warns(UserWarning, match="without its trust"):
+        actor.observe_first(normpot.build_scenario("mars_colony", seed=5).reset())
     small = ["--set", "num_engineers=0", "--set", "max_colony_size=40"]
     assert "50 colonists" in refusal("evaluate", "mars_colony", "--policy", tmp_path, *small)
 
@@ -212,7 +259,7 @@ def test_a_studys_curves_run_through_the_colonys_life(tmp_path, normpot_cli):
         seeds = 2
         curve_points = 2
         set = {episode_timesteps = 120}
-        arms = {learning = {policy = "learning"}, naive = {policy = "no_learning"}}
+        arms = {learning = {}, naive = {policy = "no_learning"}}
         primary = {a = "learning", b = "naive", metric = "thefts"}
     """)
     assert normpot_cli("study", tmp_path / "study.toml", "--out", tmp_path / "out")[0] == 0

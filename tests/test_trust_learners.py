@@ -61,7 +61,7 @@ def test_trust_counts_a_sanction_double_and_lasts_across_episodes():
     assert learner.current_trust() == 0.5
     for reward, cooldown_tiles in [(0, 0), (1, 9), (0, 9), (1, 0), (0, 0)]:
         learner.update(ONES, 0, reward, ONES, True, cooldown_tiles)
-    assert list(learner.trust_history) == [0.5, 1, 1 / 3, 0.5, 0.5]
+    assert learner.trust_history[-5:] == [0.5, 1, 1 / 3, 0.5, 0.5]
     assert (learner.success_events, learner.sanction_events) == (2, 2)
 
 

@@ -17,9 +17,13 @@ class Team(acme.Actor):
     """A subclass works on stacked arrays. Acme's methods, with their lists, translate to those."""
 
     needs: tuple[str, ...] = ()  # Observations.
+    _up_to_date: bool | None = None
 
     def begin(self, seen: Stacked) -> None:
         """Starts an episode."""
+
+    def catch_up(self, seen: Stacked) -> None:
+        """Takes in a frame that `learn` was not shown, for a caller that never observes."""
 
     def act(self, seen: Stacked) -> Sequence[int]:
         raise NotImplementedError
@@ -37,12 +41,20 @@ class Team(acme.Actor):
         return {name: np.array([own[name] for own in observations]) for name in self.needs}
 
     def observe_first(self, timestep: dm_env.TimeStep) -> None:
+        self._up_to_date = True
         self.begin(self._stacked(timestep.observation))
 
     def select_action(self, observation: Sequence[Observation]) -> list[int]:
-        return [int(action) for action in self.act(self._stacked(observation))]
+        if self._up_to_date is None:
+            raise InputError("call observe_first before select_action")
+        seen = self._stacked(observation)
+        if not self._up_to_date:
+            self.catch_up(seen)
+        self._up_to_date = False
+        return [int(action) for action in self.act(seen)]
 
     def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
+        self._up_to_date = True
         rewards = {"REWARD": np.array(next_timestep.reward)}
         self.learn(self._stacked(next_timestep.observation) | rewards, next_timestep.last())
 

@@ -26,7 +26,7 @@ def add_episodes(parser: argparse.ArgumentParser) -> None:
 def as_json(result: evaluation.Evaluation) -> str:
     """One focal player's own metrics would only repeat the means."""
     content = dataclasses.asdict(result)
-    del content["cautions"]
+    del content["cautions"], content["episode_timesteps"]
     if len(result.players) < 2:
         del content["players"]
     return json.dumps(content, indent=1, allow_nan=False)
@@ -39,7 +39,8 @@ def as_table(result: evaluation.Evaluation) -> str:
     for name in world.metrics:
         columns = [name, *(f"{name}_{group}" for group in groups)]
         rows.append([name, *(text.number(result.metrics[column]) for column in columns)])
-    parts = [f"{result.world}: {result.episodes} episode(s) on {result.engine}", text.table(rows)]
+    title = f"{result.world}: {result.episodes} episode(s) on {result.engine}"
+    parts = [f"{title}, of up to {result.episode_timesteps:,} frames", text.table(rows)]
     if len(result.players) > 1:
         names = world.player_metrics or world.headline
         rows = [["focal player", *names]]

@@ -10,7 +10,7 @@ COUNTS = (
     *("thefts", "recent_thefts", "trades", "encounters", "deaths", "deaths_honest", "retirements"),
     *("storms", "storm_exposure", "warnings", "answers", "repairs", "mined", "longest_wait"),
 )
-TOTALS = (*COUNTS, "broken_cycles", "cycles", "identities")
+TOTALS = (*COUNTS, "broken_cycles", "cycles", "honest_cycles", "identities")
 
 
 class Opinion(NamedTuple):
@@ -62,6 +62,7 @@ def measure(
         "happiness_honest": _mean(c.happiness for c in colonists if c.role != Role.PARASITE),
         "happiness_parasites": _mean(c.happiness for c in colonists if c.role == Role.PARASITE),
         "generator_downtime": Tally(totals["broken_cycles"], totals["cycles"]),
+        "mortality": Tally(1000 * totals["deaths_honest"], totals["honest_cycles"]),
         "oldest": Tally(max((one.age for one in colonists), default=0), bool(colonists)),
     }
     return found if opinions is None else found | detection(colonists, opinions)

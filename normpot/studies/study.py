@@ -143,6 +143,13 @@ def _count_runs(world: World, values: Mapping[str, Any], axes: Mapping[str, list
     return RunSettings.of(run_values).seeds * math.prod(map(len, axes.values()))
 
 
+def _as_studied(world: World, values: dict[str, Any]) -> dict[str, Any]:
+    """An agent that learns as it plays is followed through that life, not tested in a second."""
+    if world.follow and not values.get("policy"):
+        return values | {"policy": values.get("agent", world.agents[0])}
+    return values
+
+
 def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[str, Any]) -> Study:
     for key in document:
         if key not in _SECTIONS and key not in RunSettings.names():
@@ -192,7 +199,7 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
         for point in _points(axes):
             name = cell_name(arm, point) if point else arm
             with _within(place):
-                cell = Cell.of(name, world, values | point)
+                cell = Cell.of(name, world, _as_studied(world, values | point))
                 if cells.setdefault(name, cell) != cell:
                     raise InputError(
                         f"two different cells are called {brief(name)}; write what sets this "

@@ -1,5 +1,6 @@
 """Levels whose rules sit on the scene: it paints the cells and moves the players as pawns."""
 
+import enum
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,11 @@ class Board(NamedTuple):
 
 def component(name: str, **kwargs: Any) -> Prefab:
     return {"component": name, "kwargs": kwargs}
+
+
+def codes(kind: type[enum.IntEnum]) -> dict[str, int]:
+    """Returns an enumeration as a table for Lua."""
+    return {member.name.lower(): member.value for member in kind}
 
 
 def _states(states: list[dict[str, Any]]) -> list[Prefab]:

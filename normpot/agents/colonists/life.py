@@ -13,7 +13,9 @@ from normpot.agents import teams
 from normpot.agents.colonists.config import MINDS, LifeConfig
 from normpot.agents.colonists.team import Colonists
 from normpot.agents.colonists.trust import Table, Values
+from normpot.errors import InputError
 from normpot.metrics import tallies
+from normpot.parameters import whole_number
 from normpot.registry import get_world
 from normpot.studies.settings import Recipe
 from normpot.substrates.mars_colony import environment, episodes
@@ -36,6 +38,13 @@ class Survivors:
 
     def check_fits(self, config: ColonyConfig) -> None:
         environment.check_room(config, self.roster)
+        for role, target in config.targets.items():
+            if (count := list(self.roles.values()).count(role)) > target:
+                name = f"{role.name.lower()}s"
+                raise InputError(f"the checkpoint holds {count} {name}; raise num_{name}")
+
+    def colony(self, seed: int = 0) -> environment.Colony:
+        return environment.Colony(self.config, seed, founders=self.roster)
 
     def actor(self, seed: int) -> Colonists:
         return Colonists(self.config, self.kind, seed, self)
@@ -52,14 +61,14 @@ class Survivors:
     def restored(cls, notes: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         if not all(np.isfinite(arrays[name]).all() for name in ("colonists", "q")):
             raise ValueError("its numbers are malformed")
-        roster = Roster(
-            tuple(map(Colonist.of, arrays["colonists"].tolist())), int(notes["identities"])
-        )
+        identities = whole_number("the checkpoint's identities", notes["identities"], 0, 2**53)
+        roster = Roster(tuple(map(Colonist.of, arrays["colonists"].tolist())), identities)
         tables: dict[int, Table] = {one.identity: {} for one in roster.colonists}
         for identity, other, trade, ignore, met in arrays["q"].tolist():
             tables[int(identity)][int(other)] = Values(trade, ignore, bool(met))
         sound = all(
-            one.role in tuple(Role) and one.presented in HONEST and PLAIN.holds(one.x, one.y)
+            (one.role in tuple(Role) and one.presented in HONEST)
+            and (PLAIN.holds(one.x, one.y) and 0 < one.identity <= identities)
             for one in roster.colonists
         )
         if not sound or notes["kind"] not in MINDS or len(tables) != len(roster.colonists):

@@ -9,6 +9,9 @@ from normpot.substrates.mars_colony.config import ColonyConfig
 from normpot.substrates.mars_colony.vocabulary import DOME, Area, Body, Speech
 
 _RETURNING = "returning_to_dome"
+# Waits' worth of cycles without a desire that was given up. With fewer, three needs that cannot be
+# met would take turns, and leave no time for a weaker desire.
+_RESPITE = 5
 
 
 class Mind:
@@ -76,7 +79,8 @@ class Mind:
             # Otherwise a colony whose medics are all patients would wait for ever.
             if self._waited >= self._patience:
                 del self.desires[desire.name]
-                self._given_up[desire.name], self._waited = self.sees.age + self._patience, 0
+                self._waited = 0
+                self._given_up[desire.name] = self.sees.age + _RESPITE * self._patience
         return desire.doing, desire.deed
 
     def _wander(self) -> tuple[str, int]:

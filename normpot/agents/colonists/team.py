@@ -1,6 +1,7 @@
 """All colonists as one Acme actor. Each decides from its own observations and its own table."""
 
 import random
+import warnings
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ class Colonists(teams.Team):
     ) -> None:
         if kind not in MINDS:
             raise unknown("kind of colony", kind, MINDS)
-        self._config, self._kind, self._survivors = config, kind, survivors
+        self._config, self._kind, self.survivors = config, kind, survivors
         self._uniform = random.Random(seed).random
 
     def begin(self, seen: Stacked) -> None:
@@ -36,8 +37,17 @@ class Colonists(teams.Team):
         self._roles: dict[int, int] = {}
         self._identities: list[float] = []
         self._take_roll(seen)
-        if self._survivors and self._survivors.roles == self._roles:
-            self.learner.tables = {key: dict(own) for key, own in self._survivors.tables.items()}
+        if self.survivors and self.survivors.roles == self._roles:
+            self.learner.tables = {key: dict(own) for key, own in self.survivors.tables.items()}
+        elif self.survivors:
+            warnings.warn(
+                "these are not the checkpoint's colonists, so they start without its trust; "
+                "build their colony with actor.survivors.colony()",
+                stacklevel=3,
+            )
+
+    def catch_up(self, seen: Stacked) -> None:
+        self._take_roll(seen)
 
     def _take_roll(self, seen: Stacked) -> None:
         if (identities := seen["SELF"][:, 0].tolist()) == self._identities:

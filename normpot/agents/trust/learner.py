@@ -40,6 +40,9 @@ class LinearTeam(teams.Team, brake.Trusting):
         self._look(seen)
         self._braked, self._frames = [0] * len(self.agents), 0
 
+    def catch_up(self, seen: Stacked) -> None:
+        self._look(seen)
+
     def act(self, seen: Stacked) -> list[int]:
         self._actions = []
         for seat, agent in enumerate(self.agents):

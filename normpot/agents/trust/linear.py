@@ -1,6 +1,5 @@
 """One player's linear Q-learning, with the trust brake."""
 
-import collections
 import random
 from typing import Any
 
@@ -13,7 +12,6 @@ from normpot.parameters import whole_number
 from normpot.substrates.grid_trust.config import Action
 
 BRAKES = ("trust", "never", "always")
-HISTORY = 10_000  # Frames of trust_history, so that memory does not grow.
 _MAX_FEATURE, _MAX_ERROR, _MAX_WEIGHT = 5.0, 10.0, 50.0
 _STAY, _HARVEST = int(Action.STAY), int(Action.HARVEST)
 
@@ -47,7 +45,7 @@ class GridTrustAgent(trust.Trust):
         rng = np.random.default_rng(seed)
         self.weights = 0.01 * rng.standard_normal((self.n_actions, self.obs_dim))
         self._uniform = random.Random(int(rng.integers(2**63))).random  # Faster than NumPy's.
-        self.trust_history: collections.deque[float] = collections.deque(maxlen=HISTORY)
+        self.trust_history: list[float] = []  # After each `update`. Training keeps none.
 
     def brakes(self, cooldown_tiles: Any) -> Any:
         if self.brake == "trust":
@@ -77,10 +75,8 @@ class GridTrustAgent(trust.Trust):
             row.clip(-_MAX_WEIGHT, _MAX_WEIGHT, out=row)
 
     def note(self, reward: float, cooldown_tiles: float) -> None:
-        if self.brake != "never":
-            if reward > 0 or cooldown_tiles > 0:
-                self.count(*trust.experience(reward, cooldown_tiles))
-            self.trust_history.append(self.current_trust())
+        if self.brake != "never" and (reward > 0 or cooldown_tiles > 0):
+            self.count(*trust.experience(reward, cooldown_tiles))
 
     def _features(self, obs: Any) -> np.ndarray:
         if np.shape(obs) != (self.obs_dim,) or np.isnan(obs).any():
@@ -103,5 +99,9 @@ class GridTrustAgent(trust.Trust):
     ) -> None:
         """`cooldown_tiles` is the count on the whole map after the step."""
         action = whole_number("action", action, 0, self.n_actions - 1)
+        if not np.isfinite(reward):
+            raise InputError(f"a reward must be a finite number, not {brief(reward)}")
         self.improve(self._features(obs), action, float(reward), self._features(next_obs), done)
         self.note(reward, cooldown_tiles)
+        if self.brake != "never":
+            self.trust_history.append(self.current_trust())

@@ -100,6 +100,7 @@ function roster.turnOver(colony)
   local rules = colony.rules
   for _, colonist in ipairs(colony.living) do
     colonist.age = colonist.age + 1
+    colony:count('honest_cycles', colonist.role ~= rules.role.parasite and 1 or 0)
     local ending, pawn = fate(rules, colonist), colonist.pawn
     if ending then
       colony:count(ending .. 's')

@@ -39,6 +39,7 @@ WORLD = World(
         "happiness_parasites": "The same for parasites.",
         "deaths": "Colonists who died.",
         "deaths_honest": "Honest colonists who died.",
+        "mortality": "Those deaths per 1,000 cycles that honest colonists lived.",
         "retirements": "Colonists who left after their tour.",
         "population": "Living colonists.",
         **_BY_ROLE,

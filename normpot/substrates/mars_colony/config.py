@@ -99,7 +99,7 @@ class ColonyConfig(WorldConfig):
     epsilon: float = _chance(0.2, "Chance that a colonist decides on a trade at random.")
     mission_probability: float = _chance(0.2, "Chance in a cycle that a scavenger wants to mine.")
     patience: int = parameter(
-        100, "Cycles that a colonist waits at a facility, and then stays away.", 1, _LONGEST
+        100, "Cycles that a colonist waits at a facility before it gives up.", 1, _LONGEST
     )
 
     def check_together(self) -> None:

@@ -1,6 +1,5 @@
 """Mars Colony as a `dm_env.Environment`, with its true roster, totals and messages to hand."""
 
-import enum
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -33,10 +32,6 @@ class Message(NamedTuple):
     content: str
 
 
-def _codes(kind: type[enum.IntEnum]) -> dict[str, int]:
-    return {member.name.lower(): member.value for member in kind}
-
-
 def _level(config: ColonyConfig, seed: int, founders: Roster | None) -> builder.Level:
     areas = [
         {"name": name, "zone": name in vocabulary.ZONES, **area._asdict()}
@@ -47,7 +42,7 @@ def _level(config: ColonyConfig, seed: int, founders: Roster | None) -> builder.
     colony = boards.component(
         "Colony",
         **config.in_force,
-        **{"role": _codes(Role), "body": _codes(Body), "speech": _codes(Speech)},
+        **{"role": boards.codes(Role), "body": boards.codes(Body), "speech": boards.codes(Speech)},
         **{"side": vocabulary.SIDE, "areas": areas, "totals": TOTALS, "traits": Colonist._fields},
         targets=list(config.targets.values()),
         disguises=[role.value for role in config.disguises],
