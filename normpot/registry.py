@@ -1,11 +1,12 @@
 """The worlds, by name. A new world needs one line here."""
 
 from normpot.errors import unknown
-from normpot.substrates import grid_trust, mars_colony, normative_harvest
+from normpot.substrates import grid_trust, mars_colony, normative_harvest, survival
 from normpot.world import World
 
 WORLDS: dict[str, World] = {
-    world.name: world for world in (normative_harvest.WORLD, grid_trust.WORLD, mars_colony.WORLD)
+    module.WORLD.name: module.WORLD
+    for module in (normative_harvest, grid_trust, mars_colony, survival)
 }
 
 

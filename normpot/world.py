@@ -111,6 +111,9 @@ class World:
     # Agents that are particular to this world, or have other defaults in it.
     own_agents: Mapping[str, "Agent"] = dataclasses.field(default_factory=dict)
     player_metrics: tuple[str, ...] = ()  # Those given for each player; the default is all.
+    # Rows of shares that differ from seed to seed by nature, so that their means say nothing.
+    by_seed: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+    about_seeds: str = ""
     episodes: int = 6  # In an evaluation, by default.
     # For policies that learn as they play: their curves run through an episode.
     follow: Lazy | None = None  # (config, policy, seed, episodes, frames) -> list[EpisodeResult]

@@ -18,9 +18,9 @@ from normpot.world import Lazy
 FILE_NAME = "policy.npz"
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30
-_DAMAGE = (
-    *(OSError, EOFError, ValueError, KeyError, TypeError, AttributeError, RuntimeError),
-    *(zipfile.BadZipFile, zlib.error, MemoryError),
+DAMAGE = (
+    *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, MemoryError, OverflowError),
 )
 
 
@@ -51,11 +51,14 @@ def _restorer(description: dict[str, Any]) -> Lazy:
     return (agent and agent.restore) or Lazy("normpot.agents.policy:Policy.restored")
 
 
-def _read(path: pathlib.Path) -> Checkpoint:
-    with zipfile.ZipFile(path) as archive:
+def _read(source: pathlib.Path | bytes, path: object) -> Checkpoint:
+    def opened() -> pathlib.Path | io.BytesIO:
+        return io.BytesIO(source) if isinstance(source, bytes) else source
+
+    with zipfile.ZipFile(opened()) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit for a checkpoint, 1 GB")
-    with np.load(path, allow_pickle=False) as archive:
+    with np.load(opened(), allow_pickle=False) as archive:
         description = json.loads(archive["description"].tobytes())
         if description["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer normpot; upgrade to read it")
@@ -77,11 +80,16 @@ def load(location: str | os.PathLike[str]) -> Checkpoint:
         raise InputError(
             f"there is no checkpoint at {path}; give a folder that `normpot train` wrote"
         )
+    return from_bytes(path, path)
+
+
+def from_bytes(source: pathlib.Path | bytes, path: object) -> Checkpoint:
+    """`path` names the source in errors."""
     try:
-        return _read(path)
+        return _read(source, path)
     except InputError:
         raise
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(
             f"{path} is damaged or is not a normpot checkpoint ({error}); restore it or train again"
         ) from None

@@ -60,6 +60,9 @@ class Agent(NamedTuple):
     learner: Lazy | None = None  # (recipe, seed, workers, logger) -> an Acme learner
     restore: Lazy | None = None  # (notes, arrays) -> the policy whose `stored` gave those
     online: bool = False  # Its learner is an `OnlineLearner`.
+    # If `train` can resume it: (recipe, seed, folder) -> an object with `begun`, `resume(learner)`
+    # and `save(learner)`.
+    progress: Lazy | None = None
 
     def settings(self, overrides: Mapping[str, Any]) -> Any:
         return self.config.of({**self.defaults, **overrides})

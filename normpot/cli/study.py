@@ -30,6 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how often a run in progress is saved; default: 60",
     )
     parser.add_argument(
+        "--reuse",
+        type=pathlib.Path,
+        metavar="DIR",
+        help="another study's folder; runs that it has trained are only evaluated",
+    )
+    parser.add_argument(
         "--dry-run", action="store_true", help="show the runs and estimate the time"
     )
 
@@ -42,9 +48,11 @@ def run(args: argparse.Namespace) -> int:
     from normpot.studies import plan, runner
 
     if args.dry_run:
-        print(plan.describe(study, args.out, args.workers))
+        print(plan.describe(study, args.out, args.workers, args.reuse))
         return 0
-    results = runner.run(study, args.out, args.workers, args.batch, args.ray, args.snapshot_seconds)
+    results = runner.run(
+        study, args.out, args.workers, args.batch, args.ray, args.snapshot_seconds, args.reuse
+    )
 
     from normpot.studies import wording
     from normpot.studies.folder import StudyFolder

@@ -4,8 +4,10 @@ import argparse
 import contextlib
 import pathlib
 import sys
+from typing import Any
 
 from normpot import evaluation, files, runtime
+from normpot.agents.config import get_agent
 from normpot.cli import evaluate, options
 from normpot.errors import InputError
 from normpot.registry import get_world
@@ -33,8 +35,10 @@ def run(args: argparse.Namespace) -> None:
     flags = {"agent": args.agent, "steps": args.steps, "training_engine": args.engine}
     values |= {key: value for key, value in flags.items() if value is not None}
     recipe = settings.Cell.of("", world, values).recipe
+    reader = get_agent(world, recipe.agent).progress
+    progress = reader(recipe, args.seed, args.out) if reader else None
     for name in ("policy.npz", "log.csv", "tensorboard"):
-        if (args.out / name).exists():
+        if (args.out / name).exists() and not (progress and progress.begun):
             raise InputError(f"{args.out} already holds {name}; choose another folder")
 
     import tqdm
@@ -46,11 +50,16 @@ def run(args: argparse.Namespace) -> None:
         learner = training.make_learner(
             [(recipe, args.seed)], args.workers or runtime.num_cores(), logger
         )
+        if progress:
+            progress.resume(learner)
         pause = 0.5 if sys.stderr.isatty() else 20
-        bar = tqdm.tqdm(total=recipe.steps, unit=" steps", unit_scale=True, mininterval=pause)
+        look: Any = {"unit": " steps", "unit_scale": True, "mininterval": pause}
+        bar = tqdm.tqdm(total=recipe.steps, initial=learner.steps, **look)
         with contextlib.closing(learner), bar:
             while learner.steps < recipe.steps:
                 learner.step()
+                if progress:
+                    progress.save(learner)
                 bar.update(min(learner.steps, recipe.steps) - bar.n)
         trained = training.checkpoint(recipe, args.seed, learner.policy(), learner.steps)
         checkpoints.save(trained, args.out)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from normpot.studies import cautions, statistics
-from normpot.studies.jobs import evaluation_name
+from normpot.studies.jobs import evaluation_of
 from normpot.studies.settings import Cell
 from normpot.studies.study import Contrast, Study, Sweep, cell_name, spelled
 from normpot.world import World
@@ -40,7 +40,7 @@ class _Analysis:
         self.values = {
             name: {
                 seed: self.final(cell, record, cell.engine)
-                | learning_speed(self.study.world, record["curve"])
+                | ({} if cell.trial else learning_speed(self.study.world, record["curve"]))
                 for seed, record in self.finished(cell).items()
             }
             for name, cell in self.study.cells.items()
@@ -51,7 +51,7 @@ class _Analysis:
         return {seed: self.records[name] for seed, name in names.items() if name in self.records}
 
     def final(self, cell: Cell, record: Record, engine: str) -> Values:
-        return dict(record["evaluations"][evaluation_name(engine, cell.episodes)]["metrics"])
+        return dict(evaluation_of(cell, record, engine)["metrics"])
 
     def measured(self, arm: str, metric: str) -> dict[int, float]:
         runs = self.values[arm].items()
@@ -66,9 +66,11 @@ class _Analysis:
 
     def cell(self, cell: Cell) -> dict[str, Any]:
         world, recipe, runs = self.study.world, cell.recipe, self.finished(cell)
-        curves = [record["curve"] for record in runs.values()]
+        # A curve was measured under the parameters of training, so it is not a trial's.
+        curves = [] if cell.trial else [record["curve"] for record in runs.values()]
         return {
             "recipe": recipe.describe(),
+            **({"evaluate": dict(cell.trial)} if cell.trial else {}),
             "evaluation_engine": cell.engine,
             "evaluation_episodes": cell.episodes,
             "seeds": list(runs),

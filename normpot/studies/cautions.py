@@ -22,12 +22,12 @@ def _too_few_seeds(study: Study, contrast: Contrast, family: int) -> str | None:
 def _unlike(study: Study, contrast: Contrast) -> list[str]:
     a, b = (study.cells[arm] for arm in contrast[:2])
     pair, found = f"{a.name} and {b.name}", []
-    configs = a.recipe.config.as_dict(), b.recipe.config.as_dict()
+    configs = a.config.as_dict(), b.config.as_dict()
     if keys := [key for key in study.world.reward_parameters if configs[0][key] != configs[1][key]]:
         found.append(f"{pair} have different rewards ({', '.join(keys)}).")
     if a.recipe.steps != b.recipe.steps:
         found.append(f"{pair} train for different numbers of steps.")
-    if a.recipe.config.episode_timesteps != b.recipe.config.episode_timesteps:
+    if a.config.episode_timesteps != b.config.episode_timesteps:
         found.append(f"{pair} have episodes of different lengths, so their sums differ.")
     if (a.engine, a.episodes) != (b.engine, b.episodes):
         found.append(f"{pair} are evaluated on different engines or numbers of episodes.")
@@ -38,11 +38,13 @@ def _unlike(study: Study, contrast: Contrast) -> list[str]:
         and a.recipe.learns_online != b.recipe.learns_online
     ):
         found.append(f"Of {pair}, one is scored while it learns and the other afterwards.")
-    if _share_runs(a, b):
+    if (a.trial or b.trial) and contrast.metric in study.world.speed_metrics:
+        found.append(f"{contrast.metric} is measured in training, where `evaluate` does not apply.")
+    if _share_runs(a, b) and a.trial == b.trial:
         found.append(f"{pair} are the same runs; give one a first_seed of its own.")
     elif a.seeds != b.seeds and set(a.seeds) & set(b.seeds):
         found.append(f"{pair} share only some seeds, so they are not paired.")
-    return found + a.recipe.config.cautions_against(b.recipe.config)
+    return found + a.config.cautions_against(b.config)
 
 
 def _share_runs(a: Cell, b: Cell) -> bool:
@@ -78,5 +80,5 @@ def about(study: Study) -> list[str]:
                 "lower evaluation_episodes."
             )
         for episodes in (cell.episodes, cell.recipe.curve_episodes):
-            found += cell.recipe.config.cautions(episodes)
+            found += cell.config.cautions(episodes)
     return [caution for caution in dict.fromkeys(found) if caution]

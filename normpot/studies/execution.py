@@ -14,15 +14,18 @@ from normpot.metrics import tallies
 from normpot.metrics.tallies import EpisodeResult
 from normpot.registry import get_world
 from normpot.studies.jobs import Batch, Finished, Job, Result, evaluation_name, failure
+from normpot.studies.settings import Trial
 
 Progress = Callable[[float], None]  # Takes the share of the batch's training that is done.
 Curve = list[Any]  # Points; after a failure, its text.
 Play = Callable[[int, str], list[EpisodeResult]]  # Takes a number of episodes and an engine.
 
 
-def _held_out(job: Job, policy: Any) -> Play:
-    world = get_world(job.recipe.world)
-    return functools.cache(functools.partial(world.evaluate, job.recipe.config, policy, job.seed))
+def _held_out(job: Job, policy: Any, trial: Trial = ()) -> Play:
+    world, config = get_world(job.recipe.world), job.recipe.config_in(trial)
+    if trial:
+        policy.check_fits(config)
+    return functools.cache(functools.partial(world.evaluate, config, policy, job.seed))
 
 
 def _curve_point(job: Job, play: Play, steps: int) -> dict[str, Any]:
@@ -33,9 +36,9 @@ def _curve_point(job: Job, play: Play, steps: int) -> dict[str, Any]:
 
 def _finish(job: Job, policy: Any, play: Play, curve: Curve, steps: int) -> Finished:
     world, evaluations = get_world(job.recipe.world), {}
-    for engine, count in job.evaluations:
-        episodes = play(count, engine)
-        evaluations[evaluation_name(engine, count)] = {
+    for engine, count, trial in job.every_evaluation:
+        episodes = (_held_out(job, policy, trial) if trial else play)(count, engine)
+        evaluations[evaluation_name(engine, count, trial)] = {
             "metrics": evaluation.summarize(world, episodes),
             "episodes": [
                 {"group": one.group, "metrics": tallies.overall([one], list(world.metrics))}
@@ -65,6 +68,12 @@ def _without_training(job: Job) -> Finished:
     return _finish(job, recipe.policy, lambda count, _: played[:count], curve, 0)
 
 
+def _evaluated_again(job: Job, trained: Finished) -> Finished:
+    assert trained.policy
+    saved, curve = checkpoints.from_bytes(trained.policy, job.name), trained.record["curve"]
+    return _finish(job, saved.policy, _held_out(job, saved.policy), curve, saved.training["steps"])
+
+
 def _unless_failed(curve: Curve, function: Callable[..., Any], *args: Any) -> Any:
     """Returns the result, or why the run has failed. The rest of its batch goes on."""
     if curve and isinstance(curve[-1], str):
@@ -82,6 +91,8 @@ def execute(
     recipe = batch[0].recipe
     if recipe.policy:
         return [_without_training(batch[0])]
+    if trained := batch[0].trained:
+        return [_evaluated_again(batch[0], trained)]
 
     def point(place: int, mark: int) -> dict[str, Any]:
         if isinstance(learner, OnlineLearner):

@@ -68,13 +68,14 @@ class Painter:
         self.results, self.world = results, world
         self.arms: list[str] = results["main_arms"]
         self.color = dict(zip(self.arms, itertools.cycle(_COLORS + _MORE_COLORS)))
+        self.followed = [arm for arm in self.arms if "evaluate" not in results["cells"][arm]]
         self._time = "frames" if world.follow else "training steps (millions)"
         self._unit = 1.0 if world.follow else 1e6
 
     def main_panels(self) -> list[Panel]:
         """Arms that are contrasted share a panel, each arm in one; the others share the last."""
         panels: list[Panel] = []
-        left = list(self.arms)
+        left = list(self.followed)
         for row in self.results["contrasts"]:
             if row["a"] in left and row["b"] in left:
                 panels.append(("", {arm: arm for arm in (row["a"], row["b"])}))
@@ -102,7 +103,7 @@ class Painter:
         for axes, (title, cells) in zip(grid, panels, strict=True):
             handles, levels = {}, []
             for arm, name in cells.items():
-                if (cell := self.results["cells"][name])["seeds"]:
+                if (cell := self.results["cells"][name])["curve_steps"]:
                     handles[arm] = self._curve(axes, cell, metric, self.color[arm])
                     if metric == self.world.score and self.world.reference:
                         curves = cell["curves"]
@@ -122,7 +123,7 @@ class Painter:
     def overview(self, arms: Sequence[str]) -> Figure:
         """A panel for each of the world's curves, with these arms in each."""
         figure, grid = _panels(len(self.world.curves), height=2.3)
-        cells = {arm: cell for arm in arms if (cell := self.results["cells"][arm])["seeds"]}
+        cells = {arm: cell for arm in arms if (cell := self.results["cells"][arm])["curve_steps"]}
         handles = {}
         for axes, metric in zip(grid, self.world.curves, strict=True):
             for arm, cell in cells.items():
@@ -176,6 +177,23 @@ class Painter:
         axes.use_sticky_edges = False
         axes.set_xlabel("reward in an episode")
         _legend(figure, handles, loc="outside upper center", ncols=len(handles))
+        return figure
+
+    def by_seed(self, arm: str) -> Figure:
+        """The world's `by_seed` shares, with a row for each seed."""
+        seeds = self.results["cells"][arm]["seeds"][:MOST_PANELS]
+        figure, grid = self._rows(len(self.world.by_seed), [f"seed {seed}" for seed in seeds])
+        for axes, (title, names) in zip(grid, self.world.by_seed.items(), strict=False):
+            shares = _numbers([self.results["arms"][arm][name]["seeds"] for name in names]).T
+            axes.imshow(
+                shares := shares[: len(seeds)], cmap="cividis", vmin=0, vmax=1, aspect="auto"
+            )
+            for (row, column), share in np.ndenumerate(shares):
+                ink = "black" if share > 0.5 else "white"
+                axes.text(column, row, f"{share:.0%}", ha="center", va="center", color=ink)
+            axes.set_xticks(range(len(names)), [n.removeprefix(f"{title}_").upper() for n in names])
+            axes.set_title(title)
+        figure.suptitle(_wrapped(arm, 80))
         return figure
 
     def engine_gap(self, arms: Sequence[str]) -> Figure:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import importlib.metadata
+import itertools
 import json
 import pathlib
 import platform
@@ -14,9 +15,11 @@ from normpot import files, runtime
 from normpot.errors import InputError, brief
 from normpot.studies import jobs
 from normpot.studies.jobs import Finished, Job
+from normpot.studies.settings import fingerprint
 from normpot.studies.study import Study
 
 FORMAT_VERSION = 1
+_RUN_FILES = ("run.json", "policy.npz")
 _LIBRARIES = ("jax", "jaxlib", "numpy", "scipy", "optax", "dm-acme", "dm-meltingpot", "dmlab2d")
 
 
@@ -43,6 +46,7 @@ def _design(study: Study) -> dict[str, Any]:
     """What must stay the same for a folder to hold the same study: all but the number of seeds."""
     cells = {
         name: [cell.recipe.key, cell.seeds.start, cell.engine, cell.episodes]
+        + [fingerprint(cell.trial)] * bool(cell.trial)
         for name, cell in study.cells.items()
     }
     return {"arms": cells, "contrasts": [list(one) for one in (study.primary, *study.secondary)]}
@@ -51,9 +55,9 @@ def _design(study: Study) -> dict[str, Any]:
 def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:
     if set(stored.get("arms", {})) != set(wanted["arms"]):
         return "its arms differ"
-    aspects = ("its settings", "first_seed", "evaluation_engine", "evaluation_episodes")
+    aspects = ("its settings", "first_seed", "evaluation_engine", "evaluation_episodes", "evaluate")
     for name, values in wanted["arms"].items():
-        for aspect, old, new in zip(aspects, stored["arms"][name], values, strict=True):
+        for aspect, old, new in itertools.zip_longest(aspects, stored["arms"][name], values):
             if old != new:
                 return f"{brief(name)} differs in {aspect}"
     return None if stored["contrasts"] == wanted["contrasts"] else "its contrasts differ"
@@ -111,12 +115,14 @@ class StudyFolder:
                 )
         return manifest
 
-    def claim(self, study: Study, will_run: bool) -> None:
+    def claim(self, study: Study, will_run: bool, source: "StudyFolder | None" = None) -> None:
         """Records the study before any run, so that its contrasts are named in advance."""
         new = {"design": _design(study), "seeds": {}, "extended": False, "versions": []}
         manifest: dict[str, Any] = self.check(study) or new
-        if will_run and (now := _versions()) not in manifest["versions"]:
-            manifest["versions"].append(now)
+        borrowed = source.read("study.json")["versions"] if source else []
+        for versions in [*borrowed, _versions()] if will_run else []:
+            if versions not in manifest["versions"]:
+                manifest["versions"].append(versions)
         self.write("study.json", manifest)
 
     def note_results(self, study: Study, batch: int) -> None:
@@ -136,9 +142,16 @@ class StudyFolder:
             return None
         record = self.read(name)
         complete = all(
-            jobs.evaluation_name(*one) in record["evaluations"] for one in job.evaluations
+            jobs.evaluation_name(*one) in record["evaluations"] for one in job.every_evaluation
         )
         return record if complete else None
+
+    def trained(self, job: Job) -> Finished | None:
+        """Returns that run if it has a policy that can be evaluated again."""
+        run = self.path / "runs" / job.name
+        if job.recipe.learns_online or not all((run / name).exists() for name in _RUN_FILES):
+            return None
+        return Finished(self.read(f"runs/{job.name}/run.json"), (run / "policy.npz").read_bytes())
 
     def keep(self, job: Job, finished: Finished) -> None:
         if finished.policy:

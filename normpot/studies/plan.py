@@ -11,11 +11,13 @@ from normpot.studies.study import Study
 _MOST_ROWS = 200
 
 
-def describe(study: Study, out: pathlib.Path | None, workers: int | None) -> str:
-    folder = StudyFolder(out) if out else None
+def describe(
+    study: Study, out: pathlib.Path | None, workers: int | None, reuse: pathlib.Path | None = None
+) -> str:
+    folder, source = (StudyFolder(path) if path else None for path in (out, reuse))
     if folder:
         folder.check(study)
-    left = [job for (job,) in runner.pending(study, folder, batch_size=1)]
+    left = [job for (job,) in runner.pending(study, folder, 1, source)]
     workers = max(1, min(runner.layout(workers, None)[0], len(left)))
     recipes = {job.recipe for job in left}
     compiling = {jobs.shape(recipe): jobs.compile_seconds(recipe) for recipe in recipes}

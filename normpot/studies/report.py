@@ -35,19 +35,25 @@ def _engine_gaps(results: Results) -> dict[str, dict[str, Any]]:
 def _figures(results: Results, world: World) -> Iterator[tuple[str, Figure]]:
     painter = figures.Painter(results, world)
     if len(world.curves) <= _MOST_CURVES:
-        for metric in world.curves:
+        for metric in world.curves if painter.followed else ():
             yield f"curve-{metric}", painter.curves(metric, painter.main_panels(), same_scale=False)
     else:
-        pair = [arm for arm in map(results["contrasts"][0].get, "ab") if arm in painter.arms]
-        if len(pair) == 2 < len(painter.arms):
+        pair = [arm for arm in map(results["contrasts"][0].get, "ab") if arm in painter.followed]
+        if len(pair) == 2 < len(painter.followed):
             yield "curves-primary", painter.overview(pair)
-        yield "curves", painter.overview(painter.arms)
-    yield "final", painter.by_arm([world.score, f"{world.curves[0]}_auc", *world.curves[1:]])
+        if painter.followed:
+            yield "curves", painter.overview(painter.followed)
+    areas = [f"{world.curves[0]}_auc"] if painter.followed == painter.arms else world.curves[:1]
+    yield "final", painter.by_arm(list(dict.fromkeys([world.score, *areas, *world.curves[1:]])))
     if world.groups:
         scores = [f"{world.score}_{group}" for group in world.groups_and_worst]
         yield "groups", painter.by_arm(scores, same_scale=True)
     if world.reward_parts:
         yield "reward-parts", painter.reward_parts()
+    shares = [name for names in world.by_seed.values() for name in names]
+    for place, arm in enumerate(painter.followed, start=1):
+        if any(results["arms"][arm][name]["mean"] is not None for name in shares):
+            yield f"by-seed-{place}", painter.by_seed(arm)
     if gaps := _engine_gaps(results):
         yield "engine-gap", painter.engine_gap(list(gaps))
     for number, sweep in enumerate(results["sweeps"], start=1):

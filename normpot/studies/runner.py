@@ -13,6 +13,7 @@ from typing import Any
 import tqdm
 
 from normpot import files, runtime
+from normpot.errors import InputError
 from normpot.studies import jobs, pools
 from normpot.studies.folder import StudyFolder
 from normpot.studies.jobs import Batch
@@ -28,8 +29,23 @@ def layout(workers: int | None, batch: int | None) -> tuple[int, int]:
     return workers or (runtime.num_cores() if on_cpu else 1), batch or (1 if on_cpu else GPU_BATCH)
 
 
-def pending(study: Study, folder: StudyFolder | None, batch_size: int) -> list[Batch]:
-    every = jobs.batches(jobs.of_cells(study.cells.values()), batch_size)
+def _jobs(study: Study, source: StudyFolder | None) -> list[jobs.Job]:
+    every = jobs.of_cells(study.cells.values())
+    if source:
+        source.read("study.json")
+        every = [job._replace(trained=source.trained(job)) for job in every]
+        if not any(job.trained for job in every):
+            raise InputError(
+                f"{source.path} has no trained run with this study's settings and seeds; "
+                "give both studies the same, or leave out --reuse"
+            )
+    return every
+
+
+def pending(
+    study: Study, folder: StudyFolder | None, batch_size: int, source: StudyFolder | None = None
+) -> list[Batch]:
+    every = jobs.batches(_jobs(study, source), batch_size)
     left = (tuple(job for job in batch if not (folder and folder.record(job))) for batch in every)
     return [batch for batch in left if batch]
 
@@ -76,8 +92,7 @@ def _episodes_table(study: Study, records: Mapping[str, Any]) -> str:
     for cell in study.cells.values():
         for seed in cell.seeds:
             if record := records.get(cell.recipe.run_name(seed)):
-                played = record["evaluations"][jobs.evaluation_name(cell.engine, cell.episodes)]
-                for number, episode in enumerate(played["episodes"]):
+                for number, episode in enumerate(jobs.evaluation_of(cell, record)["episodes"]):
                     values = [episode["metrics"].get(name) for name in world.metrics]
                     writer.writerow(
                         [_inert(cell.name), seed, cell.engine, number, episode["group"], *values]
@@ -92,18 +107,24 @@ def run(
     batch: int | None = None,
     ray: str | None = None,
     snapshot_seconds: float = SNAPSHOT_SECONDS,
+    reuse: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
-    """Runs or resumes a study in the folder `out`, and returns the content of `results.json`."""
+    """Runs or resumes a study in the folder `out`, and returns the content of `results.json`.
+
+    Runs that the study in the folder `reuse` has trained are only evaluated.
+    """
     folder = StudyFolder(pathlib.Path(out))
     folder.check(study)
+    source = StudyFolder(pathlib.Path(reuse)) if reuse else None
+    _jobs(study, source)  # A refusal must come before anything is written.
     workers, batch = (1, batch or 1) if ray else layout(workers, batch)
     with contextlib.ExitStack() as stack:
         pool: pools.Pool | None = None
         if ray:
             pool = stack.enter_context(contextlib.closing(pools.RayPool(ray)))
         stack.enter_context(files.sole_use(folder.path))
-        batches, failures = pending(study, folder, batch), {}
-        folder.claim(study, will_run=bool(batches))
+        batches, failures = pending(study, folder, batch, source), {}
+        folder.claim(study, bool(batches), source)
         if batches:
             pool = pool or pools.LocalPool(
                 min(workers, len(batches)), folder.scratch, snapshot_seconds

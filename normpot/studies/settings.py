@@ -17,6 +17,7 @@ from normpot.world import World, WorldConfig
 MAX_RUNS = 100_000
 MAX_STEPS = 10**12
 _ENGINES = ("lua", "jax")
+Trial = tuple[tuple[str, Any], ...]  # World parameters that change once training is over.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,6 +85,9 @@ class Recipe:
         """The steps at which the curve is measured."""
         return [self.steps * (k + 1) // self.curve_points for k in range(self.curve_points)]
 
+    def config_in(self, trial: Trial) -> WorldConfig:
+        return dataclasses.replace(self.config, **dict(trial)) if trial else self.config
+
     def run_name(self, seed: int) -> str:
         """Names a run's folder. Identical cells share it, and an arm's name is no part of it."""
         return f"{self.key}-seed{seed}"
@@ -96,6 +100,7 @@ class Cell:
     seeds: range
     engine: str  # Of the final evaluation.
     episodes: int
+    trial: Trial = ()
 
     @classmethod
     def of(cls, name: str, world: World, values: Mapping[str, Any]) -> Self:
@@ -129,6 +134,26 @@ class Cell:
         if agent.online:
             scored = min(scored, steps // config.episode_timesteps)
         return cls(name, recipe, seeds, engine, scored)
+
+    def tried_with(self, changes: Mapping[str, Any]) -> Self:
+        """Returns a cell with the same runs, evaluated under other parameters of the world."""
+        recipe, world = self.recipe, get_world(self.recipe.world)
+        if recipe.policy or recipe.learns_online:
+            raise InputError(
+                "it is for policies that are trained first and evaluated afterwards; "
+                "set these parameters in the arm itself"
+            )
+        before = recipe.config.as_dict()
+        config = world.config.of(before | dict(changes))
+        for engine, _ in self.evaluations:
+            evaluation.choose_engine(world, config, engine)
+        changed = [(key, value) for key, value in config.as_dict().items() if value != before[key]]
+        return dataclasses.replace(self, trial=tuple(sorted(changed)))
+
+    @property
+    def config(self) -> WorldConfig:
+        """Of the final evaluation."""
+        return self.recipe.config_in(self.trial)
 
     @property
     def evaluations(self) -> set[tuple[str, int]]:

@@ -139,7 +139,8 @@ def _axes(table: dict[str, Any], arms: Mapping[str, Any]) -> tuple[dict[str, lis
 def _count_runs(world: World, values: Mapping[str, Any], axes: Mapping[str, list[Any]]) -> int:
     if "seeds" in axes:
         raise InputError("seeds is a count, such as seeds = 5; first_seed says where they start")
-    run_values = split(world, {key: values[key] for key in values if key not in axes})[0]
+    fixed = {key: values[key] for key in values if key not in (*axes, "evaluate")}
+    run_values = split(world, fixed)[0]
     return RunSettings.of(run_values).seeds * math.prod(map(len, axes.values()))
 
 
@@ -148,6 +149,13 @@ def _as_studied(world: World, values: dict[str, Any]) -> dict[str, Any]:
     if world.follow and not values.get("policy"):
         return values | {"policy": values.get("agent", world.agents[0])}
     return values
+
+
+def _cell(name: str, world: World, values: dict[str, Any]) -> Cell:
+    changes = values.pop("evaluate", {})
+    cell = Cell.of(name, world, _as_studied(world, values))
+    with _within("evaluate"):
+        return cell.tried_with(changes) if _table(changes) else cell
 
 
 def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[str, Any]) -> Study:
@@ -199,7 +207,7 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
         for point in _points(axes):
             name = cell_name(arm, point) if point else arm
             with _within(place):
-                cell = Cell.of(name, world, _as_studied(world, values | point))
+                cell = _cell(name, world, values | point)
                 if cells.setdefault(name, cell) != cell:
                     raise InputError(
                         f"two different cells are called {brief(name)}; write what sets this "

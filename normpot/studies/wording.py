@@ -69,6 +69,7 @@ def curve_source(results: Results) -> str:
 
 def engines(results: Results, names: Iterable[str] = ()) -> str:
     """Says where the numbers of the cells named come from; the default is the main arms."""
+    names = list(names)
     cells = [results["cells"][name] for name in names or results["main_arms"]]
     followed = {cell["recipe"]["engine"] for cell in cells}
     evaluated = {cell["evaluation_engine"] for cell in cells}
@@ -83,6 +84,9 @@ def engines(results: Results, names: Iterable[str] = ()) -> str:
     if online := online_cells(results, names):
         agents = ", ".join(dict.fromkeys(cell["recipe"]["agent"] for cell in online))
         sentences += f". Scored on the last episodes of their training: {agents}"
+    tried = [n for n in names or results["main_arms"] if "evaluate" in results["cells"][n]]
+    if tried:
+        sentences += f". Changed for evaluation alone, and not retrained: {', '.join(tried)}"
     return f"{sentences}."
 
 
@@ -127,7 +131,7 @@ def summary(results: Results, manifest: Mapping[str, Any]) -> str:
         means = [text.number(one["mean"]) for one in others]
         rows.append([name, str(len(first["seeds"])), text.interval(first), *means])
     primary, *secondary = results["contrasts"]
-    parts = [f"{results['title']}\n{engines(results)}", text.table(rows)]
+    parts = [f"{results['title']}\n{textwrap.fill(engines(results), 100)}", text.table(rows)]
     if secondary:
         rows = [["secondary contrast", "metric", "difference [95%]", "verdict"]]
         for row in secondary:

@@ -1,0 +1,1 @@
+"""Survival's brain: four layers, three memories, emotions and a voice."""

@@ -1,0 +1,75 @@
+"""A trained brain as a checkpoint: how it stood after each of its phases."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from normpot.agents.brain import config, reflective, world_model
+from normpot.agents.brain.config import BrainConfig
+from normpot.agents.brain.state import AgentBrainState
+from normpot.agents.brain.team import Brains
+from normpot.errors import InputError
+from normpot.substrates.survival.config import PARTS, WildsConfig
+
+
+class Stage(NamedTuple):
+    weights: dict[str, Any]  # Of the networks "goal", "voice" and "model", where it has them.
+    memories: list[dict[str, Any]]  # Each player's, as JSON.
+
+
+def check_memories(memories: Any, settings: BrainConfig) -> None:
+    """Raises whatever reading them raises."""
+    for stored in memories:
+        AgentBrainState(settings, PARTS, {key: stored[key] for key in ("long_term", "spatial")})
+
+
+def shapes(name: str, settings: BrainConfig) -> Mapping[str, tuple[int, ...]]:
+    return world_model.SHAPES if name == "model" else reflective.network(name, settings).shapes()
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TrainedBrain:
+    settings: BrainConfig
+    stages: tuple[Stage, ...]
+    untrained: str | None = None  # A part that was off in training, and so stays off.
+
+    def check_fits(self, world: WildsConfig) -> None:
+        if (world.phase or 0) > len(self.stages):
+            raise InputError(f"the checkpoint ends with phase {len(self.stages)}; lower phase")
+
+    def actor(self, seed: Any, phase: int | None = None, without: str | None = None) -> Brains:
+        """It goes on remembering, and learns no more weights."""
+        phase = phase or len(self.stages)
+        weights, memories = self.stages[phase - 1]
+        parts = config.parts(phase, without) - {self.untrained}
+        if "model" not in weights:
+            parts -= {"planner"}
+        return Brains(self.settings, parts, seed, weights, memories)
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        stages = [{"networks": list(one.weights), "memories": one.memories} for one in self.stages]
+        notes = {"settings": self.settings.as_dict(), "untrained": self.untrained, "stages": stages}
+        return notes, {
+            f"phase{phase}_{network}_{name}": np.asarray(array)
+            for phase, stage in enumerate(self.stages, start=1)
+            for network, weights in stage.weights.items()
+            for name, array in weights.items()
+        }
+
+    @classmethod
+    def restored(cls, notes: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        settings, stages = BrainConfig.of(notes["settings"]), []
+        for phase, stage in enumerate(notes["stages"], start=1):
+            weights: dict[str, Any] = {network: {} for network in stage["networks"]}
+            for network, own in weights.items():
+                for name, shape in shapes(network, settings).items():
+                    own[name] = arrays[f"phase{phase}_{network}_{name}"]
+                    if own[name].shape != shape or not np.isfinite(own[name]).all():
+                        raise ValueError(f"the weights of phase {phase} are malformed")
+            check_memories(stage["memories"], settings)
+            stages.append(Stage(weights, stage["memories"]))
+        if not 1 <= len(stages) <= len(config.PHASES):
+            raise ValueError("its phases are malformed")
+        return cls(settings, tuple(stages), notes["untrained"])

@@ -1,0 +1,93 @@
+"""The folder of `normpot train survival`: a checkpoint for each phase, and the way to resume.
+
+The weights of a lesson are written first, under a name of their own, and `memory.json` last. That
+file names the lesson, so a kill at any point leaves a pair that belongs together.
+"""
+
+import dataclasses
+import json
+import pathlib
+import shutil
+from typing import Any
+
+from normpot import files
+from normpot.agents import checkpoints, training
+from normpot.agents.brain import long_term, policy
+from normpot.agents.brain.phases import Upbringing
+from normpot.errors import InputError
+from normpot.studies.settings import Recipe
+
+FORMAT_VERSION = 1
+MAX_BYTES = 2**30
+
+
+def read_memories(path: pathlib.Path, settings: Any) -> tuple[int, list[dict[str, Any]]]:
+    """Returns the steps at which they were saved, and each player's."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit for memories, 1 GB")
+    try:
+        content = json.loads(path.read_bytes())
+        newer = content["format_version"] > FORMAT_VERSION
+        if not newer:
+            policy.check_memories(content["agents"], settings)
+            return long_term.count(content["steps"]), list(content["agents"])
+    except checkpoints.DAMAGE as error:
+        raise InputError(
+            f"{path} is damaged ({type(error).__name__}: {error}); "
+            "restore it, or move it away to train from the start"
+        ) from None
+    raise InputError(f"{path} was written by a newer normpot; upgrade to read it")
+
+
+class Progress:
+    """Making one reads and checks the folder, and writes nothing."""
+
+    def __init__(self, recipe: Recipe, seed: int, folder: pathlib.Path) -> None:
+        self._recipe, self._seed, self._folder = recipe, seed, folder
+        self._memory, self._saved = folder / "memory.json", None
+        self.begun = (first := folder / "phase-1").exists() or self._memory.exists()
+        if self._memory.exists():
+            self._steps, memories = read_memories(self._memory, recipe.learner)
+            stages = self._load(folder / "latest" / str(self._steps)).stages
+            self._saved = [*stages[:-1], stages[-1]._replace(memories=memories)]
+        elif self.begun:
+            self._load(first)
+
+    def _load(self, folder: pathlib.Path) -> policy.TrainedBrain:
+        saved = checkpoints.load(folder)
+        if saved.training.get("run") != self._recipe.run_name(self._seed):
+            raise InputError(
+                f"{self._folder} holds a training with another seed, budget or settings; "
+                "repeat those to resume it, or choose another folder"
+            )
+        brain: policy.TrainedBrain = saved.policy
+        return brain
+
+    def _write(self, brain: policy.TrainedBrain, steps: int, folder: pathlib.Path) -> None:
+        saved = training.checkpoint(self._recipe, self._seed, brain, steps)
+        saved.training["run"] = self._recipe.run_name(self._seed)
+        checkpoints.save(saved, folder)
+
+    def resume(self, learner: Upbringing) -> None:
+        if self._saved:
+            learner.stages, learner.steps = self._saved, self._steps
+        else:
+            self.save(learner)
+
+    def save(self, learner: Upbringing) -> None:
+        brain, steps = learner.policy(), learner.steps
+        for phase, end in enumerate(learner.ends, start=1):
+            if end == steps:
+                stages = brain.stages[:phase]
+                self._write(
+                    dataclasses.replace(brain, stages=stages), end, self._folder / f"phase-{phase}"
+                )
+        *earlier, last = brain.stages
+        latest = self._folder / "latest" / str(steps)
+        weights_alone = dataclasses.replace(brain, stages=(*earlier, last._replace(memories=[])))
+        self._write(weights_alone, steps, latest)
+        content = {"format_version": FORMAT_VERSION, "steps": steps, "agents": last.memories}
+        files.write_atomically(self._memory, json.dumps(content, allow_nan=False))
+        for older in set(latest.parent.iterdir()) - {latest}:
+            if older.name.isdigit():
+                shutil.rmtree(older)

@@ -1,0 +1,109 @@
+"""The parameters of Survival."""
+
+import dataclasses
+from typing import Any
+
+from normpot.errors import InputError
+from normpot.parameters import MAX_SEED, parameter
+from normpot.substrates.survival import maps
+from normpot.world import WorldConfig
+
+PARTS = (
+    *("reflex", "fast", "reflective", "planner"),
+    *("short_term", "long_term", "spatial", "emotions", "voice"),
+)
+_GENERATING = ("map_size", "map_seed", "num_pens", "num_dens", "num_ridges", "num_bushes")
+
+
+def _count(default: int, doc: str) -> Any:
+    return parameter(default, doc, 0, maps.MAX_SIDE**2)
+
+
+def _points(default: float, doc: str) -> Any:
+    return parameter(default, doc, 0, 100)
+
+
+def _reward(default: float, doc: str) -> Any:
+    return parameter(default, doc, 0, 1000)
+
+
+@dataclasses.dataclass(frozen=True)
+class WildsConfig(WorldConfig):
+    episode_timesteps: int = parameter(600, "Most ticks in an episode.", 1, 100_000)
+    num_agents: int = parameter(4, "Players.", 1, 100)
+
+    map_size: int = parameter(28, "Side of the generated map.", 3, maps.MAX_SIDE)
+    map_seed: int | None = parameter(None, "Chooses the map; the default is the seed.", 0, MAX_SEED)
+    ascii_map: str | None = parameter(None, "A map of your own, in place of a generated one.")
+    num_pens: int = _count(6, "Walled patches of food, each with one way in.")
+    num_dens: int = _count(3, "Patches of rich food among lava, each with a mob.")
+    num_ridges: int = _count(3, "Cliffs of six cells.")
+    num_bushes: int = _count(6, "Food in the open, red and blue in turn.")
+    num_traps: int = _count(16, "Cells that look like ground and hurt.")
+    num_flows: int = _count(8, "Most cells of lava that are drawn anew in each episode.")
+    regrowth: float = parameter(0.01, "Chance in a tick that unwatched food grows back.", 0, 1)
+
+    start_hunger: float = _points(20.0, "Hunger at the start, of 100.")
+    hunger_rate: float = _points(0.75, "Hunger gained in a tick.")
+    food_value: float = _points(25.0, "Hunger that wholesome food takes away.")
+    rich_value: float = _points(60.0, "Hunger that rich food takes away.")
+    healing_rate: float = _points(0.1, "Health regained in an unhurt tick with hunger below 50.")
+    starvation_damage: float = _points(2.0, "Health, of 100, lost in a tick at full hunger.")
+    poison_damage: float = _points(20.0, "For poisonous food.")
+    lava_damage: float = _points(20.0, "For a tick in lava.")
+    trap_damage: float = _points(15.0, "For a step onto a trap.")
+    strike_damage: float = _points(30.0, "For a mob's strike; half of it if crouching.")
+    stumble_probability: float = parameter(0.1, "Chance that a move fails.", 0, 1)
+    hearing_radius: float = parameter(10.0, "Cells that a sound carries.", 0, 2 * maps.MAX_SIDE)
+
+    survival_reward: float = _reward(1.0, "For a tick alive.")
+    food_reward: float = _reward(0.2, "For wholesome food.")
+    damage_cost: float = _reward(0.1, "For a point of health lost, times 1 + pain.")
+    novelty_reward: float = _reward(0.01, "For the first step onto a cell in a life.")
+    reward_speech: bool = parameter(True, "Pay for saying anything within another's earshot.")
+    speech_reward: float = _reward(0.01, "That payment.")
+
+    signals: bool = parameter(
+        False, "Draw the poisonous colour in each episode, tell the tasters, and share rewards."
+    )
+    num_tasters: int = parameter(1, "With signals, the first so many players can tell.", 0, 100)
+    channel: str = parameter(
+        "intact",
+        "What is heard of a symbol: intact, muted (nothing) or scrambled (a random one).",
+        choices=("intact", "muted", "scrambled"),
+    )
+
+    phase: int | None = parameter(None, "Evaluate a brain as it was after this phase.", 1, 6)
+    without: str | None = parameter(None, "A part of the brain to switch off.", choices=PARTS)
+
+    def check_together(self) -> None:
+        if self.signals and self.num_tasters > self.num_agents:
+            raise InputError(f"num_tasters must be at most num_agents ({self.num_agents})")
+        maps.check_room(self.map(0), self)  # Every seed's map has as much of everything.
+
+    def map(self, seed: int) -> list[str]:
+        if self.ascii_map is not None:
+            return maps.parse(self.ascii_map)
+        return maps.generate(self, seed if self.map_seed is None else self.map_seed)
+
+    @property
+    def focal_players(self) -> tuple[int, ...]:
+        return tuple(range(self.num_agents))
+
+    def seconds_per_frame(self, engine: str) -> float:
+        return 1e-4 * self.num_agents
+
+    def cautions(self, episodes: int) -> list[str]:
+        idle = dict.fromkeys(
+            (*_GENERATING, "num_traps") if self.ascii_map else (), "with ascii_map"
+        )
+        idle |= {} if self.signals else {"num_tasters": "without signals"}
+        return [f"{key} does nothing {idle[key]}." for key in self.changes() if key in idle]
+
+    def cautions_after(self, training_seed: int, seed: int) -> list[str]:
+        if self.map(training_seed) == self.map(seed):
+            return []
+        return [
+            f"Seed {seed} has another map than the one that this brain remembers; "
+            f"set map_seed={training_seed} for that one."
+        ]
