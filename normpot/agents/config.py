@@ -60,8 +60,8 @@ class Agent(NamedTuple):
     learner: Lazy | None = None  # (recipe, seed, workers, logger) -> an Acme learner
     restore: Lazy | None = None  # (notes, arrays) -> the policy whose `stored` gave those
     online: bool = False  # Its learner is an `OnlineLearner`.
-    # If `train` can resume it: (recipe, seed, folder) -> an object with `begun`, `resume(learner)`
-    # and `save(learner)`.
+    # If `train` can resume it: (recipe, seed, folder) -> an object with `begun`, `trim_log()`,
+    # `resume(learner)` and `save(learner)`.
     progress: Lazy | None = None
 
     def settings(self, overrides: Mapping[str, Any]) -> Any:

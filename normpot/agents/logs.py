@@ -27,7 +27,7 @@ class _TensorBoard(loggers.Logger):
 
 class _Table(loggers.CSVLogger):
     def __init__(self, path: pathlib.Path) -> None:
-        super().__init__(path.open("a", newline=""))
+        super().__init__(path.open("a", newline=""), flush_every=1)
 
     def close(self) -> None:
         self._file.close()

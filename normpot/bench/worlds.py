@@ -1,6 +1,7 @@
 """The worlds beside Harvest, with their minds at work: speed, and memory over a long run."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -49,9 +50,30 @@ def colonists() -> Work:
     return work
 
 
+def brains() -> Work:
+    """Briefly trained, with every part at work. Each call starts an episode and plays it out."""
+    from normpot.agents import teams
+    from normpot.substrates.survival.config import WildsConfig
+    from normpot.substrates.survival.environment import Wilds
+
+    learner = _learner("survival", steps=4000, curve_points=1)
+    while learner.steps < 4000:
+        learner.step()
+    env, team = Wilds(WildsConfig(), 0), learner.policy().actor(0)
+
+    def work() -> int:
+        """Only ticks with all four alive are played, since the dead cost nothing."""
+        frames = teams.frames(env, team, env.level.episode + 1)
+        return 1 + sum(1 for _ in itertools.takewhile(lambda _: len(team.living) == 4, frames))
+
+    work()  # It compiles.
+    return work
+
+
 CASES = (
     Case("Grid Trust: four linear learners in training", linear_learners, 12, 50_000),
     Case("Mars Colony: 50 colonists thinking", colonists, 1, 10_000),
+    Case("Survival: four full brains", brains, 2, 5_000),
 )
 
 

@@ -46,6 +46,8 @@ def run(args: argparse.Namespace) -> None:
     from normpot.agents import checkpoints, logs, training
 
     with files.sole_use(args.out):
+        if progress:
+            progress.trim_log()
         logger = logs.make_logger(args.out, world.headline if recipe.learns_online else ())
         learner = training.make_learner(
             [(recipe, args.seed)], args.workers or runtime.num_cores(), logger

@@ -49,6 +49,8 @@ class BrainConfig(LearnerConfig):
     hidden_size: int = parameter(64, "Units in each of PPO's two hidden layers.", 1, 4096)
 
     def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:
+        if getattr(world, "phase", None):
+            raise InputError("phase is for evaluation; in a study, write evaluate = { phase = N }")
         steps = steps if "steps" in given else STEPS
         if len(set(self.phase_ends(steps))) <= len(PHASES) - GIVEN_PHASES:
             raise InputError("a phase would get no ticks; raise steps, or change voice_share")

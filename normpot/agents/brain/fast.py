@@ -15,7 +15,7 @@ from normpot.substrates.survival.vocabulary import FOODS, HAZARDS, MOVES, STEPS,
 
 _NO_WAY = (*HAZARDS, Tile.WALL, Tile.MOB)
 _DISTASTE = -0.5
-_PECKISH = 0.25
+_PECKISH = 25
 _NOISE = 0.4
 _WAYS = ("food", "mob", "no_way", "harm", "last_move", "just_visited", "goal")
 _INPUTS = (
@@ -81,7 +81,7 @@ def _senses(state: AgentBrainState, goal: Goal) -> list[float]:
         *[goal.heading == way for way in range(4)],
         *(1 if goal.flees else fear, 1 if goal.wants else hunger, curiosity, pain),
         *(goal.flees, goal.rests, bool(goal.wants), sees.here in wanted, holds),
-        *(hunger >= _PECKISH, faces_mob, sees.internal.health / 100),
+        *(sees.internal.hunger >= _PECKISH, faces_mob, sees.internal.health / 100),
     ]
 
 

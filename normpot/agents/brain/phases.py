@@ -14,7 +14,6 @@ from normpot.agents.brain import config, reflective, world_model
 from normpot.agents.brain.config import GIVEN_PHASES, BrainConfig
 from normpot.agents.brain.policy import Stage, TrainedBrain
 from normpot.agents.brain.pupils import Pupils
-from normpot.errors import InputError
 from normpot.evaluation import MAX_EPISODES
 from normpot.metrics import tallies
 from normpot.registry import get_world
@@ -34,8 +33,6 @@ class Upbringing(acme.Learner):
         self, recipe: Recipe, seed: int, workers: int = 1, logger: loggers.Logger | None = None
     ) -> None:
         assert isinstance(recipe.config, WildsConfig) and isinstance(recipe.learner, BrainConfig)
-        if recipe.config.phase:
-            raise InputError("phase is for evaluation; training always runs all six")
         self._settings, self._seed = recipe.learner, seed
         self.ends = self._settings.phase_ends(recipe.steps)
         self._names = list(get_world(recipe.world).metrics)

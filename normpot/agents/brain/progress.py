@@ -4,6 +4,7 @@ The weights of a lesson are written first, under a name of their own, and `memor
 file names the lesson, so a kill at any point leaves a pair that belongs together.
 """
 
+import csv
 import dataclasses
 import json
 import pathlib
@@ -21,20 +22,23 @@ FORMAT_VERSION = 1
 MAX_BYTES = 2**30
 
 
-def read_memories(path: pathlib.Path, settings: Any) -> tuple[int, list[dict[str, Any]]]:
+def _read_memories(path: pathlib.Path, recipe: Recipe) -> tuple[int, list[dict[str, Any]]]:
     """Returns the steps at which they were saved, and each player's."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit for memories, 1 GB")
+    settings: Any = recipe.learner
     try:
         content = json.loads(path.read_bytes())
-        newer = content["format_version"] > FORMAT_VERSION
-        if not newer:
-            policy.check_memories(content["agents"], settings)
-            return long_term.count(content["steps"]), list(content["agents"])
+        if content["format_version"] <= FORMAT_VERSION:
+            steps, memories = long_term.count(content["steps"]), list(content["agents"])
+            policy.check_memories(memories, settings)
+            saved = checkpoints.load(path.parent / "latest" / str(steps))
+            if content["format_version"] < 1 or len(memories) != saved.training["memories"]:
+                raise ValueError("it does not go with the weights")
+            return steps, memories
     except checkpoints.DAMAGE as error:
         raise InputError(
-            f"{path} is damaged ({type(error).__name__}: {error}); "
-            "restore it, or move it away to train from the start"
+            f"{path} is damaged ({error}); restore it, or move it away to train from the start"
         ) from None
     raise InputError(f"{path} was written by a newer normpot; upgrade to read it")
 
@@ -45,9 +49,10 @@ class Progress:
     def __init__(self, recipe: Recipe, seed: int, folder: pathlib.Path) -> None:
         self._recipe, self._seed, self._folder = recipe, seed, folder
         self._memory, self._saved = folder / "memory.json", None
+        self._steps = 0
         self.begun = (first := folder / "phase-1").exists() or self._memory.exists()
         if self._memory.exists():
-            self._steps, memories = read_memories(self._memory, recipe.learner)
+            self._steps, memories = _read_memories(self._memory, recipe)
             stages = self._load(folder / "latest" / str(self._steps)).stages
             self._saved = [*stages[:-1], stages[-1]._replace(memories=memories)]
         elif self.begun:
@@ -63,10 +68,19 @@ class Progress:
         brain: policy.TrainedBrain = saved.policy
         return brain
 
-    def _write(self, brain: policy.TrainedBrain, steps: int, folder: pathlib.Path) -> None:
+    def _write(
+        self, brain: policy.TrainedBrain, steps: int, folder: pathlib.Path, **notes: int
+    ) -> None:
         saved = training.checkpoint(self._recipe, self._seed, brain, steps)
-        saved.training["run"] = self._recipe.run_name(self._seed)
+        saved.training.update(notes, run=self._recipe.run_name(self._seed))
         checkpoints.save(saved, folder)
+
+    def trim_log(self) -> None:
+        """Drops the rows of a lesson that was not saved, since it will be taken again."""
+        if (log := self._folder / "log.csv").exists() and (lines := log.read_text().splitlines()):
+            steps = (row["steps"] or "" for row in csv.DictReader(lines))
+            saved = sum(one.isdigit() and int(one) <= self._steps for one in steps)
+            files.write_atomically(log, "".join(f"{line}\r\n" for line in lines[: 1 + saved]))
 
     def resume(self, learner: Upbringing) -> None:
         if self._saved:
@@ -85,7 +99,7 @@ class Progress:
         *earlier, last = brain.stages
         latest = self._folder / "latest" / str(steps)
         weights_alone = dataclasses.replace(brain, stages=(*earlier, last._replace(memories=[])))
-        self._write(weights_alone, steps, latest)
+        self._write(weights_alone, steps, latest, memories=len(last.memories))
         content = {"format_version": FORMAT_VERSION, "steps": steps, "agents": last.memories}
         files.write_atomically(self._memory, json.dumps(content, allow_nan=False))
         for older in set(latest.parent.iterdir()) - {latest}:

@@ -63,10 +63,11 @@ class Pupils(Brains):
                 del waiting[:size]
 
     def _cut_off(self) -> None:
-        """The living cannot see the clock, so their lives are valued as if they went on."""
+        """A life is valued as if it went on, unless it is too short ever to have a next turn."""
+        goes_on = self.time > self.settings.reflective_interval
         for kind in self.choosers if self.living else ():
             for seat, decision in enumerate(Brains._choose(self, kind)):
-                self._diaries[seat][kind].close(decision.value)
+                self._diaries[seat][kind].close(goes_on * decision.value)
 
     def learn(self, seen: Stacked, last: bool) -> None:
         super().learn(seen, last)

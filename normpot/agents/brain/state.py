@@ -1,5 +1,6 @@
 """Everything that one player's brain holds, and how a tick changes it."""
 
+import collections
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from normpot.agents.brain.long_term import NAMES, LongTermMemory
 from normpot.agents.brain.perception import Payoff, Perception
 from normpot.agents.brain.short_term import Moment, ShortTermMemory
 from normpot.agents.brain.spatial import SpatialMemory
-from normpot.substrates.survival.vocabulary import Action, Layer, Tile
+from normpot.substrates.survival.vocabulary import MOVES, Action, Layer, Tile
 
 
 class AgentBrainState:
@@ -42,6 +43,7 @@ class AgentBrainState:
         if (self.spatial.side, self.spatial.checksum) != (side, checksum):
             self.spatial = SpatialMemory(side, checksum)
         self.spatial.begin_life()
+        self._uncredited = collections.deque[Moment](maxlen=self._settings.credit_ticks)
         self.stm, self.internal_state = ShortTermMemory(), Emotions()
         self.last_action = self.last_layer = self.choice = None
         self.last_reward = 0.0
@@ -58,16 +60,21 @@ class AgentBrainState:
     def _moment(self, after: Perception) -> Moment:
         before, tags = self.sees, []
         assert self.last_action is not None and self.last_layer is not None
-        moved = after.alive and after.position != before.position
-        if moved:
-            tags.append(NAMES[Tile(after.here)])
+        entered, tile = after.position, after.here
+        if not after.alive:  # The dead sense nothing, so a fatal step is known by its aim.
+            entered = before.position
+            way = self.last_action - Action.UP
+            if self.last_action in MOVES and before.beside[way] not in (Tile.WALL, Tile.MOB):
+                entered, tile = before.neighbours[way], before.beside[way]
+        if moved := entered != before.position:
+            tags.append(NAMES[Tile(tile)])
         if Tile.MOB in after.beside:
             tags.append("mob")
         if self.last_action == Action.EAT and before.internal.carried:
             tags.append(f"ate_{NAMES[Tile(int(before.internal.carried))]}")
         return Moment(
             *(before.time, self.last_action, self.last_layer, self.last_reward),
-            after.position if moved else None,
+            entered if moved else None,
             tuple(tags),
             tuple(int(sound.symbol) for sound in before.sounds if sound.symbol),
             self.choice,
@@ -77,7 +84,7 @@ class AgentBrainState:
         """Credits the moment whose outcome is now known. After death, ticks bring nothing."""
         ticks = self._settings.credit_ticks
         total, usual = 0.0, ticks * self.ltm.baseline
-        for age, moment in enumerate(self.stm.last(ticks), start=1):
+        for age, moment in enumerate(reversed(self._uncredited), start=1):
             total += moment.reward
             if died or age == ticks:
                 if "long_term" in self._parts:
@@ -88,11 +95,12 @@ class AgentBrainState:
     def experience(self, sees: Perception, patch: np.ndarray, payoff: Payoff) -> float:
         """Takes in what followed `last_action`, and returns the reward as it is felt."""
         self.last_reward = payoff.total
+        self._uncredited.append(moment := self._moment(sees))
         if "short_term" in self._parts:
-            self.stm.add(self._moment(sees))
-            if "long_term" in self._parts or "spatial" in self._parts:
-                self.ltm.note_reward(payoff.total)
-                self._consolidate(died=not sees.alive)
+            self.stm.add(moment)
+        if "long_term" in self._parts or "spatial" in self._parts:
+            self.ltm.note_reward(payoff.total)
+            self._consolidate(died=not sees.alive)
         self.choice = None
         self._take_in(sees, patch, payoff.novel)
         return self.internal_state.felt(payoff) if "emotions" in self._parts else payoff.gains

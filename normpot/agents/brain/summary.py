@@ -15,7 +15,7 @@ def situation(state: AgentBrainState) -> str:
     """A coarse name for the state, under which long-term memory files its goals."""
     sees = state.sees
     near = [kind.name.lower() for kind in _SOUGHT if kind in sees.nearest]
-    return "+".join([f"hunger{int(4 * state.internal_state.hunger)}", *near])
+    return "+".join([f"hunger{int(sees.internal.hunger / 25)}", *near])
 
 
 def _vision(state: AgentBrainState) -> list[float]:
@@ -68,7 +68,7 @@ def summarize(state: AgentBrainState) -> list[float]:
     return [
         *_vision(state),
         *_hearing(state),
-        *(inner.health / 100, *state.internal_state, state.internal_state.hunger > 0.25),
+        *(inner.health / 100, *state.internal_state, inner.hunger / 100),
         *(inner.carried == food for food in FOODS),
         *(2 * (inner.poisonous == color) for color in (Tile.RED, Tile.BLUE)),
         *(sees.here == food for food in FOODS),

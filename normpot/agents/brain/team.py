@@ -89,6 +89,8 @@ class Brains(teams.Team):
         self.plans[seat] = planner.plan(self._model, state, memory, self.settings.planner_threshold)
 
     def _governing(self, seat: int) -> tuple[Layer, Goal]:
+        if "fast" not in self.parts:  # Nothing would carry a goal out.
+            return Layer.CHANCE, NO_GOAL
         if "planner" in self.parts and self.time % self.settings.planning_interval == 0:
             self._plan(seat)
         if self.plans[seat] and (goal := self.plans[seat].goal(self.states[seat].sees)):
@@ -96,7 +98,7 @@ class Brains(teams.Team):
         self.plans[seat] = None
         if self.goals[seat] is not NO_GOAL:
             return Layer.REFLECTIVE, self.goals[seat]
-        return Layer.FAST if "fast" in self.parts else Layer.CHANCE, NO_GOAL
+        return Layer.FAST, NO_GOAL
 
     def _controlled(self, seat: int, kind: str) -> None:
         """The latest decision of that kind governs this seat's action."""
@@ -113,7 +115,7 @@ class Brains(teams.Team):
         intended = fast.propose(states, held, self.rng)
         for place, seat in enumerate(self.living):
             if symbols and symbols[seat] and layers[place] != Layer.PLANNER:
-                layers[place], intended[place] = Layer.REFLECTIVE, Action.SAY_A + symbols[seat] - 1
+                layers[place], intended[place] = Layer.VOICE, Action.SAY_A + symbols[seat] - 1
             elif layers[place] == Layer.CHANCE:
                 intended[place] = int(self.rng.integers(len(Action)))
         reactions: list[int | None] = [None] * len(states)

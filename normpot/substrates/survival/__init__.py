@@ -12,10 +12,10 @@ from normpot.world import Lazy, World
 
 _HERE = "normpot.substrates.survival"
 _SHARES = {
-    f"share_{name}": f"Share of a living player's actions that {who} chose."
+    f"share_{name}": f"Share of a living player's actions that the {who} governed."
     for name, who in zip(
         (layer.name.lower() for layer in Layer),
-        ("the reflex", "the planner", "the reflective layer", "the fast layer", "chance"),
+        ("reflex", "planner", "voice", "reflective layer", "fast layer alone", "dice"),
         strict=True,
     )
 }
@@ -60,7 +60,7 @@ WORLD = World(
     },
     score="lifetime",
     curves=("return", "survival_rate", "food", "lifetime", "damage", "poisoned"),
-    headline=("lifetime", "survival_rate", "food", "damage", "return", *list(_SHARES)[:4]),
+    headline=("lifetime", "survival_rate", "food", "damage", "return", *list(_SHARES)[:5]),
     player_metrics=("lifetime", "food", "poisoned", "damage", "speech", "return"),
     sweep_columns=("survival_rate", "food", "damage"),
     reward_parameters=(

@@ -44,7 +44,7 @@ class WildsConfig(WorldConfig):
     regrowth: float = parameter(0.01, "Chance in a tick that unwatched food grows back.", 0, 1)
 
     start_hunger: float = _points(20.0, "Hunger at the start, of 100.")
-    hunger_rate: float = _points(0.75, "Hunger gained in a tick.")
+    hunger_rate: float = _points(0.7, "Hunger gained in a tick.")
     food_value: float = _points(25.0, "Hunger that wholesome food takes away.")
     rich_value: float = _points(60.0, "Hunger that rich food takes away.")
     healing_rate: float = _points(0.1, "Health regained in an unhurt tick with hunger below 50.")

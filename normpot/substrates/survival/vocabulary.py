@@ -65,13 +65,14 @@ class Sound(NamedTuple):
 
 
 class Layer(enum.IntEnum):
-    """What chose an action, in the order of priority."""
+    """What chose an action, or the goal that it serves, in the order of priority."""
 
     REFLEX = 0
     PLANNER = 1
-    REFLECTIVE = 2
-    FAST = 3
-    CHANCE = 4
+    VOICE = 2
+    REFLECTIVE = 3
+    FAST = 4
+    CHANCE = 5
 
 
 REWARD_PARTS = ("survival", "food", "damage", "speech", "novelty")
