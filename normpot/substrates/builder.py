@@ -32,6 +32,17 @@ def checked_actions(actions: Any, num_players: int, num_actions: int) -> np.ndar
     return array.astype(np.intp, copy=False)
 
 
+def flattened(settings: Mapping[str, Any], component_module: str) -> dict[str, str]:
+    """Returns a level's settings in the form that dmlab2d takes."""
+    stock = door.load("meltingpot.utils.substrates.builder")
+    flat: dict[str, str] = stock.parse_python_settings_for_dmlab2d(dict(settings))
+    # dmlab2d finds a level only by a path relative to the level directory.
+    flat["levelName"] = os.path.relpath(_LUA_FOLDER, door.root())
+    flat["levelDirectory"] = str(door.root())
+    flat["componentModule"] = component_module
+    return flat
+
+
 class Level:
     """A running Lua level, addressed by player index and discrete action."""
 
@@ -42,13 +53,7 @@ class Level:
         action_set: Sequence[Mapping[str, int]],
         seed: int,
     ) -> None:
-        stock = door.load("meltingpot.utils.substrates.builder")
-        flat = stock.parse_python_settings_for_dmlab2d(dict(settings))
-        # dmlab2d finds a level only by a path relative to the level directory.
-        flat["levelName"] = os.path.relpath(_LUA_FOLDER, door.root())
-        flat["levelDirectory"] = str(door.root())
-        flat["componentModule"] = component_module
-        self._lab2d = door.load("dmlab2d").Lab2d(door.load("dmlab2d.runfiles_helper").find(), flat)
+        self._load(flattened(settings, component_module))
         self.num_players: int = settings["numPlayers"]
         self.num_actions = len(action_set)
         self.seed = seed
@@ -61,6 +66,9 @@ class Level:
             [[action[name] for action in action_set] for _, name in slots], np.int32
         )
         self._slots = np.arange(len(slots))
+
+    def _load(self, flat: dict[str, str]) -> None:
+        self._lab2d = door.load("dmlab2d").Lab2d(door.load("dmlab2d.runfiles_helper").find(), flat)
 
     @property
     def lab2d(self) -> Any:
@@ -159,7 +167,9 @@ class LevelEnvironment(dm_env.Environment):
         self.level.close()
 
 
-class _AllPlayers(LevelEnvironment):
+class AllPlayers(LevelEnvironment):
+    """A level in which the caller acts for every player."""
+
     def __init__(self, level: Level, observations: Collection[str]) -> None:
         super().__init__(level, range(level.num_players))
         self._shared = [name for name in observations if name.startswith("WORLD.")]
@@ -179,7 +189,7 @@ class _AllPlayers(LevelEnvironment):
 
 def substrate(level: Level, observations: Collection[str]) -> Any:
     """Returns a Melting Pot `Substrate` in which the caller acts for every player."""
-    return as_substrate(_AllPlayers(level, observations))
+    return as_substrate(AllPlayers(level, observations))
 
 
 def as_substrate(env: LevelEnvironment) -> Any:

@@ -24,7 +24,10 @@ function ActionRecorder:awake()
   end
   avatar.hitBeam = function(_, hitName, length, radius)
     self:_takeTurn()
-    self.beam = hitName
+    -- Some stock avatars fire a beam in every frame, to show which way they face.
+    if self.beam ~= 'zapHit' then
+      self.beam = hitName
+    end
     hitBeam(avatar, hitName, length, radius)
   end
 end

@@ -18,7 +18,8 @@ if jit then
   jit.opt.start('maxtrace=10000', 'maxmcode=20000')
 end
 
-local api = api_factory.apiFactory{Simulation = Simulation, settings = {}}
+local definition = {Simulation = Simulation, settings = {}}
+local api = api_factory.apiFactory(definition)
 local stock = {init = api.init, start = api.start, advance = api.advance}
 
 -- dmlab2d's own seed has 31 bits, too few to keep all episodes of all seeds apart.
@@ -27,7 +28,11 @@ properties.addReadWrite('nextEpisode', nextEpisode)
 
 function api:init(kwargs)
   require(kwargs.componentModule)
-  kwargs.componentModule = nil
+  if kwargs.stockLevel then
+    local theirs = require('stock.level').definition(kwargs.stockLevel)
+    definition.Simulation, definition.settings = theirs.Simulation, theirs.settings
+  end
+  kwargs.componentModule, kwargs.stockLevel = nil, nil
   return stock.init(self, kwargs)
 end
 

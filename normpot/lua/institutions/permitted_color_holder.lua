@@ -27,6 +27,9 @@ end
 
 function PermittedColorHolder:_anotherColor(color)
   local numColors = self._config.numColors
+  if numColors == 1 then
+    return color
+  end
   return (color + random:uniformInt(0, numColors - 2)) % numColors + 1
 end
 
