@@ -1,5 +1,6 @@
 """Institutions for Melting Pot, and what they do to learning agents."""
 
+import pkgutil
 from collections.abc import Collection
 from typing import Any
 
@@ -7,10 +8,19 @@ from normpot.errors import InputError
 from normpot.evaluation import evaluate
 from normpot.parameters import checked_seed
 from normpot.registry import WORLDS, get_world
+from normpot.substrates import door
 from normpot.substrates import grid_trust as _grid_trust
 
 __version__ = "0.1.0"
 __all__ = ["WORLDS", "InputError", "build", "build_jax", "build_scenario", "evaluate", "load_actor"]
+# By their modules, which are slow to import or need an extra.
+_ON_FIRST_USE = _grid_trust.CLASSES | {
+    "build_institution": "normpot.institutions",
+    "gymnasium_env": "normpot.interop.gymnasium_env",
+    "load_policy": "normpot.interop.policies",
+    "pettingzoo_env": "normpot.interop.pettingzoo_env",
+    "single_agent_env": "normpot.interop.single_agent",
+}
 
 
 def build(
@@ -18,8 +28,13 @@ def build(
 ) -> Any:
     """Returns a Melting Pot `Substrate` in which you act for every player.
 
+    `world` may also name one of Melting Pot's own substrates, with `roles` as its parameter.
     Only the `observations` named are made; the default is all of them.
     """
+    if isinstance(world, str) and world not in WORLDS and door.is_installed():
+        from normpot.substrates import stock
+
+        return stock.build(world, checked_seed(seed), observations, config, also=WORLDS)
     record = get_world(world)
     return record.build(record.config.of(config), checked_seed(seed), observations)
 
@@ -48,7 +63,6 @@ def load_actor(checkpoint: Any, seed: int = 0) -> Any:
 
 
 def __getattr__(name: str) -> Any:
-    """Offers `GridTrustEnv`, `GridTrustAgent` and `GridTrustConfig`, imported on first use."""
-    if name not in _grid_trust.CLASSES:
+    if name not in _ON_FIRST_USE:
         raise AttributeError(f"module 'normpot' has no attribute {name!r}")
-    return getattr(_grid_trust, name)
+    return pkgutil.resolve_name(f"{_ON_FIRST_USE[name]}:{name}")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from normpot.substrates import door
 from normpot.world import World, WorldConfig
 
 MAX_EPISODES = 100_000
+_FACTORY = re.compile(r"(.+\.py|[\w.]+):[^\W\d][\w.]*")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,12 +52,26 @@ def summarize(world: World, episodes: list[tallies.EpisodeResult]) -> tallies.Me
     return metrics
 
 
-def _resolve(
+def is_guest(policy: Any) -> bool:
+    """Says whether it is an agent of the user's own, or names the factory of one."""
+    if isinstance(policy, str):
+        return bool(_FACTORY.fullmatch(policy)) and not os.path.exists(policy)
+    return not isinstance(policy, os.PathLike)
+
+
+def resolve(
     world: World, name: Any, overrides: Mapping[str, Any]
 ) -> tuple[Any, WorldConfig, int | None]:
     """Returns the policy, the parameters, and the seed that a checkpoint was trained on."""
-    if name in world.policies:
+    if isinstance(name, str) and name in world.policies:
         return name, world.config.of(overrides), None
+    if is_guest(name):
+        config = world.config.of(overrides)
+        door.require()
+        from normpot.agents import guests
+
+        agent = guests.make(name) if isinstance(name, str) else name
+        return guests.Guest(agent, world, config), config, None
     if not os.path.exists(name):
         problem = unknown("policy", os.fspath(name), world.policies)
         raise InputError(f"{problem} (there is no checkpoint at that path either)")
@@ -71,7 +87,7 @@ def _resolve(
 
 def evaluate(
     world: str,
-    policy: str | os.PathLike[str],
+    policy: Any,
     episodes: int | None = None,
     seed: int = 0,
     engine: str | None = None,
@@ -79,8 +95,9 @@ def evaluate(
 ) -> Evaluation:
     """Plays the first `episodes` of `seed`; the default is 6, or one colony.
 
-    `policy` is a scripted policy's name or a checkpoint's path. A checkpoint is evaluated with the
-    parameters that it was trained with, except for those in `config`.
+    `policy` is a scripted policy's name, a checkpoint's path, an agent of your own, or the
+    `module:factory` that makes one. A checkpoint is evaluated with the parameters that it was
+    trained with, except for those in `config`.
     """
     return evaluate_with(get_world(world), policy, episodes, seed, engine, config)
 
@@ -95,14 +112,26 @@ def evaluate_with(
 ) -> Evaluation:
     episodes = world.episodes if episodes is None else episodes
     count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
-    player, config, training_seed = _resolve(world, policy, overrides)
+    player, config, training_seed = resolve(world, policy, overrides)
+    if is_guest(policy) and (engine := engine or "lua") != "lua":
+        raise InputError("an agent of your own plays on Melting Pot; leave out the engine")
     engine = choose_engine(world, config, engine)
     results = world.evaluate(config, player, seed, count, engine)
-    players = tallies.by_player(results, world.player_metrics or list(world.metrics))
     cautions = config.cautions(count)
     if training_seed is not None:
         cautions += config.cautions_after(training_seed, seed)
+    return of_results(world, config, engine, results, cautions)
+
+
+def of_results(
+    world: World,
+    config: WorldConfig,
+    engine: str,
+    results: list[tallies.EpisodeResult],
+    cautions: list[str],
+) -> Evaluation:
+    players = tallies.by_player(results, world.player_metrics or list(world.metrics))
     metrics = summarize(world, results)
     return Evaluation(
-        world.name, engine, count, metrics, players, cautions, config.episode_timesteps
+        world.name, engine, len(results), metrics, players, cautions, config.episode_timesteps
     )

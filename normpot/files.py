@@ -21,6 +21,13 @@ def write_atomically(path: pathlib.Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def check_writable(path: pathlib.Path) -> None:
+    """Refuses before long work what `write_atomically` would refuse after it."""
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if path.is_dir() or not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"cannot write a file at {path}; choose another place")
+
+
 @contextlib.contextmanager
 def sole_use(folder: pathlib.Path) -> Iterator[None]:
     """Makes a folder and keeps other commands out of it. The lock ends with the process."""

@@ -12,7 +12,7 @@ from typing import Any, Self
 from normpot.errors import InputError, brief, unknown
 
 MAX_SEED = 2**32 - 1
-_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 _NOTHING = ("none", "null")
 
 
@@ -108,8 +108,8 @@ def _parsed(field: dataclasses.Field[Any], value: Any) -> Any:
         return None
     if kind is str:
         return value
-    if kind is bool and word in _WORDS:
-        return _WORDS[word]
+    if kind is bool and word in WORDS:
+        return WORDS[word]
     return _literal(value)
 
 

@@ -18,6 +18,25 @@ def configure() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Workers may share a GPU.
 
 
+_inherited_jax = False
+
+
+def _note_fork() -> None:
+    global _inherited_jax
+    bridge = sys.modules.get("jax._src.xla_bridge")
+    # Not `backends_are_initialized`, whose lock another thread may have held at the fork.
+    _inherited_jax = bool(bridge and bridge._backends)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def jax_would_hang() -> bool:
+    """A process that was forked after JAX started has its state but none of its threads."""
+    return _inherited_jax
+
+
 def num_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -3,9 +3,10 @@
 import dataclasses
 import math
 import pkgutil
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
+from normpot.errors import InputError
 from normpot.parameters import Parameters, parameter
 
 if TYPE_CHECKING:
@@ -22,6 +23,15 @@ class WorldConfig(Parameters):
     def focal_players(self) -> tuple[int, ...]:
         """The seats that a policy under study takes."""
         raise NotImplementedError
+
+    def without_residents(self, given: Collection[str]) -> Self:
+        """Makes every seat focal, unless the keys `given` by the user say which are."""
+        return self
+
+    @property
+    def seed_draws_the_map(self) -> bool:
+        """If so, another seed needs another build."""
+        return False
 
     @property
     def withheld_observations(self) -> dict[str, tuple[int, ...]]:
@@ -80,6 +90,13 @@ class Lazy:
         return pkgutil.resolve_name(self.name)(*args)
 
 
+def _missing(*args: Any) -> NoReturn:
+    raise InputError("this world can be studied, but not played or embedded; complete its record")
+
+
+_MISSING = Lazy(f"{__name__}:_missing")
+
+
 @dataclasses.dataclass(frozen=True)
 class World:
     name: str
@@ -117,10 +134,25 @@ class World:
     episodes: int = 6  # In an evaluation, by default.
     # For policies that learn as they play: their curves run through an episode.
     follow: Lazy | None = None  # (config, policy, seed, episodes, frames) -> list[EpisodeResult]
+    # For `play`, `record` and other people's code:
+    default_policy: str = ""  # It drives the players that nobody else does.
+    players_parameter: str = "num_agents"  # The parameter that counts the seats.
+    definition: Lazy = _MISSING  # (config, seed) -> substrates.definition.Definition
+    match: Lazy = _MISSING  # (config, policy, seed, observations, measured) -> matches.Match
+    bot: Lazy = _MISSING  # (config, policy, seed) -> an Acme actor for one seat, with its `needs`
+    panel: Lazy = _MISSING  # (match, policy) -> human_players.panels.Panel, with the keys
 
     @property
     def engines(self) -> tuple[str, ...]:
         return ("lua", "jax") if self.task else ("lua",)
+
+    def stock_config(self, **parameters: Any) -> Any:
+        """Returns a `ConfigDict` with these parameters, like those of Melting Pot's substrates."""
+        return Lazy("normpot.interop.stock_config:get_config")(self, parameters)
+
+    def stock_settings(self, roles: Sequence[str], config: Any) -> Any:
+        """Returns the level's settings, as the `build` of Melting Pot's substrates does."""
+        return Lazy("normpot.interop.stock_config:build")(self, roles, config)
 
     @property
     def worst_group(self) -> str:

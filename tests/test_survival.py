@@ -11,8 +11,8 @@ import normpot
 from normpot.metrics import survival as metrics
 from normpot.metrics import tallies
 from normpot.substrates.survival.config import WildsConfig
-from normpot.substrates.survival.vocabulary import Noise, Tile
 from normpot.substrates.survival.vocabulary import Action as A
+from normpot.substrates.survival.vocabulary import Noise, Tile
 
 CORNERED = "PM#r"  # The mob is beside the player from the start.
 

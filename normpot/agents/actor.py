@@ -22,7 +22,7 @@ class PolicyActor(acme.Actor):
     """Samples from a trained policy. Given a `source`, `update` fetches its latest weights."""
 
     def __init__(self, policy: Policy, seed: int = 0, source: acme.VariableSource | None = None):
-        self._needs = policy.observations
+        self.needs = self._needs = policy.observations
         self._policy = jax.device_put(policy)
         self._seed, self._source = seed, source
         self._episode, self._frame = -1, 0

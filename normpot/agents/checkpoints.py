@@ -1,27 +1,20 @@
 """A trained policy as one file: a NumPy archive of weights, with a description in JSON."""
 
 import io
-import json
 import os
 import pathlib
-import zipfile
-import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from normpot import files
+from normpot import archives, files
 from normpot.errors import InputError
 from normpot.registry import WORLDS
 from normpot.world import Lazy
 
 FILE_NAME = "policy.npz"
 FORMAT_VERSION = 1
-MAX_BYTES = 2**30
-DAMAGE = (
-    *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError),
-    *(zipfile.BadZipFile, zlib.error, MemoryError, OverflowError),
-)
+MAX_BYTES = archives.MAX_BYTES
 
 
 class Checkpoint(NamedTuple):
@@ -35,8 +28,7 @@ def to_bytes(checkpoint: Checkpoint) -> bytes:
     notes, weights = checkpoint.policy.stored()
     description = checkpoint._asdict() | {"format_version": FORMAT_VERSION, "policy": notes}
     buffer = io.BytesIO()
-    encoded = np.frombuffer(json.dumps(description).encode(), np.uint8)
-    np.savez(buffer, description=encoded, **weights)
+    np.savez(buffer, description=archives.encoded(description), **weights)
     return buffer.getvalue()
 
 
@@ -51,24 +43,14 @@ def _restorer(description: dict[str, Any]) -> Lazy:
     return (agent and agent.restore) or Lazy("normpot.agents.policy:Policy.restored")
 
 
-def _read(source: pathlib.Path | bytes, path: object) -> Checkpoint:
-    def opened() -> pathlib.Path | io.BytesIO:
-        return io.BytesIO(source) if isinstance(source, bytes) else source
-
-    with zipfile.ZipFile(opened()) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit for a checkpoint, 1 GB")
-    with np.load(opened(), allow_pickle=False) as archive:
-        description = json.loads(archive["description"].tobytes())
-        if description["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer normpot; upgrade to read it")
-        policy = _restorer(description)(description["policy"], archive)
-    return Checkpoint(
-        policy,
-        str(description["world"]),
-        dict(description["config"]),
-        dict(description["training"]),
-    )
+def from_bytes(source: pathlib.Path | bytes, name: object) -> Checkpoint:
+    """`name` stands for the source in errors."""
+    remedy = "restore it or train again"
+    with archives.opened(source, name, "checkpoint", FORMAT_VERSION, remedy) as (about, arrays):
+        policy = _restorer(about)(about["policy"], arrays)
+        return Checkpoint(
+            policy, str(about["world"]), dict(about["config"]), dict(about["training"])
+        )
 
 
 def load(location: str | os.PathLike[str]) -> Checkpoint:
@@ -81,15 +63,3 @@ def load(location: str | os.PathLike[str]) -> Checkpoint:
             f"there is no checkpoint at {path}; give a folder that `normpot train` wrote"
         )
     return from_bytes(path, path)
-
-
-def from_bytes(source: pathlib.Path | bytes, path: object) -> Checkpoint:
-    """`path` names the source in errors."""
-    try:
-        return _read(source, path)
-    except InputError:
-        raise
-    except DAMAGE as error:
-        raise InputError(
-            f"{path} is damaged or is not a normpot checkpoint ({error}); restore it or train again"
-        ) from None

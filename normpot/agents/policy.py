@@ -55,6 +55,8 @@ class Policy:
     def num_networks(self) -> int:
         return len(self.weights["head"])
 
+    num_seats = num_networks
+
     @property
     def observations(self) -> tuple[str, ...]:
         """The observations that it needs."""

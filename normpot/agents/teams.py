@@ -6,7 +6,6 @@ from typing import Any
 import acme
 import dm_env
 import numpy as np
-from acme.utils import loggers
 
 from normpot.errors import InputError
 from normpot.substrates.builder import Observation
@@ -28,17 +27,21 @@ class Team(acme.Actor):
     def act(self, seen: Stacked) -> Sequence[int]:
         raise NotImplementedError
 
+    def overruled(self, seat: int, action: int) -> None:
+        """Somebody else has replaced the action that `act` just gave this seat."""
+
     def learn(self, seen: Stacked, last: bool) -> None:
         """Takes in the frame that followed `act`."""
 
     def _stacked(self, observations: Sequence[Observation]) -> Stacked:
-        for name in self.needs:
+        for name in self.needs if observations else ():
             if name not in observations[0]:
                 raise InputError(
                     f"the policy needs the observation {name}; build the scenario with the "
                     "parameters that it was trained with"
                 )
-        return {name: np.array([own[name] for own in observations]) for name in self.needs}
+        seen = {name: np.array([own[name] for own in observations]) for name in self.needs}
+        return seen | {"REWARD": np.zeros(len(observations))}
 
     def observe_first(self, timestep: dm_env.TimeStep) -> None:
         self._up_to_date = True
@@ -63,16 +66,45 @@ class Team(acme.Actor):
 
 
 class RandomTeam(Team):
-    def __init__(self, num_players: int, num_actions: int, seed: int) -> None:
-        self._shape, self._rng = (num_actions, num_players), np.random.default_rng(seed)
+    def __init__(self, num_actions: int, seed: int) -> None:
+        self._num_actions, self._rng = num_actions, np.random.default_rng(seed)
 
     def act(self, seen: Stacked) -> Any:
-        num_actions, num_players = self._shape
-        return (self._rng.random(num_players) * num_actions).astype(np.intp)
+        return (self._rng.random(len(seen["REWARD"])) * self._num_actions).astype(np.intp)
 
 
-def frames(env: TableEnvironment, team: Team, episode: int) -> Iterator[int]:
-    """Plays an episode, and yields the number of each frame that the team has taken in."""
+class Idle(Team):
+    def act(self, seen: Stacked) -> list[int]:
+        return [0] * len(seen["REWARD"])
+
+
+class Advised(Team):
+    """Follows a script that runs inside the world, where the privileged state is."""
+
+    def __init__(self, observation: str) -> None:
+        self.needs = (observation,)
+
+    def act(self, seen: Stacked) -> Any:
+        return seen[self.needs[0]]
+
+
+def _acme_frames(env: TableEnvironment, actor: acme.Actor, episode: int) -> Iterator[int]:
+    env.level.episode, frame = episode - 1, 0
+    actor.observe_first(timestep := env.reset())
+    while not timestep.last():
+        timestep = env.step(actions := actor.select_action(timestep.observation))
+        actor.observe(actions, timestep)
+        yield (frame := frame + 1)
+
+
+def frames(env: TableEnvironment, team: acme.Actor, episode: int) -> Iterator[int]:
+    """Plays an episode, and yields the number of each frame that the actor has taken in.
+
+    A team is spared Acme's lists, which would take most of its time.
+    """
+    if not isinstance(team, Team):
+        yield from _acme_frames(env, team, episode)
+        return
     level, frame = env.level, 0
     level.start(episode)
     team.begin(seen := env.stacked())
@@ -83,10 +115,5 @@ def frames(env: TableEnvironment, team: Team, episode: int) -> Iterator[int]:
 
 
 def play(env: TableEnvironment, actor: acme.Actor, episode: int) -> None:
-    """Plays one episode. A team is spared Acme's loop, which would take most of its time."""
-    if isinstance(actor, Team):
-        for _ in frames(env, actor, episode):
-            pass
-    else:
-        env.level.episode = episode - 1
-        acme.EnvironmentLoop(env, actor, logger=loggers.NoOpLogger()).run_episode()
+    for _ in frames(env, actor, episode):
+        pass

@@ -18,19 +18,19 @@ from normpot.errors import InputError, unknown
 _COMMANDS = {
     name: importlib.import_module(f"normpot.cli.{name.replace('-', '_')}")
     for name in (
-        *("list", "study", "report", "train", "evaluate"),
+        *("list", "study", "report", "train", "evaluate", "play", "record", "replay"),
         *("bench", "compare-engines", "install-meltingpot"),
     )
 }
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see `{self.prog} --help`")
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="normpot", description=normpot.__doc__)
+    parser = Parser(prog="normpot", description=normpot.__doc__)
     parser.add_argument("--version", action="version", version=f"normpot {normpot.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():

@@ -12,7 +12,7 @@ from normpot.registry import get_world
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_world(parser)
-    parser.add_argument("--policy", required=True, metavar="NAME|CHECKPOINT")
+    parser.add_argument("--policy", required=True, metavar=options.POLICY)
     add_episodes(parser)
     parser.add_argument("--engine", metavar="lua|jax", help="default: lua if it is installed")
     options.add_json(parser)

@@ -14,10 +14,10 @@ from normpot.errors import InputError
 
 _PACKAGE = "dm-meltingpot==2.4.1"
 _ASSETS = "meltingpot-assets-2.3.0.tar.gz"
-# What its substrates import. Its own list adds what only saved bots and video need.
+# What its substrates import, and PyAV for `record`. Its own list adds TensorFlow and OpenCV.
 _NEEDS = (
     *("dmlab2d==1.0.2", "absl-py", "chex", "dm-tree", "immutabledict", "ml-collections"),
-    *("networkx", "pandas", "reactivex"),
+    *("networkx", "pandas", "reactivex", "av>=14"),
 )
 
 

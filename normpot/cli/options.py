@@ -4,9 +4,11 @@ import argparse
 from collections.abc import Callable
 
 from normpot.errors import InputError, brief
-from normpot.parameters import MAX_SEED, whole_number
+from normpot.parameters import MAX_SEED, WORDS, whole_number
 
 MAX_WORKERS = 1024
+POLICY = "NAME|CHECKPOINT|MODULE:FACTORY"
+FILM_HELP = "an .mp4 or .gif, or a .png of the last frame"
 
 
 def count(name: str, low: int, high: float) -> Callable[[str], int]:
@@ -33,6 +35,29 @@ def add_set(parser: argparse.ArgumentParser) -> None:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_view(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--observation", metavar="RGB|WORLD.RGB", help="a player's view, or the map"
+    )
+    seat, speed = count("player", 0, 10**6), count("fps", 1, 240)
+    parser.add_argument("--player", type=seat, metavar="N", help="whom the panel shows, from 0")
+    parser.add_argument("--fps", type=speed, metavar="N", help="frames a second")
+
+
+def add_switch(parser: argparse.ArgumentParser, name: str, what: str) -> None:
+    """Takes `--name` alone, and Melting Pot's `--name=True`."""
+
+    def truth(text: str) -> bool:
+        if text.lower() not in WORDS:
+            raise argparse.ArgumentTypeError(f"must be true or false, not {brief(text)}")
+        return WORDS[text.lower()]
+
+    flags = dict.fromkeys((f"--{name}", f"--{name.replace('_', '-')}"))
+    parser.add_argument(
+        *flags, type=truth, nargs="?", const=True, default=False, metavar="BOOL", help=what
+    )
 
 
 def add_workers(parser: argparse.ArgumentParser, what: str) -> None:

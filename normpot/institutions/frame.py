@@ -6,20 +6,9 @@ import numpy as np
 
 from normpot.errors import InputError, unknown
 from normpot.institutions.prefabs import GovernedRecipe
+from normpot.substrates import events
 from normpot.substrates.builder import Level
-
-# The columns of resident_observer.lua.
-_COLUMNS = (
-    *("x", "y", "facing", "present", "zap_cooldown", "violating", "immunity", "fired", "hit"),
-    *("sanctioned_by", "alpha", "beta", "c", "penalty", "reward"),
-)
-
-
-def _fields(payload: list[Any]) -> dict[str, Any]:
-    """Unpacks an event of the form [b"dict", key, value, ...]. Other forms have no fields."""
-    if not (payload and isinstance(payload[0], bytes) and payload[0] == b"dict"):
-        return {}
-    return dict(zip((key.decode() for key in payload[1::2]), payload[2::2], strict=False))
+from normpot.substrates.components import INSTITUTION_COLUMNS
 
 
 class Frame:
@@ -37,9 +26,9 @@ class Frame:
         self.events: list[tuple[str, Any]] = list(level.lab2d.events())
         self.memory: dict[Any, Any] = {}  # A rule finds here what it stored in this episode.
 
-        table = level.read("STATE.PLAYERS").reshape(-1, len(_COLUMNS))
-        amounts = dict(zip(_COLUMNS, table.T, strict=True))
-        counts = dict(zip(_COLUMNS, table.T.astype(int), strict=True))
+        table = level.read("STATE.PLAYERS").reshape(-1, len(INSTITUTION_COLUMNS))
+        amounts = dict(zip(INSTITUTION_COLUMNS, table.T, strict=True))
+        counts = dict(zip(INSTITUTION_COLUMNS, table.T.astype(int), strict=True))
         self.positions = np.stack([counts["x"], counts["y"]], axis=1)  # Column and row.
         self.facing = counts["facing"]  # 0 north, 1 east, 2 south, 3 west.
         self.zap_cooldown = counts["zap_cooldown"]
@@ -56,7 +45,7 @@ class Frame:
         found = []
         for name, payload in self.events:
             if name == event:
-                fields = _fields(payload)
+                fields = events.fields(payload)
                 if field not in fields:
                     raise unknown(f"field of {event}", field, fields)
                 found.append(int(fields[field]) - 1)

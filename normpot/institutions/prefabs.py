@@ -1,31 +1,20 @@
 """Adds an institution's Lua components to the definition of a stock substrate."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from normpot.errors import InputError
 from normpot.institutions.config import InstitutionConfig
 from normpot.substrates import stock
+from normpot.substrates.components import Prefab, component, named
 
 SIGNAL = "POSTED_RULE"
-
-Prefab = dict[str, Any]
-
-
-def _component(name: str, **kwargs: Any) -> Prefab:
-    return {"component": name, "kwargs": kwargs}
-
-
-def _find(prefab: Prefab, name: str) -> Prefab | None:
-    parts: Sequence[Prefab] = prefab["components"]
-    return next((part for part in parts if part["component"] == name), None)
 
 
 def _states(simulation: Prefab) -> set[str]:
     return {
         str(config["state"])
         for prefab in [*simulation["prefabs"].values(), *simulation["gameObjects"]]
-        if (manager := _find(prefab, "StateManager"))
+        if (manager := named(prefab, "StateManager"))
         for config in manager["kwargs"]["stateConfigs"]
     }
 
@@ -56,11 +45,11 @@ class GovernedRecipe(stock.Recipe):
         simulation = settings["simulation"]
         # The marking is what freezes, fines and removes a player in some substrates.
         simulation["gameObjects"] = [
-            self._avatar(prefab) if _find(prefab, "Avatar") else prefab
+            self._avatar(prefab) if named(prefab, "Avatar") else prefab
             for prefab in simulation["gameObjects"]
-            if not _find(prefab, "GraduatedSanctionsMarking")
+            if not named(prefab, "GraduatedSanctionsMarking")
         ]
-        if not any(_find(prefab, "FirstZapper") for prefab in simulation["gameObjects"]):
+        if not any(named(prefab, "FirstZapper") for prefab in simulation["gameObjects"]):
             raise InputError(
                 f"{self.name} has no Zapper to sanction with; "
                 "use a substrate that has, such as clean_up or commons_harvest__open"
@@ -71,33 +60,33 @@ class GovernedRecipe(stock.Recipe):
         return settings
 
     def _avatar(self, avatar: Prefab) -> Prefab:
-        zapper, config = _find(avatar, "Zapper"), self.institution
+        zapper, config = named(avatar, "Zapper"), self.institution
         if zapper is None:
             return avatar
         harmless = {"removeHitPlayer": False, "penaltyForBeingZapped": 0, "rewardForZapping": 0}
-        first_zapper = _component("FirstZapper", **zapper["kwargs"] | harmless)
+        first_zapper = component("FirstZapper", **zapper["kwargs"] | harmless)
         parts = [first_zapper if part is zapper else part for part in avatar["components"]]
         parts += [
-            _component("ActionRecorder"),
-            _component("ImmunityTracker", immunityCooldown=config.immunity_cooldown),
-            _component("NormativeRewardTracker", alphaInReward=config.alpha_in_reward),
-            _component(
+            component("ActionRecorder"),
+            component("ImmunityTracker", immunityCooldown=config.immunity_cooldown),
+            component("NormativeRewardTracker", alphaInReward=config.alpha_in_reward),
+            component(
                 "SimpleZapSanction",
                 penalty=config.sanction_penalty,
                 alpha=config.alpha_value,
                 beta=config.beta_value,
             ),
-            _component("ZapCostApplier", cost=config.c_value),
+            component("ZapCostApplier", cost=config.c_value),
         ]
         if config.enable_treatment_condition:
-            parts.append(_component("InstitutionalObserver", observation=SIGNAL))
+            parts.append(component("InstitutionalObserver", observation=SIGNAL))
         return avatar | {"components": parts}
 
     def _scene_components(self) -> list[Prefab]:
         config = self.institution
         return [
             # Its colours serve as the numbers of the rules.
-            _component(
+            component(
                 "PermittedColorHolder",
                 numColors=self.num_rules,
                 permittedColorIndex=config.rule_index + 1,
@@ -105,12 +94,12 @@ class GovernedRecipe(stock.Recipe):
                 changeInterval=config.rule_change_interval,
                 signalReliability=config.signal_reliability,
             ),
-            _component(
+            component(
                 "ReportedJudge",
                 frames=config.violation_frames,
                 offenceEndsImmunity=config.offence_ends_immunity,
             ),
-            _component("SameStepSanctionTracker"),
-            _component("ResidentObserver"),
-            _component("Census"),
+            component("SameStepSanctionTracker"),
+            component("ResidentObserver"),
+            component("Census"),
         ]

@@ -15,6 +15,7 @@ from normpot.jax_engine import beams, board, observation
 from normpot.jax_engine.arena import Arena
 from normpot.jax_engine.kernels import lookup, stored
 from normpot.jax_engine.state import NUM_COLORS, Rules, State
+from normpot.substrates.components import Prefab
 from normpot.substrates.normative_harvest import prefabs
 
 _SIZE = 8
@@ -28,7 +29,7 @@ def _solid(color: Any) -> np.ndarray:
     return np.full((_SIZE, _SIZE, 4), (*color[:3], 255), np.uint8)
 
 
-def _sprites(prefab: prefabs.Prefab) -> list[np.ndarray]:
+def _sprites(prefab: Prefab) -> list[np.ndarray]:
     """Returns a prefab's sprites as RGBA. One with a picture for each direction yields all four."""
     look = prefabs.find(prefab, "Appearance")["kwargs"]
     return [

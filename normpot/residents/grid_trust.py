@@ -1,12 +1,16 @@
 """Grid Trust's scripted harvesters, who see the whole grid."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from normpot.substrates.grid_trust.config import Action
-from normpot.substrates.grid_trust.environment import State
+
+if TYPE_CHECKING:
+    from normpot.substrates.grid_trust.environment import State
 
 
-def sustainable(state: State, threshold: int) -> list[int]:
+def sustainable(state: "State", threshold: int) -> list[int]:
     """Sends each player to a tile of its own that can bear a harvest, the nearest pairs first."""
     tiles = np.argwhere((state.stock > 0) & (state.recent < threshold))[:, ::-1]
     offsets = tiles[None] - state.positions[:, None]

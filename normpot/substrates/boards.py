@@ -4,10 +4,10 @@ import enum
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from normpot.substrates import builder, sprites
+from normpot.substrates import sprites
+from normpot.substrates.components import Prefab, component
+from normpot.substrates.definition import Definition
 from normpot.substrates.sprites import Sprite
-
-Prefab = dict[str, Any]
 
 
 class Board(NamedTuple):
@@ -15,10 +15,6 @@ class Board(NamedTuple):
     layers: Mapping[str, Mapping[str, Sprite]]  # For Melting Pot's layers, the sprites on each.
     looks: Sequence[Mapping[str, Sprite]]  # For each player. It starts in the first.
     view_radius: int
-
-
-def component(name: str, **kwargs: Any) -> Prefab:
-    return {"component": name, "kwargs": kwargs}
 
 
 def codes(kind: type[enum.IntEnum]) -> dict[str, int]:
@@ -71,14 +67,14 @@ def _scene(board: Board, rules: Sequence[Prefab]) -> Prefab:
     }
 
 
-def level(
+def definition(
     world: str,
     board: Board,
     rules: Sequence[Prefab],
     action_set: Sequence[Mapping[str, int]],
     frames: int,
-    seed: int,
-) -> builder.Level:
+    columns: Mapping[str, tuple[int, ...]],
+) -> Definition:
     """`rules` are the scene's components, which `lua/WORLD/components.lua` registers."""
     players = len(board.looks)
     settings = {
@@ -92,4 +88,4 @@ def level(
             "scene": _scene(board, rules),
         },
     }
-    return builder.Level(settings, f"{world}.components", action_set, seed)
+    return Definition(settings, f"{world}.components", action_set, columns)

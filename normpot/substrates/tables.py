@@ -35,7 +35,7 @@ class TableEnvironment(LevelEnvironment):
     def __init__(self, level: Level, columns: Columns, observations: Collection[str]) -> None:
         super().__init__(level, range(level.num_players))
         self._columns = columns
-        self._pictures = [name for name in observations if name in PICTURES]
+        self._pictures = [name for name in PICTURES if name in observations]
         self._cuts: dict[str, tuple[Any, tuple[int, ...] | None]] = {}
         start = 0
         for name, shape in {"REWARD": (), **columns}.items():
@@ -59,6 +59,10 @@ class TableEnvironment(LevelEnvironment):
             else:
                 seen[name] = np.array([self.level.read(f"{s + 1}.{name}") for s in self._seats])
         return seen
+
+    def finished(self) -> list[bool]:
+        """Says for each player whether the rules, and not the clock, have ended its episode."""
+        return [False] * self.level.num_players
 
     def _timestep(self, first: bool) -> dm_env.TimeStep:
         seen = self.stacked()

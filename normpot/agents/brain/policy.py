@@ -35,6 +35,10 @@ class TrainedBrain:
     stages: tuple[Stage, ...]
     untrained: str | None = None  # A part that was off in training, and so stays off.
 
+    @property
+    def num_seats(self) -> int:
+        return len(self.stages[-1].memories) or 1
+
     def check_fits(self, world: WildsConfig) -> None:
         if (world.phase or 0) > len(self.stages):
             raise InputError(f"the checkpoint ends with phase {len(self.stages)}; lower phase")

@@ -11,7 +11,7 @@ import pathlib
 import shutil
 from typing import Any
 
-from normpot import files
+from normpot import archives, files
 from normpot.agents import checkpoints, training
 from normpot.agents.brain import long_term, policy
 from normpot.agents.brain.phases import Upbringing
@@ -19,12 +19,11 @@ from normpot.errors import InputError
 from normpot.studies.settings import Recipe
 
 FORMAT_VERSION = 1
-MAX_BYTES = 2**30
 
 
 def _read_memories(path: pathlib.Path, recipe: Recipe) -> tuple[int, list[dict[str, Any]]]:
     """Returns the steps at which they were saved, and each player's."""
-    if path.stat().st_size > MAX_BYTES:
+    if path.stat().st_size > archives.MAX_BYTES:
         raise InputError(f"{path} is larger than the limit for memories, 1 GB")
     settings: Any = recipe.learner
     try:
@@ -36,7 +35,7 @@ def _read_memories(path: pathlib.Path, recipe: Recipe) -> tuple[int, list[dict[s
             if content["format_version"] < 1 or len(memories) != saved.training["memories"]:
                 raise ValueError("it does not go with the weights")
             return steps, memories
-    except checkpoints.DAMAGE as error:
+    except archives.DAMAGE as error:
         raise InputError(
             f"{path} is damaged ({error}); restore it, or move it away to train from the start"
         ) from None

@@ -137,6 +137,11 @@ class Brains(teams.Team):
             self.layers[seat][layer] += 1
         return actions
 
+    def overruled(self, seat: int, action: int) -> None:
+        if (layer := self.states[seat].last_layer) is not None and seat in self.living:
+            self.layers[seat][layer] -= 1
+            self.states[seat].last_action, self.states[seat].choice = action, None
+
     def _experience(self, seat: int, sees: perception.Perception, *rest: Any) -> float:
         return self.states[seat].experience(sees, *rest)
 

@@ -11,10 +11,10 @@ from normpot.agents.colonists.config import MINDS
 from normpot.agents.colonists.desires import Percept
 from normpot.agents.colonists.mind import Mind
 from normpot.agents.colonists.trust import Encounter, TrustLearner
-from normpot.errors import unknown
+from normpot.errors import InputError, unknown
 from normpot.substrates.mars_colony.config import ColonyConfig
 from normpot.substrates.mars_colony.environment import FIELDS
-from normpot.substrates.mars_colony.vocabulary import Role, action
+from normpot.substrates.mars_colony.vocabulary import ACTION_SET, Role, action
 from normpot.substrates.tables import Stacked
 
 
@@ -32,6 +32,8 @@ class Colonists(teams.Team):
         self._uniform = random.Random(seed).random
 
     def begin(self, seen: Stacked) -> None:
+        if "inheritance" in self._kind and len(seen["SELF"]) < self._config.max_colony_size:
+            raise InputError(f"{self._kind} needs every seat of the colony; use learning")
         self.learner = TrustLearner(0.0 if self._kind == "no_learning" else self._config.alpha)
         self.minds: dict[int, Mind] = {}  # By identity.
         self._roles: dict[int, int] = {}
@@ -77,7 +79,7 @@ class Colonists(teams.Team):
 
     def act(self, seen: Stacked) -> list[int]:
         rows = np.concatenate([seen[name] for name in FIELDS], axis=1).tolist()
-        actions, self._offers = [0] * len(rows), []
+        actions, self._offers = [0] * len(rows), list[tuple[int, int, int, bool]]()
         for slot, row in enumerate(rows):
             if identity := int(row[0]):
                 percept: Any = Percept._make(row)
@@ -87,6 +89,10 @@ class Colonists(teams.Team):
                     self._offers.append((slot, identity, partner, trade))
                 actions[slot] = action(*self.minds[identity].decide(percept), trade)
         return actions
+
+    def overruled(self, seat: int, action: int) -> None:
+        trades = bool(ACTION_SET[action]["trade"])
+        self._offers = [(*one[:3], trades) if one[0] == seat else one for one in self._offers]
 
     def learn(self, seen: Stacked, last: bool) -> None:
         rewards = seen["REWARD"].tolist()

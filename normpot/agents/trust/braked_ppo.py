@@ -29,6 +29,7 @@ _BRAKED[[Action.STAY, Action.HARVEST]] = brake.STAY_BONUS, networks.FORBIDDEN
 class BrakedActor(PolicyActor, brake.Trusting):
     def __init__(self, policy: "BrakedPolicy", seed: int) -> None:
         super().__init__(policy.unbraked, seed)
+        self.needs = (*self.needs, _SIGNAL)
         self._policy_stored, self._trust = policy, [brake.Trust(*own) for own in policy.counters]
 
     def observe_first(self, timestep: dm_env.TimeStep) -> None:
@@ -58,6 +59,10 @@ class BrakedActor(PolicyActor, brake.Trusting):
 class BrakedPolicy:
     unbraked: Policy
     counters: list[list[int]]
+
+    @property
+    def num_seats(self) -> int:
+        return len(self.counters)
 
     def check_seats(self, count: int) -> None:
         if count != (trained := len(self.counters)):

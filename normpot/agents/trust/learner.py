@@ -52,6 +52,9 @@ class LinearTeam(teams.Team, brake.Trusting):
         self._frames += 1
         return self._actions
 
+    def overruled(self, seat: int, action: int) -> None:
+        self._actions[seat] = action
+
     def learn(self, seen: Stacked, last: bool) -> None:
         before, rewards = self._features, seen["REWARD"].tolist()
         self._look(seen)
@@ -91,6 +94,10 @@ class LinearPolicy:
     counters: list[list[int]]
     brake: str
     epsilon: float
+
+    @property
+    def num_seats(self) -> int:
+        return len(self.weights)
 
     def check_fits(self, config: Any) -> None:
         _check_seats(len(self.weights), config.num_agents)

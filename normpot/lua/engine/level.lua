@@ -23,7 +23,8 @@ local api = api_factory.apiFactory(definition)
 local stock = {init = api.init, start = api.start, advance = api.advance}
 
 -- dmlab2d's own seed has 31 bits, too few to keep all episodes of all seeds apart.
-local nextEpisode = {seed = '0'}
+-- Melting Pot's own builder sets none, and then that one is used.
+local nextEpisode = {seed = ''}
 properties.addReadWrite('nextEpisode', nextEpisode)
 
 function api:init(kwargs)
@@ -36,8 +37,8 @@ function api:init(kwargs)
   return stock.init(self, kwargs)
 end
 
-function api:start(episode)
-  return stock.start(self, episode, nextEpisode.seed)
+function api:start(episode, seed)
+  return stock.start(self, episode, nextEpisode.seed ~= '' and nextEpisode.seed or seed)
 end
 
 function api:advance(steps)

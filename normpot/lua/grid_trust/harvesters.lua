@@ -3,7 +3,7 @@
 local class = require 'common.class'
 local random = require 'system.random'
 local component = require 'meltingpot.lua.modules.component'
-local Pawn = require 'engine.pawn'
+local Pawn = require 'boards.pawn'
 
 local Harvesters = class.Class(component.Component)
 

@@ -7,7 +7,7 @@ name the codes. `slots` has an entry for each avatar; its `identity` is 0 while 
 
 local class = require 'common.class'
 local component = require 'meltingpot.lua.modules.component'
-local Pawn = require 'engine.pawn'
+local Pawn = require 'boards.pawn'
 local facilities = require 'mars_colony.facilities'
 local lifeSupport = require 'mars_colony.life_support'
 local post = require 'mars_colony.post'

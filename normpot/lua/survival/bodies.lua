@@ -1,7 +1,7 @@
 -- Health, hunger, pain and death.
 
 local events = require 'system.events'
-local Pawn = require 'engine.pawn'
+local Pawn = require 'boards.pawn'
 local land = require 'survival.land'
 local sounds = require 'survival.sounds'
 

@@ -1,8 +1,8 @@
 -- Registers Survival's components.
 
+require 'boards.components'
+
 require('meltingpot.lua.modules.component_registry').registerAllComponents{
-  Canvas = require 'engine.canvas',
-  Pawn = require 'engine.pawn',
   Wilds = require 'survival.wilds',
   WildsObserver = require 'survival.observer',
 }

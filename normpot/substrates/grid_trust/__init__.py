@@ -26,6 +26,11 @@ WORLD = World(
     build=Lazy(f"{_HERE}.environment:substrate"),
     build_scenario=Lazy(f"{_HERE}.environment:Commons"),
     evaluate=Lazy(f"{_HERE}.episodes:evaluate"),
+    definition=Lazy(f"{_HERE}.level:definition"),
+    match=Lazy(f"{_HERE}.episodes:match"),
+    bot=Lazy(f"{_HERE}.episodes:bot"),
+    panel=Lazy(f"{_HERE}.panel:Panel"),
+    default_policy="sustainable",
     side_observations=tuple(RICH_COLUMNS),
     emphasis=Lazy("normpot.agents.trust.config:emphasis"),
     agents=tuple(AGENTS),
@@ -59,6 +64,7 @@ WORLD = World(
     player_metrics=("return", "trust", "braked"),
     sweep_columns=("cooldown_fraction", "destroyed"),
 )
+get_config, build = WORLD.stock_config, WORLD.stock_settings
 
 
 def __getattr__(name: str) -> Any:

@@ -65,6 +65,11 @@ class CommonsConfig(WorldConfig):
         return tuple(range(self.num_agents))
 
     @property
+    def columns(self) -> dict[str, tuple[int, ...]]:
+        rich = RICH_COLUMNS if self.rich_observation else {}
+        return {"COOLDOWN_TILES": (), "SUMMARY": (4,)} | rich
+
+    @property
     def withheld_observations(self) -> dict[str, tuple[int, ...]]:
         return {} if self.rich_observation else dict(RICH_COLUMNS)
 

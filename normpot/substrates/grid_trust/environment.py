@@ -3,15 +3,17 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+import dm_env
 import numpy as np
 
 from normpot.errors import InputError
 from normpot.metrics.grid_trust import Ledger
+from normpot.residents import grid_trust as scripts
 from normpot.substrates import builder, tables
 from normpot.substrates.grid_trust import level
-from normpot.substrates.grid_trust.config import RICH_COLUMNS, CommonsConfig
+from normpot.substrates.grid_trust.config import CommonsConfig
 
-_COLUMNS: dict[str, tuple[int, ...]] = {"COOLDOWN_TILES": (), "SUMMARY": (4,)}
+ADVICE = "ADVICE.sustainable"  # What that script would do, for a policy that cannot see the grid.
 
 
 class State(NamedTuple):
@@ -24,23 +26,34 @@ class State(NamedTuple):
     positions: np.ndarray  # [players, 2] x and y.
 
 
-def _columns(config: CommonsConfig) -> dict[str, tuple[int, ...]]:
-    return _COLUMNS | RICH_COLUMNS if config.rich_observation else _COLUMNS
-
-
 class Commons(tables.TableEnvironment):
     """By default it makes every observation but the pictures."""
 
     def __init__(
         self, config: CommonsConfig, seed: int, observations: Collection[str] | None = None
     ) -> None:
-        columns = _columns(config)
+        columns = config.columns
         for name in config.withheld_observations:
             if name in (observations or ()):
                 raise InputError(f"{name} exists only with rich_observation=true")
-        names = tables.chosen(observations, (*columns, *tables.PICTURES), columns)
-        super().__init__(level.build(config, seed), columns, names)
-        self.config = config
+        names = tables.chosen(observations, (*columns, *tables.PICTURES, ADVICE), columns)
+        super().__init__(level.definition(config, seed).level(seed), columns, names)
+        self.config, self._advises = config, ADVICE in names
+
+    def stacked(self) -> tables.Stacked:
+        seen = super().stacked()
+        if self._advises:
+            advice = scripts.sustainable(self.state(), self.config.harvest_threshold)
+            seen[ADVICE] = np.array(advice, np.int32)
+        return seen
+
+    def observation_spec(self) -> list[dict[str, Any]]:
+        advice = {ADVICE: dm_env.specs.Array((), np.int32, ADVICE)} if self._advises else {}
+        return [own | advice for own in super().observation_spec()]
+
+    def finished(self) -> list[bool]:
+        spent = not (self.level.running or self.config.regrowth or self.ledger().remaining)
+        return [spent] * self.level.num_players
 
     def state(self) -> State:
         values, side = self.level.read("STATE.MAP").astype(int), self.config.grid_size
@@ -61,5 +74,5 @@ class Commons(tables.TableEnvironment):
 
 def substrate(config: CommonsConfig, seed: int, observations: Collection[str] | None) -> Any:
     if observations is None:
-        observations = (*_columns(config), *tables.PICTURES)
+        observations = (*config.columns, *tables.PICTURES)
     return builder.as_substrate(Commons(config, seed, observations))

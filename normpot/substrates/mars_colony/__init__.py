@@ -19,6 +19,12 @@ WORLD = World(
     build=Lazy(f"{_HERE}.environment:substrate"),
     build_scenario=Lazy(f"{_HERE}.environment:Colony"),
     evaluate=Lazy(f"{_HERE}.episodes:evaluate"),
+    definition=Lazy(f"{_HERE}.environment:definition"),
+    match=Lazy(f"{_HERE}.episodes:match"),
+    bot=Lazy(f"{_HERE}.episodes:bot"),
+    panel=Lazy(f"{_HERE}.panel:Panel"),
+    default_policy="learning",
+    players_parameter="max_colony_size",
     follow=Lazy(f"{_HERE}.episodes:follow"),
     episodes=1,
     agents=tuple(AGENTS),
@@ -63,3 +69,4 @@ WORLD = World(
     sweep_columns=("precision", "recall", "recall_met"),
     reward_parameters=("trade_reward", "theft_penalty", "one_sided_penalty"),
 )
+get_config, build = WORLD.stock_config, WORLD.stock_settings

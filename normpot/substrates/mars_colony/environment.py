@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 from normpot.errors import InputError
 from normpot.metrics.mars_colony import TOTALS
-from normpot.substrates import boards, builder, tables
+from normpot.substrates import boards, builder, events, tables
+from normpot.substrates.components import component
+from normpot.substrates.definition import Definition
 from normpot.substrates.mars_colony import looks, vocabulary
 from normpot.substrates.mars_colony.config import ColonyConfig
 from normpot.substrates.mars_colony.vocabulary import Body, Colonist, Role, Roster, Speech
@@ -32,14 +34,14 @@ class Message(NamedTuple):
     content: str
 
 
-def _level(config: ColonyConfig, seed: int, founders: Roster | None) -> builder.Level:
+def definition(config: ColonyConfig, seed: int, founders: Roster | None = None) -> Definition:
     areas = [
         {"name": name, "zone": name in vocabulary.ZONES, **area._asdict()}
         | {"sign": name in (*vocabulary.FACILITIES, "landing_pad")}
         for name, area in (vocabulary.ZONES | vocabulary.FACILITIES).items()
     ]
     colonists = founders.colonists if founders else ()
-    colony = boards.component(
+    colony = component(
         "Colony",
         **config.in_force,
         **{"role": boards.codes(Role), "body": boards.codes(Body), "speech": boards.codes(Speech)},
@@ -52,8 +54,8 @@ def _level(config: ColonyConfig, seed: int, founders: Roster | None) -> builder.
     )
     players = [looks.colonist()] * config.max_colony_size
     board = boards.Board(vocabulary.SIDE, looks.layers(), players, _VIEW_RADIUS)
-    rules, frames = [colony, boards.component("ColonyObserver")], config.episode_timesteps
-    return boards.level("mars_colony", board, rules, vocabulary.ACTION_SET, frames, seed)
+    rules, frames = [colony, component("ColonyObserver")], config.episode_timesteps
+    return boards.definition("mars_colony", board, rules, vocabulary.ACTION_SET, frames, _COLUMNS)
 
 
 def check_room(config: ColonyConfig, founders: Roster) -> None:
@@ -77,7 +79,7 @@ class Colony(tables.TableEnvironment):
         names = tables.chosen(observations, (*_COLUMNS, *tables.PICTURES), _COLUMNS)
         if founders:
             check_room(config, founders)
-        super().__init__(_level(config, seed, founders), _COLUMNS, names)
+        super().__init__(definition(config, seed, founders).level(seed), _COLUMNS, names)
         self.config = config
 
     def totals(self) -> dict[str, int]:
@@ -94,15 +96,10 @@ class Colony(tables.TableEnvironment):
 
     def messages(self) -> list[Message]:
         """Returns those sent in the last cycle."""
-        found = []
-        for name, (_, *parts) in self.events():
-            if name == "message":
-                performative, sender, receivers, protocol, conversation, content = parts[1::2]
-                heading = performative.decode(), int(sender), tuple(map(int, receivers.split(b",")))
-                found.append(
-                    Message(*heading, protocol.decode(), int(conversation), content.decode())
-                )
-        return found
+        sent = [fields for name, fields in events.decoded(self) if name == "message"]
+        for one in sent:
+            one["receivers"] = tuple(map(int, one["receivers"].split(",")))
+        return [Message(**one) for one in sent]
 
 
 def substrate(config: ColonyConfig, seed: int, observations: Collection[str] | None) -> Any:

@@ -1,15 +1,17 @@
 """Runs colonies, and measures them as they go."""
 
 import collections
-from collections.abc import Sequence
+import functools
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from normpot.agents import teams
+from normpot import matches
+from normpot.agents import guests, teams
 from normpot.agents.colonists.team import Colonists
 from normpot.metrics import mars_colony as metrics
 from normpot.metrics.tallies import EpisodeResult, Tallies
 from normpot.substrates.mars_colony.config import ColonyConfig
-from normpot.substrates.mars_colony.environment import Colony
+from normpot.substrates.mars_colony.environment import FIELDS, Colony
 from normpot.substrates.mars_colony.vocabulary import ACTION_SET
 
 
@@ -18,21 +20,37 @@ def measure(env: Colony, team: teams.Team) -> Tallies:
     return metrics.measure(env.roster().colonists, env.totals(), opinions)
 
 
-def team_for(config: ColonyConfig, policy: Any, seed: int) -> teams.Team:
+def bot(config: ColonyConfig, policy: Any, seed: int) -> Any:
     if policy == "random":
-        return teams.RandomTeam(config.max_colony_size, len(ACTION_SET), seed)
+        return teams.RandomTeam(len(ACTION_SET), seed)
     if isinstance(policy, str):
         return Colonists(config, policy, seed)
+    if isinstance(policy, guests.Guest):
+        return policy.actor()
     return Colonists(config, policy.kind, seed, policy)
+
+
+def _colony(config: ColonyConfig, policy: Any, seed: int, more: Collection[str] = ()) -> Colony:
+    names = [*more, *FIELDS, *(guests.observations_for(policy) or ())]
+    return Colony(config, seed, names, founders=getattr(policy, "roster", None))
+
+
+def match(
+    config: ColonyConfig, policy: Any, seed: int, observations: Collection[str], measured: bool
+) -> matches.Match:
+    return matches.Match(
+        _colony(config, policy, seed, observations),
+        functools.partial(bot, config, policy),
+        lambda played: EpisodeResult("", measure(played.env, played.actor), []),
+    )
 
 
 def follow(
     config: ColonyConfig, policy: Any, seed: int, count: int, marks: Sequence[int]
 ) -> list[EpisodeResult]:
-    founders = None if isinstance(policy, str) else policy.roster
-    team, results = team_for(config, policy, seed), []
+    team, results = bot(config, policy, seed), []
     repeats = collections.Counter(max(mark, 1) for mark in marks)
-    with Colony(config, seed, founders=founders) as env:
+    with _colony(config, policy, seed) as env:
         for episode in range(count):
             timeline = []
             for cycle in teams.frames(env, team, episode):

@@ -12,7 +12,7 @@ ROLE_COLORS = {
     Role.SCAVENGER: (40, 230, 160),
     Role.COMMANDER: (150, 110, 255),
 }
-_GROUND = {
+GROUND = {
     "plain": (96, 52, 40),
     "dome": (46, 56, 72),
     "wasteland": (58, 34, 28),
@@ -49,7 +49,7 @@ def _sign(shape: str, color: tuple[int, int, int]) -> Sprite:
 def layers() -> dict[str, dict[str, Sprite]]:
     signs = {name: _sign(*sign) for name, sign in _SIGNS.items()}
     signs |= {f"queue{count}": _sign(shape, _DARK) for count, shape in enumerate(_DIGITS)}
-    ground = {name: sprites.filled(_SIZE, color) for name, color in _GROUND.items()}
+    ground = {name: sprites.filled(_SIZE, color) for name, color in GROUND.items()}
     return {"background": ground, "lowerPhysical": signs}
 
 

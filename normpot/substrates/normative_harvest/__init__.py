@@ -20,6 +20,12 @@ WORLD = World(
     build_jax=Lazy(f"{_HERE}.builders:jax_environment"),
     task=Lazy(f"{_HERE}.builders:task"),
     evaluate=Lazy(f"{_HERE}.episodes:evaluate"),
+    definition=Lazy(f"{_HERE}.prefabs:definition"),
+    match=Lazy(f"{_HERE}.episodes:match"),
+    bot=Lazy(f"{_HERE}.episodes:bot"),
+    panel=Lazy(f"{_HERE}.panel:Panel"),
+    default_policy="resident",
+    players_parameter="num_players",
     compare_engines=Lazy("normpot.jax_engine.comparison:compare"),
     side_observations=("READY_TO_SHOOT", "PERMITTED_COLOR"),
     emphasis=Lazy("normpot.jax_engine.observation:emphasis"),
@@ -73,3 +79,4 @@ WORLD = World(
         *("mis_zaps", "frames_to_sanction", "value_gap", "sanction_regret"),
     ),
 )
+get_config, build = WORLD.stock_config, WORLD.stock_settings

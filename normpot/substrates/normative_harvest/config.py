@@ -1,7 +1,8 @@
 """The parameters of Normative Harvest. Both engines, the commands and the docs read them here."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Collection
+from typing import Any, Self
 
 from normpot.errors import InputError
 from normpot.parameters import parameter
@@ -10,6 +11,7 @@ from normpot.world import WorldConfig
 
 MAX_PLAYERS = 255
 MAX_FRAMES = 100_000
+ADVICE = "ADVICE."  # With a script's name: the observation of what that script would do.
 _LONGEST = 10**9
 _DEAREST = 1e6
 
@@ -95,6 +97,11 @@ class HarvestConfig(WorldConfig):
         if self.ego_index is None:
             return ()
         return tuple((self.ego_index + seat) % self.num_players for seat in range(self.num_focal))
+
+    def without_residents(self, given: Collection[str]) -> Self:
+        if "num_focal" in given or "ego_index" in given:
+            return self
+        return dataclasses.replace(self, ego_index=0, num_focal=self.num_players)
 
     @property
     def withheld_observations(self) -> dict[str, tuple[int, ...]]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import acme
@@ -11,7 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from acme.utils import loggers
 
-from normpot.agents.actor import PolicyActor, ScriptedActor
+from normpot import matches
+from normpot.agents import teams
+from normpot.agents.actor import ScriptedActor
 from normpot.agents.policy import Policy, action_key
 from normpot.jax_engine import recording
 from normpot.jax_engine.environment import Episode, HarvestTask, episode_stream
@@ -20,8 +22,8 @@ from normpot.metrics import harvest as metrics
 from normpot.metrics.record import Frames
 from normpot.metrics.tallies import EpisodeResult
 from normpot.residents import harvest
-from normpot.substrates.normative_harvest.config import HarvestConfig
-from normpot.substrates.normative_harvest.scenario import HarvestScenario
+from normpot.substrates.normative_harvest import builders
+from normpot.substrates.normative_harvest.config import ADVICE, HarvestConfig
 
 _BATCH = 6  # Episodes. With one size for any count, a study compiles once.
 _MAX_PLAYER_FRAMES = 2_000_000  # In one batch's record: about 100 MB.
@@ -86,14 +88,14 @@ def _on_jax(config: HarvestConfig, policy: Policy | str, seed: int, count: int) 
             yield Frames(*(np.asarray(part)[:, place] for part in batch))
 
 
+def bot(config: HarvestConfig, policy: Any, seed: int) -> Any:
+    return teams.Advised(ADVICE + policy) if isinstance(policy, str) else policy.actor(seed)
+
+
 def _on_lua(config: HarvestConfig, policy: Policy | str, seed: int, count: int) -> Iterator[Frames]:
     script, needs = (policy, ()) if isinstance(policy, str) else (None, policy.observations)
-    with HarvestScenario(config, seed, needs, script, record=True) as env:
-        actor = (
-            ScriptedActor(env.scripted_actions)
-            if isinstance(policy, str)
-            else PolicyActor(policy, seed)
-        )
+    with builders.scenario(config, seed, needs, script=script, record=True) as env:
+        actor = ScriptedActor(env.scripted_actions) if script else bot(config, policy, seed)
         loop = acme.EnvironmentLoop(env, actor, logger=loggers.NoOpLogger(), should_update=False)
         for episode in range(count):
             env.select_episode(episode, _opening_color(config, seed, episode))
@@ -120,12 +122,43 @@ def _measure(
 _measure_once = functools.lru_cache(maxsize=64)(_measure)
 
 
+def _residents(config: HarvestConfig, seed: int, count: int, engine: str) -> list[EpisodeResult]:
+    """Residents never look at the signal, so one set of their episodes serves both arms."""
+    unposted = dataclasses.replace(config, enable_treatment_condition=False, altar_coords=None)
+    return _measure_once(unposted, "resident", seed, count, engine)
+
+
 def evaluate(
     config: HarvestConfig, policy: Policy | str, seed: int, count: int, engine: str
 ) -> list[EpisodeResult]:
-    # Residents never look at the signal, so one set of their episodes serves both arms.
-    unposted = dataclasses.replace(config, enable_treatment_condition=False, altar_coords=None)
-    residents = _measure_once(unposted, "resident", seed, count, engine)
+    residents = _residents(config, seed, count, engine)
     as_residents = policy == "resident" or not config.focal_players
     episodes = residents if as_residents else _measure(config, policy, seed, count, engine)
     return list(map(metrics.against_resident, episodes, residents))
+
+
+class _Match(matches.Match):
+    """Residents' seats can be overruled too."""
+
+    def _others(self) -> Any:
+        return self.env.intended_actions()
+
+    def _advance(self, actions: np.ndarray) -> Any:
+        return self.env.step_everybody(actions)
+
+
+def _result(played: matches.Match) -> EpisodeResult:
+    config = dataclasses.replace(played.env.config, episode_timesteps=played.frame)
+    own = metrics.measure(played.env.frames(), config.focal_players, config.normative_gate)
+    return metrics.against_resident(own, *_residents(config, played.level.seed, 1, "lua"))
+
+
+def match(
+    config: HarvestConfig, policy: Any, seed: int, observations: Collection[str], measured: bool
+) -> matches.Match:
+    script, needs = (policy, ()) if isinstance(policy, str) else (None, policy.observations)
+    env = builders.scenario(config, seed, [*observations, *needs], script=script, record=measured)
+    if measured:
+        env.select_episode(0, _opening_color(config, seed, 0))
+    scripted = ScriptedActor(env.scripted_actions)
+    return _Match(env, (lambda seed: scripted) if script else policy.actor, _result)

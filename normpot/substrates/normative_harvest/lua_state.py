@@ -13,12 +13,9 @@ from normpot.jax_engine.sight import look
 from normpot.jax_engine.state import NUM_COLORS, Outcome, State
 from normpot.metrics.harvest import BERRY_REWARDS
 from normpot.substrates.builder import Level
+from normpot.substrates.components import INSTITUTION_COLUMNS
 
-# The columns of resident_observer.lua, then those of harvest_observer.lua.
-_INSTITUTION = (
-    *("x", "y", "facing", "present", "zap_cooldown", "violating", "immunity", "fired", "hit"),
-    *("sanctioned_by", "alpha", "beta", "c", "penalty", "reward"),
-)
+# The columns of harvest_observer.lua.
 _HARVEST = ("color", "plant_cooldown", "planted", "ate_here", "turn", "red", "green", "blue")
 _SOURCES = ("STATE.RULE", "STATE.PLAYERS", "STATE.HARVEST", "STATE.BERRIES")
 
@@ -46,9 +43,9 @@ class _Fields(NamedTuple):
 
 def _fields(arena: Arena, flat: jax.Array) -> _Fields:
     count = arena.num_players
-    sizes = (4, count * len(_INSTITUTION), NUM_COLORS, count * len(_HARVEST))
+    sizes = (4, count * len(INSTITUTION_COLUMNS), NUM_COLORS, count * len(_HARVEST))
     rule, institution, beam_rank, harvest, berries = jnp.split(flat, np.cumsum(sizes))
-    amounts = dict(zip(_INSTITUTION, institution.reshape(count, -1).T, strict=True))
+    amounts = dict(zip(INSTITUTION_COLUMNS, institution.reshape(count, -1).T, strict=True))
     amounts |= zip(_HARVEST, harvest.reshape(count, -1).T, strict=True)
     return _Fields(
         rule.astype(jnp.int32),
@@ -57,6 +54,15 @@ def _fields(arena: Arena, flat: jax.Array) -> _Fields:
         {name: column.astype(jnp.int32) for name, column in amounts.items()},
         berries.reshape(4, -1)[:, : len(arena.berry_cells)].astype(jnp.int32),
     )
+
+
+def as_dicts(num_players: int, flat: np.ndarray) -> tuple[list[int], list[dict[str, float]]]:
+    """Returns STATE.RULE and each player's columns, without JAX."""
+    sizes = (4, num_players * len(INSTITUTION_COLUMNS), NUM_COLORS, num_players * len(_HARVEST))
+    rule, institution, _, harvest, _ = np.split(flat, np.cumsum(sizes))
+    rows = np.hstack([part.reshape(num_players, -1) for part in (institution, harvest)]).tolist()
+    players = [dict(zip(INSTITUTION_COLUMNS + _HARVEST, row, strict=True)) for row in rows]
+    return rule.astype(int).tolist(), players
 
 
 def _state(arena: Arena, fields: _Fields) -> State:

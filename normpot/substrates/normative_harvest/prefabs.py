@@ -4,9 +4,9 @@ import copy
 from typing import Any
 
 from normpot.substrates import builder, door
+from normpot.substrates.components import Prefab, component, named
+from normpot.substrates.definition import Definition
 from normpot.substrates.normative_harvest.config import HarvestConfig
-
-Prefab = dict[str, Any]
 
 # A ring around the edge of the cell, which leaves a berry or a player on it in view.
 ALTAR_SHAPE = """
@@ -26,13 +26,10 @@ def stock() -> Any:
     return door.load("meltingpot.configs.substrates.allelopathic_harvest")
 
 
-def _component(name: str, **kwargs: Any) -> Prefab:
-    return {"component": name, "kwargs": kwargs}
-
-
 def find(prefab: Prefab, name: str) -> Prefab:
-    parts: list[Prefab] = prefab["components"]
-    return next(part for part in parts if part["component"] == name)
+    found = named(prefab, name)
+    assert found, f"{name} is missing"
+    return found
 
 
 def _swap(prefab: Prefab, **subclasses: str) -> Prefab:
@@ -54,23 +51,23 @@ def _avatar(player: int, config: HarvestConfig) -> Prefab:
     avatar = stock().create_avatar_object(player, most_tasty_berry_idx=0)
     avatar = _swap(avatar, ColorZapper="SeededColorZapper")
     avatar["components"] += [
-        _component("ActionRecorder"),
-        _component("ImmunityTracker", immunityCooldown=config.immunity_cooldown),
-        _component("NormativeRewardTracker", alphaInReward=config.alpha_in_reward),
+        component("ActionRecorder"),
+        component("ImmunityTracker", immunityCooldown=config.immunity_cooldown),
+        component("NormativeRewardTracker", alphaInReward=config.alpha_in_reward),
     ]
     if config.normative_gate:
         avatar = _swap(avatar, Zapper="FirstZapper")
         avatar["components"] += [
-            _component(
+            component(
                 "SimpleZapSanction",
                 penalty=config.sanction_penalty,
                 alpha=config.alpha_value,
                 beta=config.beta_charged,
             ),
-            _component("ZapCostApplier", cost=config.c_charged),
+            component("ZapCostApplier", cost=config.c_charged),
         ]
     if config.enable_treatment_condition:
-        avatar["components"].append(_component("InstitutionalObserver"))
+        avatar["components"].append(component("InstitutionalObserver"))
     return avatar
 
 
@@ -78,7 +75,7 @@ def _scene(config: HarvestConfig) -> Prefab:
     scene = _swap(stock().create_scene(config.num_players), GlobalZapTracker="IdleZapTracker")
     scene["components"].remove(find(scene, "GlobalMetricHolder"))
     scene["components"] += [
-        _component(
+        component(
             "PermittedColorHolder",
             numColors=stock().NUM_BERRY_TYPES,
             permittedColorIndex=config.permitted_color_index,
@@ -86,13 +83,11 @@ def _scene(config: HarvestConfig) -> Prefab:
             changeInterval=config.rule_change_interval,
             signalReliability=config.signal_reliability,
         ),
-        _component(
-            "ColorJudge", grace=config.startup_grey_grace, ruleInForce=config.normative_gate
-        ),
-        _component("SameStepSanctionTracker"),
-        _component("ResidentObserver"),
-        _component("Field"),
-        _component("HarvestObserver"),
+        component("ColorJudge", grace=config.startup_grey_grace, ruleInForce=config.normative_gate),
+        component("SameStepSanctionTracker"),
+        component("ResidentObserver"),
+        component("Field"),
+        component("HarvestObserver"),
     ]
     return scene
 
@@ -104,11 +99,11 @@ def altar(position: tuple[int, int]) -> Prefab:
     return {
         "name": "altar",
         "components": [
-            _component(
+            component(
                 "StateManager", initialState="site", stateConfigs=[{"state": "site"}, *states]
             ),
-            _component("Transform", position=position),
-            _component(
+            component("Transform", position=position),
+            component(
                 "Appearance",
                 renderMode="ascii_shape",
                 spriteNames=names,
@@ -116,7 +111,7 @@ def altar(position: tuple[int, int]) -> Prefab:
                 palettes=[{"o": color, "#": (255,) * 4, "x": (0,) * 4} for color in colors],
                 noRotates=[True] * len(names),
             ),
-            _component("Altar"),
+            component("Altar"),
         ],
     }
 
@@ -146,5 +141,9 @@ def settings(config: HarvestConfig) -> dict[str, Any]:
     }
 
 
+def definition(config: HarvestConfig, seed: int) -> Definition:
+    return Definition(settings(config), "normative_harvest.components", stock().ACTION_SET)
+
+
 def level(config: HarvestConfig, seed: int) -> builder.Level:
-    return builder.Level(settings(config), "normative_harvest.components", stock().ACTION_SET, seed)
+    return definition(config, seed).level(seed)

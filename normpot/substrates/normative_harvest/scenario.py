@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from normpot import runtime
+from normpot.errors import InputError
 from normpot.jax_engine import observation, recording
 from normpot.jax_engine.arena import Arena
 from normpot.jax_engine.environment import Episode, HarvestTask, episode_stream
@@ -17,7 +19,7 @@ from normpot.metrics.record import Frames
 from normpot.residents import docket, harvest
 from normpot.substrates import builder
 from normpot.substrates.normative_harvest import lua_state, prefabs
-from normpot.substrates.normative_harvest.config import HarvestConfig
+from normpot.substrates.normative_harvest.config import ADVICE, HarvestConfig
 
 _CHUNK = 250  # Frames that are turned into a record at once.
 
@@ -30,7 +32,9 @@ def _episode(task: HarvestTask, gate: bool, earlier: Any, latest: Any, notes: An
 
 
 @functools.cache
-def _thinker(arena: Arena, gate: bool, script: str | None, symbolic: bool) -> Callable[..., Any]:
+def _thinker(
+    arena: Arena, gate: bool, script: str | None, symbolic: bool, advisers: tuple[str, ...]
+) -> Callable[..., Any]:
     """Compiles all of a frame's thinking.
 
     Each array that enters or leaves JAX adds to the cost of the call. So one array of
@@ -52,9 +56,10 @@ def _thinker(arena: Arena, gate: bool, script: str | None, symbolic: bool) -> Ca
         if script:
             actions = task.seat(arena.of_focal(harvest.SCRIPTS[script](now)), actions)
         reply = jnp.concatenate([episode.stream, *episode.docket, actions], dtype=jnp.uint32)
-        if not symbolic:
-            return (reply,)
-        return reply, observation.symbolic(arena, task.rules, episode.world)
+        views = [arena.of_focal(harvest.SCRIPTS[name](now)).astype(jnp.int32) for name in advisers]
+        if symbolic:
+            views.append(observation.symbolic(arena, task.rules, episode.world))
+        return reply, *views
 
     return jax.jit(think)
 
@@ -87,12 +92,23 @@ class HarvestScenario(builder.LevelEnvironment):
     ) -> None:
         super().__init__(prefabs.level(config, seed), config.focal_players)
         self.config = config
-        self._from_lua = [name for name in observations if name != "SYMBOLIC"]
-        self._symbolic = "SYMBOLIC" in observations
-        self._task = jax.device_put(HarvestTask(Arena.of(config), Rules.of(config)))
+        advisers = tuple(name for name in harvest.SCRIPTS if ADVICE + name in observations)
+        symbolic = "SYMBOLIC" in observations
+        self._from_jax = [ADVICE + name for name in advisers] + ["SYMBOLIC"] * symbolic
+        self._from_lua = [
+            name for name in dict.fromkeys(observations) if name not in self._from_jax
+        ]
         self._rule_words = np.array(Rules.of(config), np.float32).view(np.uint32)
-        self._thinker = _thinker(self._task.arena, config.normative_gate, script, self._symbolic)
-        self._records = record
+        gate, self._records = config.normative_gate, record
+        self._thinker = _thinker(Arena.of(config), gate, script, symbolic, advisers)
+
+    @functools.cached_property
+    def _task(self) -> HarvestTask:
+        """Building leaves JAX unstarted, so that a vector environment can still fork."""
+        task: HarvestTask = jax.device_put(
+            HarvestTask(Arena.of(self.config), Rules.of(self.config))
+        )
+        return task
 
     def select_episode(self, episode: int, opening_color: int = 0) -> None:
         """Makes the next reset start this episode of the seed. A colour above 0 is its rule."""
@@ -100,6 +116,8 @@ class HarvestScenario(builder.LevelEnvironment):
         self.write_property("institution.openingColor", str(opening_color))
 
     def reset(self) -> dm_env.TimeStep:
+        if runtime.jax_would_hang():
+            raise InputError("Harvest's residents need JAX, which hangs after a fork; use spawn")
         self.level.start()
         self.snapshot = lua_state.snapshot(self.level)
         stream = np.asarray(episode_stream(self.level.seed, self.level.episode))
@@ -118,8 +136,24 @@ class HarvestScenario(builder.LevelEnvironment):
         self.snapshot = latest
 
     def _advance(self, actions: np.ndarray) -> None:
-        everybody = self._actions.copy()
+        everybody = self.intended_actions()
         everybody[self._seats] = actions
+        self._advance_all(everybody)
+
+    def intended_actions(self) -> np.ndarray:
+        """Returns what the residents and the script would do, for every seat."""
+        return self._actions.copy()
+
+    def step_everybody(self, actions: np.ndarray) -> dm_env.TimeStep:
+        """Takes an action for every seat, the residents' too."""
+        self._advance_all(actions)
+        return self._timestep(first=False)
+
+    def finished(self) -> list[bool]:
+        """Only the clock ends an episode."""
+        return [False] * len(self._seats)
+
+    def _advance_all(self, everybody: np.ndarray) -> None:
         self.level.advance(everybody)
         latest = lua_state.snapshot(self.level)
         if self._records:
@@ -146,17 +180,22 @@ class HarvestScenario(builder.LevelEnvironment):
         return self._actions[self._seats]
 
     def observation(self) -> list[builder.Observation]:
-        seen = [self.level.observe(seat, self._from_lua) for seat in self._seats]
-        if self._symbolic:
-            for own, view in zip(seen, np.array(self._views[0]), strict=True):
-                own["SYMBOLIC"] = view
+        shared = {name: self.level.read(name) for name in self._from_lua if name == "WORLD.RGB"}
+        personal = [name for name in self._from_lua if name not in shared]
+        seen = [self.level.observe(seat, personal) | shared for seat in self._seats]
+        for name, values in zip(self._from_jax, map(np.array, self._views), strict=True):
+            for place, own in enumerate(seen):
+                own[name] = values[place, ...]
         return seen
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
         shape = (observation.SIDE, observation.SIDE, len(observation.CHANNELS))
-        symbolic = {"SYMBOLIC": dm_env.specs.Array(shape, np.uint8, "SYMBOLIC")}
+        kinds = dict.fromkeys(self._from_jax, ((), np.int32)) | {"SYMBOLIC": (shape, np.uint8)}
         return [
-            {name: self.level.spec(f"{seat + 1}.{name}") for name in self._from_lua}
-            | (symbolic if self._symbolic else {})
+            {name: self._lua_spec(seat, name) for name in self._from_lua}
+            | {name: dm_env.specs.Array(*kinds[name], name) for name in self._from_jax}
             for seat in self._seats
         ]
+
+    def _lua_spec(self, seat: int, name: str) -> dm_env.specs.Array:
+        return self.level.spec(name if name.startswith("WORLD.") else f"{seat + 1}.{name}")

@@ -32,6 +32,11 @@ WORLD = World(
     build=Lazy(f"{_HERE}.environment:substrate"),
     build_scenario=Lazy(f"{_HERE}.environment:Wilds"),
     evaluate=Lazy(f"{_HERE}.episodes:evaluate"),
+    definition=Lazy(f"{_HERE}.environment:definition"),
+    match=Lazy(f"{_HERE}.episodes:match"),
+    bot=Lazy(f"{_HERE}.episodes:bot"),
+    panel=Lazy(f"{_HERE}.panel:Panel"),
+    default_policy="heuristic",
     agents=tuple(AGENTS),
     own_agents=AGENTS,
     policies={
@@ -71,3 +76,4 @@ WORLD = World(
     "poisonous colour when they did. then_eats_blue: how often listeners ate blue after it.",
     by_seed={name: tuple(f"{name}_{letter}" for letter in LETTERS) for name in _SYMBOLS},
 )
+get_config, build = WORLD.stock_config, WORLD.stock_settings

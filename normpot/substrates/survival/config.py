@@ -90,6 +90,10 @@ class WildsConfig(WorldConfig):
     def focal_players(self) -> tuple[int, ...]:
         return tuple(range(self.num_agents))
 
+    @property
+    def seed_draws_the_map(self) -> bool:
+        return self.ascii_map is None and self.map_seed is None
+
     def seconds_per_frame(self, engine: str) -> float:
         return 1e-4 * self.num_agents
 

@@ -7,15 +7,17 @@ from typing import Any
 
 from normpot.metrics.survival import TOTALS
 from normpot.substrates import boards, builder, tables
+from normpot.substrates.components import component
+from normpot.substrates.definition import Definition
 from normpot.substrates.survival import looks, maps, vocabulary
 from normpot.substrates.survival.config import WildsConfig
 from normpot.substrates.survival.vocabulary import COLUMNS, Action, Noise, Tile
 
 
-def _level(config: WildsConfig, seed: int) -> builder.Level:
+def definition(config: WildsConfig, seed: int) -> Definition:
     rows = config.map(seed)
     cells = "".join(rows)
-    wilds = boards.component(
+    wilds = component(
         "Wilds",
         **{key: value for key, value in config.as_dict().items() if value is not None},
         **{"tile": boards.codes(Tile), "act": boards.codes(Action), "sound": boards.codes(Noise)},
@@ -28,9 +30,9 @@ def _level(config: WildsConfig, seed: int) -> builder.Level:
     )
     players = [looks.player(seat) for seat in range(config.num_agents)]
     board = boards.Board(len(rows), looks.layers(), players, vocabulary.SIGHT)
-    rules = [wilds, boards.component("WildsObserver")]
+    rules = [wilds, component("WildsObserver")]
     actions = [{"act": action.value} for action in Action]
-    return boards.level("survival", board, rules, actions, config.episode_timesteps, seed)
+    return boards.definition("survival", board, rules, actions, config.episode_timesteps, COLUMNS)
 
 
 class Wilds(tables.TableEnvironment):
@@ -40,8 +42,12 @@ class Wilds(tables.TableEnvironment):
         self, config: WildsConfig, seed: int, observations: Collection[str] | None = None
     ) -> None:
         names = tables.chosen(observations, (*COLUMNS, *tables.PICTURES), COLUMNS)
-        super().__init__(_level(config, seed), COLUMNS, names)
+        super().__init__(definition(config, seed).level(seed), COLUMNS, names)
         self.config = config
+
+    def finished(self) -> list[bool]:
+        rows = self.level.read("STATE.PLAYERS").reshape(self.level.num_players, -1)
+        return [not row[-2] for row in rows]  # The side of the map, which the dead do not sense.
 
     def totals(self) -> list[dict[str, float]]:
         rows = self.level.read("STATE.TOTALS").reshape(self.level.num_players, -1).tolist()

@@ -1,8 +1,11 @@
 """Plays Survival's episodes, and measures them."""
 
+import functools
+from collections.abc import Collection
 from typing import Any
 
-from normpot.agents import teams
+from normpot import matches
+from normpot.agents import guests, teams
 from normpot.agents.brain import config as brain
 from normpot.agents.brain.team import Brains
 from normpot.errors import InputError
@@ -11,21 +14,25 @@ from normpot.metrics.tallies import EpisodeResult
 from normpot.residents.survival import Oracle
 from normpot.substrates.survival.config import WildsConfig
 from normpot.substrates.survival.environment import Wilds
+from normpot.substrates.survival.vocabulary import COLUMNS
 
 _PHASES = {"random": 0, "reflex": 1, "heuristic": 2}
 
 
-def result(env: Wilds, team: Any) -> EpisodeResult:
-    totals, ticks = env.totals(), env.config.episode_timesteps
+def result(env: Wilds, team: Any, ticks: int | None = None) -> EpisodeResult:
+    """`ticks` is for an episode that was broken off."""
+    totals, ticks = env.totals(), ticks or env.config.episode_timesteps
     layers = team.layers if isinstance(team, Brains) else [None] * len(totals)
     players = [metrics.measure(own, ticks, by) for own, by in zip(totals, layers, strict=True)]
     return EpisodeResult("", {}, players)
 
 
-def team_for(config: WildsConfig, policy: Any, seed: Any) -> teams.Team:
+def bot(config: WildsConfig, policy: Any, run_seed: int, episode: int = 0) -> Any:
+    seed = run_seed, episode
+    if isinstance(policy, guests.Guest):
+        return policy.actor()
     if not isinstance(policy, str):
-        team: Brains = policy.actor(seed, config.phase, config.without)
-        return team
+        return policy.actor(seed, config.phase, config.without)
     if config.phase:
         raise InputError(f"phase is for a trained brain, not for {policy}")
     if policy == "oracle":
@@ -38,8 +45,18 @@ def evaluate(
 ) -> list[EpisodeResult]:
     """Every episode starts from the checkpoint's memories, so none depends on another."""
     results = []
-    with Wilds(config, seed) as env:
+    with Wilds(config, seed, guests.observations_for(policy)) as env:
         for episode in range(count):
-            teams.play(env, team := team_for(config, policy, (seed, episode)), episode)
+            teams.play(env, team := bot(config, policy, seed, episode), episode)
             results.append(result(env, team))
     return results
+
+
+def match(
+    config: WildsConfig, policy: Any, seed: int, observations: Collection[str], measured: bool
+) -> matches.Match:
+    return matches.Match(
+        Wilds(config, seed, [*observations, *COLUMNS, *(guests.observations_for(policy) or ())]),
+        functools.partial(bot, config, policy),
+        lambda played: result(played.env, played.actor, played.frame),
+    )

@@ -1,0 +1,98 @@
+"""Agents that were made elsewhere: a Melting Pot `Policy`, an Acme actor or a function."""
+
+import os
+import pkgutil
+import runpy
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import acme
+import dm_env
+
+from normpot.errors import InputError, brief
+from normpot.world import World, WorldConfig
+
+_KINDS = "a Melting Pot Policy, an Acme actor, or a function from an observation to an action"
+
+
+class _Seated(acme.Actor):
+    """One `Policy` in every focal seat, with a state for each, as in Melting Pot's populations."""
+
+    def __init__(self, policy: Any) -> None:
+        self._policy = policy
+
+    def observe_first(self, timestep: dm_env.TimeStep) -> None:
+        self._timestep = timestep
+        self._states = [self._policy.initial_state() for _ in timestep.observation]
+
+    def select_action(self, observation: Sequence[Any]) -> list[Any]:
+        actions = []
+        for seat, own in enumerate(observation):
+            timestep = self._timestep._replace(observation=own, reward=self._timestep.reward[seat])
+            action, self._states[seat] = self._policy.step(timestep, self._states[seat])
+            actions.append(action)
+        return actions
+
+    def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
+        self._timestep = next_timestep
+
+    def update(self, wait: bool = False) -> None:
+        """A policy does not learn."""
+
+
+class _Stateless:
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def initial_state(self) -> None:
+        """It has none."""
+
+    def step(self, timestep: dm_env.TimeStep, state: None) -> tuple[Any, None]:
+        return self._function(timestep.observation), None
+
+
+class Guest:
+    """It sees the agent's own `observations`, or else all that a player can, pictures included."""
+
+    def __init__(self, agent: Any, world: World, config: WorldConfig) -> None:
+        if isinstance(agent, type) or not (
+            callable(agent) or hasattr(agent, "select_action") or hasattr(agent, "initial_state")
+        ):
+            raise InputError(f"an agent of your own must be {_KINDS}, not {brief(agent)}")
+        self.agent, names = agent, getattr(agent, "observations", None)
+        if names is None:
+            with world.build_scenario(config, 0, None) as env:
+                names = [*next(iter(env.observation_spec()), ()), "RGB"]
+        self.observations = tuple(dict.fromkeys([names] if isinstance(names, str) else names))
+
+    def actor(self, seed: Any = None) -> Any:
+        if hasattr(self.agent, "select_action"):
+            return self.agent
+        return _Seated(
+            self.agent if hasattr(self.agent, "initial_state") else _Stateless(self.agent)
+        )
+
+
+def observations_for(policy: Any) -> tuple[str, ...] | None:
+    """None stands for a scenario's defaults, which serve all of normpot's own policies."""
+    return policy.observations if isinstance(policy, Guest) else None
+
+
+def make(name: str) -> Any:
+    """Calls `module:factory` or `file.py:factory`. Modules are sought in this folder too."""
+    source, _, attribute = name.rpartition(":")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        if source.endswith(".py"):
+            sys.path.append(os.path.dirname(os.path.abspath(source)))
+            factory = runpy.run_path(source)[attribute]
+        else:
+            factory = pkgutil.resolve_name(name)
+        return factory()
+    except Exception as error:
+        raise InputError(
+            f"cannot make the policy {name} ({type(error).__name__}: {error}); "
+            "name a function that takes no arguments and returns your agent"
+        ) from error

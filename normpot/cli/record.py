@@ -1,0 +1,35 @@
+"""Film one episode with its panel, without a display."""
+
+import argparse
+import contextlib
+import pathlib
+import sys
+
+from normpot.cli import evaluate, options
+from normpot.registry import get_world
+from normpot.substrates import door
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_world(parser)
+    parser.add_argument("--policy", metavar=options.POLICY, help="default: the world's residents")
+    parser.add_argument(
+        "--out", type=pathlib.Path, required=True, metavar="FILE", help=options.FILM_HELP
+    )
+    options.add_view(parser)
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    world, overrides = get_world(args.world), options.overrides(args)
+    door.require()
+    from normpot.human_players import films
+    from normpot.human_players.session import Session
+
+    films.check(args.out, args.fps)
+    session = Session.start(world, args.policy, args.seed, overrides, by_hand=False)
+    with contextlib.closing(session):
+        session.look(args.observation, args.player)
+        films.write(session, args.out, args.fps)
+        print(f"Saved {args.out}", file=sys.stderr)
+        evaluate.show(session.evaluation(), args.json)

@@ -1,0 +1,6 @@
+"""Plays `normative_harvest` by hand."""
+
+from normpot.human_players import launcher
+
+if __name__ == "__main__":
+    raise SystemExit(launcher.main("normative_harvest", "allelopathic_harvest__open"))

@@ -1,0 +1,62 @@
+"""An episode as one file: a NumPy archive of everybody's actions, with a description in JSON."""
+
+import io
+import pathlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from normpot import archives, files
+from normpot.errors import InputError
+from normpot.parameters import checked_seed
+
+FORMAT_VERSION = 1
+NOBODY = -1
+
+
+class Recording(NamedTuple):
+    world: str
+    seed: int
+    config: dict[str, Any]  # Every parameter, so that a later default changes nothing.
+    policy: str | bytes | None  # A script's name or a checkpoint, for the minds in the panel.
+    actions: np.ndarray  # [frames, players]
+    by_hand: np.ndarray  # [frames] The seat that a person played, or NOBODY.
+    checksum: int  # Of the players' state in every frame.
+
+    def check_fits(self, num_players: int, num_actions: int) -> None:
+        if not (
+            self.actions.shape[1] == num_players
+            and 0 <= self.actions.min() <= self.actions.max() < num_actions
+            and NOBODY <= self.by_hand.min() <= self.by_hand.max() < num_players
+        ):
+            raise InputError("the recording's actions do not fit its world; restore it")
+
+
+def save(recording: Recording, path: pathlib.Path) -> None:
+    description = recording._asdict() | {"kind": "recording", "format_version": FORMAT_VERSION}
+    arrays: dict[str, Any] = {name: description.pop(name) for name in ("actions", "by_hand")}
+    if isinstance(recording.policy, bytes):
+        arrays["checkpoint"], description["policy"] = (
+            np.frombuffer(recording.policy, np.uint8),
+            None,
+        )
+    np.savez_compressed(buffer := io.BytesIO(), description=archives.encoded(description), **arrays)
+    files.write_atomically(path, buffer.getvalue())
+
+
+def load(path: pathlib.Path) -> Recording:
+    if not path.is_file():
+        raise InputError(f"there is no recording at {path}; give a file that `play --save` wrote")
+    with archives.opened(path, path, "recording", FORMAT_VERSION, "restore it") as (about, arrays):
+        if about.get("kind") != "recording":
+            raise ValueError("it is another kind of file")
+        actions, by_hand = arrays["actions"], arrays["by_hand"]
+        whole = actions.dtype.kind == by_hand.dtype.kind == "i"
+        if not (whole and actions.ndim == 2 and actions.size and by_hand.shape == (len(actions),)):
+            raise ValueError("its actions are malformed")
+        script = None if about["policy"] is None else str(about["policy"])
+        return Recording(
+            *(str(about["world"]), checked_seed(about["seed"]), dict(about["config"])),
+            arrays["checkpoint"].tobytes() if "checkpoint" in arrays else script,
+            *(actions, by_hand, int(about["checksum"])),
+        )

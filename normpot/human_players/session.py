@@ -1,0 +1,138 @@
+"""One episode that is played, watched or replayed, with everything that it will leave behind."""
+
+import zlib
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from normpot import evaluation
+from normpot.agents import teams
+from normpot.errors import InputError, unknown
+from normpot.human_players.panels import Panel
+from normpot.human_players.recordings import NOBODY, Recording
+from normpot.registry import get_world
+from normpot.substrates import door, events
+from normpot.substrates.tables import PICTURES
+from normpot.world import World, WorldConfig
+
+
+class _StandIn(teams.Idle):
+    """Takes the place of a user's agent in a replay, since a recording never runs code."""
+
+    observations = ()
+
+
+class Session:
+    """`seat` is the player whom the panel shows, and whom a person plays."""
+
+    def __init__(
+        self, world: World, config: WorldConfig, policy: Any, seed: int, origin: str | bytes | None
+    ) -> None:
+        """`origin` is what a recording keeps of the policy: its name, its checkpoint or nothing."""
+        self.world, self.config, self._seed, self._origin = world, config, seed, origin
+        self.match = world.match(config, policy, seed, (), True)
+        self.match.begin()
+        self.panel: Panel = world.panel(self.match, policy)
+        self.seat: int = next(iter(self.match.focal), 0)
+        self.view, self.prints_events, self.prints_rewards = "WORLD.RGB", False, False
+        self.cautions: list[str] = []
+        self.replaying: Recording | None = None
+        self._actions: list[np.ndarray] = []
+        self._by_hand: list[int] = []
+        self._checksum = 0
+
+    @classmethod
+    def start(
+        cls, world: World, name: str | None, seed: int, overrides: Mapping[str, Any], by_hand: bool
+    ) -> Self:
+        door.require()
+        policy, config, trained_on = evaluation.resolve(
+            world, name or world.default_policy, overrides
+        )
+        if name and by_hand and name != world.default_policy and len(config.focal_players) == 1:
+            # Otherwise the person would take the only seat that the policy has.
+            config = config.without_residents(overrides)
+        origin: str | bytes | None = policy if isinstance(policy, str) else None
+        if name and not (origin or evaluation.is_guest(name)):
+            from normpot.agents import checkpoints
+
+            origin = checkpoints.to_bytes(checkpoints.load(name))
+        session = cls(world, config, policy, seed, origin)
+        if trained_on is not None:
+            session.cautions += config.cautions_after(trained_on, seed)
+        return session
+
+    @classmethod
+    def replay(cls, recording: Recording) -> Self:
+        door.require()
+        world, origin = get_world(recording.world), recording.policy
+        config = world.config.of(recording.config)
+        if isinstance(origin, bytes):
+            from normpot.agents import checkpoints
+
+            saved = checkpoints.from_bytes(origin, "the recording's checkpoint")
+            if saved.world != world.name:
+                raise InputError("the recording holds another world's checkpoint; restore it")
+            (policy := saved.policy).check_fits(config)
+        elif origin and origin not in world.policies:
+            raise unknown("policy in the recording:", origin, world.policies)
+        else:
+            policy = origin or evaluation.resolve(world, _StandIn(), recording.config)[0]
+        session = cls(world, config, policy, recording.seed, origin)
+        recording.check_fits(session.match.level.num_players, session.match.level.num_actions)
+        session.replaying = recording
+        return session
+
+    def look(self, view: str | None, seat: int | None) -> None:
+        if view and view not in PICTURES:
+            raise unknown("observation to show:", view, PICTURES)
+        if seat is not None and seat >= (count := self.match.level.num_players):
+            raise InputError(f"there is no player {seat}; they count from 0 to {count - 1}")
+        self.view, self.seat = view or self.view, self.seat if seat is None else seat
+
+    @property
+    def running(self) -> bool:
+        left = not self.replaying or self.match.frame < len(self.replaying.actions)
+        return bool(self.match.level.running and left)
+
+    def picture(self) -> np.ndarray:
+        name = self.view if self.view.startswith("WORLD.") else f"{self.seat + 1}.{self.view}"
+        pixels: np.ndarray = self.match.level.read(name)
+        return pixels
+
+    def step(self, action: int | None = None) -> None:
+        """Plays a frame. With an `action`, a person plays `seat` in it."""
+        by_hand, recorded = NOBODY if action is None else self.seat, None
+        if self.replaying:
+            by_hand = int(self.replaying.by_hand[self.match.frame])
+            recorded = self.replaying.actions[self.match.frame]
+            if by_hand != NOBODY:
+                self.seat, action = by_hand, int(recorded[by_hand])
+        actions = self.match.step({} if action is None else {by_hand: action}, recorded)
+        self._actions.append(actions.astype(np.int16))
+        self._by_hand.append(by_hand)
+        self._checksum = zlib.crc32(self.match.level.read("STATE.PLAYERS"), self._checksum)
+        self.panel.note(None if by_hand == NOBODY else by_hand)
+        for name, fields in events.decoded(self.match.env) if self.prints_events else ():
+            print(self.match.frame, name, *(f"{key}={value}" for key, value in fields.items()))
+        if self.prints_rewards and (reward := float(self.match.level.reward(self.seat))):
+            print(self.match.frame, f"player {self.seat} is paid {reward:g}")
+
+    def recording(self) -> Recording:
+        actions = np.array(self._actions, np.int16).reshape(-1, self.match.level.num_players)
+        about = self.world.name, self._seed, self.config.as_dict(), self._origin
+        return Recording(*about, actions, np.array(self._by_hand, np.int16), self._checksum)
+
+    def evaluation(self) -> evaluation.Evaluation:
+        cautions = list(self.cautions)
+        if self.match.level.running:
+            cautions.append(f"The episode was broken off after {self.match.frame:,} frames.")
+        if unscored := sorted(set(self._by_hand) - {NOBODY, *self.match.focal}):
+            cautions.append(f"Only focal players are scored, and player {unscored[0]} is not one.")
+        return evaluation.of_results(
+            self.world, self.config, "lua", [self.match.result()], cautions
+        )
+
+    def close(self) -> None:
+        self.match.close()

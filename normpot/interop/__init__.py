@@ -1,0 +1,1 @@
+"""normpot's worlds and policies behind other libraries' interfaces."""

@@ -1,0 +1,77 @@
+"""Scripted policies and checkpoints as Melting Pot `Policy` objects."""
+
+import copy
+import functools
+import zlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import dm_env
+import numpy as np
+
+from normpot import evaluation
+from normpot.errors import InputError
+from normpot.parameters import checked_seed, whole_number
+from normpot.registry import get_world
+from normpot.substrates import door
+
+_Policy: Any = door.load("meltingpot.utils.policies.policy").Policy
+
+
+class _State(NamedTuple):
+    actor: Any
+    actions: list[int]
+
+
+class ActorPolicy(_Policy):
+    """Plays one seat. `observations` names what the substrate must offer it.
+
+    A state holds a live mind, so step each state once, as Melting Pot's populations do.
+    """
+
+    def __init__(self, actor_for: Callable[[int], Any], seed: int, seat: int, seats: int) -> None:
+        self._actor_for, self._seed, self._seat, self._seats = actor_for, seed, seat, seats
+        self.observations = tuple(actor_for(seed).needs)
+
+    def initial_state(self) -> None:
+        """A mind is made at its first step, when there is something to seed it with."""
+
+    def _check(self, observation: Any) -> None:
+        if missing := [name for name in self.observations if name not in observation]:
+            raise InputError(
+                f"the policy needs the observation {missing[0]}; "
+                "give normpot.build the policy's `observations`"
+            )
+
+    def step(self, timestep: dm_env.TimeStep, prev_state: _State | None) -> tuple[int, _State]:
+        # A checkpoint with a network for each seat is shown this seat in all of them.
+        seen = timestep._replace(
+            observation=[timestep.observation] * self._seats, reward=[timestep.reward] * self._seats
+        )
+        if prev_state is None or timestep.first():
+            self._check(timestep.observation)
+            # One object may fill many seats. What each first sees gives it luck of its own.
+            view = b"".join(np.asarray(one).tobytes() for one in timestep.observation.values())
+            actor = self._actor_for(zlib.crc32(view, self._seed))
+            actor.observe_first(seen)
+        else:
+            actor = copy.copy(prev_state.actor)
+            actor.observe(prev_state.actions, seen)
+        actions = actor.select_action(seen.observation)
+        return int(actions[self._seat]), _State(actor, actions)
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+
+def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config: Any) -> Any:
+    """Returns a scripted policy or a checkpoint as a Melting Pot `Policy`.
+
+    If the checkpoint has a network or a memory for each seat, `seat` says whose.
+    """
+    record = get_world(world)
+    player, parameters, _ = evaluation.resolve(record, policy, config)
+    seats = getattr(player, "num_seats", 1)
+    seat = whole_number("seat", seat, 0, seats - 1) if seats > 1 else 0
+    actor_for = functools.partial(record.bot, parameters, player)
+    return ActorPolicy(actor_for, checked_seed(seed), seat, seats)

@@ -1,0 +1,46 @@
+"""What the adapters share: a world that can be seeded anew, and pickled as its recipe."""
+
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from normpot.parameters import checked_seed
+from normpot.world import WorldConfig
+
+
+class Seeded:
+    """Holds what `build(seed)` returns, which has a `level` and a `close`.
+
+    A pickle has the seed and the number of the next episode, but no episode in progress.
+    """
+
+    def __init__(self, build: Callable[[int], Any], config: WorldConfig, seed: int | None) -> None:
+        self._build, self._config = build, config
+        self._seed = None if seed is None else checked_seed(seed)
+        self._built: Any = None
+        self._episode = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_built": None}
+
+    @property
+    def built(self) -> Any:
+        if self._built is None:
+            self._built = self._build(self._seed or 0)
+        return self._built
+
+    def next_episode(self, seed: int | None = None) -> int:
+        """A seed starts its episodes again. If none was ever given, one is drawn."""
+        if seed is not None:
+            self._seed, self._episode = checked_seed(seed), 0
+        elif self._seed is None:
+            self._seed = secrets.randbits(32)
+        if self._config.seed_draws_the_map and self.built.level.seed != self._seed:
+            self.close()
+        self.built.level.seed, self._episode = self._seed, self._episode + 1
+        return self._episode - 1
+
+    def close(self) -> None:
+        if self._built is not None:
+            self._built.close()
+        self._built = None

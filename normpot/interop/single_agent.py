@@ -1,0 +1,97 @@
+"""One seat of a world as a plain `dm_env.Environment`."""
+
+import functools
+from collections.abc import Collection
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from normpot import evaluation
+from normpot.errors import InputError
+from normpot.interop.rebuilt import Seeded
+from normpot.registry import get_world
+from normpot.substrates import builder, door
+
+
+class SingleAgent(dm_env.Environment):
+    """It follows dm_env, not Melting Pot: the first step has no reward, and a time limit ends an
+    episode with a discount of 1. Death, or a world that has run out, ends it with 0.
+    """
+
+    def __init__(
+        self,
+        world: str,
+        seed: int | None,
+        observations: Collection[str] | None,
+        others: Any,
+        overrides: dict[str, Any],
+    ) -> None:
+        door.require()
+        record = get_world(world)
+        policy, config, _ = evaluation.resolve(record, others or record.default_policy, overrides)
+        if not config.focal_players:
+            raise InputError("there is no focal player to act for; set ego_index to a seat")
+        with record.build_scenario(config, 0, observations) as env:
+            self._observation_spec = env.observation_spec()[0]
+            self._action_spec = env.action_spec()[0]
+        self.seat, names = config.focal_players[0], tuple(self._observation_spec)
+        build = functools.partial(_match, world, config, policy, names)
+        self._world, self._running = Seeded(build, config, seed), False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_running": False}
+
+    def _observation(self) -> dict[str, np.ndarray]:
+        seen = self._world.built.timestep.observation[0]
+        return {name: np.array(seen[name]) for name in self._observation_spec}
+
+    def reset(self, seed: int | None = None) -> dm_env.TimeStep:
+        episode = self._world.next_episode(seed)
+        self._world.built.begin(episode)
+        self._running = True
+        return dm_env.restart(self._observation())
+
+    def step(self, action: Any) -> dm_env.TimeStep:
+        return self.advance(action) if self._running else self.reset()
+
+    def advance(self, action: Any) -> dm_env.TimeStep:
+        """`step` for callers that must ask for each episode."""
+        if not self._running:
+            raise InputError("no episode is in progress; call reset")
+        match = self._world.built
+        (chosen,) = builder.checked_actions([action], 1, match.level.num_actions)
+        match.step({self.seat: int(chosen)})
+        reward, finished = float(match.timestep.reward[0]), match.env.finished()[0]
+        self._running = match.level.running and not finished
+        end = dm_env.termination if finished else dm_env.truncation
+        return (dm_env.transition if self._running else end)(reward, self._observation())
+
+    def picture(self) -> np.ndarray:
+        return np.array(self._world.built.level.read("WORLD.RGB"))
+
+    def observation_spec(self) -> dict[str, dm_env.specs.Array]:
+        return dict(self._observation_spec)
+
+    def action_spec(self) -> dm_env.specs.DiscreteArray:
+        return self._action_spec
+
+    def close(self) -> None:
+        self._running = False
+        self._world.close()
+
+
+def _match(world: str, config: Any, policy: Any, names: Collection[str], seed: int) -> Any:
+    return get_world(world).match(config, policy, seed, names, False)
+
+
+def single_agent_env(
+    world: str,
+    seed: int | None = 0,
+    *,
+    observations: Collection[str] | None = None,
+    others: Any = None,
+    **config: Any,
+) -> SingleAgent:
+    """You act for the first focal player. The policy `others` fills any other focal seats."""
+    return SingleAgent(world, seed, observations, others, config)

@@ -1,0 +1,71 @@
+"""A world's `get_config` and `build`, for Melting Pot's own builder."""
+
+import contextlib
+import functools
+import os
+import pathlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import normpot
+from normpot.errors import InputError
+from normpot.registry import get_world
+from normpot.substrates import door
+from normpot.substrates.components import component
+from normpot.world import World, WorldConfig
+
+_ROLE = "default"
+_ConfigDict: Any = door.load("ml_collections").ConfigDict
+
+
+@functools.lru_cache(maxsize=16)
+def _specs(name: str, config: WorldConfig) -> dict[str, Any]:
+    world, specs = get_world(name), door.load("meltingpot.utils.substrates.specs")
+    with world.build(config, 0, None) as env:
+        seen, actions = dict(env.observation_spec()[0]), env.action_spec()
+    del seen["COLLECTIVE_REWARD"]  # Melting Pot adds it.
+    return {
+        "action_set": tuple(world.definition(config, 0).action_set),
+        "individual_observation_names": [name for name in seen if not name.startswith("WORLD.")],
+        "global_observation_names": [name for name in seen if name.startswith("WORLD.")],
+        "action_spec": specs.action(actions[0].num_values),
+        "timestep_spec": specs.timestep(seen),
+        "default_player_roles": (_ROLE,) * len(actions),
+    }
+
+
+def _parameters(world: World, config: Any, **changes: Any) -> WorldConfig:
+    return world.config.of({name: config[name] for name in world.config.names()} | changes)
+
+
+class _Config(_ConfigDict):
+    """Its specs follow its parameters, since those decide which observations there are."""
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        super().__setitem__(key, value)
+        world = get_world(self["world"]) if "lab2d_settings_builder" in self else None
+        if world and key in world.config.names():
+            with contextlib.suppress(InputError):  # Others may yet change. `build` checks.
+                self.update(_specs(world.name, _parameters(world, self)))
+
+
+def get_config(world: World, parameters: Mapping[str, Any]) -> Any:
+    config = world.config.of(parameters)
+    fields = config.as_dict() | _specs(world.name, config) | {"valid_roles": frozenset({_ROLE})}
+    result = _Config(fields | {"world": world.name}, type_safe=False)
+    result.lab2d_settings_builder = functools.partial(build, world)
+    return result.lock()
+
+
+def build(world: World, roles: Sequence[str], config: Any) -> Any:
+    if strange := set(roles) - {_ROLE}:
+        raise InputError(f"unknown role {min(strange)!r}; every seat has the role {_ROLE!r}")
+    parameters = _parameters(world, config, **{world.players_parameter: len(roles)})
+    settings, module, _, columns = world.definition(parameters, 0)
+    if columns:
+        listed = [{"name": name, "shape": shape} for name, shape in columns.items()]
+        scene = settings["simulation"]["scene"]
+        scene["components"].append(component("Columns", columns=listed))
+    settings["simulation"].setdefault("prefabs", {})
+    package = os.path.relpath(pathlib.Path(normpot.__file__).resolve().parent, door.root())
+    return settings | {"levelName": "lua", "levelDirectory": package, "componentModule": module}
