@@ -62,6 +62,10 @@ def load_actor(checkpoint: Any, seed: int = 0) -> Any:
     return checkpoints.load(checkpoint).policy.actor(checked_seed(seed))
 
 
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_ON_FIRST_USE])
+
+
 def __getattr__(name: str) -> Any:
     if name not in _ON_FIRST_USE:
         raise AttributeError(f"module 'normpot' has no attribute {name!r}")

@@ -26,6 +26,7 @@ class Evaluation:
     players: list[tallies.Metrics]  # For each focal player.
     cautions: list[str]  # How these settings may mislead.
     episode_timesteps: int = 0
+    seats: tuple[int, ...] = ()  # Of those players.
 
 
 def choose_engine(
@@ -70,8 +71,7 @@ def resolve(
         door.require()
         from normpot.agents import guests
 
-        agent = guests.make(name) if isinstance(name, str) else name
-        return guests.Guest(agent, world, config), config, None
+        return guests.Guest(name, world, config), config, None
     if not os.path.exists(name):
         problem = unknown("policy", os.fspath(name), world.policies)
         raise InputError(f"{problem} (there is no checkpoint at that path either)")
@@ -133,5 +133,12 @@ def of_results(
     players = tallies.by_player(results, world.player_metrics or list(world.metrics))
     metrics = summarize(world, results)
     return Evaluation(
-        world.name, engine, len(results), metrics, players, cautions, config.episode_timesteps
+        world.name,
+        engine,
+        len(results),
+        metrics,
+        players,
+        cautions,
+        config.episode_timesteps,
+        config.focal_players,
     )

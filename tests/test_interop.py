@@ -162,6 +162,14 @@ def test_a_pickle_goes_on_with_the_next_episode_in_a_spawned_worker():
     assert data_equivalence(there, list(map(first_frames, envs)))
 
 
+def test_an_agent_from_a_file_is_pickled_as_its_factory():
+    example = os.path.join(os.path.dirname(__file__), "..", "examples", "own_agent.py:make")
+    env = normpot.gymnasium_env("grid_trust", 0, others=example, render_mode="rgb_array")
+    with pytest.raises(normpot.InputError, match="call reset"):
+        env.render()
+    assert data_equivalence(first_frames(pickle.loads(pickle.dumps(env))), first_frames(env))
+
+
 def python(code):
     return subprocess.check_output([sys.executable, "-c", code], text=True, timeout=300)
 

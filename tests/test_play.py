@@ -115,6 +115,7 @@ def test_the_parts_of_the_reward_add_up(hand):
     labels = ("Berries", "Penalties", "α", "β", "c:")
     assert [float(player.reads(label)) for label in labels] == [0, -10, 0, -5, -0.5]
     assert player.reads("R_total") == "-15.5"
+    assert "were paid -5.5. The means cover 2 seats" in player.session.evaluation().cautions[1]
     assert player.session.evaluation().players[0]["r_total"] == -15.5
 
 

@@ -56,6 +56,9 @@ class Guest:
     """It sees the agent's own `observations`, or else all that a player can, pictures included."""
 
     def __init__(self, agent: Any, world: World, config: WorldConfig) -> None:
+        """`agent` may be the name of its factory."""
+        self._factory = agent if isinstance(agent, str) else None
+        agent = _make(agent) if self._factory else agent
         if isinstance(agent, type) or not (
             callable(agent) or hasattr(agent, "select_action") or hasattr(agent, "initial_state")
         ):
@@ -65,6 +68,14 @@ class Guest:
             with world.build_scenario(config, 0, None) as env:
                 names = [*next(iter(env.observation_spec()), ()), "RGB"]
         self.observations = tuple(dict.fromkeys([names] if isinstance(names, str) else names))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A class from a file cannot be pickled, so its factory is called again."""
+        return vars(self) | ({"agent": None} if self._factory else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.agent = _make(self._factory) if self._factory else self.agent
 
     def actor(self, seed: Any = None) -> Any:
         if hasattr(self.agent, "select_action"):
@@ -79,7 +90,7 @@ def observations_for(policy: Any) -> tuple[str, ...] | None:
     return policy.observations if isinstance(policy, Guest) else None
 
 
-def make(name: str) -> Any:
+def _make(name: str) -> Any:
     """Calls `module:factory` or `file.py:factory`. Modules are sought in this folder too."""
     source, _, attribute = name.rpartition(":")
     if os.getcwd() not in sys.path:

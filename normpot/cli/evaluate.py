@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import itertools
 import json
 import sys
 
@@ -26,7 +27,7 @@ def add_episodes(parser: argparse.ArgumentParser) -> None:
 def as_json(result: evaluation.Evaluation) -> str:
     """One focal player's own metrics would only repeat the means."""
     content = dataclasses.asdict(result)
-    del content["cautions"], content["episode_timesteps"]
+    del content["cautions"], content["episode_timesteps"], content["seats"]
     if len(result.players) < 2:
         del content["players"]
     return json.dumps(content, indent=1, allow_nan=False)
@@ -44,7 +45,7 @@ def as_table(result: evaluation.Evaluation) -> str:
     if len(result.players) > 1:
         names = world.player_metrics or world.headline
         rows = [["focal player", *names]]
-        for seat, metrics in enumerate(result.players):
+        for seat, metrics in zip(result.seats or itertools.count(), result.players, strict=False):
             rows.append([str(seat), *(text.number(metrics[name]) for name in names)])
         parts.append(text.table(rows))
     return "\n\n".join(parts)

@@ -71,13 +71,13 @@ class Screen:
         self._shown = pygame.Rect(0, 0, pixels.shape[1], pixels.shape[0]).fit(_VIEW)
         self.surface.blit(_image(pixels, self._shown.size), self._shown)
         places = self._places()
-        for seat, place in places.items() if len(places) <= _MOST_TAGS else ():
-            tag = _rendered(str(seat), INK, 11, True)
-            box = tag.get_rect(bottomleft=self._cell(place).move(-3, 6).topright).clamp(self._shown)
-            self.surface.blit(tag, self.surface.fill(_BACKGROUND, box))
         if session.seat in places:
             ring = self._cell(places[session.seat]).inflate(10, 10)
             pygame.draw.rect(self.surface, (255, 255, 255), ring, 2, border_radius=8)
+        for seat, place in places.items() if len(places) <= _MOST_TAGS else ():
+            tag = _rendered(str(seat), INK, 11, True)
+            box = tag.get_rect(midbottom=self._cell(place).move(0, 2).midtop).clamp(self._shown)
+            self.surface.blit(tag, self.surface.fill(_BACKGROUND, box))
 
     def _chart(self, chart: panels.Chart, top: int) -> None:
         left = _PANEL.left + 26

@@ -1,5 +1,6 @@
 """One episode that is played, watched or replayed, with everything that it will leave behind."""
 
+import collections
 import zlib
 from collections.abc import Mapping
 from typing import Any, Self
@@ -40,6 +41,7 @@ class Session:
         self.replaying: Recording | None = None
         self._actions: list[np.ndarray] = []
         self._by_hand: list[int] = []
+        self._paid: dict[int, float] = collections.defaultdict(float)  # In frames played by hand.
         self._checksum = 0
 
     @classmethod
@@ -112,6 +114,8 @@ class Session:
         actions = self.match.step({} if action is None else {by_hand: action}, recorded)
         self._actions.append(actions.astype(np.int16))
         self._by_hand.append(by_hand)
+        if by_hand != NOBODY:
+            self._paid[by_hand] += float(self.match.level.reward(by_hand))
         self._checksum = zlib.crc32(self.match.level.read("STATE.PLAYERS"), self._checksum)
         self.panel.note(None if by_hand == NOBODY else by_hand)
         for name, fields in events.decoded(self.match.env) if self.prints_events else ():
@@ -128,8 +132,12 @@ class Session:
         cautions = list(self.cautions)
         if self.match.level.running:
             cautions.append(f"The episode was broken off after {self.match.frame:,} frames.")
-        if unscored := sorted(set(self._by_hand) - {NOBODY, *self.match.focal}):
-            cautions.append(f"Only focal players are scored, and player {unscored[0]} is not one.")
+        for seat, paid in sorted(self._paid.items()):
+            played = f"You played player {seat} for {self._by_hand.count(seat):,} frame(s)"
+            if seat not in self.match.focal:
+                cautions.append(f"{played} and were paid {paid:g}. Only focal players are scored.")
+            elif (count := len(self.match.focal)) > 1:
+                cautions.append(f"{played} and were paid {paid:g}. The means cover {count} seats.")
         return evaluation.of_results(
             self.world, self.config, "lua", [self.match.result()], cautions
         )

@@ -12,10 +12,12 @@ from normpot.human_players.session import Session
 
 _SPEEDS = (1, 2, 4, 8, 12, 20, 30, 60, 120, 240)  # Frames a second.
 _REFRESH = 60
+_LINGER = 3  # Seconds.
+_UNSEEN = ("offscreen", "dummy")
 _ARROWS = {"up": "w", "left": "a", "down": "s", "right": "d"}
 _FASTER = {"+": 1, "=": 1, "[+]": 1, "-": -1, "[-]": -1}
 _CONTROLS = (
-    *(("TAB", "next player"), ("V", "view"), ("P", "pause"), ("N", "one frame")),
+    *(("TAB or click", "another player"), ("V", "view"), ("P", "pause"), ("N", "one frame")),
     *(("+ −", "speed"), ("ESC", "quit")),
 )
 
@@ -30,7 +32,7 @@ def require_display() -> None:
         pygame.display.init()
     except pygame.error:
         raise problem from None
-    if not chosen and pygame.display.get_driver() in ("offscreen", "dummy"):
+    if not chosen and pygame.display.get_driver() in _UNSEEN:
         raise problem
 
 
@@ -104,9 +106,9 @@ class Window:
         elif event.type == pygame.QUIT:
             self.open = False
 
-    def draw(self) -> None:
+    def draw(self, notice: str = "") -> None:
         role = "playing" if self._by_hand else "watching"
-        pace = "paused" if self.paused else f"{self.speed} frames a second"
+        pace = notice or ("paused" if self.paused else f"{self.speed} frames a second")
         image = self.screen.draw(f"{role} player {self.session.seat} · {pace}", self._help)
         if (area := self._area()).size != screen.SIZE:
             self._display.fill(image.get_at((0, 0)))
@@ -114,8 +116,16 @@ class Window:
         self._display.blit(image, area)
         pygame.display.flip()
 
+    def _linger(self, notice: str, wanted: bool) -> None:
+        """Gives a person time to look, or until a key is pressed."""
+        end = time.monotonic() + _LINGER * (wanted and pygame.display.get_driver() not in _UNSEEN)
+        while time.monotonic() < end and not pygame.event.peek((pygame.KEYDOWN, pygame.QUIT)):
+            self.draw(notice)
+            time.sleep(0.05)
+
     def run(self) -> None:
         """Returns when the episode is over or the window is closed."""
+        self._linger("starts in a moment", self._by_hand and not self.paused)
         clock, stale = pygame.time.Clock(), True
         while self.open and self.session.running:
             if stale:
@@ -132,6 +142,7 @@ class Window:
                 self._step()
                 self._due += 1 / self.speed
             stale = bool(events) or self.session.match.frame != frame
+        self._linger("the episode is over", self.open)
 
     def close(self) -> None:
         pygame.display.quit()

@@ -90,7 +90,7 @@ class PettingZooEnv(pettingzoo.ParallelEnv):  # type: ignore[type-arg]
         return seen, rewards, terminated, truncated, {agent: {} for agent in seen}
 
     def render(self) -> Any:
-        return np.array(self._world.built.level.read("WORLD.RGB")) if self.render_mode else None
+        return self._world.picture() if self.render_mode else None
 
     def close(self) -> None:
         self.agents = []
@@ -108,5 +108,7 @@ def pettingzoo_env(
     """You act for every player, unless `config` names the focal ones and leaves residents."""
     door.require()
     parameters = get_world(world).config.of(config).without_residents(config)
+    if not parameters.focal_players:
+        raise InputError("there is no focal player to act for; set ego_index to a seat")
     mode = spaces.checked_render_mode(render_mode)
     return PettingZooEnv(world, parameters, seed, observations, mode)

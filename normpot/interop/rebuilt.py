@@ -4,6 +4,9 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from normpot.errors import InputError
 from normpot.parameters import checked_seed
 from normpot.world import WorldConfig
 
@@ -39,6 +42,11 @@ class Seeded:
             self.close()
         self.built.level.seed, self._episode = self._seed, self._episode + 1
         return self._episode - 1
+
+    def picture(self) -> np.ndarray:
+        if self._built is None or self._built.level.episode < 0:
+            raise InputError("there is nothing to render yet; call reset")
+        return np.array(self._built.level.read("WORLD.RGB"))
 
     def close(self) -> None:
         if self._built is not None:

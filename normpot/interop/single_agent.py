@@ -16,7 +16,7 @@ from normpot.substrates import builder, door
 
 class SingleAgent(dm_env.Environment):
     """It follows dm_env, not Melting Pot: the first step has no reward, and a time limit ends an
-    episode with a discount of 1. Death, or a world that has run out, ends it with 0.
+    episode with a discount of 1. A seat that the rules have finished ends it with 0.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class SingleAgent(dm_env.Environment):
         return (dm_env.transition if self._running else end)(reward, self._observation())
 
     def picture(self) -> np.ndarray:
-        return np.array(self._world.built.level.read("WORLD.RGB"))
+        return self._world.picture()
 
     def observation_spec(self) -> dict[str, dm_env.specs.Array]:
         return dict(self._observation_spec)

@@ -16,7 +16,7 @@ _MOST_POINTS = 400
 
 
 def _names(identities: list[int], most: int = 5) -> str:
-    more = f" and {len(identities) - most} more" * (len(identities) > most)
+    more = f" +{len(identities) - most}" * (len(identities) > most)
     return " ".join(f"#{identity}" for identity in identities[:most]) + more or "nobody"
 
 
@@ -76,6 +76,7 @@ class Panel(panels.Panel):
         return (
             {_role(role): sprites[f"role{role.value}"] for role in vocabulary.HONEST}
             | {place.replace("_", " "): ground[place] for place in places}
+            | {"mine": looks.layers()["lowerPhysical"]["mine_sign"]}
             | {"storm, or a busy med bay": looks.ORANGE, "broken generator": looks.RED}
         )
 
@@ -104,7 +105,7 @@ class Panel(panels.Panel):
             "Health": (one.health, GOOD),
         }
         return [
-            Heading(f"Colonist #{one.identity}"),
+            Heading(f"Player {seat} is colonist #{one.identity}"),
             Row("Role", _role(one.role) + disguise, BAD if disguise else INK),
             Row("Location", f"{place.replace('_', ' ')} ({one.x}, {one.y})"),
             *(Bar(name, level / 100, f"{level:.0f}", ink) for name, (level, ink) in vitals.items()),

@@ -43,6 +43,8 @@ class Panel(panels.Panel):
         super().__init__(match, policy)
         self._totals = [dict.fromkeys(_PARTS, 0.0) for _ in range(self.config.num_players)]
         self._zaps = collections.deque[Row](maxlen=9)
+        if not self.config.normative_gate:
+            self.about = "Stock rules: no colour is forbidden, and zaps freeze and then remove."
         self._look()
 
     def _look(self) -> None:
@@ -72,8 +74,8 @@ class Panel(panels.Panel):
         berries = zip(COLOR_NAMES, prefabs.stock().COLORS, strict=True)
         return {f"{name} berry or player": color for name, color in berries} | {
             "a player without a colour": (125, 125, 125),
-            "a zap": (252, 252, 106),
-            "Numbers mark players. A solid bar is a planting beam. Berries swell when ripe.": "",
+            "a zap": (253, 253, 253),
+            "The world view numbers the players. A solid bar is a planting beam. Berries swell when ripe.": "",
         }
 
     def _institution(self) -> list[panels.Widget]:
