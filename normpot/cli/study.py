@@ -7,7 +7,7 @@ import sys
 from normpot.cli import options
 from normpot.errors import InputError
 from normpot.studies import study as study_file
-from normpot.studies.settings import MAX_RUNS
+from normpot.studies.settings import MAX_RUNS, SNAPSHOT_SECONDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--snapshot-seconds",
         type=options.count("snapshot-seconds", 0, 10**9),
-        default=60,
+        default=SNAPSHOT_SECONDS,
         metavar="N",
-        help="how often a run in progress is saved; default: 60",
+        help="how often a run in progress is saved; default: %(default)s",
     )
     parser.add_argument(
         "--reuse",

@@ -129,6 +129,7 @@ class Painter:
             for arm, cell in cells.items():
                 handles[arm] = self._curve(axes, cell, metric, self.color[arm], len(arms) <= 2)
             axes.set_title(metric)
+            axes.locator_params(axis="x", nbins=5)
         figure.supxlabel(self._time, fontsize="medium")
         _legend(figure, handles, loc="outside upper center", ncols=min(len(arms), 5))
         return figure

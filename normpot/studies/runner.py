@@ -17,9 +17,9 @@ from normpot.errors import InputError
 from normpot.studies import jobs, pools
 from normpot.studies.folder import StudyFolder
 from normpot.studies.jobs import Batch
+from normpot.studies.settings import SNAPSHOT_SECONDS
 from normpot.studies.study import Study
 
-SNAPSHOT_SECONDS = 60
 GPU_BATCH = 128
 
 

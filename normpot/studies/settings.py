@@ -16,6 +16,7 @@ from normpot.world import World, WorldConfig
 
 MAX_RUNS = 100_000
 MAX_STEPS = 10**12
+SNAPSHOT_SECONDS = 60
 _ENGINES = ("lua", "jax")
 Trial = tuple[tuple[str, Any], ...]  # World parameters that change once training is over.
 

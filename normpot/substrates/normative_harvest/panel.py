@@ -75,7 +75,7 @@ class Panel(panels.Panel):
         return {f"{name} berry or player": color for name, color in berries} | {
             "a player without a colour": (125, 125, 125),
             "a zap": (253, 253, 253),
-            "The world view numbers the players. A solid bar is a planting beam. Berries swell when ripe.": "",
+            "Solid bars are planting beams, and ripe berries are larger.": "",
         }
 
     def _institution(self) -> list[panels.Widget]:
