@@ -68,7 +68,7 @@ def test_melting_pots_builder_cuts_the_table_as_ours_does():
     seen = []
     for env in (theirs, normpot.build("survival", **CLIFF)):
         env.reset()
-        seen.append([dict(own) for own in env.step([10, 2]).observation])
+        seen.append([dict(own) for own in env.step([10, 0]).observation])
     np.testing.assert_equal(*seen)
 
 
