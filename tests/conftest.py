@@ -7,6 +7,14 @@ import pytest
 
 from normpot import cli, runtime
 
+# Tests spend most of their time compiling, which these halve. `XLA_FLAGS= make test` compiles as
+# users do, and so does `.ci/check-install`.
+QUICK_COMPILATION = (
+    "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1"
+    " --xla_llvm_disable_expensive_passes=true"
+)
+os.environ.setdefault("XLA_FLAGS", QUICK_COMPILATION)
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 runtime.configure()
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
