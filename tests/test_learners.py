@@ -16,6 +16,7 @@ from normpot.agents.policy import sample
 from normpot.jax_engine import chance
 from normpot.jax_engine.environment import episode_stream
 from normpot.registry import get_world
+from normpot.studies import snapshots
 from normpot.studies.settings import Cell
 
 CORRIDOR = {"ascii_map": "P1PP\nPP2P\nPPP3", "num_players": 2, "episode_timesteps": 20}
@@ -131,6 +132,17 @@ def test_the_learner_speaks_acme_and_a_restored_one_goes_on_alike():
     second.step()
     assert same(*first.get_variables(["policy"]), second.policy())
     assert [(row["steps"], row["updates"]) for row in log] == [(256, 1), (512, 2)]
+
+
+def test_a_snapshot_of_a_later_format_asks_for_an_upgrade(tmp_path, monkeypatch):
+    student = training.make_learner([(recipe("cue", agent="recurrent_ppo", cue_frames=1), 0)])
+    store = snapshots.Store(tmp_path, student)
+    with monkeypatch.context() as patch:
+        patch.setattr(snapshots, "FORMAT_VERSION", 2)
+        store.save([7])
+        assert store.restore() == [7]
+    with pytest.raises(RuntimeError, match="newer normpot"):
+        store.restore()
 
 
 def test_a_diverged_learner_hands_out_no_policy():

@@ -49,6 +49,10 @@ class Store:
                 raise RuntimeError(
                     f"the snapshot {self._folder} is damaged; delete it to train this run anew"
                 ) from error
+        if saved.notes["format_version"] > FORMAT_VERSION:
+            raise RuntimeError(
+                f"the snapshot {self._folder} was written by a newer normpot; upgrade to read it"
+            )
         arrays = [saved.arrays.get(str(place), empty) for place, empty in enumerate(fresh)]
         self._learner.restore(saved.notes | {"arrays": arrays})
         return saved.notes["curves"]
