@@ -33,12 +33,9 @@ class Match:
         self.focal: Sequence[int] = env.config.focal_players
         self.frame = 0
 
-    def _start(self, episode: int) -> dm_env.TimeStep:
-        self.level.episode = episode - 1
-        return self.env.reset()
-
     def begin(self, episode: int = 0) -> None:
-        self.timestep, self.frame = self._start(episode), 0
+        self.level.episode = episode - 1
+        self.timestep, self.frame = self.env.reset(), 0
         self.actor = self._actor_for((self.level.seed + _STRIDE * episode) % 2**32)
         self.actor.observe_first(self.timestep)
 

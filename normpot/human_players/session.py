@@ -13,7 +13,7 @@ from normpot.errors import InputError, unknown
 from normpot.human_players.panels import Panel
 from normpot.human_players.recordings import NOBODY, Recording
 from normpot.registry import get_world
-from normpot.substrates import door, events
+from normpot.substrates import builder, door, events
 from normpot.substrates.tables import PICTURES
 from normpot.world import World, WorldConfig
 
@@ -99,8 +99,7 @@ class Session:
         return bool(self.match.level.running and left)
 
     def picture(self) -> np.ndarray:
-        name = self.view if self.view.startswith("WORLD.") else f"{self.seat + 1}.{self.view}"
-        pixels: np.ndarray = self.match.level.read(name)
+        pixels: np.ndarray = self.match.level.read(builder.lab2d_name(self.seat, self.view))
         return pixels
 
     def step(self, action: int | None = None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from normpot.errors import InputError
 from normpot.institutions.config import InstitutionConfig
 from normpot.substrates import stock
-from normpot.substrates.components import Prefab, component, named
+from normpot.substrates.components import Prefab, accounts, component, named, sanctions
 
 SIGNAL = "POSTED_RULE"
 
@@ -66,18 +66,10 @@ class GovernedRecipe(stock.Recipe):
         harmless = {"removeHitPlayer": False, "penaltyForBeingZapped": 0, "rewardForZapping": 0}
         first_zapper = component("FirstZapper", **zapper["kwargs"] | harmless)
         parts = [first_zapper if part is zapper else part for part in avatar["components"]]
-        parts += [
-            component("ActionRecorder"),
-            component("ImmunityTracker", immunityCooldown=config.immunity_cooldown),
-            component("NormativeRewardTracker", alphaInReward=config.alpha_in_reward),
-            component(
-                "SimpleZapSanction",
-                penalty=config.sanction_penalty,
-                alpha=config.alpha_value,
-                beta=config.beta_value,
-            ),
-            component("ZapCostApplier", cost=config.c_value),
-        ]
+        parts += accounts(config.immunity_cooldown, config.alpha_in_reward)
+        parts += sanctions(
+            config.sanction_penalty, config.alpha_value, config.beta_value, config.c_value
+        )
         if config.enable_treatment_condition:
             parts.append(component("InstitutionalObserver", observation=SIGNAL))
         return avatar | {"components": parts}

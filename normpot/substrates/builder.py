@@ -43,6 +43,11 @@ def flattened(settings: Mapping[str, Any], component_module: str) -> dict[str, s
     return flat
 
 
+def lab2d_name(player: int, name: str) -> str:
+    """Returns dmlab2d's name for an observation as this player has it."""
+    return name if name.startswith("WORLD.") else f"{player + 1}.{name}"
+
+
 class Level:
     """A running Lua level, addressed by player index and discrete action."""
 
@@ -94,6 +99,12 @@ class Level:
 
     def observe(self, player: int, names: Collection[str]) -> Observation:
         return {name: self.read(f"{player + 1}.{name}") for name in names}
+
+    def observe_all(self, players: Sequence[int], names: Collection[str]) -> list[Observation]:
+        """What all of them share is rendered once."""
+        shared = {name: self.read(name) for name in names if name.startswith("WORLD.")}
+        own = [name for name in names if name not in shared]
+        return [self.observe(player, own) | shared for player in players]
 
     def reward(self, player: int) -> np.ndarray:
         return self.read(f"{player + 1}.REWARD")
@@ -172,17 +183,14 @@ class AllPlayers(LevelEnvironment):
 
     def __init__(self, level: Level, observations: Collection[str]) -> None:
         super().__init__(level, range(level.num_players))
-        self._shared = [name for name in observations if name.startswith("WORLD.")]
-        self._own = [name for name in observations if name not in self._shared]
+        self._names = sorted(observations, key=lambda name: name.startswith("WORLD."))
 
     def observation(self) -> list[Observation]:
-        shared = {name: self.level.read(name) for name in self._shared}
-        return [self.level.observe(seat, self._own) | shared for seat in self._seats]
+        return self.level.observe_all(self._seats, self._names)
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
-        shared = {name: self.level.spec(name) for name in self._shared}
         return [
-            {name: self.level.spec(f"{seat + 1}.{name}") for name in self._own} | shared
+            {name: self.level.spec(lab2d_name(seat, name)) for name in self._names}
             for seat in self._seats
         ]
 

@@ -8,7 +8,7 @@ import dm_env
 import numpy as np
 
 from normpot.errors import unknown
-from normpot.substrates.builder import Level, LevelEnvironment, Observation
+from normpot.substrates.builder import Level, LevelEnvironment, Observation, lab2d_name
 
 Stacked = dict[str, np.ndarray]  # Observations and REWARD, each with a first axis of players.
 Columns = Mapping[str, tuple[int, ...]]  # Each observation's shape, in the table's order.
@@ -80,5 +80,5 @@ class TableEnvironment(LevelEnvironment):
             if name in self._cuts
         }
         for name in self._pictures:
-            specs[name] = self.level.spec(name if name.startswith("WORLD.") else f"1.{name}")
+            specs[name] = self.level.spec(lab2d_name(0, name))
         return [dict(specs) for _ in self._seats]

@@ -17,6 +17,7 @@ PHASES = (
     ("planner",),
     ("voice",),
 )
+CHOOSERS = {"goal": "reflective", "voice": "voice"}  # PPO's networks, and the part that each is.
 GIVEN_PHASES = 2  # Their weights are written down, so they take no ticks.
 STEPS = 200_000
 

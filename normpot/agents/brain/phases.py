@@ -43,7 +43,7 @@ class Upbringing(acme.Learner):
     def _begin_phase(self) -> None:
         weights, memories = self.stages[-1]
         weights = dict(weights)
-        for number, (kind, part) in enumerate((("goal", "reflective"), ("voice", "voice"))):
+        for number, (kind, part) in enumerate(config.CHOOSERS.items()):
             if part in config.PHASES[len(self.stages)]:
                 key = jax.random.wrap_key_data(jax.numpy.array([self._seed, number], np.uint32))
                 weights[kind] = reflective.network(kind, self._settings).initial_weights(key)

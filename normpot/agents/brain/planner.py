@@ -59,7 +59,7 @@ def _grid(side: int) -> Any:
     return sparse.csr_array(sparse.kronsum(line, line))
 
 
-def _routes(memory: SpatialMemory, state: AgentBrainState) -> list[list[int]]:
+def _routes(memory: SpatialMemory, state: AgentBrainState, chances: np.ndarray) -> list[list[int]]:
     """Returns the cheapest ways to the likeliest food, and to the nearest unseen cell."""
     (x, y), grid = state.sees.position, _grid(memory.side)
     costs = 1 + (4 + 8 * state.internal_state.fear) * memory.harms
@@ -70,7 +70,7 @@ def _routes(memory: SpatialMemory, state: AgentBrainState) -> list[list[int]]:
     distances, before = csgraph.dijkstra(
         grid, indices=start, return_predecessors=True, limit=2 * _HORIZON
     )
-    promise = memory.chance_of_food(state.time).ravel() / (distances + _SETTING_OUT)
+    promise = chances.ravel() / (distances + _SETTING_OUT)
     ends = [end for end in np.argsort(-promise, kind="stable")[: _ROUTES - 1] if promise[end] > 0]
     unseen = np.where(memory.tile.ravel() == 0, distances, np.inf)
     ends += [unseen.argmin()] * bool(unseen.min() < np.inf)
@@ -108,13 +108,14 @@ def plan(
     weights: Weights, state: AgentBrainState, memory: SpatialMemory, threshold: float
 ) -> Plan | None:
     """Returns the route that gains most in a tick, if it gains enough and is not a short one."""
-    routes, (fear, hunger, curiosity, _) = _routes(memory, state), state.internal_state
+    chances = memory.chance_of_food(state.time)
+    routes, (fear, hunger, curiosity, _) = _routes(memory, state, chances), state.internal_state
     foods = [memory.food.item(route[-1]) if route else state.sees.here for route in routes]
     trials = np.full((_ROUTES, world_model.STATE + len(FOODS) + _HORIZON), -1, np.float32)
     for trial, route, food in zip(trials, routes, foods, strict=False):
         known = [*world_model.body(state.sees.internal), *(food == kind for kind in FOODS)]
         trial[: len(known) + len(route)] = [*known, *memory.harms.ravel()[route].tolist()]
-    chances, best = memory.chance_of_food(state.time), (0.0, -1)
+    best = (0.0, -1)
     imagined = np.asarray(_imagine(weights, trials)).tolist()
     for place, (route, food) in enumerate(zip(routes, foods, strict=True)):
         on_the_way, meal, relief = imagined[place]

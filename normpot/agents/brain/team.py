@@ -7,7 +7,7 @@ import numpy as np
 
 from normpot.agents import teams
 from normpot.agents.brain import fast, goals, perception, reflex, summary
-from normpot.agents.brain.config import BrainConfig
+from normpot.agents.brain.config import CHOOSERS, BrainConfig
 from normpot.agents.brain.goals import NO_GOAL, Goal
 from normpot.agents.brain.spatial import SpatialMemory
 from normpot.agents.brain.state import AgentBrainState
@@ -41,7 +41,7 @@ class Brains(teams.Team):
             from normpot.agents.brain.reflective import Chooser
 
             self._model = jax.device_put(weights.get("model"))
-            for kind, part in (("goal", "reflective"), ("voice", "voice")):
+            for kind, part in CHOOSERS.items():
                 if part in parts:
                     self.choosers[kind] = Chooser(kind, settings, weights[kind])
 

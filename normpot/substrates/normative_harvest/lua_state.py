@@ -41,10 +41,15 @@ class _Fields(NamedTuple):
     berries: jax.Array
 
 
+def _cuts(num_players: int) -> np.ndarray:
+    """Returns where a snapshot's rule, institution, beam ranks and harvest end."""
+    sizes = (4, num_players * len(INSTITUTION_COLUMNS), NUM_COLORS, num_players * len(_HARVEST))
+    return np.cumsum(sizes)
+
+
 def _fields(arena: Arena, flat: jax.Array) -> _Fields:
     count = arena.num_players
-    sizes = (4, count * len(INSTITUTION_COLUMNS), NUM_COLORS, count * len(_HARVEST))
-    rule, institution, beam_rank, harvest, berries = jnp.split(flat, np.cumsum(sizes))
+    rule, institution, beam_rank, harvest, berries = jnp.split(flat, _cuts(count))
     amounts = dict(zip(INSTITUTION_COLUMNS, institution.reshape(count, -1).T, strict=True))
     amounts |= zip(_HARVEST, harvest.reshape(count, -1).T, strict=True)
     return _Fields(
@@ -58,8 +63,7 @@ def _fields(arena: Arena, flat: jax.Array) -> _Fields:
 
 def as_dicts(num_players: int, flat: np.ndarray) -> tuple[list[int], list[dict[str, float]]]:
     """Returns STATE.RULE and each player's columns, without JAX."""
-    sizes = (4, num_players * len(INSTITUTION_COLUMNS), NUM_COLORS, num_players * len(_HARVEST))
-    rule, institution, _, harvest, _ = np.split(flat, np.cumsum(sizes))
+    rule, institution, _, harvest, _ = np.split(flat, _cuts(num_players))
     rows = np.hstack([part.reshape(num_players, -1) for part in (institution, harvest)]).tolist()
     players = [dict(zip(INSTITUTION_COLUMNS + _HARVEST, row, strict=True)) for row in rows]
     return rule.astype(int).tolist(), players

@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 from normpot.substrates import builder, door
-from normpot.substrates.components import Prefab, component, named
+from normpot.substrates.components import Prefab, accounts, component, named, sanctions
 from normpot.substrates.definition import Definition
 from normpot.substrates.normative_harvest.config import HarvestConfig
 
@@ -50,22 +50,12 @@ def _berry(color: int, config: HarvestConfig) -> Prefab:
 def _avatar(player: int, config: HarvestConfig) -> Prefab:
     avatar = stock().create_avatar_object(player, most_tasty_berry_idx=0)
     avatar = _swap(avatar, ColorZapper="SeededColorZapper")
-    avatar["components"] += [
-        component("ActionRecorder"),
-        component("ImmunityTracker", immunityCooldown=config.immunity_cooldown),
-        component("NormativeRewardTracker", alphaInReward=config.alpha_in_reward),
-    ]
+    avatar["components"] += accounts(config.immunity_cooldown, config.alpha_in_reward)
     if config.normative_gate:
         avatar = _swap(avatar, Zapper="FirstZapper")
-        avatar["components"] += [
-            component(
-                "SimpleZapSanction",
-                penalty=config.sanction_penalty,
-                alpha=config.alpha_value,
-                beta=config.beta_charged,
-            ),
-            component("ZapCostApplier", cost=config.c_charged),
-        ]
+        avatar["components"] += sanctions(
+            config.sanction_penalty, config.alpha_value, config.beta_charged, config.c_charged
+        )
     if config.enable_treatment_condition:
         avatar["components"].append(component("InstitutionalObserver"))
     return avatar

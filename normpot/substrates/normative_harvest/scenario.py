@@ -180,9 +180,7 @@ class HarvestScenario(builder.LevelEnvironment):
         return self._actions[self._seats]
 
     def observation(self) -> list[builder.Observation]:
-        shared = {name: self.level.read(name) for name in self._from_lua if name == "WORLD.RGB"}
-        personal = [name for name in self._from_lua if name not in shared]
-        seen = [self.level.observe(seat, personal) | shared for seat in self._seats]
+        seen = self.level.observe_all(self._seats, self._from_lua)
         for name, values in zip(self._from_jax, map(np.array, self._views), strict=True):
             for place, own in enumerate(seen):
                 own[name] = values[place, ...]
@@ -192,10 +190,7 @@ class HarvestScenario(builder.LevelEnvironment):
         shape = (observation.SIDE, observation.SIDE, len(observation.CHANNELS))
         kinds = dict.fromkeys(self._from_jax, ((), np.int32)) | {"SYMBOLIC": (shape, np.uint8)}
         return [
-            {name: self._lua_spec(seat, name) for name in self._from_lua}
+            {name: self.level.spec(builder.lab2d_name(seat, name)) for name in self._from_lua}
             | {name: dm_env.specs.Array(*kinds[name], name) for name in self._from_jax}
             for seat in self._seats
         ]
-
-    def _lua_spec(self, seat: int, name: str) -> dm_env.specs.Array:
-        return self.level.spec(name if name.startswith("WORLD.") else f"{seat + 1}.{name}")
