@@ -7,8 +7,8 @@ import pytest
 
 from normpot import cli, runtime
 
-# Tests spend most of their time compiling, which these halve. `XLA_FLAGS= make test` compiles as
-# users do, and so does `.ci/check-install`.
+# Tests spend most of their time compiling, which these shorten. `XLA_FLAGS= make test` compiles
+# as users do, and so does `.ci/check-install`.
 QUICK_COMPILATION = (
     "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1"
     " --xla_llvm_disable_expensive_passes=true"
