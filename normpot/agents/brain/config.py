@@ -37,11 +37,15 @@ class BrainConfig(LearnerConfig):
         _serving(("reflex_threshold",), "reflex"),
         _serving(("long_term_capacity",), "long_term"),
         Idle(
-            ("discount", "gae_lambda", "entropy_cost", "death_cost"),
+            ("discount", "gae_lambda", "entropy_cost", "death_cost", "bootstrap"),
             "while learning_rate is 0",
             lambda config, _: not config.learning_rate,
         ),
-        Idle(("gae_lambda",), "while discount is 0", lambda config, _: not config.discount),
+        Idle(
+            ("gae_lambda", "bootstrap"),
+            "while discount is 0",
+            lambda config, _: not config.discount,
+        ),
     )
 
     reflective_interval: int = _ticks(5, "Ticks between the reflective layer's turns.")
@@ -60,6 +64,7 @@ class BrainConfig(LearnerConfig):
     gae_lambda: float = parameter(0.7, "λ of the advantage estimate.", 0, 1)
     entropy_cost: float = parameter(0.01, "Weight of the entropy bonus; it falls likewise.", 0, 10)
     hidden_size: int = parameter(64, "Units in each of PPO's two hidden layers.", 1, 4096)
+    bootstrap: bool = parameter(True, "Value an episode's end as if life went on, and not at 0.")
 
     def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:
         if getattr(world, "phase", None):

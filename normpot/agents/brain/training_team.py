@@ -62,9 +62,9 @@ class TrainingBrains(Brains):
                 self.choosers[kind].learn(waiting[:size], self._remaining(), seed)
                 del waiting[:size]
 
-    def _cut_off(self) -> None:
+    def _cut_off(self, goes_on: bool = True) -> None:
         """A life is valued as if it went on, unless it is too short ever to have a next turn."""
-        goes_on = self.time > self.settings.reflective_interval
+        goes_on &= self.time > self.settings.reflective_interval
         for kind in self.choosers if self.living else ():
             for seat, decision in enumerate(Brains._choose(self, kind)):
                 self._diaries[seat][kind].close(goes_on * decision.value)
@@ -72,7 +72,7 @@ class TrainingBrains(Brains):
     def learn(self, seen: Stacked, last: bool) -> None:
         super().learn(seen, last)
         if last:
-            self._cut_off()
+            self._cut_off(goes_on=self.settings.bootstrap)
         self._study(least=2**31)
 
     def finish(self) -> None:
