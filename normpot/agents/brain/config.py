@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from normpot.core.agents import LearnerConfig, PPOConfig, Training
 from normpot.core.config import WorldConfig
@@ -14,14 +14,13 @@ from normpot.substrates.survival.brain_parts import parts as parts
 
 CHOOSERS = {"goal": "reflective", "voice": "voice"}  # PPO's networks, and the part that each is.
 GIVEN_PHASES = 2  # Their weights are written down, so they take no ticks.
-STEPS = 200_000
 
 
 def _ticks(default: int, doc: str) -> Any:
     return parameter(default, doc, 1, 10**6)
 
 
-def _serving(names: tuple[str, ...], *needed: str) -> Idle[Any, Training]:
+def serving(names: tuple[str, ...], *needed: str) -> Idle[Any, Training]:
     """Declares settings that act only in a brain that has all of the `needed` parts."""
     return Idle(
         names,
@@ -32,10 +31,11 @@ def _serving(names: tuple[str, ...], *needed: str) -> Idle[Any, Training]:
 
 @dataclasses.dataclass(frozen=True)
 class BrainConfig(LearnerConfig):
+    STEPS: ClassVar[int] = 200_000
     IDLE = (
-        _serving(("planning_interval", "planner_threshold"), "planner", "fast"),
-        _serving(("reflex_threshold",), "reflex"),
-        _serving(("long_term_capacity",), "long_term"),
+        serving(("planning_interval", "planner_threshold"), "planner", "fast"),
+        serving(("reflex_threshold",), "reflex"),
+        serving(("long_term_capacity",), "long_term"),
         Idle(
             ("discount", "gae_lambda", "entropy_cost", "death_cost", "bootstrap"),
             "while learning_rate is 0",
@@ -69,7 +69,7 @@ class BrainConfig(LearnerConfig):
     def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:
         if getattr(world, "phase", None):
             raise InputError("phase is for evaluation; in a study, write evaluate = { phase = N }")
-        steps = steps if "steps" in given else STEPS
+        steps = steps if "steps" in given else self.STEPS
         if len(set(self.phase_ends(steps))) <= len(PHASES) - GIVEN_PHASES:
             raise InputError("a phase would get no ticks; raise steps, or change voice_share")
         return self, steps

@@ -53,7 +53,7 @@ NETWORK = Wired(
 _NOWHERE = [0.0] * 4
 
 
-def _towards(offset: Cell) -> list[float]:
+def towards(offset: Cell) -> list[float]:
     """1 for the way that gains most, and a little less for another that gains."""
     gains = [x * offset[0] + y * offset[1] for x, y in STEPS]
     return [0.0 if gain <= 0 else 1.0 if gain == max(gains) else 0.9 for gain in gains]
@@ -72,8 +72,8 @@ def _senses(state: AgentBrainState, goal: Goal) -> list[float]:
     # One shove stuns. To keep shoving would be to starve in front of the mob.
     faces_mob = sees.beside[sees.facing] == Tile.MOB and state.last_action != Action.USE
     return [
-        *(_towards(food) if food else _NOWHERE),
-        *([threat * way for way in _towards(mob)] if mob else _NOWHERE),
+        *(towards(food) if food else _NOWHERE),
+        *([threat * way for way in towards(mob)] if mob else _NOWHERE),
         *[tile in _NO_WAY for tile in sees.beside],
         *[min(state.spatial.harm(cell), 2) for cell in cells],
         *[last == move for move in MOVES],

@@ -13,7 +13,7 @@ from normpot.substrates.survival.vocabulary import SYMBOLS, Action, Tile
 
 TABLES = ("action_stats", "state_action_pairs", "vocal_meanings", "danger_tags")
 _BASELINE_TICKS = 2000  # Roughly, that the baseline averages over.
-_ACTIONS = [action.name.lower() for action in Action]
+ACTIONS = [action.name.lower() for action in Action]
 NAMES = {tile: tile.name.lower() for tile in Tile}
 
 
@@ -34,10 +34,12 @@ class Record(NamedTuple):
     n: int = 0
     success_rate: float = 0.0  # The share of outcomes above the baseline.
 
-    def after(self, outcome: float) -> "Record":
+    def after(self, outcome: float, horizon: float = math.inf) -> "Record":
+        """Beyond `horizon` outcomes, the older ones fade."""
         mean, n, rate = self
+        weight = min(n + 1, horizon)
         return Record(
-            mean + (outcome - mean) / (n + 1), n + 1, rate + ((outcome > 0) - rate) / (n + 1)
+            mean + (outcome - mean) / weight, n + 1, rate + ((outcome > 0) - rate) / weight
         )
 
     @property
@@ -60,18 +62,21 @@ class LongTermMemory:
         self.ticks += 1
         self.baseline += (reward - self.baseline) / min(self.ticks, _BASELINE_TICKS)
 
-    def _note(self, name: str, key: str, outcome: float) -> None:
+    def note(self, name: str, key: str, outcome: float, horizon: float = math.inf) -> None:
         table = self.tables[name]
-        table[key] = table.pop(key, _UNKNOWN).after(outcome)
+        table[key] = table.pop(key, _UNKNOWN).after(outcome, horizon)
+
+    def record(self, name: str, key: str) -> Record:
+        return self.tables[name].get(key, _UNKNOWN)
 
     def credit(self, moment: Moment, outcome: float) -> None:
-        self._note("action_stats", _ACTIONS[moment.action], outcome)
+        self.note("action_stats", ACTIONS[moment.action], outcome)
         for tag in moment.tags:
-            self._note("danger_tags", tag, outcome)
+            self.note("danger_tags", tag, outcome)
         for symbol in moment.heard:
-            self._note("vocal_meanings", SYMBOLS[symbol - 1], outcome)
+            self.note("vocal_meanings", SYMBOLS[symbol - 1], outcome)
         if moment.choice:
-            self._note("state_action_pairs", moment.choice, outcome)
+            self.note("state_action_pairs", moment.choice, outcome)
             if len(pairs := self.tables["state_action_pairs"]) > self._capacity:
                 del pairs[next(iter(pairs))]
 

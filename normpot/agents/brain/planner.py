@@ -1,7 +1,7 @@
 """The planning PFC: finds routes on the remembered map, and tries them out in the world model."""
 
 import functools
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,7 @@ from normpot.substrates.survival.vocabulary import FOODS, HAZARDS, SIGHT, STEPS,
 
 _ROUTES, _HORIZON = 10, 40
 _NEAR = 2  # Steps. The faster layers manage so much themselves.
-_SETTING_OUT = 10  # Ticks added to a route's length, so that a short one need not win.
+SETTING_OUT = 10  # Ticks added to a route's length, so that a short one need not win.
 _DETOUR = 10  # Steps that it would walk to get round a mob in sight.
 _NO_WAY = np.isin(np.arange(len(Tile) + 1), (Tile.WALL, *HAZARDS))
 
@@ -33,6 +33,11 @@ class Plan:
 
     def __init__(self, route: list[Cell], food: Tile | None) -> None:
         self.route, self.food, self._next = route, food, 0
+
+    @classmethod
+    def along(cls, route: list[int], side: int, food: int) -> Self:
+        """Takes one of `cheapest_routes`, and the code of the food at its end or 0."""
+        return cls([(cell % side, cell // side) for cell in route], Tile(food) if food else None)
 
     def goal(self, sees: Perception) -> Goal | None:
         """Returns None once the food is eaten or seen to be gone, or the route is at its end."""
@@ -59,18 +64,20 @@ def _grid(side: int) -> Any:
     return sparse.csr_array(sparse.kronsum(line, line))
 
 
-def _routes(memory: SpatialMemory, state: AgentBrainState, chances: np.ndarray) -> list[list[int]]:
-    """Returns the cheapest ways to the likeliest food, and to the nearest unseen cell."""
-    (x, y), grid = state.sees.position, _grid(memory.side)
-    costs = 1 + (4 + 8 * state.internal_state.fear) * memory.harms
-    costs[_NO_WAY[memory.tile]] = np.inf
-    if mob := state.sees.nearest.get(Tile.MOB):
+def cheapest_routes(
+    memory: SpatialMemory, sees: Perception, costs: np.ndarray, chances: np.ndarray, limit: float
+) -> list[list[int]]:
+    """Returns the cheapest ways to the likeliest food, and to the nearest unseen cell.
+
+    `costs` are of entering each cell, and gain a detour round a mob in sight. No route costs more
+    than `limit`. A route lists cells as y × side + x, without the one that it starts from.
+    """
+    (x, y), grid = sees.position, _grid(memory.side)
+    if mob := sees.nearest.get(Tile.MOB):
         costs[y + mob[1], x + mob[0]] += _DETOUR
     start, grid.data = y * memory.side + x, costs.ravel()[grid.indices]
-    distances, before = csgraph.dijkstra(
-        grid, indices=start, return_predecessors=True, limit=2 * _HORIZON
-    )
-    promise = chances.ravel() / (distances + _SETTING_OUT)
+    distances, before = csgraph.dijkstra(grid, indices=start, return_predecessors=True, limit=limit)
+    promise = chances.ravel() / (distances + SETTING_OUT)
     ends = [end for end in np.argsort(-promise, kind="stable")[: _ROUTES - 1] if promise[end] > 0]
     unseen = np.where(memory.tile.ravel() == 0, distances, np.inf)
     ends += [unseen.argmin()] * bool(unseen.min() < np.inf)
@@ -104,19 +111,34 @@ def _imagine(weights: Weights, trials: jax.Array) -> jax.Array:
     return jnp.stack([rewards.sum(axis=0), reward, arrived[:, 1] - fed[:, 1]], axis=1)
 
 
+def foods_at_the_ends(
+    memory: SpatialMemory, sees: Perception, routes: list[list[int]]
+) -> list[int]:
+    return [memory.food.item(route[-1]) if route else sees.here for route in routes]
+
+
+def imagine(
+    weights: Weights, sees: Perception, routes: list[list[int]], foods: list[int], harms: np.ndarray
+) -> list[list[float]]:
+    """Returns, for each route, the rewards on the way, the meal's, and the hunger it stills."""
+    trials = np.full((_ROUTES, world_model.STATE + len(FOODS) + _HORIZON), -1, np.float32)
+    for trial, route, food in zip(trials, routes, foods, strict=False):
+        known = [*world_model.body(sees.internal), *(food == kind for kind in FOODS)]
+        trial[: len(known) + len(route)] = [*known, *harms.ravel()[route].tolist()]
+    imagined: list[list[float]] = np.asarray(_imagine(weights, trials)).tolist()
+    return imagined[: len(routes)]
+
+
 def plan(
     weights: Weights, state: AgentBrainState, memory: SpatialMemory, threshold: float
 ) -> Plan | None:
     """Returns the route that gains most in a tick, if it gains enough and is not a short one."""
-    chances = memory.chance_of_food(state.time)
-    routes, (fear, hunger, curiosity, _) = _routes(memory, state, chances), state.internal_state
-    foods = [memory.food.item(route[-1]) if route else state.sees.here for route in routes]
-    trials = np.full((_ROUTES, world_model.STATE + len(FOODS) + _HORIZON), -1, np.float32)
-    for trial, route, food in zip(trials, routes, foods, strict=False):
-        known = [*world_model.body(state.sees.internal), *(food == kind for kind in FOODS)]
-        trial[: len(known) + len(route)] = [*known, *memory.harms.ravel()[route].tolist()]
-    best = (0.0, -1)
-    imagined = np.asarray(_imagine(weights, trials)).tolist()
+    chances, (fear, hunger, curiosity, _) = memory.chance_of_food(state.time), state.internal_state
+    costs = 1 + (4 + 8 * fear) * memory.harms
+    costs[_NO_WAY[memory.tile]] = np.inf
+    routes = cheapest_routes(memory, state.sees, costs, chances, limit=2 * _HORIZON)
+    foods = foods_at_the_ends(memory, state.sees, routes)
+    imagined, best = imagine(weights, state.sees, routes, foods, memory.harms), (0.0, -1)
     for place, (route, food) in enumerate(zip(routes, foods, strict=True)):
         on_the_way, meal, relief = imagined[place]
         gain = (1 + fear) * min(on_the_way, 0)
@@ -126,8 +148,7 @@ def plan(
         elif route:
             gain += curiosity + hunger
         if gain > threshold:
-            best = max(best, (gain / (len(route) + _SETTING_OUT), place))
+            best = max(best, (gain / (len(route) + SETTING_OUT), place))
     if (place := best[1]) < 0 or len(routes[place]) <= _NEAR:
         return None
-    cells = [(cell % memory.side, cell // memory.side) for cell in routes[place]]
-    return Plan(cells, Tile(foods[place]) if foods[place] else None)
+    return Plan.along(routes[place], memory.side, foods[place])

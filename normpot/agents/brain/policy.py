@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -25,15 +25,21 @@ def check_memories(memories: Any, settings: BrainConfig) -> None:
         AgentBrainState(settings, PARTS, {key: stored[key] for key in ("long_term", "spatial")})
 
 
-def shapes(name: str, settings: BrainConfig) -> Mapping[str, tuple[int, ...]]:
-    return world_model.SHAPES if name == "model" else reflective.network(name, settings).shapes()
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class TrainedBrain:
     settings: BrainConfig
     stages: tuple[Stage, ...]
     untrained: str | None = None  # A part that was off in training, and so stays off.
+
+    settings_type: ClassVar[type[BrainConfig]] = BrainConfig
+    team_type: ClassVar[type[Brains]] = Brains
+
+    @staticmethod
+    def shapes(network: str, settings: Any, players: int) -> Mapping[str, tuple[int, ...]]:
+        """Returns the shape of each array of a network's weights, among so many `players`."""
+        if network == "model":
+            return world_model.SHAPES
+        return reflective.network(network, settings).shapes()
 
     @property
     def num_seats(self) -> int:
@@ -63,7 +69,7 @@ class TrainedBrain:
         parts = config.parts(phase, without) - {self.untrained}
         if "model" not in weights:
             parts -= {"planner"}
-        return Brains(self.settings, parts, seed, weights, memories)
+        return self.team_type(self.settings, parts, seed, weights, memories)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         stages = [{"networks": list(one.weights), "memories": one.memories} for one in self.stages]
@@ -77,11 +83,11 @@ class TrainedBrain:
 
     @classmethod
     def restored(cls, notes: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        settings, stages = BrainConfig.of(notes["settings"]), []
+        settings, stages = cls.settings_type.of(notes["settings"]), []
         for phase, stage in enumerate(notes["stages"], start=1):
             weights: dict[str, Any] = {network: {} for network in stage["networks"]}
             for network, own in weights.items():
-                for name, shape in shapes(network, settings).items():
+                for name, shape in cls.shapes(network, settings, notes.get("players", 1)).items():
                     own[name] = arrays[f"phase{phase}_{network}_{name}"]
                     if own[name].shape != shape or not np.isfinite(own[name]).all():
                         raise ValueError(f"the weights of phase {phase} are malformed")

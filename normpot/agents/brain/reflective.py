@@ -14,6 +14,7 @@ from normpot.agents.brain.config import BrainConfig
 from normpot.agents.networks import OFFSETS, Network, Weights
 from normpot.agents.policy import sample
 from normpot.core import random_keys
+from normpot.core.agents import PPOConfig
 from normpot.substrates.survival.vocabulary import SYMBOLS
 
 # Added to the logits. A new voice is silent half of the time; then come the symbols.
@@ -37,7 +38,8 @@ class Decision(NamedTuple):
 @functools.partial(jax.jit, static_argnums=0)
 def _decide(net: Network, weights: Weights, rows: jax.Array) -> jax.Array:
     """One array goes in and one comes out, since each costs more than the arithmetic."""
-    states, offsets, uniform = jnp.split(rows, [summary.SIZE, rows.shape[1] - 1], axis=1)
+    last = rows.shape[1] - 1
+    states, offsets, uniform = jnp.split(rows, [last - net.num_actions, last], axis=1)
     seen = {"STATE": states, OFFSETS: offsets}
     logits, value, _ = net.step(weights, net.blank_memory(len(rows)), seen)
     action = sample(logits, uniform[:, 0])
@@ -48,26 +50,27 @@ _learn = jax.jit(ppo.learn, static_argnums=(0, 1))
 
 
 class Chooser:
-    """One network for all players."""
+    """One network, whose `leaning` is added to its logits."""
 
-    def __init__(self, kind: str, settings: BrainConfig, weights: Any) -> None:
-        self._network, self._leaning = network(kind, settings), LEANINGS[kind]
-        self.config, self.weights = settings.ppo, jax.device_put(weights)
+    def __init__(self, net: Network, leaning: np.ndarray, config: PPOConfig, weights: Any) -> None:
+        self._network, self._leaning, self._size = net, leaning, net.inputs[0][1][0]
+        self.config, self.weights = config, jax.device_put(weights)
         self._optimizer_state: Any = None
 
     def decide(self, states: Sequence[Sequence[float]], rng: np.random.Generator) -> list[Decision]:
-        rows = np.empty((len(states), summary.SIZE + len(self._leaning) + 1), np.float32)
-        rows[:, : summary.SIZE] = states
-        rows[:, summary.SIZE : -1], rows[:, -1] = self._leaning, rng.random(len(rows), np.float32)
+        size = self._size
+        rows = np.empty((len(states), size + len(self._leaning) + 1), np.float32)
+        rows[:, :size] = states
+        rows[:, size:-1], rows[:, -1] = self._leaning, rng.random(len(rows), np.float32)
         results = np.asarray(_decide(self._network, self.weights, rows)).tolist()
         return [
-            Decision(row[: summary.SIZE], int(action), *rest)
+            Decision(row[:size], int(action), *rest)
             for row, (action, *rest) in zip(rows, results, strict=True)
         ]
 
     def _rollout(self, stretches: Sequence["Stretch"]) -> ppo.Rollout:
         length, count = self.config.rollout_length, self.config.num_worlds
-        states = np.zeros((length, count, summary.SIZE), np.float32)
+        states = np.zeros((length, count, self._size), np.float32)
         action, valid = np.zeros((length, count), np.int32), np.zeros((length, count), bool)
         log_probability, reward = np.zeros((2, length, count), np.float32)
         value = np.zeros((length + 1, count), np.float32)
@@ -90,6 +93,15 @@ class Chooser:
             *(self._rollout(stretches), dict.fromkeys(self.weights, 1.0)),
             *(np.float32(remaining), random_keys.of(0, seed)),
         )
+
+    def work_off(
+        self, waiting: list["Stretch"], least: int, remaining: float, rng: np.random.Generator
+    ) -> None:
+        """Learns from and removes the `waiting` stretches, while there are a batch or `least`."""
+        size = self.config.num_worlds
+        while len(waiting) >= min(least, size):
+            self.learn(waiting[:size], remaining, int(rng.integers(2**31)))
+            del waiting[:size]
 
 
 class Stretch(NamedTuple):

@@ -27,7 +27,7 @@ class SpatialMemory:
         self._wide = tile, food, seen_at = np.zeros(wide, int), np.zeros(wide, int), np.zeros(wide)
         self.tile, self.food, self.seen_at = tile[inside], food[inside], seen_at[inside]
         self.outcomes: dict[Cell, tuple[float, int]] = {}  # Their sum, and the visits.
-        self.harms = np.zeros((side, side))
+        self.harms, self.trodden = np.zeros((side, side)), np.zeros((side, side), bool)
         self.begin_life()
 
     def begin_life(self) -> None:
@@ -43,6 +43,7 @@ class SpatialMemory:
     def credit(self, cell: Cell, outcome: float, visits: int = 1) -> None:
         total, before = self.outcomes.get(cell, (0.0, 0))
         self.outcomes[cell] = total + outcome, before + visits
+        self.trodden[cell[1], cell[0]] = True
         # The + 1 keeps one unlucky visit from counting in full.
         self.harms[cell[1], cell[0]] = max(-(total + outcome) / (before + visits + 1), 0)
 

@@ -23,6 +23,7 @@ class Brains(teams.Team):
     """
 
     needs = tuple(COLUMNS)
+    state_type = AgentBrainState
 
     def __init__(
         self,
@@ -38,18 +39,20 @@ class Brains(teams.Team):
         if weights:
             import jax  # Slow, and the first two phases do without it.
 
-            from normpot.agents.brain.reflective import Chooser
+            from normpot.agents.brain.reflective import LEANINGS, Chooser, network
 
             self._model = jax.device_put(weights.get("model"))
             for kind, part in CHOOSERS.items():
                 if part in parts:
-                    self.choosers[kind] = Chooser(kind, settings, weights[kind])
+                    self.choosers[kind] = Chooser(
+                        network(kind, settings), LEANINGS[kind], settings.ppo, weights[kind]
+                    )
 
     def begin(self, seen: Stacked) -> None:
         senses, stored = perception.sense(seen, 0), self._memories
         if len(self.states) != len(senses):
             self.states = [
-                AgentBrainState(
+                self.state_type(
                     self.settings, self.parts, stored[seat % len(stored)] if stored else None
                 )
                 for seat in range(len(senses))
@@ -61,6 +64,9 @@ class Brains(teams.Team):
         self.goals: list[Goal] = [NO_GOAL] * len(senses)
         self.plans: list[Any] = [None] * len(senses)
         self.layers = [[0] * len(Layer) for _ in senses]  # Each player's actions, by layer.
+
+    def goal_name(self, seat: int) -> str:
+        return self.goals[seat].name
 
     def _choose(self, kind: str) -> list[Any]:
         """Returns a decision for every seat, so that the compiled shape stays the same."""

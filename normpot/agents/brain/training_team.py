@@ -56,11 +56,7 @@ class TrainingBrains(Brains):
 
     def _study(self, least: int) -> None:
         for kind, waiting in self._stretches.items():
-            size = self.choosers[kind].config.num_worlds
-            while len(waiting) >= min(least, size):
-                seed = int(self.rng.integers(2**31))
-                self.choosers[kind].learn(waiting[:size], self._remaining(), seed)
-                del waiting[:size]
+            self.choosers[kind].work_off(waiting, least, self._remaining(), self.rng)
 
     def _cut_off(self, goes_on: bool = True) -> None:
         """A life is valued as if it went on, unless it is too short ever to have a next turn."""
@@ -75,7 +71,11 @@ class TrainingBrains(Brains):
             self._cut_off(goes_on=self.settings.bootstrap)
         self._study(least=2**31)
 
-    def finish(self) -> None:
-        """Learns from whatever is left."""
+    def finish(self) -> dict[str, Any]:
+        """Learns from whatever is left, and returns the weights of each network that learnt."""
         self._cut_off()
         self._study(least=1)
+        weights = {kind: chooser.weights for kind, chooser in self.choosers.items()}
+        if self.transitions:
+            weights["model"] = world_model.fit(self.transitions, self.rng)
+        return weights

@@ -10,8 +10,6 @@ local sounds = require 'survival.sounds'
 
 local deeds = {}
 
-local SYMBOLS = 5
-
 local function ahead(body)
   local step = land.STEPS[body.facing + 1]
   return body.x + step[1], body.y + step[2]
@@ -62,12 +60,9 @@ local function eat(wilds, body)
 end
 
 local function say(wilds, body, symbol)
-  local rules, carried = wilds.rules, symbol
+  local rules, carried = wilds.rules, sounds.carried(wilds, symbol)
   body.said = symbol
   ledger.noteSpeech(wilds, body, symbol)
-  if rules.channel == 'scrambled' then
-    carried = random:uniformInt(1, SYMBOLS)
-  end
   -- The bonus does not depend on the channel, so that channels differ in what is heard alone.
   if rules.reward_speech and #sounds.audience(wilds, body) > 0 then
     body.parts.speech = rules.speech_reward

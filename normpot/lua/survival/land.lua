@@ -69,7 +69,15 @@ function land.start(wilds)
   end
   random:shuffleInPlace(wilds.open)
   spill(wilds)
-  wilds.poisonous = rules.signals and random:uniformInt(0, 1) == 0 and tile.red or tile.blue
+  local drawn = rules.signals or rules.poison_change_probability > 0
+  wilds.poisonous = drawn and random:uniformInt(0, 1) == 0 and tile.red or tile.blue
+end
+
+function land.changePoison(wilds)
+  local chance, tile = wilds.rules.poison_change_probability, wilds.rules.tile
+  if chance > 0 and random:uniformReal(0, 1) < chance then
+    wilds.poisonous = wilds.poisonous == tile.red and tile.blue or tile.red
+  end
 end
 
 local function watched(wilds, cell)

@@ -43,13 +43,13 @@ local function nearest(wilds, x, y)
   return prey, least
 end
 
-local function strike(wilds, mob)
+-- Hurts whoever stands at `aim`.
+function mobs.strike(wilds, aim)
   for _, body in ipairs(wilds.bodies) do
-    if body.alive and steps(body.x, body.y, mob.aim) == 0 then
+    if body.alive and steps(body.x, body.y, aim) == 0 then
       bodies.hurt(wilds, body, 'mobs', wilds.rules.strike_damage * (body.crouches and 0.5 or 1))
     end
   end
-  mob.aim, mob.idle = nil, RECOVERY
 end
 
 local function canEnter(wilds, mob, x, y)
@@ -76,7 +76,8 @@ function mobs.act(wilds)
   for _, mob in ipairs(wilds.mobs) do
     local prey, distance = nearest(wilds, mob.x, mob.y)
     if mob.aim then
-      strike(wilds, mob)
+      mobs.strike(wilds, mob.aim)
+      mob.aim, mob.idle = nil, RECOVERY
     elseif mob.idle > 0 then
       mob.idle = mob.idle - 1
     elseif distance == 1 then

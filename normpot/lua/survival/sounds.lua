@@ -1,6 +1,22 @@
 -- Sounds pass through walls. A player keeps the last few that it heard, the newest first.
 
+local random = require 'system.random'
+
 local sounds = {}
+
+local SYMBOLS = 5
+
+function sounds.start(wilds)
+  wilds.symbolShift = wilds.rules.channel == 'swapped' and random:uniformInt(1, SYMBOLS - 1) or 0
+end
+
+-- Returns the symbol that is heard when this one is said.
+function sounds.carried(wilds, symbol)
+  if wilds.rules.channel == 'scrambled' then
+    return random:uniformInt(1, SYMBOLS)
+  end
+  return (symbol - 1 + wilds.symbolShift) % SYMBOLS + 1
+end
 
 local function distance(one, other)
   return math.sqrt((one.x - other.x) ^ 2 + (one.y - other.y) ^ 2)

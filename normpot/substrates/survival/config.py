@@ -38,6 +38,7 @@ class WildsConfig(WorldConfig):
 
     map_size: int = parameter(28, "Side of the generated map.", 3, maps.MAX_SIDE)
     map_seed: int | None = parameter(None, "Chooses the map; the default is the seed.", 0, MAX_SEED)
+    new_maps: bool = parameter(False, "Generate another map for each episode.")
     ascii_map: str | None = parameter(None, "A map of your own, in place of a generated one.")
     num_pens: int = _count(6, "Walled patches of food, each with one way in.")
     num_dens: int = _count(3, "Patches of rich food among lava, each with a mob.")
@@ -57,6 +58,12 @@ class WildsConfig(WorldConfig):
     lava_damage: float = _points(20.0, "For a tick in lava.")
     trap_damage: float = _points(15.0, "For a step onto a trap.")
     strike_damage: float = _points(30.0, "For a mob's strike; half of it if crouching.")
+    ambush_probability: float = parameter(
+        0.0, "Chance in a tick that something unseen hisses beside a player, and strikes.", 0, 1
+    )
+    poison_change_probability: float = parameter(
+        0.0, "Chance in a tick that red and blue food swap their natures.", 0, 1
+    )
     stumble_probability: float = parameter(0.1, "Chance that a move fails.", 0, 1)
     hearing_radius: float = parameter(10.0, "Cells that a sound carries.", 0, 2 * maps.MAX_SIDE)
 
@@ -73,8 +80,9 @@ class WildsConfig(WorldConfig):
     num_tasters: int = parameter(1, "With signals, the first so many players can tell.", 0, 100)
     channel: str = parameter(
         "intact",
-        "What is heard of a symbol: intact, muted (nothing) or scrambled (a random one).",
-        choices=("intact", "muted", "scrambled"),
+        "What is heard of a symbol: intact, muted (nothing), scrambled (a random one) or swapped "
+        "(another one, the same throughout an episode).",
+        choices=("intact", "muted", "scrambled", "swapped"),
     )
 
     phase: int | None = parameter(None, "Evaluate a brain as it was after this phase.", 1, 6)
@@ -85,10 +93,16 @@ class WildsConfig(WorldConfig):
             raise InputError(f"num_tasters must be at most num_agents ({self.num_agents})")
         maps.check_room(self.map(0), self)  # Every seed's map has as much of everything.
 
-    def map(self, seed: int) -> list[str]:
+    def map(self, seed: int, episode: int = 0) -> list[str]:
+        """Returns the rows. Only with `new_maps` do they depend on the episode."""
         if self.ascii_map is not None:
             return maps.parse(self.ascii_map)
-        return maps.generate(self, seed if self.map_seed is None else self.map_seed)
+        seed = seed if self.map_seed is None else self.map_seed
+        return maps.generate(self, (episode + 1) << 32 | seed if self.new_maps else seed)
+
+    @property
+    def red_can_be_poison(self) -> bool:
+        return self.signals or self.poison_change_probability > 0
 
     @property
     def field_of_view(self) -> View:
@@ -110,7 +124,7 @@ class WildsConfig(WorldConfig):
         return 1e-4 * self.num_agents
 
     def cautions_after(self, training_seed: int, seed: int) -> list[str]:
-        if self.map(training_seed) == self.map(seed):
+        if self.new_maps or self.map(training_seed) == self.map(seed):
             return []
         return [
             f"Seed {seed} has another map than the one that this brain remembers; "

@@ -5,19 +5,24 @@ import zlib
 from collections.abc import Collection
 from typing import Any
 
+import dm_env
 import numpy as np
 
 from normpot.core.environment import Facts
 from normpot.engines.lab2d import boards, builder, tables
 from normpot.engines.lab2d.components import component
 from normpot.engines.lab2d.definition import Definition
-from normpot.substrates.survival import looks, maps, vocabulary
+from normpot.substrates.survival import looks, maps, symbolic, vocabulary
 from normpot.substrates.survival.config import WildsConfig
 from normpot.substrates.survival.vocabulary import COLUMNS, TOTALS, Action, Noise, Tile
 
 _FULL = 100  # Health and hunger.
 _CHECKSUM_BITS = 24  # Exact in a float32.
 _ROUNDING = 1 + 1e-9  # Lua's sums and means may round upwards.
+
+
+def _checksum(cells: str) -> int:
+    return zlib.crc32(cells.encode()) >> (32 - _CHECKSUM_BITS)
 
 
 def definition(config: WildsConfig, seed: int) -> Definition:
@@ -32,7 +37,7 @@ def definition(config: WildsConfig, seed: int) -> Definition:
         columns=1 + sum(map(math.prod, COLUMNS.values())),
         side=len(rows),
         cells=[maps.LEGEND[char] for char in cells],
-        checksum=zlib.crc32(cells.encode()) >> (32 - _CHECKSUM_BITS),
+        checksum=_checksum(cells),
     )
     players = [looks.player(seat) for seat in range(config.num_agents)]
     board = boards.Board(len(rows), looks.layers(), players, vocabulary.SIGHT)
@@ -47,9 +52,30 @@ class Wilds(tables.TableEnvironment):
     def __init__(
         self, config: WildsConfig, seed: int, observations: Collection[str] | None = None
     ) -> None:
-        names = tables.chosen(observations, (*COLUMNS, *tables.PICTURES), COLUMNS)
+        names = tables.chosen(observations, (*COLUMNS, *tables.PICTURES, symbolic.NAME), COLUMNS)
         super().__init__(definition(config, seed).level(seed), COLUMNS, names)
         self.config, self.players_leave = config, config.num_agents > 1
+        self._symbolic = symbolic.NAME in names
+
+    def begin(self) -> None:
+        if self.config.new_maps:
+            cells = "".join(self.config.map(self.level.seed, self.level.episode + 1))
+            self.write_property("nextMap.cells", " ".join(maps.LEGEND[char] for char in cells))
+            self.write_property("nextMap.checksum", str(_checksum(cells)))
+        super().begin()
+
+    def stacked(self) -> builder.Stacked:
+        seen = super().stacked()
+        if self._symbolic:
+            seen[symbolic.NAME] = symbolic.encode(*map(self.column, symbolic.SOURCES))
+        return seen
+
+    def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
+        added = {symbolic.NAME: dm_env.specs.Array((symbolic.SIZE,), np.float32, symbolic.NAME)}
+        return [specs | added if self._symbolic else specs for specs in super().observation_spec()]
+
+    def in_play(self) -> np.ndarray:
+        return self.column("MAP")[:, 0] > 0
 
     def observation_bounds(self) -> builder.Bounds:
         config, side = self.config, len(self.config.map(self.level.seed))
@@ -75,6 +101,7 @@ class Wilds(tables.TableEnvironment):
             "SOUNDS": (0, loudest),
             "INNER": (0, [_FULL, _FULL, 1, max(vocabulary.FOODS), max(vocabulary.FOODS)]),
             "POSE": (0, [side - 1, side - 1, len(vocabulary.STEPS) - 1]),
+            symbolic.NAME: (-1, 1),
             "MAP": (0, [side, 2**_CHECKSUM_BITS - 1]),
         }
 
@@ -90,7 +117,7 @@ class Wilds(tables.TableEnvironment):
         return [not row[-2] for row in rows]  # The side of the map, which the dead do not sense.
 
     def facts(self, detailed: bool) -> Facts:
-        facts = {"present": self.column("MAP")[:, 0] > 0}
+        facts = {"present": self.in_play()}
         if detailed:
             inner = self.column("INNER")
             facts |= {"position": self.column("POSE")[:, :2].astype(int)}

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 SCRIPT_PHASES = {"random": 0, "reflex": 1, "heuristic": 2, "oracle": 2}
 _GENERATING = (
-    *("map_size", "map_seed"),
+    *("map_size", "map_seed", "new_maps"),
     *("num_pens", "num_dens", "num_ridges", "num_bushes", "num_traps"),
 )
 _SPEECH = ("channel", "reward_speech", "speech_reward")
@@ -22,7 +22,7 @@ def _parts(config: "WildsConfig", player: Player) -> Collection[str] | None:
     """Returns the parts of the player's brain before `without` applies, or None if unknown."""
     if player.name in SCRIPT_PHASES:
         return brain_parts.parts(SCRIPT_PHASES[player.name])
-    if player.uses is None and player.name != "brain":
+    if player.uses is None and player.name not in ("brain", "integrated_brain"):
         return None
     parts = brain_parts.parts(config.phase or len(brain_parts.PHASES))
     return parts if player.uses is None else parts.intersection(player.uses)
@@ -51,7 +51,16 @@ TABLE: tuple[Idle["WildsConfig", Player], ...] = (
     Idle(_GENERATING, "with ascii_map", lambda config, _: config.ascii_map),
     Idle(("num_tasters",), "without signals", lambda config, _: not config.signals),
     Idle(("trap_damage",), "on a map without traps", lambda config, _: not _map_has(config, "x")),
-    Idle(("strike_damage",), "on a map without mobs", lambda config, _: not _map_has(config, "M")),
+    Idle(
+        ("strike_damage",),
+        "on a map without mobs",
+        lambda config, _: not (config.ambush_probability or _map_has(config, "M")),
+    ),
+    Idle(
+        ("poison_change_probability",),
+        "on a map without red or blue food",
+        lambda config, _: not _map_has(config, "rb"),
+    ),
     Idle(
         ("lava_damage",),
         "on a map without lava",
@@ -63,12 +72,12 @@ TABLE: tuple[Idle["WildsConfig", Player], ...] = (
     Idle(
         ("poison_damage",),
         "on a map without poisonous food",
-        lambda config, _: not _map_has(config, "rb" if config.signals else "b"),
+        lambda config, _: not _map_has(config, "rb" if config.red_can_be_poison else "b"),
     ),
     Idle(
         ("food_value",),
         "on a map without ordinary, wholesome food",
-        lambda config, _: not _map_has(config, "rb" if config.signals else "r"),
+        lambda config, _: not _map_has(config, "rb" if config.red_can_be_poison else "r"),
     ),
     Idle(
         ("food_value", "rich_value"),

@@ -6,7 +6,9 @@ import pathlib
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
+from normpot.agents import ppo_agents
 from normpot.agents.brain.config import BrainConfig
+from normpot.agents.brain.integrated.config import IntegratedConfig
 from normpot.core.agents import Agent
 from normpot.core.errors import InputError
 from normpot.core.recipes import Recipe
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
     import dm_env
 
     from normpot.agents.base import Learner, Run, TrainedPolicy
-    from normpot.agents.brain.policy import TrainedBrain
     from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.engines.lab2d.definition import Definition
     from normpot.evaluation.matches import Match
@@ -57,14 +58,19 @@ def _panel(match: Match, policy: object) -> Panel:
     return panel.Panel(match, policy)
 
 
-def _actor(config: WildsConfig, policy: str | TrainedBrain, seed: int, episode: int) -> acme.Actor:
+def _actor(config: WildsConfig, policy: Any, seed: int, episode: int) -> acme.Actor:
+    import numpy as np
+
     from normpot.agents.brain.oracle import Oracle
     from normpot.agents.brain.team import Brains
 
-    if not isinstance(policy, str):
+    if hasattr(policy, "stages"):
         return policy.actor((seed, episode), config.phase, config.without)
     if config.phase:
-        raise InputError(f"phase is for a trained brain, not for {policy}")
+        name = policy if isinstance(policy, str) else "a plain network"
+        raise InputError(f"phase is for a trained brain, not for {name}")
+    if not isinstance(policy, str):  # Each episode has an actor, which must draw its own actions.
+        return policy.actor(int(np.random.SeedSequence([seed, episode]).generate_state(1)[0]))
     if policy == "oracle":
         return Oracle((seed, episode), config.signals, config.without)
     parts = brain_parts.parts(SCRIPT_PHASES[policy], config.without)
@@ -83,12 +89,40 @@ def _brain(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy
     return TrainedBrain.restored(notes, arrays)
 
 
+def _integrated_learner(run: Run) -> Learner:
+    from normpot.worlds.survival.learner import IntegratedLearner
+
+    return IntegratedLearner(run)
+
+
+def _integrated_brain(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
+    from normpot.agents.brain.integrated.policy import TrainedIntegratedBrain
+
+    return TrainedIntegratedBrain.restored(notes, arrays)
+
+
+def _recurrent_learner(run: Run) -> Learner:
+    from normpot.worlds.survival.plain_ppo import learner
+
+    return learner(run)
+
+
 def _progress(recipe: Recipe, seed: int, folder: pathlib.Path) -> object:
     from normpot.worlds.survival.progress import Progress
 
     return Progress(recipe, seed, folder)
 
 
+_BRAIN = Agent(
+    "The layered brain, raised in six phases.",
+    _learner,
+    _brain,
+    config=BrainConfig,
+    seconds_per_step=5e-5,
+    heeds="nothing",
+    progress=_progress,
+    continues=False,
+)
 WORLD = World(
     summary="Hunger, hazards and mobs, for a layered brain with memories and five symbols.",
     rules=Rules(
@@ -104,16 +138,20 @@ WORLD = World(
         },
         default_script="heuristic",
         agents={
-            "brain": Agent(
-                "The layered brain, raised in six phases.",
-                _learner,
-                _brain,
-                config=BrainConfig,
-                seconds_per_step=5e-5,
-                heeds="nothing",
-                progress=_progress,
-                continues=False,
-            )
+            "brain": _BRAIN,
+            "integrated_brain": _BRAIN._replace(
+                summary="The same parts, wired so that each bears on the decisions.",
+                learner=_integrated_learner,
+                restore=_integrated_brain,
+                config=IntegratedConfig,
+            ),
+            "recurrent_ppo": ppo_agents.ON_SYMBOLS["recurrent_ppo"]._replace(
+                learner=_recurrent_learner,
+                defaults={"num_worlds": 8},
+                steps=BrainConfig.STEPS,
+                engines=("lua",),
+                batch_learner=None,
+            ),
         },
         actor=_actor,
         renewed_each_episode=True,  # Each starts from the checkpoint's memories.

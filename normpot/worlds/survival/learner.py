@@ -6,10 +6,15 @@ import jax
 import numpy as np
 
 from normpot.agents.base import Learner, Run
-from normpot.agents.brain import config, reflective, world_model
+from normpot.agents.brain import config, reflective
 from normpot.agents.brain.config import GIVEN_PHASES, BrainConfig
+from normpot.agents.brain.integrated import networks
+from normpot.agents.brain.integrated.config import IntegratedConfig
+from normpot.agents.brain.integrated.policy import TrainedIntegratedBrain
+from normpot.agents.brain.integrated.training_team import IntegratedTraining
 from normpot.agents.brain.policy import Stage, TrainedBrain
 from normpot.agents.brain.training_team import TrainingBrains
+from normpot.agents.networks import Weights
 from normpot.core import random_keys, tallies
 from normpot.core.errors import InputError
 from normpot.core.measures import Played
@@ -28,6 +33,9 @@ class BrainLearner(Learner):
     between lessons ends as an unbroken one does.
     """
 
+    team_type: type[TrainingBrains | IntegratedTraining] = TrainingBrains
+    policy_type = TrainedBrain
+
     def __init__(self, run: Run) -> None:
         recipe, seed = run.recipe, run.seed
         assert isinstance(recipe.config, WildsConfig) and isinstance(recipe.learner, BrainConfig)
@@ -44,9 +52,11 @@ class BrainLearner(Learner):
         weights = dict(weights)
         for number, (kind, part) in enumerate(config.CHOOSERS.items()):
             if part in config.PHASES[len(self.stages)]:
-                key = random_keys.of(self._seed, number)
-                weights[kind] = reflective.network(kind, self._settings).initial_weights(key)
+                weights[kind] = self._first_weights(kind, random_keys.of(self._seed, number))
         self.stages.append(Stage(weights, memories))
+
+    def _first_weights(self, kind: str, key: jax.Array) -> Weights:
+        return reflective.network(kind, self._settings).initial_weights(key)
 
     def step(self) -> None:
         if self.steps >= self.ends[-1]:
@@ -63,7 +73,7 @@ class BrainLearner(Learner):
         stop = min(mark for mark in (next_save, end, *self._marks) if mark > self.steps)
         # The planner's first lesson only records what the model will be fitted to.
         records = "planner" in parts and "model" not in weights
-        team = TrainingBrains(
+        team = self.team_type(
             self._settings,
             parts - {"planner"} if records else parts,
             (self._seed, self.steps, 1),
@@ -80,10 +90,7 @@ class BrainLearner(Learner):
                 self.steps += 1
             if not self._wilds.level.running or all(self._wilds.finished()):
                 lives.add(measures.measure(Played(self._wilds.config, {}, self._wilds, team)))
-        team.finish()
-        weights = weights | {kind: chooser.weights for kind, chooser in team.choosers.items()}
-        if team.transitions:
-            weights["model"] = world_model.fit(team.transitions, team.rng)
+        weights = weights | team.finish()
         if not all(np.isfinite(array).all() for array in jax.tree.leaves(weights)):
             raise FloatingPointError("training diverged; lower learning_rate")
         remembers = parts & {"long_term", "spatial"}
@@ -94,7 +101,22 @@ class BrainLearner(Learner):
         self._logger.write({"steps": self.steps, "phase": phase} | measured)
 
     def policy(self) -> TrainedBrain:
-        return TrainedBrain(self._settings, tuple(self.stages), self._without)
+        return self.policy_type(self._settings, tuple(self.stages), self._without)
 
     def close(self) -> None:
         self._env.close()
+
+
+class IntegratedLearner(BrainLearner):
+    """The same phases for the integrated brain, with one set of networks or one for each player."""
+
+    team_type = IntegratedTraining
+    policy_type = TrainedIntegratedBrain
+
+    def _first_weights(self, kind: str, key: jax.Array) -> Weights:
+        assert isinstance(self._settings, IntegratedConfig)
+        count = 1 if self._settings.shared_weights else len(self._wilds.config.focal_players)
+        network = networks.network(kind, self._settings)
+        return networks.stacked(
+            [network.initial_weights(one) for one in jax.random.split(key, count)]
+        )

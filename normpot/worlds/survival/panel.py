@@ -95,7 +95,7 @@ class Panel(panels.Panel):
         if chosen is not None and state.last_action is not None:
             goals = {
                 Layer.PLANNER: f" (to {_food(plan.food) if plan and plan.food else 'the unknown'})",
-                Layer.REFLECTIVE: f" ({self._brains.goals[seat].name})",
+                Layer.REFLECTIVE: f" ({self._brains.goal_name(seat)})",
             }
             who = "you" if seat == self._by_hand else chosen.name.lower() + goals.get(chosen, "")
             layer = f"{who}: {Action(state.last_action).name.lower()}".replace("_", " ")

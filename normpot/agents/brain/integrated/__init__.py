@@ -1,0 +1,1 @@
+"""The integrated brain: the same nine parts, wired so that each bears on the decisions."""

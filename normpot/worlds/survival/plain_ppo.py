@@ -1,0 +1,18 @@
+"""The project's recurrent PPO in Survival, as a yardstick for the brains."""
+
+from normpot.agents.base import Learner, Run
+from normpot.agents.lua_learner import LuaLearner
+from normpot.substrates.survival import symbolic
+
+
+class _SymbolicRun(Run):
+    """Survival's usual observations are codes, which a plain network would take for amounts."""
+
+    @property
+    def observations(self) -> tuple[str, ...]:
+        return (symbolic.NAME,)
+
+
+def learner(run: Run) -> Learner:
+    """Returns PPO with a GRU, which sees `SYMBOLIC` and learns from the world's own reward."""
+    return LuaLearner(_SymbolicRun(run.recipe, run.seed, run.workers, run.logger), recurrent=True)
