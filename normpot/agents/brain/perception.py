@@ -1,6 +1,7 @@
 """What one player senses in one tick."""
 
 import itertools
+import operator
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from normpot.substrates.survival.vocabulary import REWARD_PARTS, SIGHT, STEPS, S
 Cell = tuple[int, int]
 _REACH = range(-SIGHT, SIGHT + 1)
 _FARTHEST_FIRST = sorted(itertools.product(_REACH, _REACH), key=lambda at: -abs(at[0]) - abs(at[1]))
+_FROM_AFAR = operator.itemgetter(*((SIGHT + y) * len(_REACH) + SIGHT + x for x, y in _FARTHEST_FIRST))
 _SURVIVAL, _NOVELTY = REWARD_PARTS.index("survival"), REWARD_PARTS.index("novelty")
 
 
@@ -42,20 +44,15 @@ class Perception:
         self.here = vision_patch[SIGHT][SIGHT]
         self.beside = [vision_patch[SIGHT + y][SIGHT + x] for x, y in STEPS]
         # The offset of the nearest tile of each kind.
-        self.nearest = {vision_patch[SIGHT + at[1]][SIGHT + at[0]]: at for at in _FARTHEST_FIRST}
-
-    @property
-    def alive(self) -> bool:
-        return self.internal.health > 0
-
-    @property
-    def neighbours(self) -> list[Cell]:
-        x, y = self.position
-        return [(x + across, y + down) for across, down in STEPS]
+        tiles = _FROM_AFAR(list(itertools.chain(*vision_patch)))
+        self.nearest: dict[int, Cell] = dict(zip(tiles, _FARTHEST_FIRST, strict=True))
+        x, y = position
+        self.neighbours = [(x + across, y + down) for across, down in STEPS]
+        self.alive = internal.health > 0
 
     def closest(self, kinds: Collection[Tile]) -> Cell | None:
         found = [self.nearest[kind] for kind in kinds if kind in self.nearest]
-        return min(found, key=steps, default=None)
+        return min(found, key=steps) if found else None
 
     def closeness(self, kinds: Collection[Tile]) -> float:
         """1 beside such a tile, and 0 if there is none in sight."""

@@ -11,9 +11,9 @@ import numpy as np
 from normpot.agents.brain.fast import towards
 from normpot.agents.brain.integrated.goals import Intent
 from normpot.agents.brain.integrated.state import IntegratedState
-from normpot.agents.brain.perception import steps
+from normpot.agents.brain.perception import Perception, steps
 from normpot.agents.brain.wiring import Rule, Wired
-from normpot.substrates.survival.vocabulary import FOODS, MOVES, Action, Tile
+from normpot.substrates.survival.vocabulary import FOODS, MOVES, SIGHT, STEPS, Action, Tile
 
 _NOISE = 0.4
 _WORN = 4  # Ticks spent on a cell at which it is as dull as can be.
@@ -21,7 +21,7 @@ _WAYS = ("food", "mob", "wall", "harm", "last_move", "worn", "route")
 _INPUTS = (
     *(f"{name}_{way}" for name in _WAYS for way in range(4)),
     *("fear", "hunger", "curiosity", "pain"),
-    *("on_food", "holds_food", "holds_rich"),
+    *("on_food", "holds_food", "holds_rich", "rests"),
 )
 _NOWHERE = [0.0] * 4
 
@@ -49,10 +49,21 @@ NETWORK = Wired(
         Rule(_EATING, -2.2, Action.EAT, 1000),
         # With food in hand and underfoot, a step could only meet a trap.
         Rule({"on_food": 1, "holds_food": 1, "fear": -0.8}, -1, Action.WAIT, 40),
-        Rule({"holds_food": 1, "pain": 1, "fear": -1}, -1, Action.WAIT, 100),
+        Rule({"rests": 1}, 0, Action.WAIT, 40),
     ],
     rest=[0 if action in MOVES else -15 if action == Action.WAIT else -30 for action in Action],
 )
+
+
+def _along_the_wall(sees: Perception) -> int | None:
+    """Returns the step that keeps a wall on its right, or None if it is beside none."""
+    for turn in (1, 0, 3, 2):
+        way = (sees.facing + turn) % 4
+        (x, y), right = STEPS[way], (way + 1) % 4
+        corner = sees.vision_patch[SIGHT + y + STEPS[right][1]][SIGHT + x + STEPS[right][0]]
+        if sees.beside[way] != Tile.WALL and Tile.WALL in (sees.beside[right], corner):
+            return way
+    return None
 
 
 def senses(state: IntegratedState, intent: Intent, heading: int | None) -> list[float]:
@@ -61,21 +72,23 @@ def senses(state: IntegratedState, intent: Intent, heading: int | None) -> list[
     carried, nearest, cells = sees.internal.carried, sees.nearest, sees.neighbours
     wanted = [f for f in FOODS if (f in nearest or f == carried) and intent.wants(state, f)]
     food, mob = sees.closest(wanted) if heading is None else None, nearest.get(Tile.MOB)
-    threat, interest = min(1.4 - 0.2 * steps(mob), 1) if mob else 0, intent.interest_in_food
+    threat, pull = min(1.4 - 0.2 * steps(mob), 1) if mob else 0, 1.0
+    if heading is None and (pull := intent.urge_to("skirt")):
+        heading = _along_the_wall(sees)
     harms = [
         min(max(state.expected_harm(cell, tile), stm.freshness(stm.dangers.get(cell))), 2)
         for cell, tile in zip(cells, sees.beside, strict=True)
     ]
     return [
-        *([interest * way for way in towards(food)] if food else _NOWHERE),
+        *(towards(food) if food else _NOWHERE),
         *([threat * way for way in towards(mob)] if mob else _NOWHERE),
         *[tile == Tile.WALL for tile in sees.beside],
         *harms,
         *[state.last_action == move for move in MOVES],
         *[min(stm.visits.get(cell, 0) / _WORN, 1) for cell in cells],
-        *[heading == way for way in range(4)],
+        *[pull * (heading == way) for way in range(4)],
         *(intent.fear(state), hunger, curiosity, pain),
-        *(sees.here in wanted, carried in wanted, carried == Tile.RICH),
+        *(sees.here in wanted, carried in wanted, carried == Tile.RICH, intent.urge_to("rest")),
     ]
 
 

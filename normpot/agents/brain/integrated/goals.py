@@ -1,6 +1,5 @@
 """The reflective layer's goals, and how one is blended with what the brain wants by itself."""
 
-import itertools
 from typing import NamedTuple
 
 from normpot.agents.brain.integrated.appetite import appetite
@@ -11,20 +10,22 @@ BLEND = 0.5  # The say that a goal has unless the reflective layer is confident 
 
 
 class Goal(NamedTuple):
-    """None forbids eating as such. To roam is to walk past food in sight."""
+    """A food to leave alone, and a manner: "skirt" a wall, "rest" or "flee". None forbids eating."""
 
+    shuns: Tile | None
+    manner: str
     name: str
-    shuns: Tile | None = None
-    roams: bool = False
-    flees: bool = False
 
 
-_DIETS = {"": None, "shun red": Tile.RED, "shun blue": Tile.BLUE}
+def _goal(shuns: Tile | None, manner: str) -> Goal:
+    words = [f"shun {shuns.name.lower()}" if shuns else "", manner]
+    return Goal(shuns, manner, ", ".join(filter(None, words)) or "defer")
+
+
 GOALS = tuple(
-    Goal(
-        ", ".join(filter(None, (diet, way))) or "defer", _DIETS[diet], way == "roam", way == "flee"
-    )
-    for diet, way in itertools.product(_DIETS, ("", "roam", "flee"))
+    _goal(shuns, manner)
+    for shuns in (None, Tile.RED, Tile.BLUE)
+    for manner in ("", "skirt", "rest", "flee")
 )
 DEFER = GOALS[0]
 
@@ -39,10 +40,9 @@ class Intent(NamedTuple):
         own = appetite(state, food)
         return (own + self.say * (-1 - own) if food == self.goal.shuns else own) > 0
 
+    def urge_to(self, manner: str) -> float:
+        return self.say * (self.goal.manner == manner)
+
     def fear(self, state: IntegratedState) -> float:
         own = state.internal_state.fear
-        return own + self.say * self.goal.flees * (2 - own)
-
-    @property
-    def interest_in_food(self) -> float:
-        return 1 - self.say * self.goal.roams
+        return own + self.urge_to("flee") * (2 - own)

@@ -3,6 +3,7 @@
 Its memories record what a tick did to its own body, and not the reward, which may be shared.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -20,13 +21,15 @@ _FRIGHT = -2.0  # The outcome of a step that the reflex had to stop.
 _MEALS = 60  # Records of meals fade over so many, since foods and codes can change.
 _UNMOVED = Emotions(fear=0.3, hunger=0.5, curiosity=0.5, pain=0.0)  # A brain without emotions.
 _HABIT, _STRONGEST_HABIT = 5, 2  # Logits for a unit of an action's mean outcome, and their limit.
-_REVIEW = 10  # Ticks between readings of those statistics, which change slowly.
+_REVIEW = 50  # Ticks between readings of those statistics, which change slowly.
 
 
+@functools.cache
 def meal_tag(food: int) -> str:
     return f"ate_{NAMES[Tile(food)]}"
 
 
+@functools.cache
 def word_tag(speaker: int, symbol: int, food: int) -> str:
     """Names the meals of a food that followed a player's symbol, such as "player0 A ate_red"."""
     return f"player{speaker - 1} {SYMBOLS[symbol - 1]} {meal_tag(food)}"

@@ -7,7 +7,7 @@ from normpot.agents.brain.perception import steps
 from normpot.agents.brain.summary import situation
 from normpot.substrates.survival.vocabulary import FOODS, SYMBOLS, Tile
 
-SIZES = {"goal": 45, "voice": 14}
+SIZES = {"goal": 48, "voice": 14}
 _COLORS = (Tile.RED, Tile.BLUE)
 _LATELY = 10  # Ticks.
 
