@@ -11,7 +11,9 @@ from normpot.substrates.survival.vocabulary import REWARD_PARTS, SIGHT, STEPS, S
 Cell = tuple[int, int]
 _REACH = range(-SIGHT, SIGHT + 1)
 _FARTHEST_FIRST = sorted(itertools.product(_REACH, _REACH), key=lambda at: -abs(at[0]) - abs(at[1]))
-_FROM_AFAR = operator.itemgetter(*((SIGHT + y) * len(_REACH) + SIGHT + x for x, y in _FARTHEST_FIRST))
+_FROM_AFAR = operator.itemgetter(
+    *((SIGHT + y) * len(_REACH) + SIGHT + x for x, y in _FARTHEST_FIRST)
+)
 _SURVIVAL, _NOVELTY = REWARD_PARTS.index("survival"), REWARD_PARTS.index("novelty")
 
 

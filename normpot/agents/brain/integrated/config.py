@@ -23,6 +23,12 @@ class IntegratedConfig(BrainConfig):
         ),
     )
 
+    reflective_interval: int = parameter(
+        10, "Ticks between the reflective layer's turns.", 1, 10**6
+    )
+    death_cost: float = parameter(0.0, "What dying costs PPO, beside the damage.", 0, 1000)
+    learning_rate: float = parameter(3e-3, "PPO's step size; it falls to 0 in each phase.", 0, 1)
+    discount: float = parameter(0.8, "γ, from one decision to the next.", 0, 1)
     voice_share: float = parameter(
         0.5, "Phase 6's share of the ticks; 3, 4 and 5 split the rest 3 : 1 : 1.", 0, 1
     )

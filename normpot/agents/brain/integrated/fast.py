@@ -4,6 +4,7 @@ It leaves hisses and brinks to the reflex. That lava and cliffs are to be shunne
 by a memory.
 """
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ from normpot.substrates.survival.vocabulary import FOODS, MOVES, SIGHT, STEPS, A
 
 _NOISE = 0.4
 _WORN = 4  # Ticks spent on a cell at which it is as dull as can be.
+_LATELY = 8  # Ticks for which it goes on round a wall after food has passed out of sight.
+_SKIRTING = 0.6  # The pull of a wall, where a route's is 1.
 _WAYS = ("food", "mob", "wall", "harm", "last_move", "worn", "route")
 _INPUTS = (
     *(f"{name}_{way}" for name in _WAYS for way in range(4)),
@@ -36,7 +39,7 @@ def _walking(way: int) -> list[Rule]:
         Rule({f"harm_{way}": 1, "fear": 0.05}, -0.1, move, -12),
         Rule({f"last_move_{way}": 1, "curiosity": 0.5}, -0.5, move, 2.5),
         Rule({f"worn_{way}": 1, "curiosity": 0.2}, -0.2, move, -7),
-        Rule({f"route_{way}": 1}, 0, move, 20),
+        Rule({f"route_{way}": 1}, 0, move, 30),
     ]
 
 
@@ -49,10 +52,16 @@ NETWORK = Wired(
         Rule(_EATING, -2.2, Action.EAT, 1000),
         # With food in hand and underfoot, a step could only meet a trap.
         Rule({"on_food": 1, "holds_food": 1, "fear": -0.8}, -1, Action.WAIT, 40),
-        Rule({"rests": 1}, 0, Action.WAIT, 40),
+        Rule({"rests": 1}, 0, Action.WAIT, 50),
     ],
     rest=[0 if action in MOVES else -15 if action == Action.WAIT else -30 for action in Action],
 )
+
+
+def _saw_food_lately(state: IntegratedState, intent: Intent) -> bool:
+    lately = itertools.islice(reversed(state.stm.states), _LATELY)
+    seen = {food for sees in lately for food in FOODS if food in sees.nearest}
+    return any(intent.wants(state, food) for food in seen)
 
 
 def _along_the_wall(sees: Perception) -> int | None:
@@ -73,8 +82,8 @@ def senses(state: IntegratedState, intent: Intent, heading: int | None) -> list[
     wanted = [f for f in FOODS if (f in nearest or f == carried) and intent.wants(state, f)]
     food, mob = sees.closest(wanted) if heading is None else None, nearest.get(Tile.MOB)
     threat, pull = min(1.4 - 0.2 * steps(mob), 1) if mob else 0, 1.0
-    if heading is None and (pull := intent.urge_to("skirt")):
-        heading = _along_the_wall(sees)
+    if heading is None and intent.urge_to("skirt") and _saw_food_lately(state, intent):
+        heading, pull = _along_the_wall(sees), _SKIRTING * intent.urge_to("skirt")
     harms = [
         min(max(state.expected_harm(cell, tile), stm.freshness(stm.dangers.get(cell))), 2)
         for cell, tile in zip(cells, sees.beside, strict=True)
@@ -82,7 +91,7 @@ def senses(state: IntegratedState, intent: Intent, heading: int | None) -> list[
     return [
         *(towards(food) if food else _NOWHERE),
         *([threat * way for way in towards(mob)] if mob else _NOWHERE),
-        *[tile == Tile.WALL for tile in sees.beside],
+        *[tile in (Tile.WALL, Tile.MOB) for tile in sees.beside],
         *harms,
         *[state.last_action == move for move in MOVES],
         *[min(stm.visits.get(cell, 0) / _WORN, 1) for cell in cells],

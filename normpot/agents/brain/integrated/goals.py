@@ -10,7 +10,10 @@ BLEND = 0.5  # The say that a goal has unless the reflective layer is confident 
 
 
 class Goal(NamedTuple):
-    """A food to leave alone, and a manner: "skirt" a wall, "rest" or "flee". None forbids eating."""
+    """A food to leave alone, and a manner. No manner forbids eating.
+
+    To "skirt" is to follow a wall near food that it wants. The others are "rest" and "flee".
+    """
 
     shuns: Tile | None
     manner: str

@@ -28,6 +28,8 @@ def plan(
     trusted[list(FOODS)] = [trust(state, food) * intent.wants(state, food) for food in FOODS]
     chances = memory.chance_of_food(state.time) * trusted[memory.food]
     harms = np.where(memory.trodden, memory.harms, np.take(state.tile_harms, memory.tile))
+    if mob := sees.nearest.get(Tile.MOB):
+        harms[sees.position[1] + mob[1], sees.position[0] + mob[0]] += fear
     costs = 1 + _CAUTION * (1 + fear) * harms
     costs[memory.tile == Tile.WALL] = np.inf
     routes = planner.cheapest_routes(memory, sees, costs, chances, limit=_DEAREST)

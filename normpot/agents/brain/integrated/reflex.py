@@ -27,8 +27,8 @@ NETWORK = Wired(
     [
         Rule({"hiss": 1, "faces_mob": -1}, 0, Reflex.DODGE, 12),
         # A frail or frightened brain backs off before any hiss.
-        Rule(_FRAILTY | {"way_out": 2, "faces_mob": -2}, -2.8, Reflex.DODGE, 30),
-        Rule({"faces_mob": 1}, 0, Reflex.SHOVE, 12),
+        Rule(_FRAILTY | {"way_out": 2, "hiss": -2}, -2.8, Reflex.DODGE, 30),
+        Rule({"hiss": 1, "faces_mob": 1}, -1, Reflex.SHOVE, 12),
         Rule({"brink": 1}, 0, Reflex.STOP, 8),
     ],
     rest=[4, 0, 0, 0],
@@ -51,11 +51,7 @@ def _senses(state: IntegratedState, intended: int) -> tuple[list[float], list[in
         out = _way_out(sees, round(hisses[0].direction / 90), intended)
     elif mob:
         out = _way_out(sees, towards(mob).index(1), Action.WAIT)
-    # One shove stuns. To keep shoving would be to starve in front of the mob.
-    provoked = bool(hisses) or intended == MOVES[sees.facing]
-    faces_mob = (
-        provoked and sees.beside[sees.facing] == Tile.MOB and state.last_action != Action.USE
-    )
+    faces_mob = sees.beside[sees.facing] == Tile.MOB
     brink = intended in MOVES and sees.beside[intended - Action.UP] in HAZARDS
     inputs = [bool(hisses), faces_mob, brink, bool(out), sees.closeness((Tile.MOB,))]
     inputs += [feels.fear, feels.pain, sees.internal.health / 100]

@@ -16,7 +16,7 @@ from normpot.agents.brain.spatial import SpatialMemory
 from normpot.agents.brain.summary import situation
 from normpot.agents.brain.team import Brains
 from normpot.engines.lab2d.builder import Stacked
-from normpot.substrates.survival.vocabulary import Action, Layer
+from normpot.substrates.survival.vocabulary import Action, Layer, Tile
 
 
 class IntegratedBrains(Brains):
@@ -96,18 +96,15 @@ class IntegratedBrains(Brains):
         return goal.heading if goal else None
 
     def _heading(self, seat: int) -> int | None:
-        """The planner has a turn on schedule, and sooner if its plan ends or meets a shock."""
+        """The planner has a turn on schedule, after a meal, and if its plan ends or is barred."""
         if "planner" not in self.parts:
             return None
         state, heading = self.states[seat], self._next_step(seat)
         ended = self.plans[seat] is not None and heading is None
-        shocked = state.last_layer == Layer.REFLEX and state.last_action == Action.WAIT
-        if (
-            ended
-            or shocked
-            or state.last_action == Action.EAT
-            or self.time >= self._plans_again[seat]
-        ):
+        blocked = heading is not None and state.sees.beside[heading] == Tile.MOB
+        stopped = state.last_layer == Layer.REFLEX and state.last_action == Action.WAIT
+        due = state.last_action == Action.EAT or self.time >= self._plans_again[seat]
+        if ended or blocked or stopped or due:
             self._plan(seat)
             heading = self._next_step(seat)
         if heading is None:
