@@ -75,7 +75,7 @@ class Wilds(tables.TableEnvironment):
         return [specs | added if self._symbolic else specs for specs in super().observation_spec()]
 
     def in_play(self) -> np.ndarray:
-        return self.column("MAP")[:, 0] > 0
+        return self.column("MAP")[:, 0] > 0  # The side of the map, which the dead do not sense.
 
     def observation_bounds(self) -> builder.Bounds:
         config, side = self.config, len(self.config.map(self.level.seed))
@@ -113,8 +113,8 @@ class Wilds(tables.TableEnvironment):
         return [dict(zip(names, row, strict=True)) for row in amounts]
 
     def finished(self) -> list[bool]:
-        rows = self.level.read("STATE.PLAYERS").reshape(self.level.num_players, -1)
-        return [not row[-2] for row in rows]  # The side of the map, which the dead do not sense.
+        dead: list[bool] = (~self.in_play()).tolist()
+        return dead
 
     def facts(self, detailed: bool) -> Facts:
         facts = {"present": self.in_play()}

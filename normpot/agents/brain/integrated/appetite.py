@@ -4,7 +4,6 @@ The fast layer and the planner both go by it.
 """
 
 from normpot.agents.brain.integrated.state import IntegratedState, meal_tag, word_tag
-from normpot.substrates.survival.vocabulary import Tile
 
 _SCEPTICISM = 3  # Meals after a word at which it is half believed.
 _REASSURANCE = 0.5  # A good meal counts for less than a bad one.
@@ -22,8 +21,8 @@ def trust(state: IntegratedState, food: int) -> float:
         return float(food != poisonous)
     usual = state.ltm.record("danger_tags", meal_tag(food))
     chance = 1 - usual.confidence * (1 - usual.success_rate)
-    for word in state.stm.recent_words() if food != Tile.RICH else ():
-        after = state.ltm.record("vocal_meanings", word_tag(*word, food))
+    for speaker, word in state.stm.words.items():
+        after = state.ltm.record("vocal_meanings", word_tag(speaker, word.what, food))
         chance += after.n / (after.n + _SCEPTICISM) * (after.success_rate - usual.success_rate)
     if meal := state.stm.meals.get(food):
         pull = state.stm.freshness(meal) * (_REASSURANCE if meal.what else 1)

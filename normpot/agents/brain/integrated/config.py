@@ -11,7 +11,7 @@ from normpot.core.parameters import parameter
 
 @dataclasses.dataclass(frozen=True)
 class IntegratedConfig(BrainConfig):
-    STEPS: ClassVar[int] = 30_000
+    STEPS: ClassVar[int] = 100_000
     IDLE = (
         *BrainConfig.IDLE,
         serving(("confidence",), "reflective", "fast"),

@@ -50,8 +50,8 @@ NETWORK = Wired(
         *(rule for way in range(4) for rule in _walking(way)),
         Rule({"on_food": 1, "holds_food": -1}, 0, Action.GRAB, 80),
         Rule(_EATING, -2.2, Action.EAT, 1000),
-        # With food in hand and underfoot, a step could only meet a trap.
-        Rule({"on_food": 1, "holds_food": 1, "fear": -0.8}, -1, Action.WAIT, 40),
+        # With food in hand, and no route, a step could only meet a trap.
+        Rule({"holds_food": 1, "fear": -0.8, "curiosity": -0.2, "pain": -1}, 0, Action.WAIT, 35),
         Rule({"rests": 1}, 0, Action.WAIT, 50),
     ],
     rest=[0 if action in MOVES else -15 if action == Action.WAIT else -30 for action in Action],

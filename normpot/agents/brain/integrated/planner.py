@@ -10,9 +10,9 @@ from normpot.agents.brain.spatial import SpatialMemory
 from normpot.agents.networks import Weights
 from normpot.substrates.survival.vocabulary import FOODS, Tile
 
-_CAUTION = 20  # Steps that it would walk to avoid a unit of harm; fear doubles them.
-_DEAREST = 120  # The cost of a route beyond which it does not look.
-_WONDER = 0.3  # What an unseen place is worth to a brain that is wholly curious, or starving.
+_CAUTION = 30  # Steps that it would walk to avoid a unit of harm; fear doubles them.
+_DEAREST = 180  # The cost of a route beyond which it does not look.
+_WONDER = 0.15  # What an unseen place is worth to a brain that is wholly curious, or starving.
 
 
 def plan(

@@ -58,10 +58,17 @@ def _senses(state: IntegratedState, intended: int) -> tuple[list[float], list[in
     return inputs, [None, out or Action.CROUCH, Action.USE, Action.WAIT]
 
 
+def _is_near_danger(state: IntegratedState) -> bool:
+    sees = state.sees
+    return bool(sees.sounds) or Tile.MOB in sees.nearest or any(map(sees.beside.count, HAZARDS))
+
+
 def react(
     states: Sequence[IntegratedState], intended: Sequence[int], threshold: float
 ) -> list[int | None]:
     """Returns an action for each, or None where the reflex abstains. To wait is to stop short."""
+    if not any(map(_is_near_danger, states)):  # No hidden unit could fire, and this is far quicker.
+        return [None] * len(states)
     inputs, actions = zip(*map(_senses, states, intended), strict=True)
     odds = np.exp(NETWORK(inputs))
     sure = (odds.max(axis=1) >= threshold * odds.sum(axis=1)).tolist()

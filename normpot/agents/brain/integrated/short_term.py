@@ -36,6 +36,8 @@ class Trace(ShortTermMemory):
         for sound in reversed(sees.sounds):
             if sound.symbol:
                 self.words[int(sound.source)] = Event(sees.time, int(sound.symbol))
+        oldest = sees.time - self.span
+        self.words = {who: word for who, word in self.words.items() if word.time > oldest}
 
     def add(self, moment: Moment) -> None:
         self.moments.append(moment)
@@ -43,7 +45,3 @@ class Trace(ShortTermMemory):
     def freshness(self, event: Event | None) -> float:
         """Returns 1 for an event of this tick, falling to 0 at `span` ticks or for None."""
         return max(1 - (self.states[-1].time - event.time) / self.span, 0) if event else 0.0
-
-    def recent_words(self) -> list[tuple[int, int]]:
-        """Returns each speaker that it still remembers hearing, with the last symbol."""
-        return [(who, word.what) for who, word in self.words.items() if self.freshness(word)]

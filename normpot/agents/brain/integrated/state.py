@@ -99,8 +99,9 @@ class IntegratedState(AgentBrainState):
     def _note_meal(self, food: int) -> None:
         if "long_term" in self._parts:
             self.ltm.note("danger_tags", meal_tag(food), self.outcome, _MEALS)
-            for word in self.stm.recent_words():
-                self.ltm.note("vocal_meanings", word_tag(*word, food), self.outcome, _MEALS)
+            for speaker, word in self.stm.words.items():
+                tag = word_tag(speaker, word.what, food)
+                self.ltm.note("vocal_meanings", tag, self.outcome, _MEALS)
         self.stm.meals[food] = Event(self.time + 1, self.outcome > 0)
 
     def _consolidate(self, died: bool) -> None:

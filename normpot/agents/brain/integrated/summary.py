@@ -26,7 +26,7 @@ def for_goal(state: IntegratedState, has_plan: bool) -> list[float]:
     sees, stm, ltm, key = state.sees, state.stm, state.ltm, situation(state)
     earlier = stm.states[-min(_LATELY, len(stm.states))]
     (x, y), (then_x, then_y) = sees.position, earlier.position
-    heard = {symbol for _, symbol in stm.recent_words()}
+    heard = {word.what for word in stm.words.values()}
     return [
         *(kind in sees.nearest for kind in (*FOODS, Tile.MOB)),
         *(sees.closeness((kind,)) for kind in (*FOODS, Tile.MOB, Tile.AGENT)),
