@@ -24,13 +24,14 @@ ALWAYS_ACTIVE = {
         trade_cooldown trade_reward trade_noise""",
     "WildsConfig": """episode_timesteps num_agents ascii_map num_flows regrowth start_hunger
         hunger_rate healing_rate stumble_probability hearing_radius survival_reward food_reward
-        damage_cost signals""",
+        damage_cost signals ambush_probability""",
     "PPOConfig": "num_worlds rollout_length learning_rate hidden_size",
     "GridTrustConfig": "episodes epsilon",
     "LifeConfig": "",
     "BrainConfig": """reflective_interval save_interval voice_share credit_ticks learning_rate
         hidden_size""",
 }
+ALWAYS_ACTIVE["IntegratedConfig"] = ALWAYS_ACTIVE["BrainConfig"]
 WORLDS = [
     get_world(name) for name in ("normative_harvest", "grid_trust", "mars_colony", "survival")
 ]
@@ -105,6 +106,7 @@ OTHER = {
         **dict.fromkeys(("rich_value", "food_value", "starvation_damage"), 7),
         **{"map_size": 15, "map_seed": 4, "num_tasters": 2, "novelty_reward": 1, "phase": 3},
         **{"channel": "muted", "reward_speech": False, "speech_reward": 1, "without": "planner"},
+        **{"new_maps": True, "poison_change_probability": 0.5},
     },
 }
 # A world, a policy, and settings that make a row of its table hold.
@@ -150,6 +152,7 @@ SITUATIONS = [
         for policy, settings in [
             ("heuristic", {"ascii_map": "rr.r r..r .r.. r.r.", "hunger_rate": 1}),
             ("heuristic", {"ascii_map": "bb.b b..b .bR. b.b."}),
+            ("heuristic", {"ascii_map": "RR.R R..R .R.. R.R."}),
             ("oracle", {"start_hunger": 0, "hunger_rate": 0}),
             ("random", {"stumble_probability": 1, "reward_speech": False}),
             ("random", {"num_agents": 1}),
@@ -202,7 +205,7 @@ OTHER_LEARNING = {
     **dict.fromkeys(("barrier_cost", "value_cost", "max_gradient_norm", "lr", "death_cost"), 3),
     **dict.fromkeys(("epochs", "minibatches", "log_interval", "long_term_capacity"), 1),
     **{"shared_weights": True, "max_steps": 3, "planning_interval": 2, "planner_threshold": 900},
-    "reflex_threshold": 1,
+    **{"reflex_threshold": 1, "bootstrap": False, "confidence": 0, "voice_interval": 2},
     "forgetting": 0.5,
 }
 TRAININGS = [
@@ -215,6 +218,8 @@ TRAININGS = [
     ("survival", TINY_BRAIN | {"without": "planner", "learning_rate": 0, "discount": 0}),
     ("survival", TINY_BRAIN | {"without": "reflex"}),
     ("survival", TINY_BRAIN | {"without": "long_term"}),
+    ("survival", TINY_BRAIN | {"agent": "integrated_brain", "without": "reflective"}),
+    ("survival", TINY_BRAIN | {"agent": "integrated_brain", "without": "voice", "num_agents": 1}),
 ]
 
 

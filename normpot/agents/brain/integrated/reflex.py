@@ -39,7 +39,7 @@ def _way_out(sees: Perception, source: int, intended: int) -> int | None:
     """Returns a free step: the intended one, or else the one most away from the threat."""
     ways = [(source + turn) % 4 for turn in (2, 1, 3, 0)]
     free = [MOVES[way] for way in ways if sees.beside[way] not in _NO_WAY]
-    return intended if intended in free[:-1] else next(iter(free), None)
+    return intended if intended in free else next(iter(free), None)
 
 
 def _senses(state: IntegratedState, intended: int) -> tuple[list[float], list[int | None]]:

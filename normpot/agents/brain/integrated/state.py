@@ -55,9 +55,10 @@ class IntegratedState(AgentBrainState):
         self.stm.add_state(sees)
         if "emotions" not in self._parts:
             self.internal_state = _UNMOVED
-        self._review()
+        self.review()
 
-    def _review(self) -> None:
+    def review(self) -> None:
+        """Reads `tile_harms` and `habits` from long-term memory."""
         expects = self.ltm.expects
         self.tile_harms = [max(-expects("danger_tags", NAMES[tile]), 0) for tile in Tile]
         self.tile_harms.insert(0, self.tile_harms[0])  # An unseen cell is taken for ground.
@@ -94,7 +95,7 @@ class IntegratedState(AgentBrainState):
         if "spatial" in self._parts:
             self.spatial.credit(cell, outcome)
         if tile in HAZARDS:
-            self._review()
+            self.review()
 
     def _note_meal(self, food: int) -> None:
         if "long_term" in self._parts:
@@ -142,7 +143,7 @@ class IntegratedState(AgentBrainState):
             self.ltm.note_reward(self.outcome)
             self._consolidate(died=not sees.alive)
             if sees.time % _REVIEW == 0:
-                self._review()
+                self.review()
         self.last_reward, self.choice, self.brink = payoff.total, None, None
         self._take_in(sees, patch, payoff.novel)
         if "emotions" not in self._parts:
