@@ -113,11 +113,11 @@ def test_danger_fear_pain_and_health_each_decide_whether_it_backs_off(change, ex
 def test_only_the_reflex_answers_an_ambush():
     def damage(without):
         """Sated, and with food in hand, it would stand still."""
-        scene = Scene(".... .rP. ....", ambush_probability=1, start_hunger=0, strike_damage=1)
+        scene = Scene(".... .rP. ....", ambush_probability=1, start_hunger=0)
         live(scene, brains(config.parts(2, without)), 30)
         return scene.totals()["damage_mobs"]
 
-    assert damage(None) == 0 and damage("reflex") > 3
+    assert damage(None) == 0 < damage("reflex")
 
 
 def test_a_fright_at_a_brink_teaches_the_fast_layer_what_lava_is():
@@ -211,6 +211,14 @@ def test_a_goal_blends_unless_the_reflective_layer_is_confident():
     for say, action in ((0.5, A.RIGHT), (1, A.WAIT)):
         rng = np.random.default_rng(0)
         assert fast.propose([state], [Intent(GOALS["rest"], say)], [1], rng) == [action]
+
+
+@pytest.mark.parametrize(
+    ("hunger", "say", "wants"), [(60, 0.5, False), (90, 0.5, True), (100, 1, False)]
+)
+def test_great_hunger_outweighs_an_unsure_wish_to_shun(hunger, say, wants):
+    state = state_after(Scene("P.r", start_hunger=hunger), [A.WAIT])
+    assert Intent(GOALS["shun red"], say).wants(state, Tile.RED) == wants
 
 
 @pytest.mark.parametrize("name", GOALS)

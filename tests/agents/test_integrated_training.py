@@ -41,6 +41,12 @@ def test_each_phase_brings_its_layer(trained):
         assert metrics(trained, without=part)[f"share_{part}"] == 0
 
 
+def test_the_reflective_layer_meets_plans_in_the_phase_that_adds_the_planner(trained):
+    before, after = (one.weights["goal"] for one in checkpoints.load(trained).policy.stages[3:5])
+    has_plan = np.s_[:, 31]
+    assert (before["input_STATE"][has_plan] != after["input_STATE"][has_plan]).any()
+
+
 def test_separate_weights_are_stored_for_each_player_and_follow_it_to_another_seat(trained):
     policy = checkpoints.load(trained).policy
     weights, swapped = (one.stages[-1].weights for one in (policy, policy.for_seats([1, 0])))

@@ -31,7 +31,7 @@ ALWAYS_ACTIVE = {
     "BrainConfig": """reflective_interval save_interval voice_share credit_ticks learning_rate
         hidden_size""",
 }
-ALWAYS_ACTIVE["IntegratedConfig"] = ALWAYS_ACTIVE["BrainConfig"]
+ALWAYS_ACTIVE["IntegratedConfig"] = ALWAYS_ACTIVE["BrainConfig"].replace("credit_ticks", "")
 WORLDS = [
     get_world(name) for name in ("normative_harvest", "grid_trust", "mars_colony", "survival")
 ]
@@ -206,7 +206,7 @@ OTHER_LEARNING = {
     **dict.fromkeys(("epochs", "minibatches", "log_interval", "long_term_capacity"), 1),
     **{"shared_weights": True, "max_steps": 3, "planning_interval": 2, "planner_threshold": 900},
     **{"reflex_threshold": 1, "bootstrap": False, "confidence": 0, "voice_interval": 2},
-    "forgetting": 0.5,
+    **{"forgetting": 0.5, "credit_ticks": 2},
 }
 TRAININGS = [
     ("grid_trust", TINY_PPO | {"learning_rate": 0}),
@@ -218,6 +218,7 @@ TRAININGS = [
     ("survival", TINY_BRAIN | {"without": "planner", "learning_rate": 0, "discount": 0}),
     ("survival", TINY_BRAIN | {"without": "reflex"}),
     ("survival", TINY_BRAIN | {"without": "long_term"}),
+    ("survival", TINY_BRAIN | {"agent": "integrated_brain", "without": "short_term"}),
     ("survival", TINY_BRAIN | {"agent": "integrated_brain", "without": "reflective"}),
     ("survival", TINY_BRAIN | {"agent": "integrated_brain", "without": "voice", "num_agents": 1}),
 ]

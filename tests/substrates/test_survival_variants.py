@@ -83,6 +83,11 @@ def test_each_episode_plays_a_map_of_its_own_in_any_order():
     assert WildsConfig().map(3, 1) == WildsConfig().map(3, 0)
 
 
+def test_one_map_and_new_maps_are_not_both_taken():
+    with pytest.raises(normpot.InputError, match="leave one of them out"):
+        WildsConfig.of({"new_maps": True, "map_seed": 1})
+
+
 def test_the_symbolic_view_has_the_tiles_the_body_and_this_ticks_sounds():
     settings = {"ascii_map": "^Pr .P.", "num_agents": 2, "num_flows": 0, "stumble_probability": 0}
     env = normpot.build_scenario("survival", observations=[symbolic.NAME], **settings)

@@ -1,7 +1,7 @@
 """The brain's settings, and the parts that each phase adds."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar, Self
 
 from normpot.core.agents import LearnerConfig, PPOConfig, Training
@@ -32,7 +32,7 @@ def serving(names: tuple[str, ...], *needed: str) -> Idle[Any, Training]:
 @dataclasses.dataclass(frozen=True)
 class BrainConfig(LearnerConfig):
     STEPS: ClassVar[int] = 200_000
-    IDLE = (
+    IDLE: ClassVar[Sequence[Idle[Any, Training]]] = (
         serving(("planning_interval", "planner_threshold"), "planner", "fast"),
         serving(("reflex_threshold",), "reflex"),
         serving(("long_term_capacity",), "long_term"),

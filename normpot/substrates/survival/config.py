@@ -91,6 +91,8 @@ class WildsConfig(WorldConfig):
     def check_together(self) -> None:
         if self.signals and self.num_tasters > self.num_agents:
             raise InputError(f"num_tasters must be at most num_agents ({self.num_agents})")
+        if self.new_maps and self.map_seed is not None and self.ascii_map is None:
+            raise InputError("map_seed chooses one map and new_maps many; leave one of them out")
         maps.check_room(self.map(0), self)  # Every seed's map has as much of everything.
 
     def map(self, seed: int, episode: int = 0) -> list[str]:

@@ -113,6 +113,7 @@ class Wilds(tables.TableEnvironment):
         return [dict(zip(names, row, strict=True)) for row in amounts]
 
     def finished(self) -> list[bool]:
+        self._read_table()
         dead: list[bool] = (~self.in_play()).tolist()
         return dead
 

@@ -35,6 +35,7 @@ class BrainLearner(Learner):
 
     team_type: type[TrainingBrains | IntegratedTraining] = TrainingBrains
     policy_type = TrainedBrain
+    records_half_a_phase = False  # At most, so that PPO meets the planner in phase 5.
 
     def __init__(self, run: Run) -> None:
         recipe, seed = run.recipe, run.seed
@@ -73,6 +74,8 @@ class BrainLearner(Learner):
         stop = min(mark for mark in (next_save, end, *self._marks) if mark > self.steps)
         # The planner's first lesson only records what the model will be fitted to.
         records = "planner" in parts and "model" not in weights
+        if records and self.steps < (halfway := (start + end) // 2) and self.records_half_a_phase:
+            stop = min(stop, halfway)
         team = self.team_type(
             self._settings,
             parts - {"planner"} if records else parts,
@@ -112,6 +115,7 @@ class IntegratedLearner(BrainLearner):
 
     team_type = IntegratedTraining
     policy_type = TrainedIntegratedBrain
+    records_half_a_phase = True
 
     def _first_weights(self, kind: str, key: jax.Array) -> Weights:
         assert isinstance(self._settings, IntegratedConfig)

@@ -15,6 +15,7 @@ class IntegratedConfig(BrainConfig):
     IDLE = (
         *BrainConfig.IDLE,
         serving(("confidence",), "reflective", "fast"),
+        serving(("credit_ticks",), "short_term", "long_term"),
         serving(("voice_interval",), "voice"),
         Idle(
             ("shared_weights",),

@@ -7,6 +7,7 @@ from normpot.agents.brain.integrated.state import IntegratedState
 from normpot.substrates.survival.vocabulary import Tile
 
 BLEND = 0.5  # The say that a goal has unless the reflective layer is confident of it.
+_SHUNNING = 1.2  # More than any appetite. Half of it yields to great hunger.
 
 
 class Goal(NamedTuple):
@@ -40,8 +41,7 @@ class Intent(NamedTuple):
     say: float = 0.0
 
     def wants(self, state: IntegratedState, food: int) -> bool:
-        own = appetite(state, food)
-        return (own + self.say * (-1 - own) if food == self.goal.shuns else own) > 0
+        return appetite(state, food) > _SHUNNING * self.say * (food == self.goal.shuns)
 
     def urge_to(self, manner: str) -> float:
         return self.say * (self.goal.manner == manner)

@@ -146,6 +146,5 @@ class IntegratedState(AgentBrainState):
                 self.review()
         self.last_reward, self.choice, self.brink = payoff.total, None, None
         self._take_in(sees, patch, payoff.novel)
-        if "emotions" not in self._parts:
-            return payoff.gains
-        return self.internal_state.felt(payoff) + _RELIEF * relief
+        felt = self.internal_state.felt(payoff) if "emotions" in self._parts else payoff.gains
+        return felt + _RELIEF * relief
