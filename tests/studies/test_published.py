@@ -3,7 +3,8 @@
 A table after `<!-- runs: NAME -->` is checked against docs/runs/NAME.csv, a study's `runs.csv`.
 The heads of an entry's row and column name, in backticks, a metric and one or two of the study's
 cells. For one the entry is its mean, and for two the first minus the second, with or without the
-interval. A column headed `p` has the uncorrected p of the difference to its left.
+interval. A column headed `p` has the uncorrected p of the difference to its left. Names in the
+table's corner hold for every entry. A suite's file has a column `study`, and a head names one.
 """
 
 import csv
@@ -30,6 +31,10 @@ def runs_of(name):
 def expected(runs, heads):
     """Returns the mean or the difference, the ends of its interval, and p if it is a difference."""
     names, known = re.findall(r"`([^`]+)`", heads), {run["cell"] for run in runs}
+    if studies := {run.get("study") for run in runs}.intersection(names):
+        (study,) = studies
+        runs = [run for run in runs if run["study"] == study]
+        names.remove(study)
     cells, metrics = [n for n in names if n in known], [n for n in names if n not in known]
     assert len(metrics) == 1 and len(cells) in (1, 2), f"name a metric and its cells: {heads}"
     (metric,), own = metrics, [[run for run in runs if run["cell"] == cell] for cell in cells]
@@ -50,13 +55,13 @@ def rounds_to(value, shown):
 def check(table, runs):
     lines = [[part.strip() for part in line.strip("| ").split("|")] for line in table.splitlines()]
     assert len(lines) > 2, "no table follows the comment"
-    (_, *columns), _, *rows = lines
+    (corner, *columns), _, *rows = lines
     for head, *entries in rows:
         p = None
         for column, entry in zip(columns, entries, strict=True):
             values = [p]
             if column != "p":
-                *values, p = expected(runs, f"{head} {column}")
+                *values, p = expected(runs, f"{head} {column} {corner}")
             assert (match := ENTRY.fullmatch(entry)), f"cannot check {entry!r}"
             for place, shown in enumerate(filter(None, match.groups())):
                 assert rounds_to(values[place], shown), f"{head}, {column}: {entry} for {values}"
@@ -95,6 +100,15 @@ def test_a_table_worked_out_by_hand_passes_and_any_wrong_digit_fails():
             wrong = str((int(digit[0]) + step) % 10)
             with pytest.raises(AssertionError):
                 check(BY_HAND[: digit.start()] + wrong + BY_HAND[digit.end() :], INVENTED)
+
+
+def test_a_suites_table_takes_each_column_from_its_study():
+    doubled = [run | {"study": "two", "r": str(2 * int(run["r"]))} for run in INVENTED]
+    runs = [run | {"study": "one"} for run in INVENTED] + doubled
+    table = "| `r`, less `b` | `one` | `two` |\n|---|---|---|\n| `a` | +5.0 | +10.0 |\n"
+    check(table, runs)
+    with pytest.raises(AssertionError):
+        check(table.replace("+10", "+5"), runs)
 
 
 @pytest.mark.parametrize(
