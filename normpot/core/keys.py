@@ -6,8 +6,8 @@ today's defaults, which may change, but with `key_baseline.json`, whose entries 
 - `worlds` and `learners` hold each setting's value from when it first appeared. A new setting is
   added there with the value that gives the old behaviour, and then changes no stored key.
 - `always` lists the learners' settings that format 1 put into every key.
-- `revisions` counts, for a world or a learner's settings class, the changes of behaviour that no
-  setting brings about. Raise it to keep a study from mixing runs from before and after one.
+- `revisions` counts, for a world, an institution or a learner's settings class, the changes of
+  behaviour that no setting brings about. Raise it, so that no study mixes runs from either side.
 """
 
 import hashlib
@@ -66,5 +66,6 @@ def of_settings(world: str, config: WorldConfig, learner: Parameters) -> dict[st
     }
     part["config"] |= config.governance.as_dict()  # All of it, so that no default matters.
     part["config"] |= config.seating.values()
-    revisions = {key: count for key, count in BASELINE["revisions"].items() if key in (world, name)}
+    parts = (world, name, *config.governance.names)
+    revisions = {key: count for key, count in BASELINE["revisions"].items() if key in parts}
     return part | {"revisions": revisions} if revisions else part

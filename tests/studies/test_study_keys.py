@@ -73,6 +73,16 @@ def test_a_revision_changes_only_the_keys_that_it_concerns(monkeypatch, name):
     assert same == [False, True]
 
 
+def test_a_revision_of_an_institution_changes_only_the_keys_of_runs_under_it(monkeypatch):
+    def found():
+        cells = (Cell.of("", WORLDS["coins"], {"institutions": [one]}) for one in ("tax", "fine"))
+        return [cell.recipe.key for cell in cells]
+
+    before = found()
+    monkeypatch.setitem(keys.BASELINE["revisions"], "tax", 2)
+    assert [old == new for old, new in zip(before, found(), strict=True)] == [False, True]
+
+
 @pytest.mark.parametrize(("world", "agent"), PAIRS)
 def test_every_setting_is_in_the_baseline(world, agent):
     """Otherwise a later change of its default would go unnoticed."""
