@@ -75,7 +75,8 @@ def test_a_revision_changes_only_the_keys_that_it_concerns(monkeypatch, name):
 
 def test_a_revision_of_an_institution_changes_only_the_keys_of_runs_under_it(monkeypatch):
     def found():
-        cells = (Cell.of("", WORLDS["coins"], {"institutions": [one]}) for one in ("tax", "fine"))
+        world = WORLDS["commons_harvest__open"]
+        cells = (Cell.of("", world, {"institutions": [one]}) for one in ("tax", "fine"))
         return [cell.recipe.key for cell in cells]
 
     before = found()
