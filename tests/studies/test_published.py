@@ -53,12 +53,16 @@ def rounds_to(value, shown):
 
 
 def check(table, runs):
-    lines = [[part.strip() for part in line.strip("| ").split("|")] for line in table.splitlines()]
+    lines = [
+        [part.strip() for part in line.strip()[1:-1].split("|")] for line in table.splitlines()
+    ]
     assert len(lines) > 2, "no table follows the comment"
     (corner, *columns), _, *rows = lines
     for head, *entries in rows:
         p = None
         for column, entry in zip(columns, entries, strict=True):
+            if not entry:  # It was not run.
+                continue
             values = [p]
             if column != "p":
                 *values, p = expected(runs, f"{head} {column} {corner}")
