@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 import pytest
+from wilds import STILL
 
 import normpot
 from normpot.agents import training
@@ -152,7 +153,8 @@ SITUATIONS = [
         for policy, settings in [
             ("heuristic", {"ascii_map": "rr.r r..r .r.. r.r.", "hunger_rate": 1}),
             ("heuristic", {"ascii_map": "bb.b b..b .bR. b.b."}),
-            ("heuristic", {"ascii_map": "RR.R R..R .R.. R.R."}),
+            # Nothing is left to chance, since a change of poison shifts the later draws.
+            ("heuristic", {"ascii_map": "RR.R R..R .R.. R.R."} | STILL | {"num_agents": 1}),
             ("oracle", {"start_hunger": 0, "hunger_rate": 0}),
             ("random", {"stumble_probability": 1, "reward_speech": False}),
             ("random", {"num_agents": 1}),
