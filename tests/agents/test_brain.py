@@ -218,7 +218,7 @@ def test_ppo_keeps_only_the_decisions_that_governed(fitted):
         weights = {"goal": goal("rest"), "model": fitted}
         team = TrainingBrains(SETTINGS, parts, 0, weights, remaining=lambda: 1, records=False)
         actions(Scene(ascii_map, start_hunger=80, episode_timesteps=16), team, 16)
-        return [reward for one in team._stretches["goal"] for reward in one.rewards]
+        return [reward for one in team.diaries.stretches["goal"][0] for reward in one.rewards]
 
     # The turns are at ticks 1, 6 and 11. In the pen, the planner governs all of them.
     assert diary("P#r", {"fast", "reflective"}) == [0, 0, 0]

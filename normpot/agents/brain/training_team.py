@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from normpot.agents.brain import world_model
+from normpot.agents.brain.diaries import Diaries
 from normpot.agents.brain.perception import Perception
-from normpot.agents.brain.reflective import Diary, Stretch
 from normpot.agents.brain.team import Brains
 from normpot.engines.lab2d.builder import Stacked
 from normpot.substrates.survival.vocabulary import Action
@@ -16,26 +16,23 @@ class TrainingBrains(Brains):
 
     def __init__(self, *args: Any, remaining: Callable[[], float], records: bool) -> None:
         super().__init__(*args)
-        self._remaining, self._records = remaining, records
-        self._stretches: dict[str, list[Stretch]] = {kind: [] for kind in self.choosers}
+        networks = {kind: [chooser] for kind, chooser in self.choosers.items()}
+        self.diaries, self._records = Diaries(networks, remaining, self.rng), records
         self.transitions: list[list[float]] = []
 
     def begin(self, seen: Stacked) -> None:
         super().begin(seen)
-        length = self.settings.ppo.rollout_length
-        self._diaries = [
-            {kind: Diary(length, own) for kind, own in self._stretches.items()} for _ in self.states
-        ]
+        self.diaries.begin(len(self.states), self.settings.ppo.rollout_length)
 
     def _choose(self, kind: str) -> list[Any]:
         decisions = super()._choose(kind)
-        for diaries, decision in zip(self._diaries, decisions, strict=True):
+        for diaries, decision in zip(self.diaries.seats, decisions, strict=True):
             diaries[kind].offer(decision)
         return decisions
 
     def _controlled(self, seat: int, kind: str) -> None:
         if kind in self.choosers:
-            self._diaries[seat][kind].took_control()
+            self.diaries.seats[seat][kind].took_control()
 
     def _experience(self, seat: int, sees: Perception, *rest: Any) -> float:
         state = self.states[seat]
@@ -48,33 +45,26 @@ class TrainingBrains(Brains):
                 world_model.transition(state.sees.internal, sees.internal, harm, ate, reward)
             )
         felt = super()._experience(seat, sees, *rest)
-        for diary in self._diaries[seat].values():
-            diary.earn(felt if sees.alive else felt - self.settings.death_cost)
-            if not sees.alive:
-                diary.close(0.0)
+        rewards = dict.fromkeys(self.choosers, felt)
+        self.diaries.earn(seat, rewards, sees.alive, self.settings.death_cost)
         return felt
 
-    def _study(self, least: int) -> None:
-        for kind, waiting in self._stretches.items():
-            self.choosers[kind].work_off(waiting, least, self._remaining(), self.rng)
-
-    def _cut_off(self, goes_on: bool = True) -> None:
+    def _cut_off(self, goes_on: bool) -> None:
         """A life is valued as if it went on, unless it is too short ever to have a next turn."""
-        goes_on &= self.time > self.settings.reflective_interval
-        for kind in self.choosers if self.living else ():
-            for seat, decision in enumerate(Brains._choose(self, kind)):
-                self._diaries[seat][kind].close(goes_on * decision.value)
+        if self.living:
+            goes_on &= self.time > self.settings.reflective_interval
+            self.diaries.cut_off(super()._choose, goes_on)
 
     def learn(self, seen: Stacked, last: bool) -> None:
         super().learn(seen, last)
         if last:
             self._cut_off(goes_on=self.settings.bootstrap)
-        self._study(least=2**31)
+        self.diaries.learn()
 
     def finish(self) -> dict[str, Any]:
         """Learns from whatever is left, and returns the weights of each network that learnt."""
-        self._cut_off()
-        self._study(least=1)
+        self._cut_off(goes_on=True)
+        self.diaries.learn(leftovers=True)
         weights = {kind: chooser.weights for kind, chooser in self.choosers.items()}
         if self.transitions:
             weights["model"] = world_model.fit(self.transitions, self.rng)

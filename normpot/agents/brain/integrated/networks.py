@@ -59,8 +59,7 @@ class Chooser(reflective.Chooser):
 
 def choosers(kind: str, settings: BrainConfig, weights: Weights) -> list[Chooser]:
     net, config = network(kind, settings), settings.ppo
-    if (
-        kind == "voice"
-    ):  # The next turn can take a word back, so it is judged by the ticks until then.
+    if kind == "voice":
+        # The next turn can take a word back, so it is judged by the ticks until then.
         config = dataclasses.replace(config, discount=0.0)
     return [Chooser(net, LEANINGS[kind], config, own) for own in unstacked(weights)]
