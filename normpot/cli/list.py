@@ -131,7 +131,12 @@ def _agent(name: str, agents: Mapping[str, Agent]) -> list[str]:
     for (summary, steps, settings), keys in worlds.items():
         budget = f" It trains for {steps:,} steps." if steps else ""
         sections += [summary + budget, _parameters(f"Settings in {', '.join(keys)}", settings)]
-    run = RunSettings.of(run_defaults(get_world(next(iter(agents)))) | {"agent": name})
+    first, agent = next(iter(agents.items()))
+    world = get_world(first)
+    run = RunSettings.of(run_defaults(world) | {"agent": name})
+    learner = agent.settings({})
+    config = world.config.of(learner.world_defaults(None))
+    run = run.replaced({"steps": learner.fitted(config, agent.steps or run.steps, ())[1]})
     return [*sections, _parameters("Settings of a study's runs", run)]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -12,6 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import normpot
+from normpot.core.registry import get_world
+from normpot.studies.settings import Cell
 from normpot.substrates.normative_harvest.config import HarvestConfig
 
 WORLD = "normative_harvest"
@@ -117,6 +120,15 @@ def test_list_shows_every_parameter(normpot_cli):
     overview, world = normpot_cli("list")[1], normpot_cli("list", WORLD)[1]
     assert all(name in overview for name in (WORLD, "defiant", "conv_ppo", "harvest-quick"))
     assert all(name in world for name in HarvestConfig.names())
+
+
+@pytest.mark.parametrize("world", [WORLD, "grid_trust", "mars_colony", "survival"])
+def test_list_gives_the_steps_that_an_agent_trains_for(world, normpot_cli):
+    for agent in get_world(world).agents:
+        listed = normpot_cli("list", agent)[1]
+        if re.search(r"Settings in (\w+)", listed)[1] == world:
+            steps = Cell.of("", get_world(world), {"agent": agent}).recipe.steps
+            assert int(re.search(r"^  steps +(\d+)", listed, re.MULTILINE)[1]) == steps
 
 
 def test_a_terminal_without_greek_letters_still_gets_its_output():

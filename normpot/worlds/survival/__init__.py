@@ -118,6 +118,7 @@ _BRAIN = Agent(
     _learner,
     _brain,
     config=BrainConfig,
+    steps=BrainConfig.STEPS,
     seconds_per_step=5e-5,
     heeds="nothing",
     progress=_progress,
@@ -144,6 +145,7 @@ WORLD = World(
                 learner=_integrated_learner,
                 restore=_integrated_brain,
                 config=IntegratedConfig,
+                steps=IntegratedConfig.STEPS,
             ),
             "recurrent_ppo": ppo_agents.ON_SYMBOLS["recurrent_ppo"]._replace(
                 learner=_recurrent_learner,
