@@ -96,6 +96,10 @@ SIGNAL = "enable_treatment_condition = true"
             (SURVIVAL, "", 'evaluate = { phase = 4, without = "planner" }'),
             ["evaluate.without does nothing under brain, which has no part planner"],
         ),
+        (
+            (SURVIVAL, 'agent = "recurrent_ppo"', "", 'without = "planner"'),
+            ["differ only in without", "without does nothing under recurrent_ppo"],
+        ),
         ((SURVIVAL, "", "planning_interval = 601"), ["planning_interval outlasts the episode"]),
     ],
 )

@@ -22,6 +22,8 @@ def _parts(config: "WildsConfig", player: Player) -> Collection[str] | None:
     """Returns the parts of the player's brain before `without` applies, or None if unknown."""
     if player.name in SCRIPT_PHASES:
         return brain_parts.parts(SCRIPT_PHASES[player.name])
+    if player.name == "recurrent_ppo":
+        return ()
     if player.uses is None and player.name not in ("brain", "integrated_brain"):
         return None
     parts = brain_parts.parts(config.phase or len(brain_parts.PHASES))
