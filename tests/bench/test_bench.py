@@ -1,15 +1,28 @@
 """The benchmark counts the work that it does. No test here asserts a speed."""
 
 import json
+from functools import partial
 
+import numpy as np
 import pytest
 
-from normpot.bench import speed, workloads
+from normpot.bench import growth, speed, workloads
 
 
 def test_a_ratio_is_the_median_of_each_rounds_own():
     assert speed._ratio([10, 40, 90], [1, 2, 30]) == 10
     assert speed._ratio([10], None) is None
+
+
+def peak_after_filling(megabytes):
+    np.ones(megabytes * 2**20, np.uint8)
+    return growth.peak_megabytes()
+
+
+def test_a_workers_peak_memory_is_its_own_and_not_its_parents():
+    assert peak_after_filling(400) > 400
+    idle, busy = (growth.in_new_process(partial(peak_after_filling, size)) for size in (0, 100))
+    assert busy - idle == pytest.approx(100, abs=20)
 
 
 def test_a_lua_row_plays_as_many_frames_as_it_counts():
