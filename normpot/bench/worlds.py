@@ -50,14 +50,14 @@ def colonists() -> Work:
     return work
 
 
-def brains() -> Work:
+def brains(agent: str = "brain") -> Work:
     """Briefly trained, with every part at work. Each call starts an episode and plays it out."""
     from normpot.engines.lab2d.environment import LuaEnvironment
     from normpot.evaluation import episodes
     from normpot.substrates.survival.config import WildsConfig
     from normpot.substrates.survival.environment import Wilds
 
-    learner = _learner("survival", steps=4000, curve_points=1)
+    learner = _learner("survival", agent=agent, steps=4000, curve_points=1)
     while learner.steps < 4000:
         learner.step()
     env, team = Wilds(WildsConfig(), 0), learner.policy().actor(0)
@@ -75,6 +75,9 @@ CASES = (
     Case("Grid Trust: four linear learners in training", linear_learners, 12, 50_000),
     Case("Mars Colony: 50 colonists thinking", colonists, 1, 10_000),
     Case("Survival: four full brains", brains, 2, 5_000),
+    Case(
+        "Survival: four integrated brains", functools.partial(brains, "integrated_brain"), 2, 5_000
+    ),
 )
 
 
