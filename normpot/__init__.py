@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from normpot.engines.pure.environment import JaxEnvironment
     from normpot.institutions.library import Enforcement
     from normpot.studies.runner import run_study
+    from normpot.studies.verdicts import compare
 
 __all__ = [
     "WORLDS",
@@ -61,6 +62,7 @@ __all__ = [
     "build",
     "build_jax",
     "build_scenario",
+    "compare",
     "evaluate",
     "load_actor",
     "load_plugin",
@@ -83,6 +85,7 @@ _ON_FIRST_USE = {
     "Learner": "agents.base",
     "Run": "agents.base",
     "build_institution": "institutions",
+    "compare": "studies.verdicts",
     "gymnasium_env": "interop.gymnasium_env",
     "load_policy": "interop.policies",
     "lua_rules": "engines.lab2d.own_levels",

@@ -1,8 +1,11 @@
-"""Simulated seeds with no true effect. As a script, it prints the tables in the manual."""
+"""Simulated seeds with a known typical difference. As a script, it prints the manual's table."""
+
+import functools
+import itertools
 
 import numpy as np
-from scipy import stats
 
+import normpot
 from normpot.core import text
 from normpot.studies import statistics
 
@@ -11,56 +14,55 @@ OUTCOMES = {
     "skewed": lambda rng, size: rng.lognormal(size=size) - np.exp(0.5),
     "two-humped": lambda rng, size: rng.normal(size=size) + 8 * ((rng.random(size) < 0.3) - 0.3),
     "steady": lambda rng, size: rng.normal(scale=0.1, size=size),
+    "jackpot": lambda rng, size: rng.normal(size=size) + 20 * ((rng.random(size) < 0.1) - 0.1),
 }
+SHAPES = list(itertools.combinations_with_replacement(OUTCOMES, 2))
+KINDS = ("difference", "equivalence", "trend", "unpaired difference", "unpaired equivalence")
+MARGIN = 2
 
 
-def studies(a, b, seeds, trials):
-    rng = np.random.default_rng(seeds)
-    return [OUTCOMES[outcome](rng, (trials, seeds)) for outcome in (a, b)]
+def _drawn(kind, shapes, rng, size):
+    """A trend is over the values 0 to 4, and the outcome at the last has a shape of its own."""
+    first, second = (OUTCOMES[shape] for shape in shapes)
+    if kind != "trend":
+        return first(rng, size), second(rng, size)
+    values = np.stack([one(rng, size) for one in (*[first] * 4, second)], -1).reshape(-1, 5)
+    return statistics.slopes(np.arange(5), values).reshape(size), np.zeros(size)
 
 
-def findings(a, b, paired=True):
-    compared = (statistics.compare(*study, paired) for study in zip(a, b, strict=True))
-    return np.array([one.p <= statistics.LEVEL for one in compared])
+@functools.cache
+def _typical_difference(kind, shapes):
+    """That of all possible seeds, near enough."""
+    a, b = _drawn(kind, shapes, np.random.default_rng(0), (2, 10**6))
+    return np.median(a - b if "unpaired" in kind else (a - b).mean(axis=0))
 
 
-def bootstrap_findings(a, b):
-    found = stats.bootstrap((a - b,), np.mean, axis=1, n_resamples=999, method="percentile", rng=0)
-    return np.prod(found.confidence_interval, axis=0) > 0
-
-
-def equivalences(a, b, seeds, trials, gap):
-    """The margin is 2, and the means differ by `gap` margins. The erratic arm's tail points out."""
-    steady, erratic = studies(a, b, seeds, trials)
-    found = (
-        statistics.equivalence_p(first, second + 2 * gap, paired=True, margin=2)
-        for first, second in zip(steady, erratic, strict=True)
+def verdicts(kind, shapes, seeds, trials, difference):
+    """Returns the verdicts of studies in which this is the true typical difference."""
+    a, b = _drawn(kind, shapes, np.random.default_rng(seeds), (trials, seeds))
+    a += difference - _typical_difference(kind, shapes)
+    paired, margin = "unpaired" not in kind, MARGIN if "equivalence" in kind else None
+    return np.array(
+        [normpot.compare(*one, paired, margin)["verdict"] for one in zip(a, b, strict=True)]
     )
-    return np.array([p <= statistics.LEVEL for p in found])
 
 
-def trends(first, last, seeds, trials, slope):
-    """The sweep has the values 0 to 4. The outcome at the last has a shape of its own."""
-    rng = np.random.default_rng(seeds)
-    values = np.stack([OUTCOMES[one](rng, (trials, seeds)) for one in (*[first] * 4, last)], -1)
-    slopes = np.array([statistics.slopes(range(5), one + slope * np.arange(5)) for one in values])
-    return findings(slopes, np.zeros_like(slopes))
+def false_rate(kind, shapes, seeds, trials):
+    """Equivalence is false where the difference is the margin. The worse of its sides counts."""
+    if "equivalence" not in kind:
+        return np.mean(verdicts(kind, shapes, seeds, trials, 0) != "inconclusive")
+    sides = (verdicts(kind, shapes, seeds, trials, gap) for gap in (MARGIN, -MARGIN))
+    return max(np.mean(found == "equivalent") for found in sides)
 
 
 if __name__ == "__main__":
-    rows, trials = [["false finding", "outcomes", "3 seeds", "6 seeds", "10 seeds"]], 2000
-    for kind in ("difference", "equivalence", "trend"):
-        for shapes in [("skewed",) * 2, ("two-humped",) * 2, ("steady", "skewed")]:
-            rows.append([kind, " against ".join(shapes)])
-            for seeds in (3, 6, 10):
-                if kind == "difference":
-                    drawn = studies(*shapes, seeds, trials)
-                    rate = (
-                        f"{findings(*drawn).mean():.1%} ({bootstrap_findings(*drawn).mean():.1%})"
-                    )
-                elif kind == "equivalence":
-                    rate = f"{equivalences(*shapes, seeds, trials, gap=1).mean():.1%}"
-                else:
-                    rate = f"{trends(*shapes, seeds, trials, slope=0).mean():.1%}"
-                rows[-1].append(rate)
-    print(text.table(rows, left=2))
+    counts, trials = (6, 10, 20), 4000
+    rows = [["worst rate of a false", *(f"{seeds} seeds" for seeds in counts)]]
+    for kind in KINDS:
+        rows.append([kind])
+        for seeds in counts:
+            rate, shapes = max((false_rate(kind, one, seeds, trials), one) for one in SHAPES)
+            rows[-1].append(f"{rate:.1%} ({', '.join(shapes)})")
+    found = (verdicts("difference", ("bell", "bell"), seeds, trials, 1.2) for seeds in counts)
+    rows.append(["power for a shift of 1.2", *(f"{np.mean(one == 'higher'):.1%}" for one in found)])
+    print(text.table(rows))

@@ -49,13 +49,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _report(folders: list[pathlib.Path], out: pathlib.Path) -> int:
     """Prints each study's summary and failures, and returns the exit status."""
-    from normpot.studies import wording
+    from normpot.studies import report, wording
     from normpot.studies.folder import StudyFolder
 
     failures = []
     for folder in map(StudyFolder, folders):
-        results = folder.read("results.json")
-        print(wording.summary(results, folder.read("study.json")), end="\n\n")
+        results, manifest = report.read(folder)
+        print(wording.summary(results, manifest), end="\n\n")
         failures += results["failures"]
     print(f"Report: {out / 'report.html'}")
     for failure in failures:

@@ -9,6 +9,8 @@ def number(value: float | None, signed: bool = False) -> str:
     if value is None:
         return "–"
     size = abs(value)
+    if size == math.ulp(0):  # An interval's end, where zero itself is left out.
+        return ">0" if value > 0 else "<0"
     places = 0 if size >= 1000 or not size else 1 if size >= 10 else 2 if size >= 1 else 3
     if 1e-6 <= size < 0.001:  # Three places would hide it. Anything smaller is rounding error.
         places = 1 - math.floor(math.log10(size))
@@ -21,7 +23,7 @@ def counted(count: int, thing: str) -> str:
 
 def interval(row: Mapping[str, Any], centre: str = "mean") -> str:
     """Writes an estimate or a difference with its bounds."""
-    text = number(row[centre], signed=centre == "difference")
+    text = number(row[centre], signed=centre != "mean")
     return text if row["low"] is None else f"{text} [{number(row['low'])}, {number(row['high'])}]"
 
 

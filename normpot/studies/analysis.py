@@ -8,11 +8,11 @@ from normpot.core.world import World
 from normpot.evaluation import governed
 from normpot.studies import (
     cautions,
+    comparisons,
     jobs,
     money,
     notes,
     quantities,
-    slopes,
     statistics,
     trends,
     world_description,
@@ -162,46 +162,19 @@ class _Analysis:
             ),
         }
 
-    def contrast(self, contrast: Contrast, role: str, family: int = 1) -> dict[str, Any]:
-        a, b = (self.measured(arm, contrast.metric) for arm in contrast[:2])
-        if paired := self.study.is_paired(contrast):
-            a, b = ({seed: own[seed] for seed in own if seed in a and seed in b} for own in (a, b))
-        level = statistics.LEVEL / family
-        found = statistics.compare(list(a.values()), list(b.values()), paired, level)
-        about = {"role": role, "paired": paired, "seeds_a": len(a), "seeds_b": len(b)}
-        row = contrast._asdict() | about | found._asdict()
+    def contrast(self, contrast: Contrast, role: str) -> dict[str, Any]:
+        """Returns the question alone. `comparisons.py` answers it."""
+        row = contrast._asdict() | {"role": role, "paired": self.study.is_paired(contrast)}
         if role != "sweep" and (margin := self.study.margins.get(contrast)):
-            p = statistics.equivalence_p(list(a.values()), list(b.values()), paired, margin)
-            row |= {"margin": margin, "p_equivalent": p}
+            row["margin"] = margin
         return row
 
-    def tested(self, contrasts: Sequence[Contrast], role: str) -> list[dict[str, Any]]:
-        rows = [self.contrast(contrast, role, len(contrasts)) for contrast in contrasts]
-        for row, p in zip(rows, statistics.corrected([row["p"] for row in rows]), strict=True):
-            row |= {"p_corrected": p, "verdict": "inconclusive"}
-            if p is not None and p <= statistics.LEVEL:
-                verdict = "higher" if row["difference"] > 0 else "lower"
-                row |= {"verdict": verdict, "seeds_needed": None}
-        # A difference that is shown to be within the margin does not matter, real or not.
-        bounded = [row for row in rows if "margin" in row]
-        corrected = statistics.corrected([row["p_equivalent"] for row in bounded])
-        for row, p in zip(bounded, corrected, strict=True):
-            row["p_equivalent_corrected"] = p
-            if p is not None and p <= statistics.LEVEL:
-                row |= {"verdict": "equivalent", "seeds_needed": None}
-        return rows
-
     def trend(self, sweep: Sweep, trend: trends.Trend) -> dict[str, Any]:
-        def measured(arm: str, point: Mapping[str, Any]) -> dict[int, float]:
-            return self.measured(cell_name(arm, point), trend.metric)
+        return trend._asdict() | {"paired": self.study.is_paired_in(sweep, trend)}
 
-        return slopes.tested(trend, sweep.points, measured, self.study.is_paired_in(sweep, trend))
-
-    def described(self, arms: Contrast, point: Mapping[str, Any]) -> dict[str, Any]:
-        """A contrast at one point of a sweep, without a test."""
+    def effect(self, arms: Contrast, point: Mapping[str, Any]) -> dict[str, Any]:
         contrast = Contrast(cell_name(arms.a, point), cell_name(arms.b, point), arms.metric)
-        untested = dict.fromkeys(("p", "p_corrected", "seeds_needed"))
-        return self.contrast(contrast, "sweep") | untested | {"verdict": "descriptive"}
+        return self.contrast(contrast, "sweep")
 
     def sweep(self, sweep: Sweep) -> dict[str, Any]:
         arms = sweep.effect(self.study.primary)
@@ -212,7 +185,7 @@ class _Analysis:
                 {
                     "values": {key: spelled(value) for key, value in point.items()},
                     "arms": {arm: cell_name(arm, point) for arm in sweep.arms},
-                    "effect": arms and self.described(arms, point),
+                    "effect": arms and self.effect(arms, point),
                 }
                 for point in sweep.points
             ],
@@ -224,12 +197,14 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
     analysis = _Analysis(study, records)
     cells = {name: analysis.cell(cell) for name, cell in study.cells.items()}
     arms = {name: analysis.arm(name) for name in study.cells}
-    return {
+    results = {
         "title": study.title,
         "world": study.world.name,
         "main_arms": list(study.arms),
-        "contrasts": analysis.tested([study.primary], "primary")
-        + analysis.tested(study.secondary, "secondary"),
+        "contrasts": [
+            analysis.contrast(study.primary, "primary"),
+            *(analysis.contrast(one, "secondary") for one in study.secondary),
+        ],
         "cautions": cautions.about(study)
         + notes.overruns(study, cells)
         + money.minting(study, arms),
@@ -243,12 +218,11 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
         "arms": arms,
         "cells": cells,
         "sweeps": [analysis.sweep(sweep) for sweep in study.sweeps],
-        "trends": slopes.with_verdicts(
-            [
-                {"sweep": number} | analysis.trend(sweep, trend)
-                for number, sweep in enumerate(study.sweeps, start=1)
-                for trend in sweep.trends
-            ]
-        ),
+        "trends": [
+            {"sweep": number} | analysis.trend(sweep, trend)
+            for number, sweep in enumerate(study.sweeps, start=1)
+            for trend in sweep.trends
+        ],
         world_description.KEY: world_description.describe(study.world),
     }
+    return comparisons.worked_out(results)

@@ -1,16 +1,40 @@
 """A study's primary contrast in plain words: the verdict, its size, and what it holds for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from normpot.core import governance, text
-from normpot.studies import quantities, statistics
-from normpot.studies.results import Results
+from normpot.studies import quantities, statistics, verdicts
+from normpot.studies.results import INACTIVE, Results
 from normpot.studies.study import spelled
 from normpot.studies.world_description import world_of
 
 _PADDING = governance.BLANK_OBSERVATIONS, governance.EXTRA_ACTIONS
 _MOST_DIFFERENCES = 4
+_WITHHELD = {
+    verdicts.MEAN_DISAGREES: "the typical seed points one way and the mean the other, so a few "
+    "extreme seeds outweigh the rest",
+    verdicts.MEAN_BEYOND_MARGIN: "the typical difference is within the margin, but a few extreme "
+    "seeds put the mean beyond it",
+    verdicts.MOSTLY_TIED: "the seeds that differ point one way, but most do not differ at all",
+}
+
+
+def _inactive(row: Mapping[str, Any]) -> str:
+    return "; ".join(
+        f"{' and '.join(labels)} never had any effect in {arm}"
+        for arm, labels in row[INACTIVE].items()
+    )
+
+
+def _percent(row: Mapping[str, Any]) -> str:
+    return f"{round(100 * row['confidence'], 2):g}%"
+
+
+def _bounds(row: Mapping[str, Any]) -> str:
+    if row["low"] is None:
+        return f"too few seeds for a {_percent(row)} interval"
+    return f"{_percent(row)} interval {text.number(row['low'])} to {text.number(row['high'])}"
 
 
 def _cells(results: Results) -> list[Mapping[str, Any]]:
@@ -33,6 +57,10 @@ def headline(results: Results) -> str:
     measures, row = world_of(results).measures, results["contrasts"][0]
     a, b, verdict = f"{row['a']} arm", f"{row['b']} arm", row["verdict"]
     words = quantities.of(measures, row["metric"]).words
+    if verdict == INACTIVE:
+        return f"No verdict: {_inactive(row)}."
+    if row["withheld"]:
+        return f"No verdict on the {words} in the {a} and the {b}: {_WITHHELD[row['withheld']]}."
     if _is_about_learning(results) and verdict != "equivalent":
         if verdict == "inconclusive":
             return f"Inconclusive: this study cannot tell whether the {a} or the {b} learns faster."
@@ -58,7 +86,7 @@ def headline(results: Results) -> str:
 
 def seeds_needed(row: Mapping[str, Any]) -> str:
     """Returns the seeds an arm that would settle an inconclusive contrast, or else nothing."""
-    if row["verdict"] != "inconclusive" or row["p"] is None:
+    if row["verdict"] != "inconclusive" or row["withheld"] or row["p"] is None:
         return ""
     if row["seeds_needed"] is None:
         return f"over {statistics.MOST_SEEDS:,}"
@@ -72,13 +100,16 @@ def _means(results: Results) -> list[str]:
         estimate = results["arms"][row[side]][row["metric"]]
         if 0 < sum(seed is not None for seed in estimate["seeds"]) == row[f"seeds_{side}"]:
             means.append(text.number(estimate["mean"]))
-    return [f"The means are {means[0]} and {means[1]}."] if len(means) == 2 else []
+    if len(means) < 2:
+        return []
+    gap = text.number(row["difference"], signed=True)
+    return [f"The means are {means[0]} and {means[1]}, a difference of {gap}."]
 
 
 def _equivalence(row: Mapping[str, Any]) -> list[str]:
     if row.get("p_equivalent") is None:
         return []
-    shown = "show" if row["verdict"] == "equivalent" else "do not show"
+    shown = "show" if row["p_equivalent"] <= statistics.LEVEL else "do not show"
     found = [
         f"Two one-sided tests {shown} that it is within the margin of {row['margin']:g} "
         f"(p = {row['p_equivalent']:.2g})."
@@ -91,17 +122,34 @@ def _equivalence(row: Mapping[str, Any]) -> list[str]:
 def trend(row: Mapping[str, Any]) -> str:
     """Returns the verdict on a trend, with its slope."""
     what = f"{row['metric']} of {row['a']}" + (f" minus {row['b']}" if row["b"] else "")
+    if row["verdict"] == INACTIVE:
+        return f"Trend: no verdict on {what}, since {_inactive(row)}."
     if row["p"] is None:
         return f"The trend in {what} needs two or more seeds with a value at every point."
     found = f"{what} {row['verdict']} with {row['parameter']}."
     if row["verdict"] == "inconclusive":
         found = f"this study cannot tell whether {what} rises or falls with {row['parameter']}."
+    if row["withheld"]:
+        found = f"no verdict on {what}, since {_WITHHELD[row['withheld']]}."
     step = "doubling" if row["scale"] == "log" else "unit"
+    typical, mean = (text.number(row[key], signed=True) for key in ("typical_slope", "slope"))
     return (
-        f"Trend: {found} The slope is {text.number(row['slope'], signed=True)} for each {step} "
-        f"(95% interval {text.number(row['low'])} to {text.number(row['high'])}; corrected "
-        f"p = {row['p_corrected']:.2g}) over {text.counted(row['seeds'], 'seed')}."
+        f"Trend: {found} The typical slope is {typical} for each {step} ({_bounds(row)}; corrected "
+        f"p = {row['p_corrected']:.2g}) over {text.counted(row['seeds'], 'seed')}, and the mean "
+        f"slope {mean}."
     )
+
+
+def about_secondary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Says how wide the secondary contrasts' intervals are, and why any has no verdict."""
+    widths = dict.fromkeys(_percent(row) for row in rows if row["low"] is not None)
+    found = ["Seeds are too few for intervals that are corrected for so many contrasts."]
+    if widths:
+        found = [f"The intervals are at {' or '.join(widths)}, the level of their corrected tests."]
+    for row in rows:
+        if why := _inactive(row) if row["verdict"] == INACTIVE else _WITHHELD.get(row["withheld"]):
+            found.append(f"No verdict on {row['metric']} of {row['a']} minus {row['b']}: {why}.")
+    return found
 
 
 def size(results: Results) -> str:
@@ -110,23 +158,19 @@ def size(results: Results) -> str:
     seeds = f"{row['seeds_a']} and {row['seeds_b']} unpaired seeds"
     if row["paired"]:
         seeds = text.counted(row["seeds_a"], "paired seed")
+    if row["verdict"] == INACTIVE:
+        advice = "Nobody was paid, fined, forbidden, marked or shown anything: check its rule."
+        return " ".join([*sentences, advice])
     if row["p"] is None:
         needs = f"A test needs a value from two or more seeds in each arm, and it has {seeds}."
         return " ".join([*sentences, needs])
     sentences.append(
-        f"The difference is {text.number(row['difference'], signed=True)} (95% interval "
-        f"{text.number(row['low'])} to {text.number(row['high'])}; p = {row['p']:.2g}) "
-        f"over {seeds}."
+        f"The typical difference is {text.number(row['typical_difference'], signed=True)} "
+        f"({_bounds(row)}; p = {row['p']:.2g}) over {seeds}."
     )
     sentences += _equivalence(row)
-    if row["verdict"] == "inconclusive":
-        if row["low"] * row["high"] > 0:
-            sentences.append(
-                "The interval leaves out zero, but it assumes a bell curve; "
-                "the permutation test, which does not, finds too little evidence."
-            )
-        else:
-            sentences.append("That does not show that the arms are equal.")
+    if seeds_needed(row):
+        sentences.append("That does not show that the arms are equal.")
         sentences.append(
             f"A difference of this size would take {seeds_needed(row)} seeds an arm to settle."
         )

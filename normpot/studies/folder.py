@@ -22,6 +22,7 @@ from normpot.studies.jobs import Finished, Job, Record
 from normpot.studies.study import Study, load
 
 FORMAT_VERSION = 1
+RESULTS_VERSION = 2  # In format 1, an interval was that of the difference of means.
 _FINGERPRINT = "[0-9a-f]" * 16
 _LIBRARIES = ("jax", "jaxlib", "numpy", "scipy", "optax", "dm-acme", "dm-meltingpot", "dmlab2d")
 
@@ -95,6 +96,10 @@ def _command(study: Study, batch: int) -> str:
     return shlex.join([*words, *["--batch", str(batch)] * (batch > 1), "--out", "again"])
 
 
+def _version_of(name: str) -> int:
+    return RESULTS_VERSION if name == "results.json" else FORMAT_VERSION
+
+
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
 
@@ -108,7 +113,7 @@ class StudyFolder:
         path = self.path / name
         try:
             content = dict(json.loads(path.read_bytes(), parse_constant=_refuse_constant))
-            newer = content["format_version"] > FORMAT_VERSION
+            newer = content["format_version"] > _version_of(name)
             if check and not newer:
                 check(content)
         except OSError as error:
@@ -127,7 +132,7 @@ class StudyFolder:
         return self._read(name, stored.check_manifest if name == "study.json" else None)
 
     def write(self, name: str, content: dict[str, Any]) -> None:
-        content = {"format_version": FORMAT_VERSION} | content
+        content = content | {"format_version": _version_of(name)}
         files.write_atomically(self.path / name, json.dumps(content, indent=1, allow_nan=False))
 
     def _has_files(self) -> bool:

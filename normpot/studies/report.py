@@ -11,11 +11,15 @@ import jinja2
 from normpot.core import files, text
 from normpot.core.errors import InputError
 from normpot.core.measures import GROUP_METRICS
-from normpot.studies import answer, figures, statistics, wording
-from normpot.studies.folder import StudyFolder
+from normpot.studies import answer, comparisons, figures, statistics, wording
+from normpot.studies.folder import RESULTS_VERSION, StudyFolder
 from normpot.studies.results import Results, completed, damaged_part
 
 _MONEY = ("collective_return", "transferred", "burnt", "minted", "net_return")
+_TESTED_AGAIN = (
+    "This study was first judged by a test of means. The verdicts here are those of rank tests on "
+    "the same seeds."
+)
 
 
 def _engine_gaps(by_engine: Mapping[str, Mapping[str, list[float]]]) -> dict[str, dict[str, Any]]:
@@ -91,7 +95,8 @@ def _command_to_rebuild(folder: StudyFolder, manifest: Mapping[str, Any]) -> str
     return f"normpot study {study}{options.removesuffix(' --out again')} --out {out}"
 
 
-def _read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
+def read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns the folder's results and manifest. Verdicts are worked out again from the seeds."""
     results, manifest = folder.read("results.json"), folder.read("study.json")
     if "command" not in manifest:
         raise InputError(f"the study in {folder.path} was interrupted; run it again")
@@ -107,7 +112,9 @@ def _read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
             f"{folder.path / 'results.json'} is damaged in {key!r}; "
             f"run the study again, which rebuilds it without retraining{advice}"
         )
-    return results, manifest
+    if results["format_version"] < RESULTS_VERSION:
+        results["notes"] = [*results.get("notes", []), _TESTED_AGAIN]
+    return comparisons.worked_out(results), manifest
 
 
 def build(folder: StudyFolder) -> dict[str, Any]:
@@ -115,7 +122,7 @@ def build(folder: StudyFolder) -> dict[str, Any]:
 
     Nothing is written until all is drawn, and no other file in the folder is touched.
     """
-    results, manifest = _read(folder)
+    results, manifest = read(folder)
     svgs, contents = {}, {}
     with figures.styled():
         for name, figure in figures.every(figures.Subject(completed(results))):

@@ -9,10 +9,12 @@ import pydantic
 from typing_extensions import TypedDict  # Pydantic refuses Python 3.11's own.
 
 from normpot.core.measures import Measures
+from normpot.core.numbers import literal
 from normpot.studies import world_description
 from normpot.studies.world_description import Engine, WorldDescription, world_of
 
 Results = Mapping[str, Any]
+INACTIVE = "inactive"  # In place of a verdict, where an institution never had any effect.
 
 # The limits are far beyond any result, and small enough to be squared.
 _Number = Annotated[float, pydantic.Field(gt=-1e100, lt=1e100, allow_inf_nan=False)] | None
@@ -33,16 +35,17 @@ class _Pair(TypedDict):
     metric: str
 
 
-class _Effect(TypedDict):
+class _Effect(_Pair):
+    paired: bool
     difference: _Number
     low: _Number
     high: _Number
 
 
-class _Contrast(_Pair, _Effect):
+class _Contrast(_Effect):
     role: Literal["primary", "secondary"]
-    verdict: Literal["higher", "lower", "equivalent", "inconclusive"]
-    paired: bool
+    verdict: Literal["higher", "lower", "equivalent", "inconclusive", "inactive"]
+    inactive: NotRequired[dict[str, list[str]]]
     seeds_a: _Count
     seeds_b: _Count
     seeds_needed: _Count | None
@@ -50,7 +53,7 @@ class _Contrast(_Pair, _Effect):
     p_corrected: _Number
     probability_of_improvement: _Number
     # All three, or none:
-    margin: NotRequired[pydantic.FiniteFloat]
+    margin: NotRequired[Annotated[float, pydantic.Field(gt=0, lt=1e100)]]
     p_equivalent: NotRequired[_Number]
     p_equivalent_corrected: NotRequired[_Number]
 
@@ -68,7 +71,8 @@ class _Trend(TypedDict):
     high: _Number
     p: _Number
     p_corrected: _Number
-    verdict: Literal["rises", "falls", "inconclusive"]
+    verdict: Literal["rises", "falls", "inconclusive", "inactive"]
+    inactive: NotRequired[dict[str, list[str]]]
 
 
 class _Config(TypedDict):
@@ -178,21 +182,18 @@ def _arms_agree(results: Results, measures: Measures) -> bool:
     )
 
 
-def _contrast_agrees(row: Mapping[str, Any], results: Results, measures: Measures) -> bool:
-    arms, metric = (row["a"], row["b"]), row["metric"]
-    if not (set(arms) <= set(results["cells"]) and metric in measures.study_metrics):
+def _has_values(row: Mapping[str, Any], results: Results) -> bool:
+    return all(row["metric"] in results["arms"].get(row[side], ()) for side in "ab")
+
+
+def _trend_agrees(row: Mapping[str, Any], results: Results) -> bool:
+    if not 0 < row["sweep"] <= len(results["sweeps"]):
         return False
-    estimates = [results["arms"][arm].get(metric) for arm in arms]
-    if None in estimates or not _has_both_bounds_or_neither(row):
-        return False
-    if len({key in row for key in ("margin", "p_equivalent", "p_equivalent_corrected")}) > 1:
-        return False
-    if row["verdict"] == "equivalent" and row.get("p_equivalent") is None:
-        return False
-    if row["p"] is None:
-        return bool(row["verdict"] == "inconclusive")
-    measured = all(set(one["seeds"]) - {None} for one in estimates)
-    return measured and None not in (row["difference"], row["low"])
+    sweep = results["sweeps"][row["sweep"] - 1]
+    arms, places = sweep["points"][0]["arms"], sweep["parameters"].get(row["parameter"], ())
+    cells = {"a": arms.get(row["a"]), "b": arms.get(row["b"] or row["a"])}
+    numeric = all(isinstance(literal(place), int | float) for place in places)
+    return len(set(places)) > 1 and numeric and _has_values({**row, **cells}, results)
 
 
 def _sweep_agrees(sweep: Mapping[str, Any], results: Results) -> bool:
@@ -208,7 +209,7 @@ def _sweep_agrees(sweep: Mapping[str, Any], results: Results) -> bool:
         and list(point["arms"]) == list(points[0]["arms"])
         and set(point["arms"].values()) <= set(results["cells"])
         and (point["effect"] is None) == (sweep["contrast"] is None)
-        and (point["effect"] is None or _has_both_bounds_or_neither(point["effect"]))
+        and (point["effect"] is None or _has_values(point["effect"], results))
         for point, values in itertools.zip_longest(points, grid)
     )
 
@@ -229,15 +230,13 @@ def damaged_part(results: Results) -> str | None:
     if not (results["main_arms"] and set(results["main_arms"]) <= set(results["cells"])):
         return "main_arms"
     contrasts = results["contrasts"]
-    agree = (_contrast_agrees(row, results, world.measures) for row in contrasts)
-    if not (contrasts and all(agree)):
+    known = all(row["metric"] in world.measures.study_metrics for row in contrasts)
+    if not (contrasts and known and all(_has_values(row, results) for row in contrasts)):
         return "contrasts"
     if not all(_sweep_agrees(sweep, results) for sweep in results["sweeps"]):
         return "sweeps"
-    for row in results.get("trends", ()):
-        is_whole = row["p"] is None or None not in (row["slope"], row["low"], row["p_corrected"])
-        if not (is_whole and _has_both_bounds_or_neither(row)):
-            return "trends"
+    if not all(_trend_agrees(row, results) for row in results.get("trends", ())):
+        return "trends"
     return None
 
 

@@ -23,6 +23,7 @@ from normpot.evaluation.episodes import MAX_EPISODES
 from normpot.studies.reading import within
 
 MAX_RUNS = 100_000
+MAX_SEEDS = 10_000  # A rank test looks at every pair of them.
 MAX_STEPS = 10**12
 SNAPSHOT_SECONDS = 60
 _ENGINES = ("lua", "jax")
@@ -32,7 +33,7 @@ _ENGINES = ("lua", "jax")
 class RunSettings(Parameters):
     agent: str = parameter("ppo", "The learner; the default is the world's first.")
     policy: str | None = parameter(None, "A script or a checkpoint's path, in place of a learner.")
-    seeds: int = parameter(10, "Runs in each arm.", 1, MAX_RUNS)
+    seeds: int = parameter(10, "Runs in each arm.", 1, MAX_SEEDS)
     first_seed: int = parameter(0, "Seeds count up from here.", 0, MAX_SEED - MAX_RUNS)
     steps: int = parameter(2_000_000, "Frames that each run trains on.", 1, MAX_STEPS)
     training_engine: str | None = parameter(None, "Default: jax if possible.", choices=_ENGINES)

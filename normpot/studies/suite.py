@@ -96,7 +96,7 @@ def write_report(out: pathlib.Path) -> dict[str, Any]:
     from normpot.studies import answer, report, wording
 
     suite, parts = StudyFolder(out), []
-    studies = {name: folder.read("results.json") for name, folder in folders(out).items()}
+    studies = {name: report.read(folder)[0] for name, folder in folders(out).items()}
     results = {"title": str(suite.read(MANIFEST).get("title")), "studies": studies}
     for name, folder in folders(out).items():
         drawn = (folder.path / "figures" / f"{figure}.svg" for figure in ("curves", "primary"))

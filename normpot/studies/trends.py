@@ -20,13 +20,12 @@ class Trend(NamedTuple):
     b: str | None
     scale: str  # With "log" the slope is for each doubling of the parameter.
 
-    def place(self, point: Mapping[str, Any]) -> float:
-        value = point[self.parameter]
-        return math.log2(value) if self.scale == "log" else float(value)
-
 
 def _check_values(trend: Trend, values: Sequence[Any]) -> None:
-    numeric = all(type(value) in (int, float) and math.isfinite(value) for value in values)
+    numeric = all(
+        isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+        for value in values
+    )
     if not numeric or len(values) < 2:
         raise InputError(f"{trend.parameter} must list two or more numbers, not {brief(values)}")
     if trend.scale == "log" and min(values) <= 0:

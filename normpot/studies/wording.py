@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from normpot.core import text
-from normpot.studies import answer, statistics
+from normpot.studies import answer
 from normpot.studies.results import Results, completed
 from normpot.studies.world_description import world_of
 
@@ -61,16 +61,6 @@ def engines(results: Results, names: Iterable[str] = ()) -> str:
     return f"{sentences}."
 
 
-def uneven(results: Results, row: Mapping[str, Any]) -> str:
-    """Returns the mark for a verdict between a steady arm and an erratic one."""
-    if row["verdict"] == "inconclusive":
-        return ""
-    low, high = sorted(
-        statistics.spread(results["arms"][row[arm]][row["metric"]]["seeds"]) for arm in "ab"
-    )
-    return "*" if high > 3 * low else ""
-
-
 def cautions(results: Results, manifest: Mapping[str, Any]) -> list[str]:
     found = list(results["cautions"])
     if results["failures"]:
@@ -85,12 +75,6 @@ def cautions(results: Results, manifest: Mapping[str, Any]) -> list[str]:
         )
     if len(manifest["versions"]) > 1:
         found.append("Its runs come from different versions or devices; study.json lists them.")
-    if any(uneven(results, row) for row in results["contrasts"]):
-        found.append(
-            "In the contrasts marked *, one arm's seeds are over three times as spread as the "
-            "other's. Rare runs could move the difference in means beyond its interval, or "
-            "beyond a margin."
-        )
     return found
 
 
@@ -119,21 +103,21 @@ def _paragraphs(lines: Iterable[str]) -> str:
 def summary(results: Results, manifest: Mapping[str, Any]) -> str:
     """Returns the text for the terminal: the tables, and then the verdict with any warnings."""
     results = completed(results)
-    primary, *secondary = results["contrasts"]
+    secondary = results["contrasts"][1:]
     about = _paragraphs([engines(results), *results["notes"]])
     parts = [f"{results['title']}\n{about}", _table_of_arms(results)]
     if secondary:
-        rows = [["secondary contrast", "metric", "difference [95%]", "verdict"]]
+        rows = [["secondary contrast", "metric", "typical difference", "verdict"]]
         for row in secondary:
-            difference = text.interval(row, "difference")
-            verdict = row["verdict"] + uneven(results, row)
+            difference = text.interval(row, "typical_difference")
+            verdict = row["verdict"]
             verdict += f" (margin {row['margin']:g})" if "margin" in row else ""
             rows.append([f"{row['a']} - {row['b']}", row["metric"], difference, verdict])
-        parts.append(text.table(rows, left=2))
+        parts += [text.table(rows, left=2), _paragraphs(answer.about_secondary(secondary))]
     if results["trends"]:
         parts.append(_paragraphs(map(answer.trend, results["trends"])))
     prose = [
-        f"Verdict: {answer.headline(results)}{uneven(results, primary)}",
+        f"Verdict: {answer.headline(results)}",
         answer.size(results),
         answer.conditions(results, manifest["defaults"]),
         *(f"Warning: {caution}" for caution in cautions(results, manifest)),

@@ -2,51 +2,46 @@
 
 import error_rates
 import invented_results
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
+import normpot
 from normpot.core.errors import InputError
-from normpot.studies import cautions, report, statistics, wording
+from normpot.studies import cautions, report, wording
 from normpot.studies.folder import StudyFolder
 from normpot.studies.results import damaged_part
 
-TRIALS = 200
-MOST_FALSE_FINDINGS = stats.binom.ppf(0.99, TRIALS, statistics.LEVEL)
-NOISE = [-1, 0, 1, -1, 0, 1]  # Mean 0, standard error √(0.8 / 6).
+NOISE = [-1, 0, 1, -1, 0, 1]
+
+
+def equivalence_p(a, b, paired, margin):
+    return normpot.compare(a, b, paired, margin)["p_equivalent"]
 
 
 @pytest.mark.parametrize(
     ("margin", "expected"),
     [
-        (5, 1 / 64),  # Every difference is inside, and t is far out.
+        (5, 1 / 64),  # Every difference is inside.
         (1, 4 / 64),  # Two differences lie on the margin, and may take either sign.
     ],
 )
 def test_the_p_of_equivalence_worked_out_by_hand(margin, expected):
-    assert statistics.equivalence_p(NOISE, [0] * 6, True, margin) == pytest.approx(expected)
-
-
-def test_the_t_test_decides_where_it_is_the_weaker():
-    differences = [0.99] * 5 + [-0.99]  # All inside. Their mean is 0.66, with an error of 0.33.
-    expected = stats.t.sf(0.34 / 0.33, 5)
-    assert statistics.equivalence_p(differences, [0] * 6, True, 1) == pytest.approx(expected)
+    assert equivalence_p(NOISE, [0] * 6, True, margin) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("paired", [True, False])
 @pytest.mark.parametrize(("gap", "shown"), [(0, True), (0.9, True), (1, False), (-3, False)])
 def test_seeds_that_all_agree_are_equivalent_only_inside_the_margin(paired, gap, shown):
-    assert (statistics.equivalence_p([gap] * 6, [0] * 6, paired, 1) <= 0.05) == shown
+    assert (equivalence_p([gap] * 6, [0] * 6, paired, 1) <= 0.05) == shown
 
 
 @given(st.lists(st.tuples(*[st.integers(-9, 9)] * 2), min_size=2, max_size=6), st.booleans())
 def test_equivalence_is_symmetric_and_easier_with_a_wider_margin(pairs, paired):
     a, b = zip(*pairs, strict=True)
-    narrow = statistics.equivalence_p(a, b, paired, 2.5)
-    assert narrow == pytest.approx(statistics.equivalence_p(b, a, paired, 2.5))
-    assert statistics.equivalence_p(a, b, paired, 6.5) <= narrow + 1e-12
+    narrow = equivalence_p(a, b, paired, 2.5)
+    assert narrow == pytest.approx(equivalence_p(b, a, paired, 2.5))
+    assert equivalence_p(a, b, paired, 6.5) <= narrow + 1e-12
 
 
 def with_margin(gap, margin, more=""):
@@ -115,10 +110,9 @@ def trends_of(*args, **kwargs):
 )
 def test_a_slope_worked_out_by_hand(trend, more, slope, error, verdict):
     (row,) = trends_of(trend, more=more)
-    half = error * 2.5706 * np.sqrt(0.8 / 6)
-    assert [row[key] for key in ("low", "slope", "high")] == pytest.approx(
-        [slope - half, slope, slope + half], abs=1e-4
-    )
+    # With six seeds the interval runs from the least slope to the greatest.
+    found = [row[key] for key in ("low", "typical_slope", "slope", "high")]
+    assert found == pytest.approx([slope - error, slope, slope, slope + error])
     assert (row["verdict"], row["seeds"]) == (verdict, 6)
 
 
@@ -138,7 +132,7 @@ def test_a_trend_is_in_the_summary_and_the_report():
     said = "cannot tell whether harvest of one minus two rises or falls with window_size"
     assert said in " ".join(wording.summary(results, manifest).split())
     assert said in report.page(results, manifest, {})
-    results["trends"][0]["slope"] = None
+    results["trends"][0]["sweep"] = 2
     assert damaged_part(results) == "trends"
 
 
@@ -182,14 +176,27 @@ def test_neither_can_be_chosen_once_the_runs_have_begun(tmp_path, key, later):
         StudyFolder(tmp_path).check(after)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("shape", ["skewed", "two-humped"])
-def test_false_equivalences_and_false_trends_come_at_most_once_in_twenty(shape):
-    at_the_margin = error_rates.equivalences(shape, shape, 6, TRIALS, gap=1)
-    assert at_the_margin.sum() <= MOST_FALSE_FINDINGS
-    assert error_rates.trends(shape, shape, 6, TRIALS, slope=0).sum() <= MOST_FALSE_FINDINGS
-
-
 def test_a_real_equivalence_and_a_real_trend_are_found():
-    assert error_rates.equivalences("bell", "bell", 10, 40, gap=0).sum() >= 36
-    assert error_rates.trends("bell", "bell", 10, 40, slope=1).sum() >= 36
+    bells = "bell", "bell"
+    assert sum(error_rates.verdicts("equivalence", bells, 10, 40, 0) == "equivalent") >= 36
+    assert sum(error_rates.verdicts("trend", bells, 10, 40, 1) == "higher") >= 36
+
+
+def test_the_report_says_why_a_verdict_is_withheld():
+    def value(arm, seed, metric, point):
+        return (arm == "one") * (1 + seed / 100 if seed else -100)
+
+    more = '[[contrasts]]\na = "one"\nb = "two"\nmetric = "remaining"'
+    results, manifest = invented_results.of("grid_trust", "harvest", value, 20, sweeps=more)
+    assert [row["verdict"] for row in results["contrasts"]] == ["inconclusive"] * 2
+    for shown in (wording.summary(results, manifest), report.page(results, manifest, {})):
+        said = " ".join(shown.split())
+        assert said.count("the typical seed points one way and the mean the other") == 2
+
+
+def test_a_difference_that_is_only_rounding_in_32_bits_is_none():
+    def value(arm, seed, metric, point):
+        return (900.0 + seed) * (1 + (arm == "one") * 5e-8)
+
+    (row,) = invented_results.of("grid_trust", "harvest", value, 10)[0]["contrasts"]
+    assert (row["verdict"], row["p"], row["typical_difference"]) == ("inconclusive", 1, 0)

@@ -1,16 +1,24 @@
 """The tests' values by hand, and their error rates on simulated seeds."""
 
+import math
+
+import error_rates
+import numpy as np
 import pytest
-from error_rates import bootstrap_findings, findings, studies
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from normpot.studies import statistics, wording
+import normpot
+from normpot.studies import ranks, statistics, verdicts
 
-TRIALS = 400
-# At a true rate of 5%, a count is higher once in 1,000 times.
-MOST_FALSE_FINDINGS = stats.binom.ppf(0.999, TRIALS, statistics.LEVEL)
+EVERY_PERMUTATION = stats.PermutationMethod(n_resamples=np.inf)
+PAIRS = st.lists(st.tuples(*[st.integers(-4, 4)] * 2), min_size=2, max_size=14)
+MARGINS = st.sampled_from([None, 1, 1.5, 3])
+
+
+def picked(found, *keys):
+    return tuple(found[key] for key in keys)
 
 
 def test_an_estimate():
@@ -21,101 +29,163 @@ def test_an_estimate():
 
 
 def test_a_paired_comparison():
-    # Differences 4, 5, 6, 4, 5, 6: standard error √(0.8 / 6), t 2.571, and 2 of 64 signings.
-    found = statistics.compare([4, 15, 26, 34, 45, 56], [0, 10, 20, 30, 40, 50], paired=True)
-    assert found[:5] == pytest.approx((5, 4.061, 5.939, 2 / 64, 21 / 36), abs=0.001)
+    # Differences 1, 2, 3, 4, 5, 6, 21. Of 128 signings, 3 have a rank sum of 2 or less, so the
+    # interval runs from the third of the 28 Walsh averages to the third from the end.
+    found = normpot.compare([1, 12, 23, 34, 45, 56, 81], [0, 10, 20, 30, 40, 50, 60])
+    assert picked(found, "verdict", "p", "low", "high") == ("higher", 2 / 128, 2, 13)
+    assert picked(found, "typical_difference", "difference") == (4, 6)
+    assert found["probability_of_improvement"] == pytest.approx(28 / 49)
 
 
 def test_an_unpaired_comparison():
-    # Standard error √(2 / 3), t with 4 degrees of freedom 2.776, and 2 of 20 splits.
-    found = statistics.compare([11, 12, 13], [1, 2, 3], paired=False)
-    assert found[:5] == pytest.approx((10, 7.733, 12.267, 0.1, 1), abs=0.001)
+    # 2 of 70 splits, and the least and greatest of the 16 differences.
+    found = normpot.compare([11, 12, 13, 20], [1, 2, 3, 4], paired=False)
+    assert picked(found, "verdict", "low", "typical_difference", "high") == ("higher", 7, 10, 19)
+    assert found["p"] == pytest.approx(2 / 70)
 
 
 @pytest.mark.filterwarnings("error")
-def test_welchs_test_of_a_script_against_a_learner():
-    # Only one arm varies: standard error √(2.5 / 5), and t with 4 degrees of freedom is 2.776.
-    found = statistics.compare([1, 2, 3, 4, 5], [1] * 5, paired=False)
-    assert found[:3] == pytest.approx((2, 0.037, 3.963), abs=0.001)
-    # The t-test's p is 0.0474, and the permutation test finds 2 × 6 splits of 252 as extreme.
-    assert found.p == pytest.approx(12 / 252)
+@pytest.mark.parametrize("paired", [True, False])
+def test_arms_without_spread_or_with_too_few_seeds(paired):
+    keys = "verdict", "low", "high"
+    assert picked(normpot.compare([1] * 6, [1] * 6, paired), *keys) == ("inconclusive", 0, 0)
+    assert picked(normpot.compare([2] * 6, [1] * 6, paired), *keys) == ("higher", 1, 1)
+    for seeds in (1, 3):
+        found = normpot.compare([2] * seeds, [1] * seeds, paired)
+        assert picked(found, *keys) == ("inconclusive", -math.inf, math.inf)
 
 
-@pytest.mark.filterwarnings("error")
-def test_differences_that_agree_but_for_rounding():
-    before = [0.1 * seed for seed in range(6)]
-    found = statistics.compare([value + 0.3 for value in before], before, paired=True)
-    assert found[:4] == pytest.approx((0.3, 0.3, 0.3, 2 / 64))
+def test_an_interval_leaves_out_zero_where_the_verdict_does_though_seeds_lie_on_it():
+    found = normpot.compare([0] * 4 + [5] * 6, [0] * 10)
+    assert picked(found, "verdict", "p", "high") == ("higher", 2 / 64, 5)
+    assert 0 < found["low"] < 1e-300
 
 
-@pytest.mark.filterwarnings("error")
-def test_arms_without_spread_or_without_seeds():
-    assert statistics.compare([1] * 6, [1] * 6, True) == (0, 0, 0, 1, 0.5, None)
-    assert statistics.compare([2] * 6, [1] * 6, True) == (1, 1, 1, 2 / 64, 1, 6)
-    assert statistics.compare([2] * 4, [1] * 4, False) == (1, 1, 1, pytest.approx(2 / 70), 1, 4)
-    assert statistics.compare([2], [1], False) == (1, None, None, None, 1, None)
-    assert statistics.compare([], [1], False) == (None,) * 6
+@pytest.mark.parametrize(
+    ("differences", "margin", "reason"),
+    [
+        ([1] * 19 + [-100], None, verdicts.MEAN_DISAGREES),
+        ([0.1, -0.1] * 9 + [0, 100], 1, verdicts.MEAN_BEYOND_MARGIN),
+        ([0] * 24 + [1] * 6, None, verdicts.MOSTLY_TIED),
+    ],
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_there_is_no_verdict_where_the_typical_seed_would_mislead(
+    differences, margin, reason, sign
+):
+    found = normpot.compare(sign * np.array(differences), [0] * len(differences), margin=margin)
+    assert picked(found, "verdict", "withheld") == ("inconclusive", reason)
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_p_is_scipys_with_every_permutation_tried(paired):
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        a, b = rng.integers(0, 5, (2, 8 if paired else 5)) + [[rng.integers(3)], [0]]
+        if paired:
+            theirs = stats.wilcoxon(a, b, zero_method="pratt", method=EVERY_PERMUTATION)
+        else:
+            theirs = stats.mannwhitneyu(a, b, method=EVERY_PERMUTATION)
+        assert normpot.compare(a, b, paired)["p"] == pytest.approx(theirs.pvalue)
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_the_normal_approximation_takes_over_smoothly(paired, monkeypatch):
+    a, b = np.random.default_rng(0).integers(0, 9, (2, 50)) + [[1], [0]]
+    exact = normpot.compare(a, b, paired)
+    monkeypatch.setattr(ranks, "MOST_EXACT_PAIRS", 0)
+    monkeypatch.setattr(ranks, "MOST_EXACT_UNPAIRED", 0)
+    approximate = normpot.compare(a, b, paired)
+    assert 0 < abs(approximate["p"] - exact["p"]) < 0.01
+
+
+@given(PAIRS, st.booleans(), MARGINS, st.sampled_from([np.float32, np.float64]))
+def test_rounding_splits_no_tie(pairs, paired, margin, precision):
+    whole = np.array(pairs).T
+    rounded = (900.1 + whole / 6).astype(precision)
+    found = normpot.compare(*rounded, paired, margin and margin / 6)
+    expected = normpot.compare(*whole, paired, margin)
+    assert picked(found, "verdict", "p") == picked(expected, "verdict", "p")
+    assert found["low"] * 6 == pytest.approx(expected["low"], abs=1e-3)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(PAIRS, st.booleans(), MARGINS, st.integers(0, 4)), max_size=3))
+def test_an_interval_its_p_and_its_verdict_agree_in_any_family(questions):
+    family = [
+        verdicts.Comparison(*np.array(pairs, float).T + [[shift], [0]], paired, 1e-9, margin)
+        for pairs, paired, margin, shift in questions
+    ]
+    for row in verdicts.together(family):
+        low, high, margin = row["low"], row["high"], row.get("margin", 0)
+        assert low <= row["typical_difference"] <= high
+        if row["withheld"]:
+            assert row["verdict"] == "inconclusive"
+        elif row["verdict"] == "equivalent":
+            assert -margin < low and high < margin and row["p_equivalent_corrected"] <= 0.05
+        else:
+            assert (low > 0, high < 0) == (row["verdict"] == "higher", row["verdict"] == "lower")
+            assert (row["p_corrected"] <= 0.05) == (row["verdict"] != "inconclusive")
+
+
+@given(PAIRS, st.booleans())
+def test_swapping_the_arms_only_turns_the_sign(pairs, paired):
+    a, b = zip(*pairs, strict=True)
+    there, back = normpot.compare(a, b, paired), normpot.compare(b, a, paired)
+    assert picked(there, "low", "p") == (-back["high"], back["p"])
+    assert statistics.smallest_p(len(a), len(b), paired) - 1e-12 <= there["p"] <= 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([1, 2], [1, 2, 3]), "a has 2 seeds and b has 3"),
+        (([1, math.nan], [1, 2]), "a holds NaN"),
+        (([1, 2], [1, None]), "b must be a list with a number"),
+        (([[1, 2], [3]], [1, 2]), "a must be a list with a number"),
+        ((["1", "2"], [1, 2]), "a must be a list with a number"),
+        (([], []), "1 to 10,000 seeds"),
+        (([1, 2], [1, 2], True, 0), "margin must be above 0"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(arguments, cause):
+    with pytest.raises(normpot.InputError, match=cause):
+        normpot.compare(*arguments)
 
 
 def test_the_fewest_seeds_that_can_be_significant():
     assert (statistics.fewest_seeds(paired=True), statistics.fewest_seeds(paired=False)) == (6, 4)
 
 
-def test_seeds_needed_match_the_textbook():
-    # Half a standard deviation takes 64 an arm at 80% power, or 34 pairs.
-    assert statistics.compare([-0.5, 0.5, 1.5], [-1, 0, 1], paired=False).seeds_needed == 64
-    assert statistics.compare([-0.5, 0.5, 1.5], [0, 0, 0], paired=True).seeds_needed == 34
+def test_seeds_needed_follow_noethers_formula():
+    # (1.960 + 0.842)² = 7.849, over 3 or 6 times 0.2².
+    assert [statistics.seeds_needed(0.7, paired, 0.05) for paired in (True, False)] == [66, 33]
+    assert statistics.seeds_needed(0.5, True, 0.05) is None
 
 
 def test_holm():
-    assert statistics.holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
-
-
-@settings(max_examples=30)
-@given(st.lists(st.tuples(*[st.integers(-99, 99)] * 2), min_size=2, max_size=7), st.booleans())
-def test_swapping_the_arms_only_turns_the_sign(pairs, paired):
-    a, b = zip(*pairs, strict=True)
-    there, back = statistics.compare(a, b, paired), statistics.compare(b, a, paired)
-    assert (there.low, there.p) == pytest.approx((-back.high, back.p))
-    assert there.probability_of_improvement + back.probability_of_improvement == pytest.approx(1)
-    assert statistics.smallest_p(len(a), len(b), paired) - 1e-12 <= there.p <= 1
+    p_values = [0.04, 0.01, 0.03, None]
+    assert statistics.holm(p_values) == pytest.approx([0.09, 0.04, 0.09, None])
+    assert statistics.holm_level(p_values) == 0.05 / 3
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("shape", ["skewed", "two-humped"])
-@pytest.mark.parametrize(
-    ("seeds", "paired"), [(3, False), (4, False), (6, False), (3, True), (6, True), (10, True)]
-)
-def test_equal_arms_are_called_different_at_most_once_in_twenty(shape, seeds, paired):
-    assert findings(*studies(shape, shape, seeds, TRIALS), paired).sum() <= MOST_FALSE_FINDINGS
+@pytest.mark.parametrize("seeds", [10, 20])
+@pytest.mark.parametrize("erratic", ["skewed", "two-humped", "jackpot"])
+@pytest.mark.parametrize("kind", error_rates.KINDS)
+def test_a_verdict_between_a_steady_arm_and_an_erratic_one_is_seldom_false(kind, erratic, seeds):
+    trials = 100 if "unpaired" in kind else 500
+    most = stats.binom.ppf(0.995, trials, 0.06) / trials
+    assert error_rates.false_rate(kind, ("steady", erratic), seeds, trials) <= most
 
 
-@pytest.mark.parametrize("shape", ["bell", "skewed", "two-humped"])
-def test_a_percentile_bootstrap_fails_that_check(shape):
-    assert bootstrap_findings(*studies(shape, shape, 3, TRIALS)).sum() > MOST_FALSE_FINDINGS
+def test_a_steady_arm_does_not_pass_for_higher_where_mann_and_whitney_alone_would_say_so():
+    steady, erratic = np.arange(10) / 100, [-8, -7, -6, -5, -4, -3, -2, -1, 5, 6]
+    assert stats.mannwhitneyu(steady, erratic, method="exact").pvalue < 0.025
+    assert normpot.compare(steady, erratic, paired=False)["verdict"] == "inconclusive"
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("shape", ["skewed", "two-humped"])
-@pytest.mark.parametrize(("seeds", "paired"), [(3, True), (3, False), (6, True)])
-def test_the_interval_of_a_difference_covers_the_truth(shape, seeds, paired):
-    drawn = zip(*studies(shape, shape, seeds, TRIALS), strict=True)
-    found = [statistics.compare(a + 2, b, paired) for a, b in drawn]
-    assert sum(not one.low <= 2 <= one.high for one in found) <= MOST_FALSE_FINDINGS
-
-
-def test_a_verdict_between_a_steady_arm_and_an_erratic_one_comes_with_a_warning():
-    """With equal means but unlike shapes, few seeds miss the rare runs and no test keeps to 5%."""
-    steady, erratic = studies("steady", "skewed", 10, TRIALS)
-    wrong, unwarned = findings(steady, erratic), 0
-    row = {"a": "steady", "b": "erratic", "metric": "m", "verdict": "higher"}
-    for a, b in zip(steady[wrong], erratic[wrong], strict=True):
-        arms = {"steady": {"m": {"seeds": a}}, "erratic": {"m": {"seeds": b}}}
-        results = {"cautions": [], "failures": [], "contrasts": [row], "arms": arms}
-        unwarned += not wording.cautions(results, {"extended": False, "versions": []})
-    assert unwarned <= TRIALS * statistics.LEVEL < wrong.sum()
-
-
-def test_a_real_effect_is_found():
-    a, b = studies("bell", "bell", 10, 100)
-    assert findings(a + 2, b).sum() >= 90
+def test_power_for_a_plain_shift_is_near_a_t_tests():
+    # The paired t-test's is 0.67 here.
+    found = error_rates.verdicts("difference", ("bell", "bell"), 10, 500, 1.2)
+    assert np.mean(found == "higher") >= 0.6

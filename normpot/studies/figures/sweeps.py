@@ -65,7 +65,7 @@ def _effect_label(sweep: Sweep) -> str:
 
 
 def _as_estimate(effect: Mapping[str, Any]) -> dict[str, Any]:
-    return {**effect, "mean": effect["difference"], "seeds": []}
+    return {**effect, "mean": effect["typical_difference"], "seeds": []}
 
 
 def _line(
@@ -164,14 +164,14 @@ def _map(
 ) -> Any:
     shape = len(down.places), len(across.places)
     table = np.array(effects).reshape(shape)[np.ix_(down.order, across.order)]
-    values = drawing.numbers([[one["difference"] for one in row] for row in table])
+    values = drawing.numbers([[one["typical_difference"] for one in row] for row in table])
     (ys, y_middles, height), (xs, x_middles, width) = down.cells(), across.cells()
     mesh = axes.pcolormesh(xs, ys, values, cmap="RdBu", vmin=-reach, vmax=reach)
     if width >= (0.09 if alone else 0.16) and height >= 0.09:
         size = 9 if alone and width >= 0.2 else 6
         for (row, column), one in np.ndenumerate(table):
             ink = "white" if abs(values[row, column]) > 0.6 * reach else "black"
-            label = text.interval(one, "difference").replace(" ", "\n", 1)
+            label = text.interval(one, "typical_difference").replace(" ", "\n", 1)
             place = x_middles[column], y_middles[row]
             axes.text(*place, label, ha="center", va="center", color=ink, size=size)
     across.mark(axes, "x")
@@ -182,7 +182,7 @@ def _map(
 def effect_maps(sweep: Sweep) -> Iterator[Figure]:
     """One figure for each two parameters, with a panel for each setting of the others."""
     parameters, points = sweep["parameters"], sweep["points"]
-    reach = max(abs(point["effect"]["difference"] or 0) for point in points) or 1
+    reach = max(abs(point["effect"]["typical_difference"] or 0) for point in points) or 1
     for pair in itertools.combinations(parameters, 2):
         down, across = (Scale(name, parameters[name]) for name in pair)
         slices: dict[tuple[str, ...], list[Any]] = {}
