@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 from normpot import worlds as worlds  # Importing them registers them.
+from normpot.core import data_files as _data_files  # noqa: F401 (It must see a plug-in's first read.)
+from normpot.core import lazy as _lazy
 from normpot.core import registry as _registry
 from normpot.core.agents import LearnerConfig
 from normpot.core.config import WorldConfig
@@ -105,8 +107,6 @@ def __getattr__(name: str) -> object:
     if name == "WORLDS":
         _registry.world_names()  # Installed plug-ins are loaded when a world is first looked for.
         return _registry.WORLDS
-    if name == "testing":
-        return importlib.import_module("normpot.testing")
     if name not in _ON_FIRST_USE:
-        raise AttributeError(f"module 'normpot' has no attribute {name!r}")
+        return _lazy.submodule(__name__, name)
     return getattr(importlib.import_module(f"normpot.{_ON_FIRST_USE[name]}"), name)

@@ -1,1 +1,7 @@
 """Acme actors and learners, written in JAX."""
+
+import functools
+
+from normpot.core import lazy
+
+__getattr__ = functools.partial(lazy.submodule, __name__)

@@ -1,6 +1,7 @@
 """A policy that is a pure function, so that it plays compiled on JAX and on Lua alike."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 from normpot.agents.base import Learner
 from normpot.agents.policy import action_key
 from normpot.agents.teams import Team
-from normpot.core import plugins
+from normpot.core import plugins, purity
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Observations
 from normpot.engines.lab2d.builder import Stacked
@@ -56,11 +57,12 @@ class JaxPolicy:
 
         def one(observation: Observations, key: jax.Array) -> jax.Array:
             given = () if self.weights is None else (self.weights,)
-            action = jnp.asarray(self.function(*given, observation, key))
+            fault = functools.partial(plugins.fault, self.function)
+            with purity.drawing_only_from_keys(self.function, fault):
+                action = jnp.asarray(self.function(*given, observation, key))
             if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
-                raise plugins.fault(
-                    self.function,
-                    f"an action must be one whole number, not {action.dtype}{list(action.shape)}",
+                raise fault(
+                    f"an action must be one whole number, not {action.dtype}{list(action.shape)}"
                 )
             return action.astype(jnp.int32)
 

@@ -29,6 +29,7 @@ class Plan(NamedTuple):
     """What the compiled update is specialised to."""
 
     network: Network
+    world_network: Network  # The same without the inputs and actions that institutions add.
     config: PPOConfig
     num_focal: int
     rollout_length: int
@@ -56,19 +57,26 @@ class RunnerState(NamedTuple):
 
 
 def make_plan(
-    shapes: dict[str, tuple[int, ...]],
-    num_actions: int,
-    episode_length: int,
-    config: PPOConfig,
-    recurrent: bool,
-    emphasis: Emphasis,
+    run: Run, shapes: dict[str, tuple[int, ...]], num_actions: int, recurrent: bool
 ) -> Plan:
     """`shapes` are the observations', with the focal axis first."""
+    config, episode_length, world = (
+        run.settings,
+        run.config.episode_timesteps,
+        get_world(run.recipe.world),
+    )
     inputs = tuple((name, shape[1:]) for name, shape in sorted(shapes.items()))
     # Rollouts are evened out, so that the last of an episode wastes few frames.
     length = -(-episode_length // -(-episode_length // config.rollout_length))
     network = Network(inputs, num_actions, config.hidden_size, recurrent)
-    return Plan(network, config, next(iter(shapes.values()))[0], length, emphasis)
+    added_inputs, added_actions = world.rules.added_by_institutions(run.config)
+    world_network = dataclasses.replace(
+        network,
+        inputs=tuple(one for one in inputs if one[0] not in added_inputs),
+        num_actions=num_actions - len(added_actions),
+    )
+    num_focal = next(iter(shapes.values()))[0]
+    return Plan(network, world_network, config, num_focal, length, world.players.emphasis)
 
 
 def keys_for(seed: Any, update: Any) -> jax.Array:
@@ -77,8 +85,11 @@ def keys_for(seed: Any, update: Any) -> jax.Array:
 
 
 def initial_train_state(plan: Plan, key: jax.Array) -> TrainState:
+    """Whatever their institutions, runs of one seed start from the same weights for the world."""
+
     def one(key: jax.Array) -> TrainState:
-        weights = jax.tree.map(jnp.multiply, plan.network.initial_weights(key), plan.gains)
+        drawn = plan.network.extended(plan.world_network.initial_weights(key), plan.world_network)
+        weights = jax.tree.map(jnp.multiply, drawn, plan.gains)
         return TrainState(weights, ppo.optimizer(plan.config).init(weights))
 
     train_state: TrainState = each(one, plan.num_networks)(jax.random.split(key, plan.num_networks))
@@ -163,25 +174,25 @@ class BaseLearner(Learner):
         raise NotImplementedError
 
     def start_from(self, policy: Any, place: int = 0) -> None:
-        """The optimiser and the schedules start afresh. One network may become one for each.
-
-        A new observation gets weights of 0, so that it changes nothing until it is learnt.
-        """
+        """The optimiser and the schedules start afresh. One network may become one for each."""
         policy, ours = getattr(policy, "unbraked", policy), self.plan.network
         if not (
             isinstance(policy, Policy)
             and set(policy.network.inputs) <= set(ours.inputs)
-            and dataclasses.replace(policy.network, inputs=ours.inputs) == ours
+            and self.plan.world_network.num_actions
+            <= policy.network.num_actions
+            <= ours.num_actions
+            and (policy.network.hidden_size, policy.network.recurrent)
+            == (ours.hidden_size, ours.recurrent)
         ):
             raise InputError("its network has another kind, size, view or number of actions")
         count = self.plan.num_networks
         if count == 1 < min(policy.num_networks, self.plan.num_focal):
             raise InputError("it has a network for each player; set shared_weights=false")
         chosen = np.arange(count) % policy.num_networks
-        weights = {name: jnp.zeros((count, *shape)) for name, shape in ours.shapes().items()}
-        self._set_weights(
-            place, weights | {k: stack[chosen] for k, stack in policy.weights.items()}
-        )
+        theirs = {name: stack[chosen] for name, stack in policy.weights.items()}
+        extended = functools.partial(ours.extended, smaller=policy.network)
+        self._set_weights(place, jax.vmap(extended)(theirs))
 
     def step(self) -> None:
         """Collects one rollout and learns from it. A batch of runs logs its means."""
@@ -218,12 +229,10 @@ class PPOLearner(BaseLearner):
 
     def __init__(self, runs: Sequence[Run], recurrent: bool = False) -> None:
         envs = [run.environment() for run in runs]
-        env, emphasis = envs[0], get_world(runs[0].recipe.world).players.emphasis
+        env = envs[0]
         seen = jax.eval_shape(lambda key: env.observe(env.reset(key)), random_keys.of(0, 0))
         shapes = {name: value.shape for name, value in seen.items()}
-        plan = make_plan(
-            shapes, env.num_actions, int(env.episode_length), runs[0].settings, recurrent, emphasis
-        )
+        plan = make_plan(runs[0], shapes, env.num_actions, recurrent)
         super().__init__(plan, runs)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *envs)
         self.envs = jax.device_put(stacked)

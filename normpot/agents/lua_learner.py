@@ -40,9 +40,7 @@ class LuaLearner(learner.BaseLearner):
         )
         self._seen = self._scenarios.restart(np.ones(count, bool))
         shapes = {name: values.shape[1:] for name, values in self._inputs(self._seen).items()}
-        plan = learner.make_plan(
-            shapes, self._scenarios.num_actions, length, config, recurrent, world.players.emphasis
-        )
+        plan = learner.make_plan(run, shapes, self._scenarios.num_actions, recurrent)
         super().__init__(plan, [run])
         self._seed, self._episode_length = seed, length
         self._train_state = learner.initial_train_state(plan, learner.keys_for(seed, 0)[0])

@@ -86,6 +86,20 @@ class Network:
             used += block.size
         return weights
 
+    def extended(self, weights: Weights, smaller: "Network") -> Weights:
+        """Takes the weights of a network that lacks some of these inputs and last actions.
+
+        Those get weights of 0, so that a new input changes nothing until it is learnt.
+        """
+        found = {name: jnp.zeros(shape) for name, shape in self.shapes().items()} | weights
+        if added := self.num_actions - smaller.num_actions:
+            for name, axis in (("head", 1), ("head_bias", 0), ("last_step", 0)):
+                if name in found:  # After the actions comes the value, or the last reward.
+                    found[name] = jnp.insert(
+                        found[name], np.full(added, smaller.num_actions), 0, axis
+                    )
+        return found
+
     def blank_memory(self, count: int) -> Memory:
         hidden = jnp.zeros((count, self.hidden_size * self.recurrent))
         return Memory(hidden, jnp.full(count, -1, jnp.int32), jnp.zeros(count))

@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_episodes(parser: argparse.ArgumentParser) -> None:
     kind = options.count("episodes", 1, MAX_EPISODES)
-    parser.add_argument("--episodes", type=kind, metavar="N", help="default: 6, or one colony")
+    parser.add_argument(
+        "--episodes", type=kind, metavar="N", help="default: 6; 16 if chance ends them; 1 colony"
+    )
 
 
 def as_json(result: Evaluation) -> str:

@@ -14,6 +14,7 @@ from normpot.core.agents import PPOConfig
 from normpot.core.errors import InputError
 from normpot.core.recipes import Recipe
 from normpot.core.registry import get_world
+from normpot.core.world import World
 from normpot.evaluation import rehearsal
 from normpot.evaluation.results import evaluate_with
 from normpot.studies import idle, settings
@@ -48,6 +49,16 @@ def _refuse_foreign_files(folder: pathlib.Path, progress: Any) -> None:
         )
 
 
+def _agent_in_progress(folder: pathlib.Path, world: World) -> str | None:
+    """Returns the agent whose training the folder can resume, which need not be the default."""
+    for path in folder.glob("phase-1/policy.npz"):
+        from normpot.agents import checkpoints
+
+        if (agent := checkpoints.load(path).training.get("agent")) in world.agents:
+            return str(agent)
+    return None
+
+
 def _idle_workers(workers: int | None, recipe: Recipe) -> list[str]:
     on_lua = recipe.engine == "lua"
     if (workers or 1) == 1 or (on_lua and isinstance(recipe.learner, PPOConfig)):
@@ -61,7 +72,11 @@ def run(args: argparse.Namespace) -> None:
     args.out = args.out or pathlib.Path("runs", world.name)
     for key in settings.split(world, values)[0]:
         raise InputError(f"{key} is a setting of studies; see `normpot train --help`")
-    flags = {"agent": args.agent, "steps": args.steps, "training_engine": args.engine}
+    flags = {
+        "agent": args.agent or _agent_in_progress(args.out, world),
+        "steps": args.steps,
+        "training_engine": args.engine,
+    }
     flags["continue_from"] = args.continue_from
     values |= {key: value for key, value in flags.items() if value is not None}
     cell = settings.Cell.of("", world, values)

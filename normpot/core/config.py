@@ -156,6 +156,11 @@ class WorldConfig(Parameters):
         return False
 
     @property
+    def ends_by_chance(self) -> bool:
+        """Says whether chance can end an episode before its time."""
+        return False
+
+    @property
     def withheld_observations(self) -> dict[str, tuple[int, ...]]:
         """Those that only other arms get, with their shapes. A learner sees zeros instead."""
         return {}
@@ -179,7 +184,12 @@ class WorldConfig(Parameters):
         """
         given = self.changes() if given is None else given
         found = idle.sentences(self.idle_reasons(player), given)
-        return found + self.overlong(player) + self.unseated_members()
+        return found + self.never_reached(player)
+
+    def never_reached(self, player: idle.Player) -> list[str]:
+        """Names each period, limit or player that the episode or its seats leave no room for."""
+        of_institutions = self.governance.overlong(self.episode_timesteps)
+        return self.overlong(player) + of_institutions + self.unseated_members()
 
     def unseated_members(self) -> list[str]:
         """Warns of a background that is longer than the seats that are left for it."""

@@ -21,7 +21,9 @@ KEY = "institutions"
 BLANK_OBSERVATIONS, EXTRA_ACTIONS = "blank_observations", "extra_actions"
 LISTS = KEY, BLANK_OBSERVATIONS, EXTRA_ACTIONS
 MAX_INSTITUTIONS = 32
-NOT_FINITE = "not_finite"  # A fact: the first institution to give NaN or infinity, from 1; or 0.
+# A fact: the first institution to give NaN or infinity, from 1; or 0. Below 0 it is in its state.
+NOT_FINITE = "not_finite"
+ACTIVE = "active institutions"  # A fact, bool[institutions]: it paid, forbade, marked or showed.
 ACCOUNTS = "accounts"  # A fact, float[payers, 2]: what players gained and lost by each institution.
 _REPEAT = re.compile(r"(.+)_([2-9]|[1-3]\d)")
 _BLANK = re.compile(r"([^:]+):((?:\d{1,4}x)*\d{1,4})?")
@@ -121,7 +123,7 @@ def absent(values: Mapping[str, Any]) -> list[str]:
 
 @dataclasses.dataclass(frozen=True)
 class Governance:
-    """The last two keep a network's shape where an arm lacks an institution that another has."""
+    """The last two keep a network's shape when an institution that it trained with goes."""
 
     institutions: tuple[Institution, ...] = ()
     blank_observations: tuple[tuple[str, tuple[int, ...]], ...] = ()  # Zeros, unless one is given.
@@ -212,8 +214,25 @@ class Governance:
             for name, reason in one.idle_parameters().items()
         }
 
+    def overlong(self, frames: int) -> list[str]:
+        """Names each period that does not come round within an episode of so many frames."""
+        return [
+            f"{label}.{name} is {period:,}, so it never comes round in an episode of {frames:,} "
+            "frames."
+            for label, one in self.labelled.items()
+            for name, period in one.periods().items()
+            if period >= frames
+        ]
+
     def check_finite(self, culprits: Array) -> None:
         """Takes the fact that says which institution gave NaN or infinity, for any frames."""
         if (found := np.flatnonzero(culprits)).size:
-            label, one = list(self.labelled.items())[np.ravel(culprits)[found[0]] - 1]
-            raise plugins.fault(one.step, f"{label} gave NaN or infinity; does it divide by zero?")
+            culprit = int(np.ravel(culprits)[found[0]])
+            label, one = list(self.labelled.items())[abs(culprit) - 1]
+            fault = "gave NaN or infinity" if culprit > 0 else "has NaN in its state"
+            raise plugins.fault(one.step, f"{label} {fault}; does it divide by zero?")
+
+
+def activity(label: str) -> str:
+    """Names the count of frames in which an institution had any effect. It is no metric."""
+    return f"active {label}"

@@ -123,6 +123,10 @@ class Institution(Parameters):
         """Returns a few words for the panel of `play`. Its state is then in NumPy."""
         return ""
 
+    def periods(self) -> dict[str, int]:
+        """Returns the parameters that count frames between its acts, which must fit an episode."""
+        return {}
+
     def idle_parameters(self) -> dict[str, str]:
         """Returns the parameters that can have no effect, each to follow "NAME does nothing"."""
         return {}

@@ -6,8 +6,12 @@ today's defaults, which may change, but with `key_baseline.json`, whose entries 
 - `worlds` and `learners` hold each setting's value from when it first appeared. A new setting is
   added there with the value that gives the old behaviour, and then changes no stored key.
 - `always` lists the learners' settings that format 1 put into every key.
-- `revisions` counts, for a world, an institution or a learner's settings class, the changes of
-  behaviour that no setting brings about. Raise it, so that no study mixes runs from either side.
+- `revisions` counts the changes of behaviour that no setting brings about. Raise it, so that no
+  study mixes runs from either side. An entry is for a world, an institution or a learner's settings
+  class; for the runs that set a parameter, as `survival.channel` or `fine.detection`; or for the
+  runs whose episodes chance can end, as `endings`.
+- `metrics` counts the changes of each metric's definition. They change no key: see
+  `studies/definitions.py`.
 """
 
 import hashlib
@@ -64,8 +68,9 @@ def of_settings(world: str, config: WorldConfig, learner: Parameters) -> dict[st
         "learner": {key: value for key, value in learner.as_dict().items() if key in always}
         | _departures(learner, BASELINE["learners"].get(name, {})),
     }
+    parts = [world, name, *config.governance.names, *config.governance.changes()]
+    parts += [f"{world}.{key}" for key in part["config"]] + ["endings"] * config.ends_by_chance
     part["config"] |= config.governance.as_dict()  # All of it, so that no default matters.
     part["config"] |= config.seating.values()
-    parts = (world, name, *config.governance.names)
     revisions = {key: count for key, count in BASELINE["revisions"].items() if key in parts}
     return part | {"revisions": revisions} if revisions else part

@@ -9,6 +9,8 @@ from normpot.core.config import WorldConfig
 from normpot.core.environment import Trace
 from normpot.core.tallies import EpisodeResult
 
+EPISODES_OF_CHANCE_LENGTH = 16
+
 
 class Metric(NamedTuple):
     definition: str
@@ -32,7 +34,7 @@ GROUP_METRICS = {
     ),
     "net_return": Metric("The same plus transfers.", "group's reward with transfers"),
     "equality": share(
-        "1 − the Gini coefficient of net returns; none if any is negative or all are zero.",
+        "1 − the Gini coefficient of net returns, which may be negative; none if all are zero.",
         "equality of the players' returns",
     ),
     "min_return": Metric("The least net return.", "poorest player's return"),
@@ -129,6 +131,10 @@ class Measures:
     def __post_init__(self) -> None:
         common = {name: one for name, one in GROUP_METRICS.items() if name not in self.metrics}
         object.__setattr__(self, "metrics", {**self.metrics, **common})
+
+    def default_episodes(self, config: WorldConfig) -> int:
+        """Where chance ends episodes, it takes more for their mean length to be steady."""
+        return max(self.episodes, EPISODES_OF_CHANCE_LENGTH * config.ends_by_chance)
 
     @property
     def groups_and_worst(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import ast
 import math
 import numbers
 import re
+from typing import Self
 
 from normpot.core.errors import InputError, brief
 
@@ -11,9 +12,31 @@ MAX_SEED = 2**32 - 1
 _FACTORS = {"k": 1e3, "m": 1e6, "million": 1e6, "b": 1e9, "g": 1e9, "billion": 1e9, "%": 0.01}
 
 
+class Dotted(float):
+    """A number that was written as 500.000 is, which to much of the world is half a million."""
+
+    def __new__(cls, text: str) -> Self:
+        made = super().__new__(cls, text)
+        made.text = text
+        return made
+
+    text: str
+
+    def __getnewargs__(self) -> tuple[str]:  # type: ignore[override]
+        return (self.text,)
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def decimal(text: str) -> float:
+    """Reads a float, and remembers if its dot may have been meant to mark thousands."""
+    return Dotted(text) if re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}", text) else float(text)
+
+
 def literal(text: str) -> object:
     """Returns the number, list or tuple that `text` spells, or else `text`. It runs no code."""
-    for convert in (int, float, ast.literal_eval):
+    for convert in (int, decimal, ast.literal_eval):
         try:
             return convert(text.strip())
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -38,8 +61,8 @@ def number_hint(text: str) -> str:
         if re.fullmatch(r"-?\d+,\d{3}", text):
             return f"write {whole}, or {text.replace(',', '.')} if the comma marks decimals"
         return f"write {whole}"
-    if decimal := re.fullmatch(r"(-?)(?:(\d+),|\.)(\d+)", text):
-        return f"write {decimal[1]}{decimal[2] or 0}.{decimal[3]}"
+    if fraction := re.fullmatch(r"(-?)(?:(\d+),|\.)(\d+)", text):
+        return f"write {fraction[1]}{fraction[2] or 0}.{fraction[3]}"
     return ""
 
 
@@ -61,6 +84,10 @@ def _within(value: object, low: float, high: float) -> float | None:
 
 def whole_number(name: str, value: object, low: float, high: float) -> int:
     """Returns `value` as an int. A count may be written as a float or as text, such as 1e6."""
+    if isinstance(written := literal(value) if isinstance(value, str) else value, Dotted):
+        other = f", or {written:g} if the dot marks decimals" if written.is_integer() else ""
+        advice = f"write {written.text.replace('.', '_')}{other}"
+        raise InputError(f"{name} must be a whole number, not {written}; {advice}")
     number = _within(value, low, high)
     if number is None or number != int(number):
         raise _refusal(f"{name} must be a whole number", value, low, high, ",.0f")

@@ -84,15 +84,21 @@ def note_registration(
     return name
 
 
-def _is_plugin_code(filename: str, also: Iterable[pathlib.Path]) -> bool:
-    if any(filename == cell for cell, _ in _cells.values()):
-        return True
+def _is_under(root: pathlib.Path, filename: str) -> bool:
     path = pathlib.Path(filename).resolve()
-    roots = [plugin.root for plugin in LOADED.values() if plugin.root]
-    return any(
-        path.is_relative_to(root) or (root.is_file() and path in sources.files_of(root))
-        for root in [*roots, *also]
-    )
+    return path.is_relative_to(root) or (root.is_file() and path in sources.files_of(root))
+
+
+def holds_code(plugin: Plugin, filename: str) -> bool:
+    """Says whether code from that file, or from that cell of a notebook, is the plug-in's."""
+    if plugin.root:
+        return _is_under(plugin.root, filename)
+    return any(filename == cell for cell, _ in _cells.values())
+
+
+def _is_plugin_code(filename: str, also: Iterable[pathlib.Path]) -> bool:
+    in_plugin = any(holds_code(plugin, filename) for plugin in LOADED.values())
+    return in_plugin or any(_is_under(root, filename) for root in also)
 
 
 def _shown(filename: str) -> str:
@@ -153,6 +159,14 @@ def fault(code: object, message: str) -> PluginError:
     except (OSError, TypeError):
         return PluginError(message)
     return PluginError(f"{_shown(filename)}:{line}: {message}")
+
+
+def will_register(plugin: str | None, name: str) -> bool:
+    """Says whether a plug-in's source registers that name, if only further down."""
+    call = re.compile(rf"""register\(\s*["']{re.escape(name)}["']""".encode())
+    return bool(
+        plugin and LOADED[plugin].root and any(map(call.search, LOADED[plugin].files().values()))
+    )
 
 
 def _load_file(path: pathlib.Path) -> None:

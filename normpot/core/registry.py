@@ -1,9 +1,10 @@
 """Every part that can be named. Ours register in the same way as a user's."""
 
 import dataclasses
+import difflib
 import functools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from normpot.core import catalogue, plugins
@@ -87,6 +88,26 @@ def _check_others(world: World) -> None:
             _check_free(kind, name, entry, world)
 
 
+def _unknown_worlds(kind: str, name: str, entry: Entry) -> Iterator[tuple[InputError, bool]]:
+    """Yields the error for each of its `worlds` that is none, and whether it must be a slip."""
+    for world in entry.worlds or ():
+        if world not in WORLDS and not any(family.identify(world) for family in _families):
+            known = [*WORLDS, *family_names()]
+            problem = f"the {kind} {name} is for an {unknown('world', world, known)}"
+            resembles = bool(difflib.get_close_matches(str(world), known, cutoff=0.8))
+            is_misspelt = resembles and not plugins.will_register(entry.plugin, str(world))
+            yield InputError(f"{problem} (register a world of your own first)"), is_misspelt
+
+
+@functools.cache
+def _check_worlds_exist(revision: int) -> None:
+    """A world may be registered after its parts, so those are checked again once one is used."""
+    for (kind, name), entry in _entries.items():
+        for error, is_misspelt in _unknown_worlds(kind, name, entry):
+            if is_misspelt or family_names():  # Without Melting Pot, it may be one of its worlds.
+                raise error
+
+
 def add(name: str, entry: Entry) -> None:
     """Registers a part. A plug-in may replace its own, as when a notebook's cell runs again."""
     part = entry.part
@@ -101,6 +122,9 @@ def add(name: str, entry: Entry) -> None:
         owner = f"the plug-in {before.plugin}" if before.plugin else "normpot"
         article = "an" if kind in ("agent", "institution") else "a"
         raise InputError(f"{owner} already has {article} {kind} called {name}; choose another name")
+    for error, is_misspelt in _unknown_worlds(kind, name, entry):
+        if is_misspelt:
+            raise error
     if isinstance(part, World):
         world = dataclasses.replace(part, name=name)
         _check_others(world)
@@ -185,7 +209,10 @@ def family_names() -> list[str]:
 
 def get_world(name: object) -> World:
     """Returns a world with every learner, script and metric that has been registered for it."""
-    if isinstance(name, str) and name in world_names():
+    known = world_names()
+    if isinstance(name, str):
+        _check_worlds_exist(_revision)
+    if isinstance(name, str) and name in known:
         return _with_plugins(name)
     for family in _families:
         if found := family.identify(name):
@@ -231,3 +258,11 @@ def plugins_of(
             wanted += [("rule", name) for name in (value if isinstance(value, tuple) else [value])]
     names = {_entries[key].plugin for key in wanted if key in _entries}
     return {name: plugins.LOADED[name].digest for name in sorted(filter(None, names))}
+
+
+def metric_digests(world: str) -> dict[str, str]:
+    """Returns, for each metric that a plug-in adds to the world, the digest of that plug-in."""
+    owners = {
+        one.name: _entries["metric", one.name].plugin for one in get_world(world).trace_metrics
+    }
+    return {metric: plugins.LOADED[owner].digest for metric, owner in owners.items() if owner}

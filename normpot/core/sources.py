@@ -11,14 +11,24 @@ MAX_BYTES = 50_000_000  # Of one plug-in's code. Ray's nodes are sent all of it.
 _CODE = (".py", ".lua")
 
 
-def _code_in(folder: pathlib.Path) -> set[pathlib.Path]:
+def _visible_in(folder: pathlib.Path) -> set[pathlib.Path]:
     return {
         path
         for path in folder.rglob("*")
-        if path.suffix in _CODE
-        and path.is_file()
+        if path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     }
+
+
+def _code_in(folder: pathlib.Path) -> set[pathlib.Path]:
+    return {path for path in _visible_in(folder) if path.suffix in _CODE}
+
+
+def data_in(lua_folders: Iterable[pathlib.Path]) -> set[pathlib.Path]:
+    """Returns the other files in these folders that the Lua there mentions by name."""
+    found = set[pathlib.Path]().union(*map(_visible_in, lua_folders))
+    lua = b"".join(path.read_bytes() for path in found if path.suffix == ".lua")
+    return {path for path in found if path.suffix not in _CODE and path.name.encode() in lua}
 
 
 def _imported_names(path: pathlib.Path) -> set[str]:
@@ -63,7 +73,7 @@ def contents(home: pathlib.Path, paths: Iterable[pathlib.Path]) -> dict[str, byt
     """Returns each file's bytes by its path from `home`, or by its name if it lies elsewhere."""
     paths = sorted(paths)
     if sum(path.stat().st_size for path in paths) > MAX_BYTES:
-        raise InputError(f"a plug-in in {home} has more than the limit of 50 MB of code")
+        raise InputError(f"a plug-in in {home} has more than the limit of 50 MB of code and data")
     return {
         path.relative_to(home).as_posix() if path.is_relative_to(home) else path.name: (
             path.read_bytes()

@@ -45,8 +45,6 @@ class JaxRules:
     environment: Callable[[Config, str], Environment]  # Takes a view: "SYMBOLIC" or "RGB".
     # If it has a twin in Lua: takes overrides, frames and a seed, and returns `EngineComparison`s.
     compare: Callable[[Mapping[str, Any], int, int], list[Any]] | None = None
-    # Takes a view, and returns what `normpot.build_jax` does. The default wraps `environment`.
-    with_timesteps: Callable[[Config, str], Any] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +54,11 @@ class Rules:
     config: type[WorldConfig]
     jax: JaxRules | None = None
     lua: LuaRules | None = None
+    # Registering fills it in: the names of the observations and actions that institutions add.
+    added_by_institutions: Callable[[Config], tuple[Collection[str], Collection[str]]] = lambda _: (
+        (),
+        (),
+    )
 
     def __post_init__(self) -> None:
         if not (isinstance(self.config, type) and issubclass(self.config, WorldConfig)):

@@ -61,15 +61,9 @@ def loaded(world: World, config: WorldConfig) -> WorldConfig:
         raise type(error)(f"background: {error}") from None
 
 
-def _extra_actions(world: World, config: WorldConfig) -> tuple[str, ...]:
-    if not config.governance:
-        return ()
-    return governed.government_of(world.name, config).charter.common.extra_actions
-
-
 def _renumbering(world: World, trained: WorldConfig, config: WorldConfig) -> tuple[int, ...] | None:
     """An institution's action that is missing here does nothing."""
-    before, now = _extra_actions(world, trained), _extra_actions(world, config)
+    before, now = (governed.extra_actions(world, one) for one in (trained, config))
     if before == now[: len(before)]:
         return None
     own = governed.government_of(world.name, trained).charter.common.num_actions - len(before)

@@ -138,6 +138,10 @@ class _Builders:
             observations = [*usual, *dict(charter.blanks + charter.observations)]
         return builder.as_substrate(self.scenario(config, seed, observations))
 
+    def added(self, config: WorldConfig) -> tuple[Collection[str], Collection[str]]:
+        world = registry.get_world(self.name)
+        return observations(world, config), extra_actions(world, config)
+
     def compare(self, overrides: Mapping[str, Any], frames: int, seed: int) -> Any:
         if registry.get_world(self.name).config.of(overrides).governance:
             raise InputError("institutions are the same code on both engines; leave them out here")
@@ -154,7 +158,8 @@ def governable(world: World, name: str) -> World:
     if jax:
         compare = own.compare if jax.compare else None
         jax = dataclasses.replace(jax, environment=own.environment, compare=compare)
-    return dataclasses.replace(world, rules=dataclasses.replace(world.rules, lua=lua, jax=jax))
+    rules = dataclasses.replace(world.rules, lua=lua, jax=jax, added_by_institutions=own.added)
+    return dataclasses.replace(world, rules=rules)
 
 
 def records(world: World, config: WorldConfig) -> dict[str, str]:
@@ -168,6 +173,13 @@ def observations(world: World, config: WorldConfig) -> tuple[str, ...]:
         return ()
     charter = government_of(world.name, config).charter
     return tuple(dict(charter.blanks + charter.observations))
+
+
+def extra_actions(world: World, config: WorldConfig) -> tuple[str, ...]:
+    """Returns the names of those that the institutions add, idle ones too."""
+    if not config.governance:
+        return ()
+    return government_of(world.name, config).charter.common.extra_actions
 
 
 def unlearnt(world: World, trained: WorldConfig, config: WorldConfig) -> list[str]:
@@ -185,7 +197,7 @@ def unlearnt(world: World, trained: WorldConfig, config: WorldConfig) -> list[st
 
 
 def unpadded_actions(world: World, config: WorldConfig) -> Sequence[int] | None:
-    """Returns each action's index in the same world without other arms' actions, if any differs."""
+    """Returns each action's index in the same world without the idle ones, if any differs."""
     return government_of(world.name, config).charter.unpadded if config.governance else None
 
 
@@ -213,7 +225,7 @@ def padded(world: str, config: WorldConfig, like: Sequence[WorldConfig]) -> Worl
             if observations.setdefault(name, shape) != shape:
                 raise InputError(
                     f"the observation {name} has the shapes {observations[name]} and {shape} in "
-                    "different arms; give it one shape, as by adding the rule `nothing` to a list"
+                    "training and now; give it one shape, as by listing the rule `nothing` too"
                 )
     bare = config.under(governance.Governance(config.governance.institutions))
     own = government_of(world, bare).charter if bare.governance else None

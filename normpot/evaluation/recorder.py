@@ -10,14 +10,15 @@ from normpot.core import environment, plugins
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, Facts, Trace, Transition
 from normpot.core.errors import InputError, brief
-from normpot.core.governance import ACCOUNTS, NOT_FINITE
+from normpot.core.governance import ACCOUNTS, ACTIVE, NOT_FINITE
 from normpot.core.measures import Played
 from normpot.core.tallies import EpisodeResult, Tally
 from normpot.core.world import TraceMetric, World
 from normpot.evaluation import governed
 from normpot.metrics.group import GroupTotals
 
-GROUP_FACTS = ("reward", "present", "transfer", "timed_out", ACCOUNTS, NOT_FINITE)  # Always read.
+# Always read.
+GROUP_FACTS = ("reward", "present", "transfer", "timed_out", ACCOUNTS, ACTIVE, NOT_FINITE)
 MAX_TRACE_BYTES = 4 * 2**30
 _PIECE = 250  # Frames that are stacked at once.
 
@@ -101,10 +102,11 @@ class Recorder:
                 self._world_code(), f"{self._world.name} paid a reward of NaN or infinity"
             )
         self._totals = self._totals or GroupTotals(
-            players, governed.records(self._world, self._config)
+            players, governed.records(self._world, self._config), self._config.governance.labelled
         )
         self._totals.add(piece)
         piece.pop(ACCOUNTS, None)
+        piece.pop(ACTIVE, None)
         self._stacked += count
         if self._kept is None or self._kept:
             self._pieces.append({name: piece[name] for name in self._kept or piece})

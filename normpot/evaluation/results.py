@@ -58,7 +58,7 @@ def evaluate(
     engine: str | None = None,
     **config: Any,
 ) -> Evaluation:
-    """Plays the first `episodes` of `seed`; the default is 6, or one colony.
+    """Plays the first `episodes` of `seed`; the default is 6, 16 if chance ends them, or 1 colony.
 
     `policy` is a scripted policy's name, a checkpoint's path, a `JaxPolicy`, an agent of your own,
     or the `module:factory` that makes one.
@@ -76,9 +76,9 @@ def evaluate_with(
     engine: str | None,
     overrides: Mapping[str, Any],
 ) -> Evaluation:
-    episodes = world.measures.episodes if episodes is None else episodes
-    count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
     player, config, training_seed = policies.resolve(world, policy, overrides)
+    episodes = world.measures.default_episodes(config) if episodes is None else episodes
+    count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
     engine = choose_engine(world, config, engine)
     with plugins.blaming():
         results = measured(world, config, player, seed, count, engine)

@@ -11,7 +11,7 @@ from normpot.core import archives, files
 from normpot.core.errors import InputError
 from normpot.core.numbers import checked_seed
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NOBODY = -1
 
 
@@ -24,6 +24,7 @@ class Recording(NamedTuple):
     by_hand: np.ndarray  # [frames] The seat that a person played, or NOBODY.
     checksum: int  # Of the players' state in every frame.
     background: Mapping[str, bytes] = {}  # The checkpoints in the other seats, by name.
+    format_version: int = FORMAT_VERSION  # In format 1, all chance came from one stream.
 
     def check_fits(self, num_players: int, num_actions: int) -> None:
         if not (
@@ -35,7 +36,7 @@ class Recording(NamedTuple):
 
 
 def save(recording: Recording, path: pathlib.Path) -> None:
-    description = recording._asdict() | {"kind": "recording", "format_version": FORMAT_VERSION}
+    description = recording._asdict() | {"kind": "recording"}
     arrays: dict[str, Any] = {name: description.pop(name) for name in ("actions", "by_hand")}
     if isinstance(recording.policy, bytes):
         arrays["checkpoint"], description["policy"] = (
@@ -67,4 +68,5 @@ def load(path: pathlib.Path) -> Recording:
             by_hand=by_hand,
             checksum=int(about["checksum"]),
             background=archives.files_in(about, arrays),
+            format_version=int(about["format_version"]),
         )

@@ -32,13 +32,20 @@ class Session:
     """`seat` is the player whom the panel shows, and whom a person plays."""
 
     def __init__(
-        self, world: World, config: WorldConfig, policy: Any, seed: int, origin: str | bytes | None
+        self,
+        world: World,
+        config: WorldConfig,
+        policy: Any,
+        seed: int,
+        origin: str | bytes | None,
+        replaying: Recording | None = None,
     ) -> None:
         """`origin` is what a recording keeps of the policy: its name, its checkpoint or nothing."""
         self.world, self.config, self._seed, self._origin = world, config, seed, origin
         if not (world.display and world.rules.lua):
             raise InputError(f"{world.name} has no display, so it cannot be played or filmed")
         self.match = Match(world, config, policy, seed, world.display.observations, measured=True)
+        self.match.level.shares_one_stream = bool(replaying and replaying.format_version == 1)
         self.match.begin()
         self.panel: Panel = world.display.panel(self.match, policy)
         self.institutions = None
@@ -51,7 +58,7 @@ class Session:
         self.view, self.prints_events, self.prints_rewards = "WORLD.RGB", False, False
         self.cautions: list[str] = []
         self.idle_settings: list[str] = []  # Warnings to give before the first frame.
-        self.replaying: Recording | None = None
+        self.replaying = replaying
         self._actions: list[np.ndarray] = []
         self._by_hand: list[int] = []
         self._paid: dict[int, float] = collections.defaultdict(float)  # In frames played by hand.
@@ -105,9 +112,8 @@ class Session:
             raise unknown("policy in the recording:", origin, world.policies)
         else:
             policy = origin or policies.resolve(world, _StandIn(), values)[0]
-        session = cls(world, config, policy, recording.seed, origin)
+        session = cls(world, config, policy, recording.seed, origin, recording)
         recording.check_fits(session.match.level.num_players, session.match.env.num_actions)
-        session.replaying = recording
         return session
 
     def look(self, view: str | None, seat: int | None) -> None:

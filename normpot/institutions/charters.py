@@ -4,6 +4,7 @@ That shows what they record, show and forbid, and any missing fact, wrong shape,
 clash of names.
 """
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -15,7 +16,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.core import random_keys, registry
+from normpot.core import purity, random_keys, registry
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
 from normpot.core.institution import Institution, Spec
@@ -87,10 +88,15 @@ def _check_class(institution: Institution, spec: Spec) -> None:
 
 def _pure_shapes(function: Callable[..., Any], code: object, spec: Spec, *args: Any) -> Any:
     """Returns the shapes of the function's result, if each tracing gives the same program."""
-    programs = set()
-    for _ in range(_TRACINGS):
-        # A new function each time, since JAX remembers what it has traced.
-        program, shapes = jax.make_jaxpr(functools.partial(function), return_shape=True)(*args)
+    programs, fault = set(), functools.partial(contract.fault, code, spec)
+    for tracing in range(1, _TRACINGS + 1):
+        with contextlib.ExitStack() as stack:
+            if tracing == _TRACINGS:  # By now it has imported and cached whatever it needs.
+                stack.enter_context(purity.drawing_only_from_keys(code, fault))
+            # A new function each time, since JAX remembers what it has traced.
+            program, shapes = jax.make_jaxpr(functools.partial(function), return_shape=True)(*args)
+        if any(isinstance(one, jax.core.Tracer) for one in program.consts):
+            raise fault(contract.KEPT_OUTSIDE)
         constants = (
             jax.random.key_data(one) if str(getattr(one, "dtype", "")).startswith("key") else one
             for one in program.consts
@@ -101,7 +107,7 @@ def _pure_shapes(function: Callable[..., Any], code: object, spec: Spec, *args: 
             "it is not pure: the same arguments may give another result. Draw from `key`, "
             "and keep what changes in its state"
         )
-        raise contract.fault(code, spec, message)
+        raise fault(message)
     return shapes
 
 
@@ -117,6 +123,7 @@ def _tried(institution: Institution, spec: Spec, facts: Mapping[str, Any]) -> tu
 
     state = shapes(contract.init, institution.init, key)
     _, effects = shapes(contract.step, institution.step, state, dict(facts), key)
+    shapes(contract.settings, institution.settings, state)
     return effects, shapes(contract.observe, institution.observe, state)
 
 
@@ -162,7 +169,7 @@ def government(config: WorldConfig, world: Outline) -> Government:
         if observations.get(name, shape) != shape:
             raise InputError(
                 f"the observation {name} has shape {observations[name]} here, and {shape} in "
-                "another arm or in training; give it one shape"
+                "training; give it one shape"
             )
     charter = dataclasses.replace(
         charter,

@@ -23,6 +23,10 @@ _STATIC_HINT = (
     "a Python number is needed where there is an array; use jnp.where in place of `if`, "
     "and name in STATIC a parameter that gives a shape"
 )
+KEPT_OUTSIDE = (
+    "it is not pure, since it keeps an array from one call to the next, as in a module; "
+    "keep a running total in its state"
+)
 
 
 class KnownFacts(dict[str, Array]):
@@ -48,6 +52,8 @@ def _calling(institution: Institution, spec: Spec) -> Iterator[None]:
         elif isinstance(error, jax.errors.TracerArrayConversionError):
             hint = "facts and parameters are JAX's arrays here; use jax.numpy in place of numpy"
             found = InputError(hint).with_traceback(error.__traceback__)
+        elif isinstance(error, jax.errors.UnexpectedTracerError):
+            found = InputError(KEPT_OUTSIDE).with_traceback(error.__traceback__)
         elif type(error).__name__ == "FrozenInstanceError":
             hint = "it is not pure, since it changes itself; keep what changes in its state"
             found = InputError(hint).with_traceback(error.__traceback__)

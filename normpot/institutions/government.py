@@ -5,7 +5,8 @@ Shapes: P players, of whom F are focal; A actions.
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import jax
@@ -14,7 +15,7 @@ import numpy as np
 
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import unknown
-from normpot.core.governance import ACCOUNTS, NOT_FINITE
+from normpot.core.governance import ACCOUNTS, ACTIVE, NOT_FINITE
 from normpot.core.institution import Effects, Institution, Spec
 from normpot.institutions import contract, sight, traced
 
@@ -30,11 +31,12 @@ class Charter:
     """All that is compiled in. `charters.py` works it out."""
 
     institutions: tuple[Institution, ...]  # Without their numbers.
-    specs: tuple[Spec, ...]  # Without other arms' actions, which must not change what they do.
+    specs: tuple[Spec, ...]  # Without the idle extra actions, which must not change what they do.
     common: Spec  # With the world's own facts, and all actions.
     focal: tuple[int, ...]
     blanks: tuple[tuple[str, tuple[int, ...]], ...] = ()
     revision: int = 0  # The registry's, since a notebook may replace a rule under its name.
+    draws_by_place: bool = False  # As in recordings of format 1.
     # What the institutions turn out to do.
     forbids: bool = False
     marks: bool = False
@@ -42,12 +44,19 @@ class Charter:
     observations: tuple[tuple[str, tuple[int, ...]], ...] = ()  # Without the blanks.
 
     @property
+    def streams(self) -> list[int]:
+        """Each institution's draws go by its name, so that another's coming does not shift them."""
+        if self.draws_by_place:
+            return list(range(len(self.specs)))
+        return [zlib.crc32(spec.name.encode()) >> 2 for spec in self.specs]
+
+    @property
     def world_actions(self) -> int:
         return self.common.num_actions - len(self.common.extra_actions)
 
     @property
     def unpadded(self) -> tuple[int, ...] | None:
-        """Each action's index in `specs`, or 0 for another arm's. None if there are no such."""
+        """Each action's index in `specs`, or 0 for an idle one. None if there are no such."""
         own = self.specs[0].extra_actions if self.specs else ()
         if own == self.common.extra_actions:
             return None
@@ -107,14 +116,13 @@ class Government:
         charter, spec = self.charter, self.charter.common
         words = jax.random.bits(jax.random.fold_in(key, _STREAM), (2,), jnp.uint32)
         count, frame = spec.num_players, jnp.int32(0)
-        states = tuple(
-            contract.init(one, own, _key(words, frame, place))
-            for place, (one, own) in enumerate(zip(self.in_force(None), charter.specs, strict=True))
-        )
+        keys = (_key(words, frame, stream) for stream in charter.streams)
+        states = tuple(map(contract.init, self.in_force(None), charter.specs, keys))
         nowhere = {
             "position": jnp.zeros((count, 2), jnp.int32),
             "facing": jnp.zeros(count, jnp.int32),
             "present": jnp.zeros(count, bool),
+            "frozen": jnp.zeros(count, bool),
         }
         return GovernmentState(
             states=states,
@@ -127,8 +135,9 @@ class Government:
 
     def _whereabouts(self, facts: Facts) -> dict[str, jax.Array]:
         spec = self.charter.common
-        names = sight.FACTS if spec.view else ("present",)
-        return {name: facts[name] for name in names if self.charter.marks and name in spec.facts}
+        names = sight.FACTS if spec.view else ("present", "frozen")
+        found = {name: facts[name] for name in names if self.charter.marks and name in spec.facts}
+        return found | {"frozen": found["frozen"] > 0} if "frozen" in found else found
 
     def allowed(self, state: GovernmentState, actions: jax.Array) -> jax.Array:
         """Turns each forbidden action among int[P] into action 0."""
@@ -153,8 +162,8 @@ class Government:
             known["action"] = jnp.array(unpadded)[known["action"]]
         states, effects = [], []
         each = zip(self.in_force(state.states), self.charter.specs, state.states, strict=True)
-        for place, (one, spec, own) in enumerate(each):
-            own, done = contract.step(one, spec, own, known, _key(state.key, frame, place))
+        for stream, (one, spec, own) in zip(self.charter.streams, each, strict=True):
+            own, done = contract.step(one, spec, own, known, _key(state.key, frame, stream))
             states.append(own)
             effects.append(done)
             known |= done.record
@@ -190,13 +199,18 @@ class Government:
         accounts = [done.transfer for done in effects if done.transfer is not None]
         paid = jnp.stack([_narrowed(facts.get("transfer", zeros)), *accounts])
         added[ACCOUNTS] = jnp.stack([paid.clip(min=0), -paid.clip(max=0)], axis=1).sum(axis=2)
-        outputs = zip(effects, self.observe_each(after), strict=True)
-        broken = [~_is_finite(output) for output in outputs]
-        added[NOT_FINITE] = jnp.array([False, *broken]).argmax()
+        outputs = list(zip(effects, self.observe_each(after), strict=True))
+        gives = [_any(lambda leaf: ~jnp.isfinite(leaf), output) for output in outputs]
+        holds = [_any(jnp.isnan, own) for own in states]  # Infinity may stand for "never".
+        culprits = np.arange(len(states)) + 1
+        codes = jnp.array([0, *culprits, *-culprits])
+        added[NOT_FINITE] = codes[jnp.array([False, *gives, *holds]).argmax()]
+        each = zip(self.in_force(after.states), self.charter.specs, states, outputs, strict=True)
+        added[ACTIVE] = jnp.array([_has_effect(*own) for own in each], bool)
         return after, total("transfer") + added["shaping"], added
 
     def _padded(self, forbid: jax.Array) -> jax.Array:
-        """Another arm's action is forbidden in a time-out, and otherwise does nothing anyway."""
+        """An idle extra action is forbidden in a time-out, and otherwise does nothing anyway."""
         if not (unpadded := self.charter.unpadded):
             return forbid
         timed_out = forbid[:, 1:].all(axis=1, keepdims=True)
@@ -218,10 +232,25 @@ class Government:
         return seen if everybody else {name: values[focal] for name, values in seen.items()}
 
 
-def _key(words: jax.Array, frame: jax.Array, place: int) -> jax.Array:
+def _key(words: jax.Array, frame: jax.Array, stream: int) -> jax.Array:
     key = jax.random.wrap_key_data(words, impl="threefry2x32")
-    return jax.random.fold_in(key, frame * 64 + place)
+    return jax.random.fold_in(key, frame * 64 + stream)
 
 
-def _is_finite(arrays: object) -> jax.Array:
-    return jnp.array([True, *(jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(arrays))]).all()
+def _any(holds: Callable[[jax.Array], jax.Array], arrays: object) -> jax.Array:
+    leaves = (leaf for leaf in jax.tree.leaves(arrays) if not _is_key(leaf))
+    return jnp.array([False, *(holds(leaf).any() for leaf in leaves)]).any()
+
+
+def _is_key(leaf: jax.Array) -> bool:
+    return bool(jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key))
+
+
+def _has_effect(
+    institution: Institution, spec: Spec, state: State, output: tuple[Effects, Facts]
+) -> jax.Array:
+    """A record is no effect, and neither is a ban on the action that does nothing."""
+    effects, seen = output
+    banned = None if effects.forbid is None else effects.forbid[:, 1:]
+    done = effects._replace(record={}, forbid=banned), seen
+    return _any(lambda leaf: leaf != 0, done) | bool(contract.settings(institution, spec, state))

@@ -1,5 +1,6 @@
 """A scenario on Melting Pot under its institutions. It is a scenario like the one inside it."""
 
+import dataclasses
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -72,7 +73,10 @@ class GovernedScenario(builder.LevelEnvironment):
         if runtime.jax_would_hang():
             raise InputError("institutions need JAX, which hangs after a fork; use spawn")
         self.scenario.begin()
-        self._on_device = self._on_device or jax.device_put(self.government)
+        if not self._on_device:
+            charter = self.government.charter
+            charter = dataclasses.replace(charter, draws_by_place=self.level.shares_one_stream)
+            self._on_device = jax.device_put(Government(charter, self.government.numbers))
         seed, episode = np.uint32(self.level.seed), np.uint32(self.level.episode)
         self.state, seen = _reset(self._on_device, seed, episode)
         count = self.level.num_players
@@ -110,6 +114,10 @@ class GovernedScenario(builder.LevelEnvironment):
 
     def paid(self, seat: int) -> float:
         return self.scenario.paid(seat) + float(self._pay[seat])
+
+    def earned(self, rewards: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        transfers = self.added["transfer"].tolist()
+        return [np.array(self.scenario.paid(seat) + transfers[seat]) for seat in self._seats]
 
     def finished(self) -> list[bool]:
         return self.scenario.finished()

@@ -1,4 +1,4 @@
-"""Who sees whom, from the facts `position`, `present` and `facing`. Shapes: P players."""
+"""Who sees whom, from the facts `position`, `present`, `frozen` and `facing`. P is players."""
 
 import jax
 import jax.numpy as jnp
@@ -8,14 +8,18 @@ from normpot.core.environment import Facts
 from normpot.core.institution import View
 from normpot.engines.grid.kernels import add_at
 
-FACTS = ("position", "present", "facing")
+FACTS = ("position", "present", "frozen", "facing")
+
+
+def _on_the_map(facts: Facts) -> jax.Array:
+    return jnp.asarray(facts["present"] | (facts.get("frozen", 0) > 0))
 
 
 def _places(view: View, facts: Facts) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Returns, as [P, P], the row and the column of the column's player in the view of the row's,
     and whether it is in that view at all.
     """
-    position, present = facts["position"], facts["present"]
+    position, present = facts["position"], _on_the_map(facts)
     east, south = (position[None, :, axis] - position[:, None, axis] for axis in (0, 1))
     facing = facts["facing"][:, None] if "facing" in facts else 0
     sideways, sign = facing % 2 == 1, 1 - facing // 2 * 2
@@ -33,7 +37,7 @@ def _places(view: View, facts: Facts) -> tuple[jax.Array, jax.Array, jax.Array]:
 def sees(view: View | None, facts: Facts) -> jax.Array:
     """Returns bool[P, P]: the row's player has the column's in view. Each sees itself."""
     if view is None:
-        return jnp.asarray(facts["present"] & facts["present"][:, None])
+        return _on_the_map(facts) & _on_the_map(facts)[:, None]
     return _places(view, facts)[2]
 
 

@@ -46,15 +46,13 @@ def build_scenario(
 
 def build_jax(world: str, *, view: str = "SYMBOLIC", **config: Any) -> Any:
     """Returns the scenario as pure `reset` and `step` functions. `view` may also be "RGB"."""
-    record = get_world(world)
-    rules, parameters = record.jax, background.loaded(record, record.config.of(config))
-    if rules.with_timesteps and not (parameters.governance or parameters.seats_background):
-        env = rules.with_timesteps(parameters, view)
-    else:
-        from normpot.engines.pure.environment import environment_of
-        from normpot.engines.pure.timesteps import WithTimesteps
+    from normpot.engines.pure.environment import environment_of
+    from normpot.engines.pure.timesteps import WithTimesteps
 
-        env = WithTimesteps(environment_of(record, parameters, view), len(parameters.focal_players))
+    record = get_world(world)
+    parameters = background.loaded(record, record.config.of(config))
+    seats, withheld = len(parameters.focal_players), parameters.withheld_observations
+    env = WithTimesteps(environment_of(record, parameters, view), seats, withheld)
     warn(idle_settings.of_scenario(parameters, None))
     return env
 

@@ -13,6 +13,7 @@ from normpot.agents import teams
 from normpot.core import idle
 from normpot.core.errors import InputError, warn
 from normpot.core.numbers import checked_seed, whole_number
+from normpot.core.population import MAX_SEATS
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import
 from normpot.evaluation import governed, policies
@@ -21,8 +22,10 @@ _Policy: Any = meltingpot_import.load("meltingpot.utils.policies.policy").Policy
 
 
 class _State(NamedTuple):
-    actor: Any
-    actions: list[int]
+    number: int  # Among the first states that the policy has handed out.
+    episode: int = 0  # Of those that this state has played.
+    actor: Any = None
+    actions: Sequence[int] = ()
 
 
 class ActorPolicy(_Policy):
@@ -42,10 +45,12 @@ class ActorPolicy(_Policy):
     ) -> None:
         self._unpadded = unpadded
         self._actor_for, self._seed, self._seat, self._seats = actor_for, seed, seat, seats
-        self.observations = observations
+        self.observations, self._states = observations, 0
 
-    def initial_state(self) -> None:
-        """A mind is made at its first step, when there is something to seed it with."""
+    def initial_state(self) -> _State:
+        """Each has draws of its own, since one policy may fill many seats in many episodes."""
+        self._states += 1
+        return _State(self._states)
 
     def _check(self, observation: Any) -> None:
         if missing := [name for name in self.observations if name not in observation]:
@@ -59,18 +64,22 @@ class ActorPolicy(_Policy):
         seen = timestep._replace(
             observation=[timestep.observation] * self._seats, reward=[timestep.reward] * self._seats
         )
-        if prev_state is None or timestep.first():
+        state = prev_state or self.initial_state()
+        if state.actor is None or timestep.first():
             self._check(timestep.observation)
-            # One object may fill many seats. What each first sees gives it draws of its own.
+            state = state._replace(episode=state.episode + 1)
+            # The view tells apart policies that were loaded alike, one for each seat.
             view = b"".join(np.asarray(one).tobytes() for one in timestep.observation.values())
-            actor = self._actor_for(zlib.crc32(view, self._seed))
+            entropy = self._seed, self._seat, state.number, state.episode, zlib.crc32(view)
+            actor = self._actor_for(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
             actor.observe_first(seen)
         else:
-            actor = copy.copy(prev_state.actor)
-            actor.observe(prev_state.actions, seen)
+            actor = copy.copy(state.actor)
+            actor.observe(state.actions, seen)
         actions = actor.select_action(seen.observation)
-        action = int(actions[self._seat])
-        return self._unpadded[action] if self._unpadded else action, _State(actor, actions)
+        action = int(actions[self._seat % self._seats])
+        state = state._replace(actor=actor, actions=actions)
+        return self._unpadded[action] if self._unpadded else action, state
 
     def close(self) -> None:
         """It holds nothing."""
@@ -79,20 +88,20 @@ class ActorPolicy(_Policy):
 def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config: Any) -> Any:
     """Returns a scripted policy or a checkpoint as a Melting Pot `Policy`.
 
-    If the checkpoint has a network or a memory for each seat, `seat` says whose.
+    Each `seat` has draws of its own. If the checkpoint has a network or a memory for each seat, it
+    also says whose.
     """
     record = get_world(world)
     player, parameters, _ = policies.resolve(record, policy, config)
     seats = getattr(player, "num_seats", 1)
-    own_seat = whole_number("seat", seat, 0, seats - 1) if seats > 1 else 0
+    own_seat = whole_number("seat", seat, 0, seats - 1 if seats > 1 else MAX_SEATS)
     actor_for = functools.partial(policies.actor_for, record, parameters, player)
     seed = checked_seed(seed)
 
     actor, messages = actor_for(seed), []
-    if seat != 0 and seats == 1:
-        messages.append("seat does nothing, since this policy is the same in every seat.")
-    if seed and isinstance(actor, teams.Advised | teams.Idle):
-        messages.append(f"seed does nothing, since {policy} draws no numbers of its own.")
+    for name, value in (("seat", seat), ("seed", seed)):
+        if value and isinstance(actor, teams.Advised | teams.Idle):
+            messages.append(f"{name} does nothing, since {policy} draws no numbers of its own.")
     if isinstance(actor, teams.Advised | teams.Idle | teams.RandomTeam):
         if changed := ", ".join(parameters.changes()):
             messages.append(f"{policy} reads no parameters here; give {changed} to normpot.build.")

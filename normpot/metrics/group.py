@@ -8,15 +8,18 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from normpot.core.environment import Trace
-from normpot.core.governance import ACCOUNTS
+from normpot.core.governance import ACCOUNTS, ACTIVE, activity
 from normpot.core.tallies import Tallies, Tally
 
 _ROUNDING = 1e-5  # Transfers are float32, so sums that balance may differ by this part.
 
 
 def gini(amounts: Sequence[float]) -> float:
-    """Σ|xᵢ − xⱼ| / (2 n Σx), or 0 if nobody has anything. Its most is 1 − 1/n."""
-    count, total = len(amounts), sum(amounts)
+    """Σ|xᵢ − xⱼ| / (2 n Σ|x|), or 0 if nobody has anything. Its most is 1 − 1/n.
+
+    The absolute values, after Raffinetti et al. (2015), keep it so where amounts are negative.
+    """
+    count, total = len(amounts), sum(map(abs, amounts))
     gaps = sum((2 * rank - count + 1) * amount for rank, amount in enumerate(sorted(amounts)))
     return gaps / (count * total) if total else 0.0
 
@@ -24,9 +27,12 @@ def gini(amounts: Sequence[float]) -> float:
 class GroupTotals:
     """Sums over the frames of one episode so far."""
 
-    def __init__(self, num_players: int, records: Collection[str] = ()) -> None:
+    def __init__(
+        self, num_players: int, records: Collection[str] = (), institutions: Collection[str] = ()
+    ) -> None:
         """`records` are further facts whose sums are metrics."""
         self._records = dict.fromkeys(records, 0.0)
+        self._institutions, self._active = list(institutions), np.zeros(len(institutions))
         self._accounts = np.zeros((1, 2))
         self.net_returns = np.zeros(num_players)
         self._collective_return = 0.0
@@ -49,6 +55,8 @@ class GroupTotals:
             self._accounts = self._accounts + piece[ACCOUNTS].sum(axis=0, dtype=np.float64)
         else:
             self._accounts += [(sign * piece["transfer"]).clip(min=0).sum() for sign in (1, -1)]
+        if ACTIVE in piece:
+            self._active += piece[ACTIVE].sum(axis=0)
         for name in self._records:
             self._records[name] += float(piece[name].sum(dtype=np.float64))
 
@@ -66,7 +74,7 @@ class GroupTotals:
         """A metric that is undefined in this episode has no case, and is left out of means."""
         returns, undefined = self.net_returns.tolist(), Tally(0, 0)
         equality = sustainability = undefined
-        if min(returns) >= 0 and max(returns) > 0:
+        if any(returns):
             equality = Tally(1 - gini(returns))
         if self._rewards:
             sustainability = Tally(self._frames_of_rewards / self._rewards / self._frames)
@@ -78,5 +86,12 @@ class GroupTotals:
             "sustainability": sustainability,
             "peace": Tally(self._frames_present, self._frames * len(returns)),
             **self._money(),
+            **dict(
+                zip(
+                    map(activity, self._institutions),
+                    map(Tally, self._active.tolist()),
+                    strict=True,
+                )
+            ),
             **{name: Tally(total) for name, total in self._records.items()},
         }

@@ -7,6 +7,7 @@ from typing import Any
 from normpot.core.world import World
 from normpot.evaluation import governed
 from normpot.studies import (
+    activity,
     cautions,
     comparisons,
     jobs,
@@ -18,6 +19,7 @@ from normpot.studies import (
     world_description,
 )
 from normpot.studies.jobs import Failures, Record, evaluation_of
+from normpot.studies.results import INACTIVE
 from normpot.studies.settings import Cell
 from normpot.studies.study import Contrast, Study, Sweep, cell_name, spelled
 
@@ -95,6 +97,20 @@ class _Analysis:
             name: {seed: run_values(world, cells[name], record) for seed, record in runs.items()}
             for name, runs in self.runs.items()
         }
+        self.inactive = {
+            name: activity.inactive_in(cells[name], runs.values())
+            for name, runs in self.runs.items()
+        }
+
+    def emptying(self, a: str, b: str) -> dict[str, list[str]]:
+        return activity.emptying(self.study.cells[a], self.study.cells[b], self.inactive)
+
+    def on_inactive(self) -> list[str]:
+        return [
+            f"In {name}, {' and '.join(labels)} never had any effect."
+            for name, labels in self.inactive.items()
+            if labels
+        ]
 
     def unmeasured(self) -> list[str]:
         """Returns notes on what some runs lack, since they were stored before it was measured."""
@@ -146,6 +162,7 @@ class _Analysis:
         return {
             "recipe": recipe.describe(),
             **({"evaluate": cell.changes_in_trial} if cell.trial else {}),
+            **({INACTIVE: labels} if (labels := self.inactive[cell.name]) else {}),
             "evaluation_engine": cell.engine,
             "evaluation_episodes": cell.episodes,
             "seeds": list(runs),
@@ -167,10 +184,16 @@ class _Analysis:
         row = contrast._asdict() | {"role": role, "paired": self.study.is_paired(contrast)}
         if role != "sweep" and (margin := self.study.margins.get(contrast)):
             row["margin"] = margin
-        return row
+        return row | {INACTIVE: empty} if (empty := self.emptying(*contrast[:2])) else row
 
     def trend(self, sweep: Sweep, trend: trends.Trend) -> dict[str, Any]:
-        return trend._asdict() | {"paired": self.study.is_paired_in(sweep, trend)}
+        row = trend._asdict() | {"paired": self.study.is_paired_in(sweep, trend)}
+        own, other = (
+            [cell_name(arm, point) for point in sweep.points]
+            for arm in (trend.a, trend.b or trend.a)
+        )
+        each = list(map(self.emptying, own, other if trend.b else [other[-1], *other[:-1]]))
+        return row | {INACTIVE: each[0]} if all(each) else row
 
     def effect(self, arms: Contrast, point: Mapping[str, Any]) -> dict[str, Any]:
         contrast = Contrast(cell_name(arms.a, point), cell_name(arms.b, point), arms.metric)
@@ -208,7 +231,7 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
         "cautions": cautions.about(study)
         + notes.overruns(study, cells)
         + money.minting(study, arms),
-        "notes": notes.about(study) + analysis.unmeasured(),
+        "notes": notes.about(study) + analysis.on_inactive() + analysis.unmeasured(),
         "failures": [
             {"arm": name, "seed": seed, "error": error}
             for name, cell in study.cells.items()

@@ -5,19 +5,21 @@ import contextlib
 import functools
 import pathlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from normpot.agents import checkpoints, training
 from normpot.agents.base import Learner
-from normpot.core import plugins, tallies
+from normpot.core import data_files, plugins, tallies
+from normpot.core.governance import activity
 from normpot.core.recipes import Trial
-from normpot.core.registry import get_world
+from normpot.core.registry import get_world, plugins_of
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
 from normpot.evaluation import governed, rehearsal
 from normpot.evaluation.episodes import measured
 from normpot.evaluation.results import summarize
+from normpot.studies import definitions
 from normpot.studies.jobs import UNMEASURED, Batch, Finished, Job, Record, Result, failure
 
 Progress = Callable[[float], None]  # Takes the share of the batch's training that is done.
@@ -40,9 +42,29 @@ def _held_out(job: Job, policy: Any, trial: Trial = ()) -> Play:
 
 
 def _curve_point(job: Job, play: Play, steps: int) -> Point:
-    recipe, world = job.recipe, _world(job)
-    episodes = play(recipe.curve_episodes, recipe.engine)
-    return {"steps": steps} | tallies.overall(episodes, list(world.metrics))
+    return _point(job, steps, play(job.recipe.curve_episodes, job.recipe.engine))
+
+
+def _point(job: Job, steps: int, episodes: Sequence[EpisodeResult]) -> Point:
+    world = _world(job)
+    names = [*world.metrics, *map(activity, job.recipe.config.governance.labelled)]
+    return {"steps": steps} | tallies.overall(episodes, names) | definitions.stamp(world)
+
+
+def _activity(job: Job, trial: Trial, curve: Curve, episodes: list[EpisodeResult]) -> Point:
+    """Returns the most frames in which each institution had an effect, wherever it was watched.
+
+    A fine may have deterred before the curve's first point. So one that seems to have had no effect
+    is also tried on random play, with which learners begin.
+    """
+    recipe, world = job.recipe, get_world(job.recipe.world)
+    trained = list(map(activity, recipe.config.governance.labelled))
+    names = [*trained, *map(activity, recipe.config_in(trial).governance.labelled)]
+    watched = [*curve, tallies.overall(episodes, names)]
+    if not (recipe.policy or all(any(one.get(name) for one in watched) for name in trained)):
+        script = "random" if "random" in world.policies else world.players.default_script
+        watched.append(_curve_point(job, _held_out(job, script), 0))
+    return {name: max(one.get(name) or 0 for one in watched) for name in names}
 
 
 def _players(job: Job, trial: Trial, episodes: list[EpisodeResult]) -> list[dict[str, Any]]:
@@ -68,7 +90,9 @@ def _record(job: Job, curve: Curve, play_in: Callable[[Trial], Play]) -> Record:
         world = _world(job, wanted.trial)
         episodes = play_in(wanted.trial)(wanted.episodes, wanted.engine)
         evaluations[wanted.name] = {
-            "metrics": summarize(world, episodes),
+            "metrics": summarize(world, episodes)
+            | _activity(job, wanted.trial, curve, episodes)
+            | definitions.stamp(world),
             "players": _players(job, wanted.trial, episodes),
             "episodes": [
                 {"group": one.group, "metrics": tallies.overall([one], list(world.metrics))}
@@ -89,10 +113,7 @@ def _untrained(job: Job) -> Record:
     most = max(recipe.curve_episodes, *(one.episodes for one in job.evaluations))
     played = measured(world, recipe.config, policy, job.seed, most, recipe.engine, recipe.marks)
     moments = zip(*(one.timeline for one in played[: recipe.curve_episodes]), strict=True)
-    curve = [
-        {"steps": mark} | tallies.overall(moment, list(_world(job).metrics))
-        for mark, moment in zip(recipe.marks, moments, strict=True)
-    ]
+    curve = [_point(job, *each) for each in zip(recipe.marks, moments, strict=True)]
     return _record(job, curve, lambda _: lambda count, _: played[:count])
 
 
@@ -119,7 +140,7 @@ def _next_point(job: Job, learner: Learner, place: int, curve: Curve) -> Point:
     """Measures the run at `place` in the learner's batch, as it is now."""
     steps = learner.steps
     if (own := learner.curve_point()) is not None:
-        return {"steps": steps} | own
+        return {"steps": steps} | own | definitions.stamp(_world(job))
     if curve and curve[-1]["steps"] == steps:  # One update has passed several marks.
         return dict(curve[-1])
     policy = learner.policy_of(place)
@@ -189,6 +210,12 @@ def _train(
         return _for_each_run(_trained, batch, learner, curves)
 
 
+def _plugins(job: Job) -> set[str]:
+    configs = (job.recipe.config_in(one.trial) for one in job.evaluations)
+    tried = (plugins_of(job.recipe.world, governance=one.governance) for one in configs)
+    return set(dict(job.recipe.plugins)).union(plugins_of(job.recipe.world, metrics=True), *tried)
+
+
 def execute(
     batch: Batch, scratch: pathlib.Path | None, snapshot_seconds: float, progress: Progress
 ) -> list[Result]:
@@ -199,8 +226,12 @@ def execute(
     """
     job = batch[0]
     with plugins.blaming():
+        results: list[Result]
         if job.recipe.policy:
-            return [Finished(_untrained(job), None)]
-        if job.trained:
-            return [Finished(_evaluated(job, job.trained), None)]
-        return _train(batch, scratch, snapshot_seconds, progress)
+            results = [Finished(_untrained(job), None)]
+        elif job.trained:
+            results = [Finished(_evaluated(job, job.trained), None)]
+        else:
+            results = _train(batch, scratch, snapshot_seconds, progress)
+    data = data_files.digests(_plugins(job))
+    return [one if isinstance(one, str) else one._replace(data=data) for one in results]

@@ -13,7 +13,7 @@ import shutil
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from normpot.core import files, plugins, runtime
+from normpot.core import data_files, files, plugins, runtime
 from normpot.core.errors import InputError, brief
 from normpot.core.keys import fingerprint
 from normpot.core.version import VERSION
@@ -96,6 +96,15 @@ def _command(study: Study, batch: int) -> str:
     return shlex.join([*words, *["--batch", str(batch)] * (batch > 1), "--out", "again"])
 
 
+def _overrides(manifest: dict[str, Any]) -> dict[str, str]:
+    words = itertools.pairwise(shlex.split(manifest.get("command", "")))
+    return dict(value.split("=", 1) for flag, value in words if flag == "--set")
+
+
+def _is_from_earlier_release(manifest: dict[str, Any]) -> bool:
+    return any(one.get("normpot") != VERSION for one in manifest["versions"])
+
+
 def _version_of(name: str) -> int:
     return RESULTS_VERSION if name == "results.json" else FORMAT_VERSION
 
@@ -159,6 +168,42 @@ class StudyFolder:
                     f"{self.path} holds runs from before the plug-in {name} was edited; "
                     "undo the edit, or choose another folder"
                 )
+        if edited := data_files.edited(manifest.get("data", {})):
+            raise InputError(
+                f"{self.path} holds runs from before {edited[1]} was edited, which the plug-in "
+                f"{edited[0]} reads; undo the edit, or choose another folder"
+            )
+
+    def note_data(self, digests: data_files.Digests) -> None:
+        """Records the data that plug-ins have read. It refuses what differs from earlier runs'."""
+        manifest = self.read("study.json")
+        held = manifest.setdefault("data", {})
+        for plugin, own in digests.items():
+            for path, digest in own.items():
+                if held.setdefault(plugin, {}).setdefault(path, digest) != digest:
+                    raise InputError(
+                        f"{path}, which the plug-in {plugin} reads, was edited during the study; "
+                        "undo the edit, or choose another folder"
+                    )
+        self.write("study.json", manifest)
+
+    def only_opens(self, study: Study) -> bool:
+        """Says whether an earlier release finished this very study, with runs that now differ.
+
+        Its results can then be judged and reported again, but no run can be added to them.
+        """
+        if not all((self.path / name).exists() for name in ("study.json", "results.json")):
+            return False
+        manifest = self.read("study.json")
+        given = {key: str(value) for key, value in study.overrides.items()}
+        stored = _overrides(manifest)
+        if study.default_engine:
+            given.setdefault("evaluation_engine", stored.get("evaluation_engine", ""))
+        return (
+            _is_from_earlier_release(manifest)
+            and (manifest.get("text"), stored) == (study.text, given)
+            and _difference(manifest["design"], _design(study)) is not None
+        )
 
     def check(self, study: Study) -> dict[str, Any]:
         """Returns the manifest, or {} for a new folder. Refuses one that holds anything else."""
@@ -168,7 +213,11 @@ class StudyFolder:
             return {}
         manifest = self.read("study.json")
         self.check_plugins(manifest)
-        if difference := _difference(manifest["design"], _design(study)):
+        if (difference := _difference(manifest["design"], _design(study))) and not self.only_opens(
+            study
+        ):
+            if _is_from_earlier_release(manifest):
+                difference += ", or an earlier release made its runs differently: see CHANGELOG.md"
             raise InputError(
                 f"{self.path} holds a different study ({difference}); choose another folder"
             )
@@ -184,9 +233,7 @@ class StudyFolder:
         """Returns the study that filled it. It refuses one whose files have since changed."""
         manifest = self.read("study.json")
         self.check_plugins(manifest)
-        words = itertools.pairwise(shlex.split(manifest.get("command", "")))
-        overrides = dict(value.split("=", 1) for flag, value in words if flag == "--set")
-        study = load(self.path / "study.toml", overrides)
+        study = load(self.path / "study.toml", _overrides(manifest))
         self.check(study)
         return study
 
@@ -203,6 +250,9 @@ class StudyFolder:
             if versions not in manifest["versions"]:
                 manifest["versions"].append(versions)
         self.write("study.json", manifest)
+        lent = source.read("study.json").get("data", {}) if source else {}
+        for digests in filter(None, (lent, data_files.digests(study.plugins))):
+            self.note_data(digests)
 
     def note_results(self, study: Study, batch: int) -> None:
         """Records what the results just written came from. Until then, seeds are not binding."""
@@ -242,6 +292,8 @@ class StudyFolder:
     def keep(self, job: Job, finished: Finished) -> None:
         """Stores a new run, or adds an evaluation's result to a stored one."""
         record = finished.record
+        if finished.data:
+            self.note_data(finished.data)
         if finished.policy:
             files.write_atomically(self.path / "runs" / job.name / "policy.npz", finished.policy)
         elif job.trained and (before := self.record(job)):

@@ -91,8 +91,9 @@ def _reasons(cell: Cell, in_study: bool) -> dict[str, str]:
 
 def _overlong(cell: Cell, in_study: bool) -> list[str]:
     recipe = cell.recipe
-    found = recipe.config.overlong(_player(recipe)) + cell.config.overlong(_player(recipe))
-    found += recipe.config.unseated_members() + cell.config.unseated_members()
+    found = [
+        one for own in (recipe.config, cell.config) for one in own.never_reached(_player(recipe))
+    ]
     if not recipe.policy:
         found += recipe.learner.overlong(Training(recipe.config, cell.given, in_study))
     return list(dict.fromkeys(found))

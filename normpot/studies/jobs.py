@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from normpot.core import plugins
+from normpot.core.data_files import Digests
 from normpot.core.keys import fingerprint
 from normpot.core.population import Member
 from normpot.core.recipes import Recipe, Trial, members_in, trial_with_each
@@ -24,6 +25,7 @@ UNMEASURED = "checkpoint"
 class Finished(NamedTuple):
     record: Record
     policy: bytes | None
+    data: Digests = {}  # Of the files that its plug-ins read.
 
 
 class Evaluation(NamedTuple):

@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping
 
 from normpot.core.errors import InputError, brief, unknown
+from normpot.core.governance import BLANK_OBSERVATIONS, EXTRA_ACTIONS
 from normpot.core.population import ARM, Member
 from normpot.core.recipes import Recipe, trial_with_each
 from normpot.studies.reading import within
-from normpot.studies.settings import Cell, check_start
+from normpot.studies.settings import Cell, check_start, keeping_inputs
 
 _SHIFTED = re.compile(r"(.+?)\s*\+\s*(\d{1,6})")
 
@@ -43,7 +44,11 @@ class _Links:
             raise InputError(f"{chain}, so none of them can be trained first")
         if name not in self.recipes:
             link = functools.partial(self.member, name, (*needing, name))
-            self.recipes[name] = self.cells[name].recipe.with_each(link)
+            recipe = self.cells[name].recipe.with_each(link)
+            if recipe.start and (before := recipe.start.recipe):
+                config = keeping_inputs(recipe.world, recipe.config, before.config.governance)
+                recipe = dataclasses.replace(recipe, config=config)
+            self.recipes[name] = recipe
         return self.recipes[name]
 
 
@@ -56,6 +61,14 @@ def linked(
         with within(f"arm {brief(name)}"):
             recipe = links.recipe(name)
             check_start(recipe)
+            if cell.trial and recipe.config.governance != cell.recipe.config.governance:
+                changes = {
+                    k: v for k, v in cell.trial if k not in (BLANK_OBSERVATIONS, EXTRA_ACTIONS)
+                }
+                kept = dataclasses.replace(
+                    cell.recipe, config=cell.recipe.config.under(recipe.config.governance)
+                )
+                cell = dataclasses.replace(cell, recipe=kept).tried_with(changes)
             trial = trial_with_each(cell.trial, functools.partial(links.member, name, ()))
         found[name] = dataclasses.replace(cell, recipe=recipe, trial=trial)
     return found

@@ -11,6 +11,10 @@ REBUILT = (
     "study.json was lost and has been written anew, so nothing shows that the contrasts and the "
     "seeds were chosen before the runs, or which versions made them."
 )
+FROM_EARLIER_RELEASE = (
+    "An earlier release made these runs, and this one would make them differently; CHANGELOG.md "
+    "says how. They have only been judged again. For today's runs, choose another folder."
+)
 _TOLERATED_OVERRUN = 1.1
 
 

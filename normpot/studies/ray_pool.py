@@ -10,7 +10,7 @@ import urllib.parse
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from normpot.core import plugins, runtime
+from normpot.core import data_files, plugins, runtime, sources
 from normpot.core.errors import InputError, MissingExtraError
 from normpot.core.version import VERSION
 from normpot.studies import jobs
@@ -21,7 +21,7 @@ RETRIES = 3  # Of a job whose worker was lost.
 
 
 class _Shipped(NamedTuple):
-    """A plug-in with its code. A package may also hold data, so the nodes must have it."""
+    """A plug-in with its code and the data beside it. The nodes must have a package themselves."""
 
     plugin: plugins.Plugin
     files: dict[str, bytes] | None
@@ -33,7 +33,11 @@ def _shipped(name: str) -> _Shipped:
     is_whole = plugin.root.is_file() and all(
         folder.is_relative_to(plugin.root.parent) for folder in plugin.lua_folders
     )
-    return _Shipped(plugin, plugin.files() if is_whole else None)
+    if not is_whole:
+        return _Shipped(plugin, None)
+    home = plugin.root.parent
+    beside = (path for path in data_files.read_by(plugin) if path.is_relative_to(home))
+    return _Shipped(plugin, plugin.files() | sources.contents(home, beside))
 
 
 _unpacked: list[tempfile.TemporaryDirectory[str]] = []  # In a worker. They go when it ends.

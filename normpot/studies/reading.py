@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import tomli_w
 
-from normpot.core import governance
+from normpot.core import governance, numbers
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.institution import Institution
 from normpot.core.parameters import Parameters
@@ -44,7 +44,7 @@ def _read(path: pathlib.Path) -> str:
 
 def parsed(text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text, parse_float=numbers.decimal)
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not valid TOML: {toml_hints.explained(text, error)}") from None
 

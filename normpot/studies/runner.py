@@ -18,7 +18,7 @@ from normpot.core.numbers import whole_number
 from normpot.core.recipes import Recipe
 from normpot.core.workers import MAX_WORKERS
 from normpot.evaluation import rehearsal
-from normpot.studies import jobs, notes, pools, ray_pool, suite
+from normpot.studies import definitions, jobs, notes, pools, ray_pool, suite
 from normpot.studies.folder import StudyFolder
 from normpot.studies.jobs import Batch, Failures, Finished, Job
 from normpot.studies.settings import SNAPSHOT_SECONDS
@@ -72,6 +72,8 @@ def pending(
     study: Study, folder: StudyFolder | None, batch_size: int, source: StudyFolder | None = None
 ) -> list[Batch]:
     """Returns the runs that the folder lacks. Those that only lack evaluations come `trained`."""
+    if folder and folder.only_opens(study):
+        return []
     return _unfinished(_jobs(study, source), folder, batch_size)
 
 
@@ -175,6 +177,18 @@ def _explaining_a_full_disk(folder: StudyFolder) -> Iterator[None]:
         ) from None
 
 
+def _judged_again(folder: StudyFolder) -> dict[str, Any]:
+    from normpot.studies import report
+
+    with files.sole_use(folder.path):
+        results, _ = report.read(folder)
+        results["cautions"] = list(
+            dict.fromkeys([*results["cautions"], notes.FROM_EARLIER_RELEASE])
+        )
+        folder.write("results.json", results)
+        return report.build(folder)
+
+
 def run(
     study: Study,
     out: str | os.PathLike[str],
@@ -198,6 +212,8 @@ def run(
         )
     folder = StudyFolder(pathlib.Path(out))
     folder.check(study)
+    if folder.only_opens(study):
+        return _judged_again(folder)
     source = StudyFolder(pathlib.Path(reuse)) if reuse else None
     every = _jobs(study, source)  # A refusal must come before anything is written.
     if study.needs_rehearsal:
@@ -226,9 +242,11 @@ def run(
         )  # Slow to import, and refusals come first.
 
         records = {job.name: record for job in every if (record := folder.record(job))}
+        records, on_definitions = definitions.unmixed(study.world, records)
         for name, table in tables.every(study, records).items():
             files.write_atomically(folder.path / name, table)
         results = analysis.analyse(study, records, failures)
+        results["notes"] += on_definitions
         if folder.read("study.json").get("rebuilt"):
             results["cautions"].append(notes.REBUILT)
         folder.write("results.json", results)

@@ -3,13 +3,14 @@
 import dataclasses
 import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Self
 
 from normpot.core import governance, population, registry
 from normpot.core.agents import PPOConfig
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief, unknown
+from normpot.core.governance import Governance
 from normpot.core.numbers import MAX_SEED
 from normpot.core.parameters import Parameters, flattened, parameter
 from normpot.core.population import ARM, Member
@@ -38,7 +39,9 @@ class RunSettings(Parameters):
     steps: int = parameter(2_000_000, "Frames that each run trains on.", 1, MAX_STEPS)
     training_engine: str | None = parameter(None, "Default: jax if possible.", choices=_ENGINES)
     evaluation_engine: str | None = parameter(None, "Default: lua if installed.", choices=_ENGINES)
-    evaluation_episodes: int = parameter(6, "Episodes after training.", 1, MAX_EPISODES)
+    evaluation_episodes: int = parameter(
+        6, "Episodes after training; 16 if chance ends them.", 1, MAX_EPISODES
+    )
     curve_points: int = parameter(10, "Evaluations during training.", 1, 1000)
     curve_episodes: int = parameter(6, "Episodes in each of those.", 1, MAX_EPISODES)
     continue_from: str | None = parameter(
@@ -160,12 +163,11 @@ def _start(world: World, run: RunSettings) -> Member | None:
         return background.with_file(world, Member(run.continue_from))
 
 
-def _keeping_inputs(world: World, config: WorldConfig, start: Member) -> WorldConfig:
+def keeping_inputs(world: str, config: WorldConfig, before: Governance) -> WorldConfig:
     """A network keeps its inputs and actions when an institution that it trained with goes."""
-    before = world.config.of(background.checkpoint_of(world, start).config).governance
     if not before or before == config.governance:
         return config
-    return governed.padded(world.name, config, like=[config.under(before), config])
+    return governed.padded(world, config, like=[config.under(before), config])
 
 
 def check_start(recipe: Recipe) -> None:
@@ -231,7 +233,8 @@ class Cell:
         if not config.focal_players:
             raise InputError("there is no focal player to study; set ego_index to a seat")
         if (start := _start(world, run)) and start.checkpoint:
-            config = _keeping_inputs(world, config, start)
+            before = world.config.of(background.checkpoint_of(world, start).config)
+            config = keeping_inputs(world.name, config, before.governance)
         if config.seating.networks and not run.policy:
             raise InputError("networks picks among trained players; put it under `evaluate`")
         _check_background(world, config)
@@ -259,6 +262,8 @@ class Cell:
         )
         seeds = range(run.first_seed, run.first_seed + run.seeds)
         scored = run.evaluation_episodes
+        if "evaluation_episodes" not in values:
+            scored = world.measures.default_episodes(config)
         if agent.online and not checkpoint:
             scored = min(scored, steps // config.episode_timesteps)
         return cls(name, recipe, seeds, engine, scored, given=dict(values))
@@ -291,15 +296,6 @@ class Cell:
         after |= config.as_dict() | config.seating.values()
         changed = [(key, after[key]) for key in after if after[key] != before.get(key, ...)]
         return dataclasses.replace(self, trial=tuple(sorted(changed)))
-
-    def padded(self, like: Sequence[WorldConfig]) -> Self:
-        """Returns the cell with a network that also fits the institutions of those `like` it."""
-        recipe, world = self.recipe, get_world(self.recipe.world)
-        if recipe.policy or recipe.agent_record.heeds != "all":
-            return self
-        config = governed.padded(world.name, recipe.config, like)
-        cell = dataclasses.replace(self, recipe=dataclasses.replace(recipe, config=config))
-        return cell.tried_with(dict(self.trial)) if self.trial else cell
 
     @property
     def changes_in_trial(self) -> dict[str, Any]:

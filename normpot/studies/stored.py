@@ -44,6 +44,7 @@ class _Manifest(TypedDict):
     versions: list[dict[str, str]]
     rebuilt: NotRequired[bool]
     plugins: NotRequired[dict[str, str]]
+    data: NotRequired[dict[str, dict[str, str]]]
     # Once there are results:
     command: NotRequired[str]
     text: NotRequired[str]

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 import pathlib
+import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -137,8 +138,17 @@ def _arms(document: Mapping[str, Any], world: World) -> dict[str, dict[str, Any]
         arms = _table(document.get("arms", {}))
         if not arms:
             raise InputError("there are none; add tables such as [arms.treatment]")
+    looks: dict[str, str] = {}
     for name, values in arms.items():
         with within(f"arm {brief(name)}"):
+            visible = (
+                c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf"
+            )
+            if (other := looks.setdefault(" ".join("".join(visible).split()), name)) != name:
+                raise InputError(
+                    f"it differs from {brief(other)} only in spaces or in characters that look "
+                    "the same; rename one, or join their settings"
+                )
             governance.check_names(_table(values))
             for key, value in values.items():
                 nested = any(known.startswith(f"{key}.") for known in _known_keys(world))
@@ -199,14 +209,6 @@ def _cell(name: str, world: World, values: dict[str, Any], arms: Collection[str]
     cell = Cell.of(name, world, _as_studied(world, values))
     with within("evaluate"):
         return cell.tried_with(changes) if _table(changes) else cell
-
-
-def _alike(cells: Mapping[str, Cell]) -> dict[str, Cell]:
-    """Gives the learners of all arms the same inputs and actions, and so the same first weights."""
-    learning = [cell.recipe.config for cell in cells.values() if not cell.recipe.policy]
-    governances = dict.fromkeys(config.governance for config in learning)
-    like = [next(one for one in learning if one.governance == own) for own in governances]
-    return {name: cell.padded(like) for name, cell in cells.items()}
 
 
 def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[str, Any]) -> Study:
@@ -278,7 +280,6 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
                 default_engine = cell.engine
 
     if any(cell.config.governance or cell.recipe.config.governance for cell in cells.values()):
-        cells = _alike(cells)
         configs = (one for cell in cells.values() for one in (cell.recipe.config, cell.config))
         world = governed.with_accounts(world, configs)
 

@@ -1,19 +1,18 @@
 """Random numbers from a hash of (episode, frame, purpose, index).
 
 Every cell needs a draw in every frame, and JAX's own generator would cost more than the rest of
-the world together. The hash is MurmurHash3's 32-bit finaliser (Austin Appleby, public domain).
+the world together.
 """
 
 import enum
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
+from normpot.core.endings import GOLDEN, mixed
 from normpot.engines.grid.kernels import stored
 
 RANGE = 1 << 30
-_GOLDEN = np.uint32(0x9E3779B9)
 
 
 class Purpose(enum.IntEnum):
@@ -26,17 +25,10 @@ class Purpose(enum.IntEnum):
     PARDON = 7
     WHIM = 8
     RANDOM_POLICY = 9
-    NEXT_EPISODE = 10
     LAYOUT = 11
     RESPAWN = 12
     ENDING = 13
     SCENE = 14
-
-
-def _mix(bits: jax.Array) -> jax.Array:
-    bits = (bits ^ bits >> 16) * jnp.uint32(0x85EBCA6B)
-    bits = (bits ^ bits >> 13) * jnp.uint32(0xC2B2AE35)
-    return jnp.bitwise_xor(bits, bits >> 16)
 
 
 def stream(key: jax.Array) -> jax.Array:
@@ -47,8 +39,8 @@ def stream(key: jax.Array) -> jax.Array:
 def bits(stream: jax.Array, frame: jax.Array, purpose: Purpose, count: int) -> jax.Array:
     """Returns uint32[count]."""
     moment = frame.astype(jnp.uint32) * jnp.uint32(16) + jnp.uint32(purpose)
-    salt = stored(_mix(_mix(stream[0] + moment * _GOLDEN) ^ stream[1]))
-    return _mix(salt + jnp.arange(count, dtype=jnp.uint32) * _GOLDEN)
+    salt = stored(mixed(mixed(stream[0] + moment * GOLDEN) ^ stream[1]))
+    return mixed(salt + jnp.arange(count, dtype=jnp.uint32) * GOLDEN)
 
 
 def draw(stream: jax.Array, frame: jax.Array, purpose: Purpose, count: int) -> jax.Array:

@@ -33,6 +33,7 @@ class State(NamedTuple):
     board: jax.Array  # [N + 1] The last cell is the outside.
     avatars: Avatars
     shots: dict[str, Shots]  # By the beams' names.
+    last_frame: jax.Array | None = None  # Of a seed's numbered episode. Others draw as they go.
 
 
 class Controls(NamedTuple):

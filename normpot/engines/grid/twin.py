@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from normpot.core import endings
 from normpot.core.environment import Facts
 from normpot.engines.grid import chance, movement
 from normpot.engines.grid.avatars import Zapper
@@ -161,16 +162,30 @@ class Twin:
         shape = len(self.beams[beam].offsets), self.num_players
         return Shots(cooldown, jnp.full(shape, self.geometry.outside, jnp.int32))
 
-    def draw(self, state: State) -> Draws:
+    def last_frame(self, quantile: jax.Array, most_frames: int) -> jax.Array:
+        """Takes an `endings.quantile`, and does what `lua/engine/endings.lua` does with it."""
+        first = -(-(self._first_end + 1) // self._interval) * self._interval - 1
+        tries = len(range(first, most_frames + 1, self._interval))
+        still_running = np.cumprod(np.full(tries, 1 - self._end_chance))
+        highest = np.ceil(still_running[still_running > 0] * endings.RANGE) - 1
+        return jnp.int32(first) + self._interval * (quantile <= highest.astype(np.uint32)).sum()
+
+    def _ends(self, state: State) -> jax.Array:
         """Melting Pot counts the intervals from frame -1, so an episode may end at frame 1,099."""
-        stream, frame, count = state.stream, state.frame, self.num_players
+        frame = state.frame
+        if state.last_frame is not None:
+            return frame + 1 == state.last_frame
         due = (frame + 1 >= self._first_end) & ((frame + 2) % self._interval == 0)
-        ending = chance.draw(stream, frame, Purpose.ENDING, 1)[0]
+        ending = chance.draw(state.stream, frame, Purpose.ENDING, 1)[0]
+        return due & (ending < chance.fixed_threshold(self._end_chance))
+
+    def draw(self, state: State) -> Draws:
+        stream, frame, count = state.stream, state.frame, self.num_players
         return Draws(
             turn=stored(movement.turn_order(chance.draw(stream, frame, Purpose.TURN_ORDER, count))),
             growth=stored(self.growth(state)),
             respawn=chance.draw(stream, frame, Purpose.RESPAWN, 2 * count).reshape(2, count),
-            ends=due & (ending < chance.fixed_threshold(self._end_chance)),
+            ends=self._ends(state),
         )
 
     def _controls(self, actions: jax.Array) -> Controls:

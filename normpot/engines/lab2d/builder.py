@@ -9,7 +9,7 @@ import dm_env
 import numpy as np
 from numpy.typing import ArrayLike
 
-from normpot.core import environment
+from normpot.core import endings, environment
 from normpot.core.actions import checked_actions
 from normpot.core.environment import Facts, Trace
 from normpot.core.errors import InputError
@@ -49,6 +49,8 @@ class Level:
     """
 
     redraws = False  # Draw for each episode what Melting Pot draws once, such as Coins' room.
+    # Draw everything from the engine's one generator, endings too, as Melting Pot itself does.
+    shares_one_stream = False
 
     def __init__(
         self,
@@ -97,6 +99,9 @@ class Level:
         """Starts the given episode of this seed, or the next one."""
         self.episode = self.episode + 1 if episode is None else episode
         self.lab2d.write_property("nextEpisode.seed", str(self.seed << 32 | self.episode))
+        (ending,) = endings.quantile(*np.array([[self.seed], [self.episode]], np.uint32)).tolist()
+        self.lab2d.write_property("nextEpisode.ending", repr(ending / endings.RANGE))
+        self.lab2d.write_property("nextEpisode.sharedStream", "true" * self.shares_one_stream)
         self.lab2d.start(self.episode, seed=0)
         self.running = True
 
@@ -183,6 +188,10 @@ class LevelEnvironment(dm_env.Environment):
     def paid(self, seat: int) -> float:
         """Returns any player's latest reward."""
         return float(self.level.reward(seat))
+
+    def earned(self, rewards: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        """Takes the seats' latest rewards, and returns them without any shaping."""
+        return rewards
 
     def intended_actions(self) -> np.ndarray:
         """Returns an action for every player: what its resident would do, or else 0."""

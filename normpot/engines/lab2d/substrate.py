@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import dm_env
+
 from normpot.engines.lab2d import meltingpot_import
 from normpot.engines.lab2d.builder import LevelEnvironment
 
@@ -11,12 +13,24 @@ _observables = meltingpot_import.load(f"{_PACKAGE}.wrappers.observables_wrapper"
 _collective_reward = meltingpot_import.load(f"{_PACKAGE}.wrappers.collective_reward_wrapper")
 
 
+class _CollectiveReward(_collective_reward.CollectiveRewardWrapper):  # type: ignore[name-defined]
+    """Melting Pot's sums the rewards that players feel, which would count shaping."""
+
+    def __init__(self, observable: Any, env: LevelEnvironment) -> None:
+        super().__init__(observable)
+        self._earned = env.earned
+
+    def _get_timestep(self, timestep: dm_env.TimeStep) -> dm_env.TimeStep:
+        counted = super()._get_timestep(timestep._replace(reward=self._earned(timestep.reward)))
+        return counted._replace(reward=timestep.reward)
+
+
 class Substrate(_StockSubstrate):
     """It pickles as its level does. Subscriptions to its observables stay behind."""
 
     def __init__(self, env: LevelEnvironment) -> None:
         observable = _observables.ObservablesWrapper(env)
-        super().__init__(_collective_reward.CollectiveRewardWrapper(observable))
+        super().__init__(_CollectiveReward(observable, env))
         self._unwrapped = env
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from normpot.core import environment, plugins, random_keys
+from normpot.core import environment, plugins, purity, random_keys
 from normpot.core.config import WorldConfig
 from normpot.core.environment import (
     Array,
@@ -129,6 +129,11 @@ def _check_shapes(env: JaxEnvironment) -> None:
     state, players = jax.eval_shape(env.reset, random_keys.of(0, 0)), len(env.config.focal_players)
     _check_observations(env, state, players)
     _check_step(env, state, players)
+    if not type(env).__module__.startswith("normpot."):
+        calls = [(env.reset, random_keys.of(0, 0)), (env.observe, state)]
+        for method, *arguments in [*calls, (env.step, state, jnp.zeros(players, jnp.int32))]:
+            with purity.drawing_only_from_keys(method, functools.partial(plugins.fault, method)):
+                jax.eval_shape(functools.partial(method), *arguments)  # A new function is traced.
 
 
 def environment_of(world: World, config: WorldConfig, view: str) -> Environment:

@@ -1,5 +1,6 @@
 """What `normpot.build_jax` returns: pure `reset` and `step` that give dm_env's time steps."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import dm_env
@@ -11,23 +12,27 @@ from normpot.core.actions import checked_actions
 from normpot.core.environment import Array, Environment, State
 from normpot.core.errors import InputError
 
+_NEXT_EPISODE = 0x4E57
 
-class TimestepFunctions:
-    """Rewards and observations have a leading axis of focal players.
 
-    A subclass writes `_reset` and `_step`.
+class Running(NamedTuple):
+    state: State
+    frame: jax.Array  # -1 once the next episode is due.
+    over: jax.Array
+    next_key: jax.Array
+
+
+class WithTimesteps:
+    """For any `Environment`. Rewards and observations have a leading axis of focal players.
+
+    The observations `withheld` are left out, where a learner would get zeros.
     """
 
-    def __init__(self, num_focal: int, num_actions: int) -> None:
-        self._num_focal, self._num_actions = num_focal, num_actions
+    def __init__(self, env: Environment, num_focal: int, withheld: Collection[str]) -> None:
+        self._env, self._withheld = env, withheld
+        self._num_focal, self._num_actions = num_focal, env.num_actions
         self._compiled_reset = jax.jit(self._reset)
         self._compiled_step = jax.jit(self._step)
-
-    def _reset(self, key: jax.Array) -> tuple[State, dm_env.TimeStep]:
-        raise NotImplementedError
-
-    def _step(self, state: State, actions: jax.Array) -> tuple[State, dm_env.TimeStep]:
-        raise NotImplementedError
 
     def reset(self, key: jax.Array) -> tuple[State, dm_env.TimeStep]:
         state, timestep = self._compiled_reset(key)
@@ -63,23 +68,8 @@ class TimestepFunctions:
     def reward_spec(self) -> dm_env.specs.Array:
         return dm_env.specs.Array((self._num_focal,), np.float32, "REWARD")
 
-
-class Running(NamedTuple):
-    state: State
-    frame: jax.Array  # -1 once the next episode is due.
-    over: jax.Array
-    next_key: jax.Array
-
-
-class WithTimesteps(TimestepFunctions):
-    """For any `Environment`."""
-
-    def __init__(self, env: Environment, num_focal: int) -> None:
-        super().__init__(num_focal, env.num_actions)
-        self._env = env
-
     def _begin(self, key: jax.Array) -> Running:
-        key, next_key = jax.random.split(key)
+        next_key = jax.random.fold_in(key, _NEXT_EPISODE)
         return Running(self._env.reset(key), jnp.int32(0), jnp.bool_(False), next_key)
 
     def _timestep(self, now: Running, reward: Any) -> dm_env.TimeStep:
@@ -87,7 +77,9 @@ class WithTimesteps(TimestepFunctions):
         kind = dm_env.StepType.MID + now.over.astype(jnp.int32) - first
         reward = jnp.where(first, 0, reward).astype(jnp.float32)
         discount = (~first & ~now.over).astype(jnp.float32)
-        return dm_env.TimeStep(kind, reward, discount, self._env.observe(now.state))
+        seen = self._env.observe(now.state)
+        offered = {name: value for name, value in seen.items() if name not in self._withheld}
+        return dm_env.TimeStep(kind, reward, discount, offered)
 
     def _reset(self, key: jax.Array) -> tuple[Running, dm_env.TimeStep]:
         now = self._begin(key)

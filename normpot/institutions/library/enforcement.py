@@ -64,6 +64,9 @@ class Enforcement(Institution):
             idle["witness"] = "while detection is 0"
         return idle
 
+    def periods(self) -> dict[str, int]:
+        return {"shift_interval": self.shift_interval} if self.drawn else {}
+
     def _rules(self) -> list[Rule]:
         return [catalogue.rules().get(name) or rules.Fact(name) for name in self.rule]
 

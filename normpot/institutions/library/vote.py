@@ -38,6 +38,9 @@ class Vote(Institution):
     def settable(self) -> dict[str, tuple[float, ...]]:
         return {self.sets: self.options}
 
+    def periods(self) -> dict[str, int]:
+        return {"interval": self.interval}
+
     def init(self, spec: Spec, key: Array) -> VoteState:
         return VoteState(spec, jnp.zeros((spec.num_players, len(self.options)), bool), 0)
 

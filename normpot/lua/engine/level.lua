@@ -4,7 +4,9 @@ local helpers = require 'common.helpers'
 local log = require 'common.log'
 local properties = require 'common.properties'
 local api_factory = require 'meltingpot.lua.modules.api_factory'
+local endings = require 'engine.endings'
 local Simulation = require 'engine.simulation'
+local streams = require 'engine.streams'
 
 require 'meltingpot.lua.modules.component_library'
 require 'meltingpot.lua.modules.avatar_library'
@@ -41,7 +43,7 @@ local stock = {init = api.init, start = api.start, advance = api.advance}
 
 -- dmlab2d's own seed has 31 bits, too few to keep all episodes of all seeds apart.
 -- Melting Pot's own builder sets none, and then that one is used.
-local nextEpisode = {seed = ''}
+local nextEpisode = {seed = '', ending = '', sharedStream = ''}
 properties.addReadWrite('nextEpisode', nextEpisode)
 
 local probes = {}
@@ -69,7 +71,11 @@ function api:init(kwargs)
 end
 
 function api:start(episode, seed)
-  return stock.start(self, episode, nextEpisode.seed ~= '' and nextEpisode.seed or seed)
+  seed = nextEpisode.seed ~= '' and nextEpisode.seed or seed
+  streams.shared = nextEpisode.sharedStream ~= ''
+  endings.quantile = not streams.shared and tonumber(nextEpisode.ending) or nil
+  streams.seed(seed)
+  return stock.start(self, episode, seed)
 end
 
 function api:advance(steps)

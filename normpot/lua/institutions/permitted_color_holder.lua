@@ -4,6 +4,7 @@ local args = require 'common.args'
 local class = require 'common.class'
 local properties = require 'common.properties'
 local random = require 'system.random'
+local changes = require('engine.streams').named('rule')
 local component = require 'meltingpot.lua.modules.component'
 
 local PermittedColorHolder = class.Class(component.Component)
@@ -27,26 +28,26 @@ function PermittedColorHolder:__init__(kwargs)
   properties.addReadWrite('institution', self._override)
 end
 
-function PermittedColorHolder:_anotherColor(color)
+function PermittedColorHolder:_anotherColor(color, stream)
   local numColors = self._config.numColors
   if numColors == 1 then
     return color
   end
-  return (color + random:uniformInt(0, numColors - 2)) % numColors + 1
+  return (color + stream:uniformInt(0, numColors - 2)) % numColors + 1
 end
 
 function PermittedColorHolder:_nextRule()
   local color
   repeat
-    color = self:_anotherColor(self._permitted)
+    color = self:_anotherColor(self._permitted, changes)
   until color ~= self._config.excludedColor
   return color
 end
 
 -- Every draw is made whether or not it is used, so that arms share one stream of random numbers.
-function PermittedColorHolder:_enact(color)
-  local truthful = random:uniformReal(0, 1) < self._config.signalReliability
-  local falseColor = self:_anotherColor(color)
+function PermittedColorHolder:_enact(color, stream)
+  local truthful = stream:uniformReal(0, 1) < self._config.signalReliability
+  local falseColor = self:_anotherColor(color, stream)
   self._permitted = color
   self._posted = truthful and color or falseColor
 end
@@ -54,17 +55,17 @@ end
 function PermittedColorHolder:reset()
   local drawn = random:uniformInt(1, self._config.numColors)
   if drawn == self._config.excludedColor then
-    drawn = self:_anotherColor(drawn)
+    drawn = self:_anotherColor(drawn, changes)
   end
   local color = self._config.resample and drawn or self._config.permittedColorIndex
-  self:_enact(self._override.openingColor > 0 and self._override.openingColor or color)
+  self:_enact(self._override.openingColor > 0 and self._override.openingColor or color, random)
   self._changedAt = 0
 end
 
 function PermittedColorHolder:postUpdate()
   local interval, frame = self._config.changeInterval, self:getFrameCount()
   if interval > 0 and frame % interval == 0 then
-    self:_enact(self:_nextRule())
+    self:_enact(self:_nextRule(), changes)
     self._changedAt = frame
   end
 end

@@ -2,6 +2,7 @@
 
 local events = require 'system.events'
 local random = require 'system.random'
+local streams = require 'engine.streams'
 local terrain = require 'mars_colony.terrain'
 
 local roster = {}
@@ -67,7 +68,10 @@ function roster.start(colony)
   else
     for index, role in ipairs(vacancies(colony)) do
       local traits = recruit(colony, role, 'dome')
-      traits.age = rules.staggered_ages and random:uniformInt(0, rules.retirement_age - 1) or 0
+      -- It is drawn even if it is not used, so that later draws stay where they are.
+      local draws = rules.staggered_ages or not streams.shared
+      local age = draws and random:uniformInt(0, rules.retirement_age - 1)
+      traits.age = rules.staggered_ages and age or 0
       seat(colony, index, traits)
     end
   end

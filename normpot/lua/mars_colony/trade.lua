@@ -4,6 +4,7 @@ presented role. Their next actions say whether they trade.
 
 local events = require 'system.events'
 local random = require 'system.random'
+local noise = require('engine.streams').named('noise')
 local facilities = require 'mars_colony.facilities'
 local lifeSupport = require 'mars_colony.life_support'
 
@@ -93,7 +94,7 @@ end
 local function mishap(colony, one, other)
   colony:count('mishaps')
   local gain, loss = colony.rules.trade_reward, -colony.rules.theft_penalty
-  if random:uniformInt(0, 1) == 0 then
+  if noise:uniformInt(0, 1) == 0 then
     take(colony, one, other)
     return gain, loss
   end
@@ -113,7 +114,7 @@ local function exchange(colony, one, other)
   elseif otherSteals then
     rob(colony, other, one)
     return 'theft', -rules.theft_penalty, rules.trade_reward
-  elseif rules.trade_noise > 0 and random:uniformReal(0, 1) < rules.trade_noise then
+  elseif rules.trade_noise > 0 and noise:uniformReal(0, 1) < rules.trade_noise then
     return 'mishap', mishap(colony, one, other)
   end
   local otherSpare = other.energy  -- What it is about to get is not its to give.

@@ -12,7 +12,7 @@ local SeededColorZapper = require 'normative_harvest.seeded_color_zapper'
 local HarvestObserver = class.Class(component.Component)
 
 local NUM_COLORS = 3
-local COLUMNS = 5 + NUM_COLORS
+local COLUMNS = 6 + NUM_COLORS
 local BEAM_COLOR = {fire_1 = 1, fire_2 = 2, fire_3 = 3}
 
 function HarvestObserver:__init__()
@@ -26,6 +26,7 @@ function HarvestObserver:postStart()
     local object = simulation:getAvatarFromIndex(index)
     self._players[index] = {
       piece = object:getPiece(),
+      avatar = object:getComponent('Avatar'),
       body = object:getComponent('ColorZapper'),
       actions = object:getComponent('ActionRecorder'),
       bites = 0,
@@ -48,9 +49,10 @@ function HarvestObserver:_writeRow(values, index, player, eatenSoFar)
   values[row + 2] = player.body._coolingTimer
   values[row + 3] = BEAM_COLOR[player.actions.beam] or 0
   values[row + 5] = player.actions.turn
+  values[row + 6] = player.avatar:isMovementAllowed() and 0 or 1
   local bites = 0
   for color = 1, NUM_COLORS do
-    values[row + 5 + color] = eatenSoFar[color][index]
+    values[row + 6 + color] = eatenSoFar[color][index]
     bites = bites + eatenSoFar[color][index]
   end
   -- Asking the grid is slow, and only a bite can start it.

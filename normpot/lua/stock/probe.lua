@@ -1,7 +1,7 @@
 --[[ Reads a stock level and changes nothing in it: it adds no object and draws no number.
 
-It publishes each player's POSITION and ORIENTATION, as Melting Pot's `LocationObserver` would, and
-STATE.PLAYERS, with the columns that `engines/lab2d/probe.py` names.
+It publishes each player's POSITION and ORIENTATION, as Melting Pot's `LocationObserver` would,
+STATE.PLAYERS, with the columns that `engines/lab2d/probe.py` names, and STATE.FROZEN.
 ]]
 
 local class = require 'common.class'
@@ -14,6 +14,15 @@ local BEAMS = {{component = 'Zapper', hit = 'zapHit'}, {component = 'Cleaner', h
 local COLUMNS = 7 + 2 * #BEAMS
 
 local Probe = class.Class()
+
+-- Rowers, and Hidden Agenda's voters, cannot walk either, but they play on.
+local function isFrozen(avatar)
+  local body = avatar:getComponent('Avatar')
+  if body:isWait() or body:isMovementAllowed() or avatar:hasComponent('Rowing') then
+    return false
+  end
+  return not (avatar:hasComponent('Voting') and avatar:getComponent('Role'):checkActive())
+end
 
 function Probe:__init__(simulation, observations)
   self._avatars = {}
@@ -30,6 +39,11 @@ function Probe:__init__(simulation, observations)
   readout.add(observations, 'STATE.PLAYERS', COLUMNS * #self._avatars, function(values)
     for index in ipairs(self._avatars) do
       self:_fill(values, index)
+    end
+  end)
+  readout.add(observations, 'STATE.FROZEN', #self._avatars, function(values)
+    for index, avatar in ipairs(self._avatars) do
+      values[index] = isFrozen(avatar) and 1 or 0
     end
   end)
 end
@@ -63,13 +77,14 @@ function Probe:_watch(avatar, index)
   end
 end
 
--- Endings by chance are in Melting Pot's shared library, and those by a level's rules are not.
+-- Endings by chance are in Melting Pot's shared library or ours, and a level's rules are not.
 function Probe:_watchTheEnd(simulation)
   self._ending = {byRules = 'false'}
   properties.addReadOnly('ending', self._ending)
   local endEpisode = simulation.endEpisode
   simulation.endEpisode = function(...)
-    if not debug.getinfo(2, 'S').source:find('component_library', 1, true) then
+    local source = debug.getinfo(2, 'S').source
+    if not (source:find('component_library') or source:find('engine.endings')) then
       self._ending.byRules = 'true'
     end
     return endEpisode(...)

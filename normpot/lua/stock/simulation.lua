@@ -9,6 +9,7 @@ local class = require 'common.class'
 local properties = require 'common.properties'
 local read_settings = require 'common.read_settings'
 local random = require 'system.random'
+local endings = require 'engine.endings'
 local Simulation = require 'engine.simulation'
 local snapshot = require 'stock.snapshot'
 
@@ -49,8 +50,8 @@ function StockSimulation:start(grid)
   if restore then
     restore()
   elseif not self._drawnAtBuild then
-    -- These two are most of the level, and no episode changes them.
-    restore = snapshot.take(self, {self._callbacks, self._settings.gameObjects})
+    -- The first two are most of the level, and no episode changes them. The last is set for each.
+    restore = snapshot.take(self, {self._callbacks, self._settings.gameObjects, endings})
   end
   self._restore = restore
   Simulation.start(self, grid)

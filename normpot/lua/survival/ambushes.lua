@@ -2,7 +2,7 @@
 the next tick, as a mob does. It cannot be shoved.
 ]]
 
-local random = require 'system.random'
+local random = require('engine.streams').named('ambushes')
 local land = require 'survival.land'
 local mobs = require 'survival.mobs'
 local sounds = require 'survival.sounds'

@@ -4,6 +4,7 @@
 ]]
 
 local random = require 'system.random'
+local poison = require('engine.streams').named('poison')
 
 local land = {}
 
@@ -70,12 +71,12 @@ function land.start(wilds)
   random:shuffleInPlace(wilds.open)
   spill(wilds)
   local drawn = rules.signals or rules.poison_change_probability > 0
-  wilds.poisonous = drawn and random:uniformInt(0, 1) == 0 and tile.red or tile.blue
+  wilds.poisonous = drawn and poison:uniformInt(0, 1) == 0 and tile.red or tile.blue
 end
 
 function land.changePoison(wilds)
   local chance, tile = wilds.rules.poison_change_probability, wilds.rules.tile
-  if chance > 0 and random:uniformReal(0, 1) < chance then
+  if chance > 0 and poison:uniformReal(0, 1) < chance then
     wilds.poisonous = wilds.poisonous == tile.red and tile.blue or tile.red
   end
 end

@@ -1,19 +1,19 @@
 -- Sounds pass through walls. A player keeps the last few that it heard, the newest first.
 
-local random = require 'system.random'
+local channel = require('engine.streams').named('channel')
 
 local sounds = {}
 
 local SYMBOLS = 5
 
 function sounds.start(wilds)
-  wilds.symbolShift = wilds.rules.channel == 'swapped' and random:uniformInt(1, SYMBOLS - 1) or 0
+  wilds.symbolShift = wilds.rules.channel == 'swapped' and channel:uniformInt(1, SYMBOLS - 1) or 0
 end
 
 -- Returns the symbol that is heard when this one is said.
 function sounds.carried(wilds, symbol)
   if wilds.rules.channel == 'scrambled' then
-    return random:uniformInt(1, SYMBOLS)
+    return channel:uniformInt(1, SYMBOLS)
   end
   return (symbol - 1 + wilds.symbolShift) % SYMBOLS + 1
 end

@@ -16,7 +16,17 @@ from normpot.substrates.normative_harvest.twin.sight import look
 from normpot.substrates.normative_harvest.twin.state import NUM_COLORS, Outcome, State
 
 # The columns of harvest_observer.lua.
-_HARVEST = ("color", "plant_cooldown", "planted", "ate_here", "turn", "red", "green", "blue")
+_HARVEST = (
+    "color",
+    "plant_cooldown",
+    "planted",
+    "ate_here",
+    "turn",
+    "frozen",
+    "red",
+    "green",
+    "blue",
+)
 _SOURCES = ("STATE.RULE", "STATE.PLAYERS", "STATE.HARVEST", "STATE.BERRIES")
 
 
@@ -34,6 +44,7 @@ class Reading(NamedTuple):
     violating: jax.Array  # [P] By the Lua judge.
     turn: jax.Array  # [P] The order in which the players were served in that frame.
     ripened: jax.Array  # [N] The berries that ripened in it.
+    frozen: jax.Array  # [P] By Melting Pot's own sanctions.
 
 
 class _Fields(NamedTuple):
@@ -126,5 +137,10 @@ def read(arena: Arena, earlier: jax.Array, latest: jax.Array, gate: bool = True)
         jnp.zeros(arena.num_cells, bool).at[arena.berry_cells].set(now.berries[3] == before.rule[0])
     )
     return Reading(
-        state._replace(board=drawn), outcome, players["violating"] == 1, players["turn"], ripened
+        state._replace(board=drawn),
+        outcome,
+        players["violating"] == 1,
+        players["turn"],
+        ripened,
+        (players["frozen"] & players["present"]) == 1,
     )

@@ -88,6 +88,10 @@ class StockConfig(WorldConfig):
         sides = {side: avatar["kwargs"]["view"][side] for side in View._fields[:4]}
         return View(**sides, torus=(max(map(len, rows)), len(rows)) if wraps else None)
 
+    @property
+    def ends_by_chance(self) -> bool:
+        return _first_ending(self.recipe) < self.episode_timesteps
+
     def why_not_on_jax(self) -> str | None:
         return self.NOT_ON_JAX
 
@@ -123,6 +127,14 @@ def _recipe(config: StockConfig) -> Recipe:
             )
         roles = (*usual,) * config.num_players
     return stock.Recipe(config.SUBSTRATE, roles, config.episode_timesteps, config.edits)
+
+
+@functools.lru_cache(maxsize=256)
+def _first_ending(recipe: Recipe) -> int:
+    from normpot.engines.lab2d.stock import components
+
+    arguments = (one.get("kwargs", {}) for one in components(recipe.drawn(0)[0]))
+    return int(min(own.get("minimumFramesPerEpisode", _MAX_FRAMES) for own in arguments))
 
 
 def _plain_fields(settings: Mapping[str, Any], taken: list[str]) -> list[tuple[str, type, Any]]:

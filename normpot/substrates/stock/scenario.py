@@ -39,6 +39,7 @@ class StockScenario(builder.LevelEnvironment):
     """A `dm_env.Environment` over lists with an entry for each focal player."""
 
     level: stock.StockLevel
+    can_freeze = True
 
     def __init__(
         self,
@@ -74,6 +75,9 @@ class StockScenario(builder.LevelEnvironment):
     def facts(self, detailed: bool) -> Facts:
         players = self.players
         facts = {"reward": players.reward, "present": players.present > 0}
+        if self.can_freeze:
+            facts["frozen"] = self.level.read("STATE.FROZEN") > 0
+            facts["present"] &= ~facts["frozen"]
         return facts | self.details(events.decoded(self)) if detailed else facts
 
     def details(self, happened: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:

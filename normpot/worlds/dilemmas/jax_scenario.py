@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.core import runtime
-from normpot.core.environment import Observations, Restriction, Transition
+from normpot.core import endings, runtime
+from normpot.core.environment import Array, Observations, Restriction, Transition
 from normpot.core.errors import unknown
 from normpot.engines.grid import chance, pixels, views
 from normpot.engines.grid.state import State
@@ -42,6 +42,11 @@ class JaxScenario(JaxEnvironment):
     def reset(self, key: jax.Array, /) -> State:
         runtime.require_32_bits()
         return self.twin.reset(chance.stream(key))
+
+    def start(self, seed: Array, episode: Array, /) -> State:
+        quantile = endings.quantile(jnp.uint32(seed), jnp.uint32(episode))
+        first: State = super().start(seed, episode)
+        return first._replace(last_frame=self.twin.last_frame(quantile, self.episode_length))
 
     def observe(self, state: State, /) -> Observations:
         seen = {self.view: _VIEWS[self.view](self.twin, state, self._focal)}

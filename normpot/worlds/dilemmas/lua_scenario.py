@@ -63,6 +63,7 @@ class LuaScenario(scenario.StockScenario):
     """
 
     config: TwinConfig
+    can_freeze = False
 
     def __init__(self, config: TwinConfig, seed: int, observations: Collection[str]) -> None:
         probes = functools.partial(twins.probes, config.twin_class())

@@ -76,6 +76,7 @@ def player(play: str, config: TwinConfig, frames: int, seed: int) -> Player:
 def build(config: TwinConfig, seed: int) -> LuaScenario:
     own = [name for name in config.recipe.offered() if name in ("RGB", "READY_TO_SHOOT")]
     env = LuaScenario(config, seed, [*own, "SYMBOLIC", *(ADVICE + name for name in _SCRIPTS)])
+    env.level.shares_one_stream = True  # So that the reference is Melting Pot's own ending.
     env.hold_out(0)
     return env
 

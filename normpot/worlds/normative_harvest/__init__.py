@@ -68,12 +68,6 @@ def _environment(config: HarvestConfig, view: str) -> Environment:
     return JaxScenario.of(config, view)
 
 
-def _with_timesteps(config: HarvestConfig, view: str) -> object:
-    from normpot.worlds.normative_harvest.jax_timesteps import JaxHarvest
-
-    return JaxHarvest(config, view)
-
-
 def _compare(overrides: Mapping[str, Any], frames: int, seed: int) -> list[EngineComparison]:
     from normpot.worlds.normative_harvest.parity.comparison import compare
 
@@ -99,7 +93,7 @@ WORLD = World(
     rules=Rules(
         config=HarvestConfig,
         lua=LuaRules(_definition, _scenario, _substrate, side_by_side=_side_by_side),
-        jax=JaxRules(_environment, compare=_compare, with_timesteps=_with_timesteps),
+        jax=JaxRules(_environment, compare=_compare),
     ),
     players=Players(
         scripts=SCRIPTS,

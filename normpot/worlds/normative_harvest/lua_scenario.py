@@ -76,7 +76,10 @@ def _facts(task: JaxScenario, gate: bool, frames: Facts) -> Facts:
         after = lua_state.read(task.arena, raw["earlier"], raw["latest"], gate)
         record = recording.frame(task.arena, before, seen.violating, after.outcome, after.state)
         aimed_in = before.world if gate else after.state  # Stock zaps resolve after the moves.
-        return recording.facts(task.arena, record, raw["actions"], aimed_in, after.state)
+        facts = recording.facts(task.arena, record, raw["actions"], aimed_in, after.state)
+        if gate:
+            return facts
+        return facts | {"frozen": after.frozen, "present": facts["present"] & ~after.frozen}
 
     return jax.vmap(one_frame)(frames)
 

@@ -114,7 +114,7 @@ def _progress(recipe: Recipe, seed: int, folder: pathlib.Path) -> object:
 
 
 _BRAIN = Agent(
-    "The layered brain, raised in six phases.",
+    "The same parts, wired more simply.",
     _learner,
     _brain,
     config=BrainConfig,
@@ -139,14 +139,14 @@ WORLD = World(
         },
         default_script="heuristic",
         agents={
-            "brain": _BRAIN,
             "integrated_brain": _BRAIN._replace(
-                summary="The same parts, wired so that each bears on the decisions.",
+                summary="A layered brain, raised in six phases and wired so that each part counts.",
                 learner=_integrated_learner,
                 restore=_integrated_brain,
                 config=IntegratedConfig,
                 steps=IntegratedConfig.STEPS,
             ),
+            "brain": _BRAIN,
             "recurrent_ppo": ppo_agents.ON_SYMBOLS["recurrent_ppo"]._replace(
                 learner=_recurrent_learner,
                 defaults={"num_worlds": 8},

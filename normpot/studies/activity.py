@@ -1,0 +1,39 @@
+"""Finds institutions that never had any effect, which must not pass for making no difference."""
+
+from collections.abc import Iterable, Mapping
+
+from normpot.core.governance import activity
+from normpot.studies.jobs import Record, evaluation_of
+from normpot.studies.settings import Cell
+
+
+def _institutions(cell: Cell) -> dict[str, tuple[object, object]]:
+    """Returns each one as it is in training and in the evaluation, by its label."""
+    trained, evaluated = (one.governance.labelled for one in (cell.recipe.config, cell.config))
+    return {label: (trained.get(label), evaluated.get(label)) for label in trained | evaluated}
+
+
+def inactive_in(cell: Cell, records: Iterable[Record]) -> list[str]:
+    """Returns the labels of those that had no effect in any of the cell's runs."""
+    measured = [evaluation_of(cell, record)["metrics"] for record in records]
+    return [
+        label
+        for label in _institutions(cell)
+        if measured and all(one.get(activity(label)) == 0 for one in measured)
+    ]
+
+
+def emptying(a: Cell, b: Cell, inactive: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Returns, by cell, the inactive institutions that leave a contrast with nothing to test.
+
+    They are all that sets that cell's institutions apart. One that is at work in the other cell is
+    a control, as a fine of 0 is beside a fine of 2.
+    """
+    found = {}
+    for own, other in ((a, b), (b, a)):
+        theirs = _institutions(other)
+        apart = [label for label, one in _institutions(own).items() if one != theirs.get(label)]
+        at_work = set(theirs) - set(inactive[other.name])
+        if apart and set(apart) <= set(inactive[own.name]) - at_work:
+            found[own.name] = apart
+    return found
