@@ -8,6 +8,7 @@ import numpy as np
 import normpot
 from normpot.core import text
 from normpot.studies import statistics
+from normpot.studies.verdicts import Comparison
 
 OUTCOMES = {
     "bell": lambda rng, size: rng.normal(size=size),
@@ -42,9 +43,14 @@ def verdicts(kind, shapes, seeds, trials, difference):
     a, b = _drawn(kind, shapes, np.random.default_rng(seeds), (trials, seeds))
     a += difference - _typical_difference(kind, shapes)
     paired, margin = "unpaired" not in kind, MARGIN if "equivalence" in kind else None
-    return np.array(
-        [normpot.compare(*one, paired, margin)["verdict"] for one in zip(a, b, strict=True)]
-    )
+
+    def verdict(first, second):
+        quick = Comparison(first, second, paired, 0, margin)  # Its interval is what takes time.
+        if (quick.p_equivalent if margin else quick.p) > statistics.LEVEL:
+            return "inconclusive"
+        return normpot.compare(first, second, paired, margin)["verdict"]
+
+    return np.array(list(map(verdict, a, b)))
 
 
 def false_rate(kind, shapes, seeds, trials):
@@ -56,7 +62,7 @@ def false_rate(kind, shapes, seeds, trials):
 
 
 if __name__ == "__main__":
-    counts, trials = (6, 10, 20), 4000
+    counts, trials = (6, 10, 20), 10_000
     rows = [["worst rate of a false", *(f"{seeds} seeds" for seeds in counts)]]
     for kind in KINDS:
         rows.append([kind])

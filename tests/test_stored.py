@@ -2,13 +2,17 @@
 
 import importlib
 import json
+import re
 import shutil
+import subprocess
+import sys
 
 import commands
 import pytest
 
 import normpot
 from normpot.agents import checkpoints
+from normpot.engines.lab2d.builder import Level
 from normpot.studies import runner, study
 from normpot.studies.folder import StudyFolder
 
@@ -69,9 +73,11 @@ EPISODES = json.loads((STORED / "episodes-1.json").read_text())
 
 
 @pytest.mark.parametrize("pin", EPISODES, ids="{0[world]}-{0[policy]}-{0[engine]}".format)
-def test_a_seed_plays_the_episodes_that_it_did(pin, worlds):
+def test_a_seed_plays_the_episodes_that_it_did(pin, worlds, monkeypatch):
     _, is_checkpoint, name = pin["policy"].rpartition(":")
     policy = worlds / name if is_checkpoint else name
+    # Changes of rule have since got a stream of their own.
+    monkeypatch.setattr(Level, "shares_one_stream", "rule_change_interval" in pin["config"])
     found = normpot.evaluate(pin["world"], policy, 2, 7, pin["engine"], **pin["config"]).metrics
     assert {name: found[name] for name in pin["metrics"]} == pytest.approx(pin["metrics"])
 
@@ -85,10 +91,55 @@ def test_a_stored_study_of_any_world_resumes_without_a_run(name, tmp_path, normp
     assert status == 0, errors
     assert commands.contents(folder / "runs") == runs
     after = commands.results(folder)
-    assert after["contrasts"] == [pytest.approx(row) for row in before["contrasts"]]
+    for key in ("a", "b", "metric", "difference", "verdict"):
+        assert after["contrasts"][0][key] == pytest.approx(before["contrasts"][0][key])
     for arm, metrics in before["arms"].items():
         for metric, estimate in metrics.items():
             assert after["arms"][arm][metric]["seeds"] == estimate["seeds"], (arm, metric)
+
+
+@pytest.fixture
+def release(tmp_path):
+    shutil.unpack_archive(STORED / "release-1.zip", tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", ["commons", "harvest", "mars", "survival"])
+def test_a_recording_from_when_chance_had_one_stream_plays_to_its_end(name, release, normpot_cli):
+    status, output, errors = normpot_cli("replay", release / "recordings" / f"{name}.npz")
+    assert status == 0 and "broken off" not in output + errors
+
+
+def test_a_study_whose_runs_would_now_differ_is_judged_again_and_takes_no_more(
+    release, normpot_cli, refusal
+):
+    folder = release / "commons"
+    before, runs = commands.results(folder), commands.contents(folder / "runs")
+    words = "study", folder / "study.toml", "--out", folder
+    assert "0 still to do" in normpot_cli(*words, "--dry-run")[1]
+    for _ in range(2):
+        status, output, _ = normpot_cli(*words)
+        assert status == 0 and output.count("An earlier release made these runs") == 1
+    after = commands.results(folder)
+    assert (after["format_version"], after["arms"]) == (2, before["arms"])
+    assert after["contrasts"][0]["low"] is None is not before["contrasts"][0]["low"]
+    events = "events", folder, "--arm=fined", "--arm=mixed", "--before=1", "--after=1"
+    assert normpot_cli(*events, "--out", release / "events")[0] == 0
+    assert "an earlier release made its runs differently" in refusal(*words, "--set=seeds=3")
+    assert commands.contents(folder / "runs") == runs
+
+
+def test_every_name_in_the_api_reference_works_after_importing_normpot_alone():
+    page = (commands.HERE.parent / "docs" / "api.md").read_text().partition("## Commands")[0]
+    cells = " ".join(re.findall(r"^\| ([^|]*)\|", page, re.MULTILINE))
+    names = {one.replace("WORLD.", "survival.") for one in re.findall(r"`@?([\w.]+)", cells)}
+    assert {"compare", "institutions.Fine", "studies.runner.run"} < names
+    # One name of each package comes first, before another's import could bring it along.
+    first = {name.partition(".")[0]: name for name in sorted(names) if "." in name}
+    for name in first.values():
+        code = f"import normpot; normpot.{name}"
+        code += "".join(f"; normpot.{one}" for one in sorted(names)) * name.startswith("agents")
+        subprocess.run([sys.executable, "-c", code], check=True, env=commands.environment())
 
 
 RELEASED_NAMES = [

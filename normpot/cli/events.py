@@ -67,11 +67,21 @@ def _of_arms(args: argparse.Namespace, path: pathlib.Path) -> Units:
     if damaged_part(results):
         raise InputError(f"{path / 'results.json'} is damaged; run the study again")
     study, overrides, units = folder.study(), options.overrides(args), {}
+    # An earlier release may have stored a run under another name than it would get today.
+    stored = {
+        study.cells[name].recipe.run_name(seed): pathlib.PurePath(run).name
+        for name, cell in results["cells"].items()
+        for seed, run in zip(cell["seeds"], cell["folders"], strict=True)
+    }
+
+    def policy_of(run: str) -> bytes:
+        return folder.policy(stored.get(run, run))
+
     for arm in args.arm or study.primary[:2]:
         if arm not in study.cells:
             raise unknown("arm", arm, study.cells)
         runs = [
-            conduct.of_run(folder, study.cells[arm], seed, overrides, args.engine)
+            conduct.of_run(policy_of, study.cells[arm], seed, overrides, args.engine)
             for seed in results["cells"][arm]["seeds"]
         ]
         units[arm] = [

@@ -1,8 +1,8 @@
 """The number that decides when chance ends a seed's episode. Both engines read the same one.
 
 It is uniform over seeds, so each episode has Melting Pot's distribution of lengths. A seed's
-episodes step through its range by the golden ratio, so their mean length varies far less from seed
-to seed than that of independent ones.
+episodes are spread evenly over its range (van der Corput's sequence, from a random start), so their
+mean length varies far less from seed to seed than that of independent ones.
 """
 
 import numpy as np
@@ -22,4 +22,5 @@ def mixed(bits: Array) -> Array:
 
 def quantile(seed: Array, episode: Array) -> Array:
     """Takes uint32 arrays. Returns the share of episodes that outlast this one, times RANGE."""
-    return mixed(seed + GOLDEN) + episode * GOLDEN
+    reversed_bits = sum((episode >> place & 1) << 31 - place for place in range(16))
+    return mixed(seed + GOLDEN) + reversed_bits

@@ -3,7 +3,7 @@
 import collections
 import pathlib
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,6 @@ from normpot.evaluation import episodes, policies
 from normpot.evaluation.engines import choose_engine
 from normpot.metrics import events
 from normpot.studies import statistics, tables
-from normpot.studies.folder import StudyFolder
 from normpot.studies.jobs import Evaluation, Finished, Job
 from normpot.studies.settings import Cell
 
@@ -48,17 +47,24 @@ Profiles = dict[str, dict[str, dict[str, Profile]]]  # By event, measure and lab
 
 
 def of_run(
-    folder: StudyFolder, cell: Cell, seed: int, overrides: Mapping[str, Any], engine: str | None
+    policy_of: Callable[[str], bytes],
+    cell: Cell,
+    seed: int,
+    overrides: Mapping[str, Any],
+    engine: str | None,
 ) -> Source:
-    """Returns a study's run as it was evaluated, but for `overrides` and an `engine`."""
+    """Returns a study's run as it was evaluated, but for `overrides` and an `engine`.
+
+    `policy_of` takes a run's name, and returns its checkpoint.
+    """
     from normpot.agents import checkpoints
 
     final = Evaluation(cell.engine, cell.episodes, cell.trial)
-    job = Job(cell.recipe, seed, (final,), Finished({}, None)).with_policies(folder.policy)
+    job = Job(cell.recipe, seed, (final,), Finished({}, None)).with_policies(policy_of)
     recipe, world = job.recipe, get_world(cell.recipe.world)
     config = policies.as_trained_but(world, recipe.config_in(job.evaluations[0].trial), overrides)
     policy: policies.Policy = recipe.policy
-    if stored := recipe.checkpoint if recipe.policy else folder.policy(job.name):
+    if stored := recipe.checkpoint if recipe.policy else policy_of(job.name):
         policy = checkpoints.fitted(checkpoints.from_bytes(stored, job.name).policy, config)
     return Source(policy, config, seed, choose_engine(world, config, engine or cell.engine))
 

@@ -39,7 +39,7 @@ def _signed_rank_tail(ranks: tuple[int, ...]) -> np.ndarray:
     chances[0] = 1
     for rank in ranks:
         chances[rank:] += chances[:-rank].copy()
-    return np.cumsum(chances[::-1])[::-1] / 2 ** len(ranks)
+    return np.cumsum(chances[::-1])[::-1] / math.pow(2, len(ranks))
 
 
 @functools.lru_cache(maxsize=256)

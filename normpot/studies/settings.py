@@ -11,7 +11,7 @@ from normpot.core.agents import PPOConfig
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.governance import Governance
-from normpot.core.numbers import MAX_SEED
+from normpot.core.numbers import MAX_SEED, whole_number
 from normpot.core.parameters import Parameters, flattened, parameter
 from normpot.core.population import ARM, Member
 from normpot.core.recipes import Recipe, Trial
@@ -34,7 +34,7 @@ _ENGINES = ("lua", "jax")
 class RunSettings(Parameters):
     agent: str = parameter("ppo", "The learner; the default is the world's first.")
     policy: str | None = parameter(None, "A script or a checkpoint's path, in place of a learner.")
-    seeds: int = parameter(10, "Runs in each arm.", 1, MAX_SEEDS)
+    seeds: int = parameter(10, "Runs in each arm, up to 10,000.", 1, MAX_RUNS)
     first_seed: int = parameter(0, "Seeds count up from here.", 0, MAX_SEED - MAX_RUNS)
     steps: int = parameter(2_000_000, "Frames that each run trains on.", 1, MAX_STEPS)
     training_engine: str | None = parameter(None, "Default: jax if possible.", choices=_ENGINES)
@@ -207,6 +207,7 @@ class Cell:
         world, values = get_world(world.name), flattened(governance.spelled_out(values))
         run_values, learner_values, world_values = split(world, values)
         run = RunSettings.of(run_defaults(world) | run_values)
+        whole_number("seeds", run.seeds, 1, MAX_SEEDS)
         agent = get_agent(world, run.agent)
         if agent.steps and "steps" not in values:
             run = run.replaced({"steps": agent.steps})

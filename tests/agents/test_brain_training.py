@@ -15,10 +15,11 @@ from normpot.studies.folder import StudyFolder
 from normpot.worlds.survival import learner
 
 SMALL = {"episode_timesteps": 40, "num_agents": 2, "save_interval": 50}
-TRAIN = "train", "survival", "--steps", 400, "--episodes", 1
+TRAIN = "train", "survival", "--agent=brain", "--steps", 400, "--episodes", 1
 TRAIN += tuple(f"--set={key}={value}" for key, value in SMALL.items())
 STUDY = """\
 world = "survival"
+agent = "brain"
 seeds = 2
 steps = 400
 evaluation_episodes = 2

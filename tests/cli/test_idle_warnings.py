@@ -94,7 +94,7 @@ SIGNAL = "enable_treatment_condition = true"
         ((MARS, "", "shuttle_interval = 6001"), ["the shuttle never lands"]),
         (
             (SURVIVAL, "", 'evaluate = { phase = 4, without = "planner" }'),
-            ["evaluate.without does nothing under brain, which has no part planner"],
+            ["evaluate.without does nothing under integrated_brain, which has no part planner"],
         ),
         (
             (SURVIVAL, 'agent = "recurrent_ppo"', "", 'without = "planner"'),

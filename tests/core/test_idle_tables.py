@@ -4,7 +4,6 @@ import contextlib
 
 import numpy as np
 import pytest
-from wilds import STILL
 
 import normpot
 from normpot.agents import training
@@ -153,8 +152,7 @@ SITUATIONS = [
         for policy, settings in [
             ("heuristic", {"ascii_map": "rr.r r..r .r.. r.r.", "hunger_rate": 1}),
             ("heuristic", {"ascii_map": "bb.b b..b .bR. b.b."}),
-            # Nothing is left to chance, since a change of poison shifts the later draws.
-            ("heuristic", {"ascii_map": "RR.R R..R .R.. R.R."} | STILL | {"num_agents": 1}),
+            ("heuristic", {"ascii_map": "RR.R R..R .R.. R.R."}),
             ("oracle", {"start_hunger": 0, "hunger_rate": 0}),
             ("random", {"stumble_probability": 1, "reward_speech": False}),
             ("random", {"num_agents": 1}),
@@ -190,8 +188,6 @@ def test_an_idle_parameter_changes_no_metric(world, policy, settings, tmp_path, 
     player = {idle.CHECKPOINT: tmp_path, idle.OWN_AGENT: own_agent}.get(policy, policy)
     before = normpot.evaluate(world, player, 1, **settings).metrics
     for row, changes in rows:
-        if row.except_to == ("oldest",):
-            del changes["staggered_ages"]  # Its draws shift all later ones, as another seed would.
         after = normpot.evaluate(world, player, 1, **settings | changes)
         changed = [name for name in before if before[name] != after.metrics[name]]
         assert [name for name in changed if not name.startswith(row.except_to)] == [], row.reason
@@ -201,7 +197,7 @@ def test_an_idle_parameter_changes_no_metric(world, policy, settings, tmp_path, 
 
 TINY_GRID = {"grid_size": 4, "cluster_count": 1, "num_agents": 1, "episode_timesteps": 10}
 TINY_PPO = TINY_GRID | {"agent": "ppo", "steps": 40, "num_worlds": 2, "hidden_size": 4}
-TINY_BRAIN = BUSY["survival"] | {"steps": 60, "curve_points": 1, "hidden_size": 4}
+TINY_BRAIN = BUSY["survival"] | {"agent": "brain", "steps": 60, "curve_points": 1, "hidden_size": 4}
 OTHER_LEARNING = {
     **dict.fromkeys(("discount", "gae_lambda", "clip_epsilon", "entropy_cost", "gamma"), 0.05),
     **dict.fromkeys(("barrier_cost", "value_cost", "max_gradient_norm", "lr", "death_cost"), 3),

@@ -39,9 +39,10 @@ def test_values_worked_out_by_hand():
     }
 
 
-@pytest.mark.parametrize("reward", [[[0, 0]], [[5, -1]]])
-def test_equality_has_no_value_without_a_sum_to_share(reward):
-    assert measure(reward)["equality"] is None
+# For 5 and -1 the gaps sum to 12, over 2 × 2 × 6.
+@pytest.mark.parametrize(("reward", "equality"), [([0, 0], None), ([5, -1], 0.5), ([-3, -3], 1)])
+def test_equality_has_a_value_unless_all_returns_are_zero(reward, equality):
+    assert measure([reward])["equality"] == equality
 
 
 @given(arrays(int, (6, 3), elements=st.integers(-2, 5)), st.integers(1, 5))

@@ -39,11 +39,11 @@ def test_the_group_metrics_follow_from_the_trace(played):
     assert trace["position"].shape == (frames, players, 2)
     returns = reward.sum(axis=0)
     paid_at = 1 + np.nonzero(reward > 0)[0]
-    gini = abs(returns[:, None] - returns).sum() / (2 * players * returns.sum())
+    gini = abs(returns[:, None] - returns).sum() / (2 * players * abs(returns).sum())
     expected = {
         "collective_return": returns.sum(),
         "net_return": returns.sum(),
-        "equality": 1 - gini if returns.min() >= 0 < returns.max() else None,
+        "equality": 1 - gini if returns.any() else None,
         "min_return": returns.min(),
         "sustainability": paid_at.mean() / frames if len(paid_at) else None,
         "peace": trace["present"].mean(),
@@ -88,5 +88,23 @@ def test_the_manual_lists_exactly_these_facts(played):
     own = sections.get(world.partition("__")[0], "")
     own += sections["Stock"] * world.startswith(("commons", "clean_up", "coins", "daycare"))
     own += sections["Zaps"] * world.startswith(("commons", "clean_up"))
+    own += sections["Freezing"] * (world == "daycare")
     rows = re.findall(r"^\| (`[^|]*)\|", sections["All"] + own, re.MULTILINE)
     assert set(re.findall(r"`(\w+)`", " ".join(rows))) == set(trace)
+
+
+@pytest.mark.parametrize(
+    ("world", "config"),
+    [
+        ("normative_harvest", HARVEST | {"normative_gate": False}),
+        ("allelopathic_harvest__open", {"episode_timesteps": 100}),
+    ],
+)
+def test_a_frozen_player_is_out_of_play_and_stays_on_the_map(world, config):
+    trace = normpot.trace(world, "random", 0, "lua", **config)
+    frozen, position = trace["frozen"], trace["position"]
+    assert frozen.any() and not (frozen & trace["present"]).any()
+    held = frozen[:-1] & frozen[1:]
+    assert (position[frozen] >= 0).all() and (position[1:][held] == position[:-1][held]).all()
+    peace = normpot.evaluate(world, "random", 1, 0, "lua", **config).metrics["peace"]
+    assert peace == pytest.approx(trace["present"].mean())

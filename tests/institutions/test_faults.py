@@ -3,6 +3,7 @@
 import pathlib
 import textwrap
 
+import numpy as np
 import pytest
 
 import normpot
@@ -22,7 +23,7 @@ import numpy as np
 import normpot
 from normpot import Effects
 
-calls = []
+calls, total, rng = [], 0, np.random.default_rng()
 
 
 @normpot.register("mine")
@@ -54,6 +55,21 @@ FAULTS = [
     (STEP + "return state, Effects(np.random.rand(7))", "not pure"),
     (STEP + "calls.append(1); return state, Effects(pay * len(calls))", "not pure"),
     (STEP + "return state, Effects(jax.pure_callback(abs, pay, pay))", "not pure"),
+    *(
+        (STEP + f"return state, Effects(pay * ({draw} < 1e-9))", "made once and then frozen")
+        for draw in (
+            *("np.random.rand()", "random.random()", "rng.random()"),
+            *("np.random.default_rng().random()", "random.Random().random()"),
+        )
+    ),
+    (STEP + "global total; total += pay; return state, Effects(total)", "keep a running total"),
+    (STEP + "calls.append(pay); return state, Effects(calls[0])", "keep a running total"),
+    (
+        "def init(self, spec, key): return jnp.zeros(7)\n"
+        + STEP
+        + "return state + pay / pay.sum(), Effects(state > 1)",
+        "mine has NaN in its state",
+    ),
     (STEP + "self.rate = 2", "not pure"),
     ("def init(self, spec, key): return np.random.rand(3)\n" + FINE, "not pure"),
     (STEP + "return state, Effects(pay if self.rate > 0 else -pay)", "jnp.where in place of `if`"),
@@ -173,3 +189,53 @@ def test_a_name_of_the_librarys_cannot_be_taken():
 def test_an_idle_parameter_is_named(config, idle):
     with pytest.warns(normpot.SettingWarning, match=f"{idle} does nothing"):
         normpot.build_jax(WORLD, **config)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"institutions": "fine, vote", "vote.interval": 50},
+        {"institutions": library.Fine(rule=["ate", "nothing"], drawn=True, shift_interval=99)},
+    ],
+)
+def test_a_period_that_outlasts_the_episode_is_named(config):
+    with pytest.warns(normpot.SettingWarning, match=r"interval is \d+, so it never comes round"):
+        normpot.build_jax(WORLD, episode_timesteps=50, **config)
+
+
+def test_a_key_or_an_infinity_may_be_kept_in_a_state():
+    write("def init(self, spec, key): return key, jnp.inf\n" + FINE)
+    normpot.load_plugin("mine.py")
+    trace = normpot.trace(WORLD, "greedy", engine="jax", institutions="mine", episode_timesteps=30)
+    assert (trace["transfer"] == trace["reward"]).all()
+
+
+def test_a_rule_a_script_and_a_world_may_not_freeze_a_draw_either():
+    pathlib.Path("mine.py").write_text(
+        textwrap.dedent("""\
+        import jax.numpy as jnp, numpy as np, normpot
+
+        @normpot.rule("audited")
+        def audited(facts):
+            return facts["ate"] * (np.random.rand() < 0.02) > 0
+
+        class Lottery(normpot.JaxEnvironment):
+            num_actions = 2
+            def reset(self, key): return jnp.zeros(1)
+            def observe(self, state): return {"SYMBOLIC": state}
+            def step(self, state, actions):
+                return state, normpot.Transition(state + (np.random.rand() < 0.02))
+
+        rules = normpot.Rules(normpot.WorldConfig, normpot.JaxRules(Lottery))
+        normpot.register("lottery")(normpot.World("A lottery.", rules))
+        """)
+    )
+    normpot.load_plugin("mine.py")
+    dice = normpot.JaxPolicy(lambda observation, key: np.random.randint(7))
+    for world, policy, config in [
+        (WORLD, "noop", {"institutions": library.Fine(rule="audited")}),
+        ("lottery", "noop", {}),
+        (WORLD, dice, {}),
+    ]:
+        with pytest.raises(normpot.InputError, match="made once and then frozen"):
+            normpot.evaluate(world, policy, 1, engine="jax", episode_timesteps=2, **config)

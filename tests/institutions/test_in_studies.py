@@ -1,6 +1,7 @@
 """Studies whose arms differ in their institutions."""
 
 import csv
+import dataclasses
 import pathlib
 
 import jax
@@ -12,6 +13,7 @@ import normpot
 from normpot import institutions as library
 from normpot.agents import checkpoints, learner, training
 from normpot.studies import cautions, jobs, study
+from normpot.studies.settings import Cell
 
 SMALL = BUSY[COMMONS] | {"num_worlds": 2, "minibatches": 1, "hidden_size": 4}
 WAGE = """\
@@ -39,8 +41,11 @@ def test_arms_start_from_the_same_network_and_a_sweep_compiles_once():
     sweep = {"arms": ["voted"], "reputation.half_life": [5, 500]}
     cells = study.load(document(arms, sweeps=[sweep])).cells
     plain, *others = (training.make_learner([(cell.recipe, 0)]) for cell in cells.values())
-    jax.tree.map(np.testing.assert_array_equal, plain.policy().weights, others[0].policy().weights)
-    assert plain.plan.network.num_actions == 10
+    assert (plain.plan.network.num_actions, others[0].plan.network.num_actions) == (8, 10)
+    wider = others[0].policy().weights
+    for name, weights in plain.policy().weights.items():
+        shared = np.delete(wider[name], [8, 9], -1) if name.startswith("head") else wider[name]
+        np.testing.assert_array_equal(shared, weights)
     assert set(others[0].policy().observations) - set(plain.policy().observations) == {
         "MARKS",
         "VOTE",
@@ -52,6 +57,30 @@ def test_arms_start_from_the_same_network_and_a_sweep_compiles_once():
     assert not np.array_equal(*(one.policy().weights["input_MARKS"] for one in others[1:]))
     assert len({jobs.shape(cell.recipe) for cell in cells.values()}) == 2
     assert len({cell.recipe.key for cell in cells.values()}) == 4
+
+
+def test_a_run_is_the_same_whatever_arms_stand_beside_it_and_is_what_train_makes():
+    own = {"institutions": ["fine"]}
+    arms = {"none": {}, "fined": own, "voted": {"institutions": ["fine", "vote", "reputation"]}}
+    alone = Cell.of("", normpot.WORLDS[COMMONS], SMALL | own | {"steps": 100, "curve_points": 1})
+    assert study.load(document(arms)).cells["fined"].recipe == alone.recipe
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["ppo", "recurrent_ppo"])
+def test_an_arm_continues_from_one_with_other_actions_and_observations(agent, tmp_path):
+    voted = {"institutions": ["fine", "vote"]}
+    arms = {"none": {}, "gains": voted | {"continue_from": "none"}}
+    arms["loses"] = {"continue_from": "gains", "learning_rate": 0}
+    arms["tried"] = arms["loses"] | {"evaluate": {"institutions": ["reputation"]}}
+    settings = {"seeds": 1, "agent": agent, "evaluation_engine": "jax", "curve_episodes": 1}
+    results = normpot.run_study(document(arms, **settings), tmp_path, 2)
+    assert not results["failures"]
+    none, gains, loses, _ = (
+        checkpoints.load(tmp_path / cell["folders"][0]).policy for cell in results["cells"].values()
+    )
+    assert [one.network.num_actions for one in (none, gains, loses)] == [8, 10, 10]
+    jax.tree.map(np.testing.assert_array_equal, gains.weights, loses.weights)
 
 
 def test_objects_names_and_tables_say_the_same():
@@ -86,10 +115,9 @@ def test_an_institution_that_is_added_for_evaluation_has_the_studys_settings():
         study.load(document(arms, "fine_offences"))
 
 
-def test_a_checkpoint_with_another_arms_actions_plays_in_the_plain_world(tmp_path):
-    recipe = (
-        study.load(document({"none": {}, "b": {"institutions": "fine, vote"}})).cells["none"].recipe
-    )
+def test_a_checkpoint_that_has_kept_a_lost_institutions_actions_plays_in_the_plain_world(tmp_path):
+    arms = {"none": {"continue_from": "b"}, "b": {"institutions": "fine, vote"}}
+    recipe = dataclasses.replace(study.load(document(arms)).cells["none"].recipe, start=None)
     policy = training.make_learner([(recipe, 0)]).policy()
     checkpoints.save(training.checkpoint(recipe, 0, policy, 0), tmp_path)
     actor, seated = normpot.load_actor(tmp_path), normpot.load_policy(COMMONS, tmp_path)

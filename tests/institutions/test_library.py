@@ -120,7 +120,7 @@ def test_a_drawn_rule_is_posted_shifts_on_time_and_judges_by_what_was_shown():
     )
     assert len(set(zip(posted[::3], posted[3::3], strict=False))) == 6
     steady = fine.replaced({"shift_interval": 0})
-    drawn = [run(steady, [{}] * 2, seed)["FINE_RULE"][:, 0].argmax(axis=1) for seed in range(7)]
+    drawn = [run(steady, [{}] * 2, seed)["FINE_RULE"][:, 0].argmax(axis=1) for seed in range(20)]
     assert {tuple(one) for one in drawn} == {(0, 0), (1, 1), (2, 2)}
     assert "FINE_RULE" not in run(fine.replaced({"posted": False}), [{}])
 

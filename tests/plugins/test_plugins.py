@@ -309,3 +309,25 @@ def test_a_metric_and_a_pure_policy_work_in_our_worlds_on_both_engines():
         found = normpot.evaluate("normative_harvest", zapper, 1, engine=engine, **yard).metrics
         assert (found["late_zaps"], found["c"]) == (6, 8 * 0.5)  # One in every five frames.
     assert "late_zaps" not in normpot.evaluate("grid_trust", "noop", 1, episode_timesteps=2).metrics
+
+
+FOR_WORLD = "import normpot\nnormpot.metric('mine', worlds=['{}'])(lambda trace: 1)\n"
+
+
+def test_a_misspelt_world_is_refused_at_once_and_an_unknown_one_when_a_world_is_used(
+    forget_plugins,
+):
+    with pytest.raises(normpot.InputError, match="did you mean 'grid_trust'"):
+        normpot.register("mine", worlds=["grid_trst"])(lambda observation: 0)
+    pathlib.Path("unknown.py").write_text(FOR_WORLD.format("atlantis"))
+    normpot.load_plugin("unknown.py")
+    with pytest.raises(normpot.InputError, match="metric mine is for an unknown world 'atlantis'"):
+        normpot.evaluate("grid_trust", "noop")
+
+
+def test_a_part_may_name_a_world_that_its_plugin_registers_further_down(forget_plugins):
+    later = "normpot.register('coins2')(normpot.engines.lab2d.stock.config_of('coins'))\n"
+    source = "import normpot.engines.lab2d.stock\n" + FOR_WORLD.format("coins2") + later
+    pathlib.Path("later.py").write_text(source)
+    normpot.load_plugin("later.py")
+    assert "mine" in registry.get_world("coins2").metrics

@@ -2,7 +2,7 @@
 
 A table after `<!-- runs: NAME -->` is checked against docs/runs/NAME.csv, a study's `runs.csv`.
 The heads of an entry's row and column name, in backticks, a metric and one or two of the study's
-cells. For one the entry is its mean, and for two the first minus the second, with or without the
+cells. For one the entry is its mean, and for two their typical difference, with or without the
 interval. A column headed `p` has the uncorrected p of the difference to its left. Names in the
 table's corner hold for every entry. A suite's file has a column `study`, and a head names one.
 """
@@ -13,6 +13,7 @@ import re
 
 import pytest
 
+import normpot
 from normpot.studies import statistics
 
 ROOT = pathlib.Path(__file__).parents[2]
@@ -44,7 +45,8 @@ def expected(runs, heads):
     a, b = values
     if paired := {run["seed"] for run in own[0]} == {run["seed"] for run in own[1]}:
         a, b = ({seed: one[seed] for seed in a if seed in b} for one in (a, b))
-    return statistics.compare(list(a.values()), list(b.values()), paired)[:4]
+    found = normpot.compare(list(a.values()), list(b.values()), paired)
+    return tuple(found[key] for key in ("typical_difference", "low", "high", "p"))
 
 
 def rounds_to(value, shown):
@@ -81,11 +83,11 @@ def test_a_published_table_follows_from_its_runs(name, table):
     check(table, runs_of(name))
 
 
-# The differences are 4, 5, 6, 4, 5, 6: standard error √(0.8 / 6), t 2.571, and 2 of 64 signings.
+# The differences are 4, 5, 6, 4, 5, 6: the interval is their range, and p is 2 of 64 signings.
 BY_HAND = """\
 | Metric | `a` | `b` | `a` − `b` | p |
 |---|---|---|---|---|
-| Reward, `r` | 30.0 | 25.0 [5.4, 44.6] | +5.00 [4.06, 5.94] | 0.031 |
+| Reward, `r` | 30.0 | 25.0 [5.4, 44.6] | +5.00 [4.00, 6.00] | 0.031 |
 """
 VALUES = {"a": [4, 15, 26, 34, 45, 56], "b": [0, 10, 20, 30, 40, 50]}
 INVENTED = [

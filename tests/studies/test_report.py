@@ -17,7 +17,7 @@ import pytest
 from normpot.core import files, plugins, registry
 from normpot.core.errors import InputError
 from normpot.core.measures import GROUP_METRICS, Measures, Metric
-from normpot.studies import analysis, answer, figures, report, wording
+from normpot.studies import analysis, answer, comparisons, figures, report, wording
 from normpot.studies.folder import StudyFolder
 from normpot.studies.results import completed, damaged_part
 from normpot.studies.world_description import world_of
@@ -43,11 +43,12 @@ def opening(results, manifest):
 def test_the_report_opens_with_the_answer_its_size_and_its_budget():
     settings = "steps = 1_000_000\n[set]\nepisode_timesteps = 500"
     found = invented_results.of(HARVEST, "r_eval_auc", ahead_by(40), seeds=8, settings=settings)
-    # The differences are 40 ± 1, so the margin is 2.365 × √(8/7) ÷ √8, and p is 2 ÷ 2⁸.
+    # The differences are 40 ± 1, and p is 2 ÷ 2⁸.
     sentences = [
         "The one arm learns faster than the two arm, in that its reward is higher on average",
-        "The means are 43.5 and 3.50.",
-        "The difference is +40.0 (95% interval 39.1 to 40.9; p = 0.0078) over 8 paired seeds.",
+        "The means are 43.5 and 3.50, a difference of +40.0.",
+        "The typical difference is +40.0 (95% interval 39.0 to 41.0; p = 0.0078)",
+        "over 8 paired seeds.",
         "r_eval_auc, the mean height of the learning curve",
         "Each run trained for 1,000,000 steps, in episodes of up to 500 frames.",
         "The arms differ in enable_treatment_condition (true against false).",
@@ -128,7 +129,7 @@ def test_a_small_difference_is_not_shown_as_zero():
         return ahead_by(4)(*where) / 10_000
 
     found = invented_results.of("grid_trust", "cooldown_fraction", value, seeds=8)
-    assert "+0.00040 (95% interval 0.00031 to 0.00049;" in opening(*found)
+    assert "+0.00040 (95% interval 0.00030 to 0.00050;" in opening(*found)
 
 
 def test_means_that_do_not_give_the_difference_are_left_out():
@@ -245,7 +246,7 @@ def test_what_stored_runs_lack_is_blank_and_said_to_be():
 @pytest.mark.parametrize("name", ["grid", "mars", "survival", "harvest"])
 def test_results_that_do_not_describe_their_world_are_still_read(name, tmp_path):
     shutil.unpack_archive(pathlib.Path(__file__).parents[1] / "stored" / "studies-1.zip", tmp_path)
-    results, manifest = map(StudyFolder(tmp_path / name).read, ("results.json", "study.json"))
+    results, manifest = report.read(StudyFolder(tmp_path / name))
     assert "about_world" not in results
     assert damaged_part(results) is None
     page = report.page(results, manifest, {})
@@ -350,7 +351,7 @@ def test_any_change_of_shape_is_refused_or_harmless():
     assert damaged_part(results) is None
     changes = [(path, odd) for path in list(places(results))[1:] for odd in ODD]
     changed = (mutated(results, path, odd) for path, odd in changes)
-    accepted = [one for one in changed if not damaged_part(one)]
+    accepted = [comparisons.worked_out(one) for one in changed if not damaged_part(one)]
     assert len(changes) > 1000
     assert len(changes) > 3 * len(accepted)
     for one in accepted:

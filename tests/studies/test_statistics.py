@@ -174,7 +174,7 @@ def test_holm():
 @pytest.mark.parametrize("erratic", ["skewed", "two-humped", "jackpot"])
 @pytest.mark.parametrize("kind", error_rates.KINDS)
 def test_a_verdict_between_a_steady_arm_and_an_erratic_one_is_seldom_false(kind, erratic, seeds):
-    trials = 100 if "unpaired" in kind else 500
+    trials = 500 if "unpaired" in kind else 1500
     most = stats.binom.ppf(0.995, trials, 0.06) / trials
     assert error_rates.false_rate(kind, ("steady", erratic), seeds, trials) <= most
 

@@ -31,9 +31,27 @@ def extended(settings, name, kind, default, high):
 
 
 @pytest.mark.parametrize("preset", RELEASED)
-def test_released_presets_keep_their_keys(preset):
+def test_released_presets_keep_their_keys_but_for_revisions(preset, monkeypatch):
+    monkeypatch.setitem(keys.BASELINE, "revisions", {})
     cells = study.load(preset).cells
     assert {name: cell.recipe.key for name, cell in cells.items()} == RELEASED[preset]
+
+
+@pytest.mark.parametrize(
+    ("world", "settings", "is_revised"),
+    [
+        ("normative_harvest", {"resample_permitted_color": True}, False),
+        ("normative_harvest", {"rule_change_interval": 100}, True),
+        ("commons_harvest__open", {"episode_timesteps": 1000, "institutions": "fine"}, False),
+        ("commons_harvest__open", {"episode_timesteps": 1000, "institutions": "time_out"}, True),
+        ("commons_harvest__open", {}, True),
+        ("grid_trust", {"institutions": "fine", "fine.rule": "nothing", "fine.detection": 0}, True),
+    ],
+)
+def test_a_revision_reaches_only_the_runs_that_differ(world, settings, is_revised, monkeypatch):
+    today = Cell.of("", WORLDS[world], settings).recipe.key
+    monkeypatch.setitem(keys.BASELINE, "revisions", {})
+    assert (Cell.of("", WORLDS[world], settings).recipe.key != today) == is_revised
 
 
 @pytest.mark.parametrize(("world", "agent"), PAIRS)

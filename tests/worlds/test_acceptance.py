@@ -93,7 +93,7 @@ def test_r1_lua_signal_and_altar_follow_a_resampled_rule():
 def test_r1_jax_signal_and_altar_follow_a_resampled_rule():
     env = normpot.build_jax(WORLD, resample_permitted_color=True, **TREATMENT)
     states, timestep = jax.vmap(env.reset)(jax.random.split(jax.random.key(1), 300))
-    permitted = np.asarray(states.world.permitted) - 1
+    permitted = np.asarray(states.state.world.permitted) - 1
     assert all(70 < count < 130 for count in np.bincount(permitted))
     np.testing.assert_array_equal(
         timestep.observation["PERMITTED_COLOR"][:, 0], np.eye(3)[permitted]

@@ -40,7 +40,7 @@ def bits(stream: jax.Array, frame: jax.Array, purpose: Purpose, count: int) -> j
     """Returns uint32[count]."""
     moment = frame.astype(jnp.uint32) * jnp.uint32(16) + jnp.uint32(purpose)
     salt = stored(mixed(mixed(stream[0] + moment * GOLDEN) ^ stream[1]))
-    return mixed(salt + jnp.arange(count, dtype=jnp.uint32) * GOLDEN)
+    return jnp.asarray(mixed(salt + jnp.arange(count, dtype=jnp.uint32) * GOLDEN))
 
 
 def draw(stream: jax.Array, frame: jax.Array, purpose: Purpose, count: int) -> jax.Array:

@@ -168,7 +168,7 @@ class Twin:
         tries = len(range(first, most_frames + 1, self._interval))
         still_running = np.cumprod(np.full(tries, 1 - self._end_chance))
         highest = np.ceil(still_running[still_running > 0] * endings.RANGE) - 1
-        return jnp.int32(first) + self._interval * (quantile <= highest.astype(np.uint32)).sum()
+        return first + self._interval * jnp.sum(quantile <= highest.astype(np.uint32))
 
     def _ends(self, state: State) -> jax.Array:
         """Melting Pot counts the intervals from frame -1, so an episode may end at frame 1,099."""

@@ -1,7 +1,7 @@
 """The base class of a world on JAX, and the check of what it returns."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -130,8 +130,12 @@ def _check_shapes(env: JaxEnvironment) -> None:
     _check_observations(env, state, players)
     _check_step(env, state, players)
     if not type(env).__module__.startswith("normpot."):
-        calls = [(env.reset, random_keys.of(0, 0)), (env.observe, state)]
-        for method, *arguments in [*calls, (env.step, state, jnp.zeros(players, jnp.int32))]:
+        calls: dict[Callable[..., object], tuple[object, ...]] = {
+            env.reset: (random_keys.of(0, 0),),
+            env.observe: (state,),
+            env.step: (state, jnp.zeros(players, jnp.int32)),
+        }
+        for method, arguments in calls.items():
             with purity.drawing_only_from_keys(method, functools.partial(plugins.fault, method)):
                 jax.eval_shape(functools.partial(method), *arguments)  # A new function is traced.
 

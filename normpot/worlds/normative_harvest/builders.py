@@ -27,8 +27,8 @@ def _chosen(
             if not config.enable_treatment_condition:
                 switch = "enable_treatment_condition"
             raise InputError(f"{_SIGNAL} exists only with {switch}=true")
-        if name not in (*offered, *_FROM_JAX):
-            raise unknown("observation", name, dict.fromkeys((*offered, *_FROM_JAX)))
+        if name not in (known := dict.fromkeys((*offered, *_FROM_JAX, "WORLD.RGB"))):
+            raise unknown("observation", name, known)
     return names
 
 
