@@ -6,29 +6,29 @@ import pathlib
 
 from matplotlib.figure import Figure
 
-from normpot.studies import statistics
-from normpot.studies.figures.drawing import COLORS
+import normpot
 
 RUNS = pathlib.Path(__file__).parents[1] / "docs" / "runs"
 MILLIONS = (2, 6, 20)
-RULES = ("shifting", "fixed")
+COLORS = {"shifting": "#0072b2", "fixed": "#d55e00"}  # By rule.
 
 
 def effect(rule: str, millions: int) -> tuple[float, float, float]:
-    """Returns the treatment's R_eval minus the control's, and the ends of its 95% interval."""
+    """Returns the arms' typical difference in R_eval, and the ends of its 95% interval."""
     scores = collections.defaultdict(list)
     for run in csv.DictReader((RUNS / f"budget-{millions}m.csv").read_text().splitlines()):
         scores[run["cell"]].append(float(run["r_eval"]))
-    return statistics.compare(scores[f"{rule}-treatment"], scores[f"{rule}-control"], True)[:3]
+    found = normpot.compare(scores[f"{rule}-treatment"], scores[f"{rule}-control"])
+    return found["typical_difference"], found["low"], found["high"]
 
 
 figure = Figure(figsize=(6.4, 3.2), layout="constrained")
 axes = figure.subplots()
-for rule, color in zip(RULES, COLORS, strict=False):
-    means, lows, highs = zip(*(effect(rule, millions) for millions in MILLIONS), strict=True)
-    axes.plot(MILLIONS, means, "o-", color=color, label=f"{rule} rule")
+for rule, color in COLORS.items():
+    effects, lows, highs = zip(*(effect(rule, millions) for millions in MILLIONS), strict=True)
+    axes.plot(MILLIONS, effects, "o-", color=color, label=f"{rule} rule")
     axes.vlines(MILLIONS, lows, highs, color=color)
-    print(rule, *(f"{mean:+.1f}" for mean in means))
+    print(rule, *(f"{one:+.1f}" for one in effects))
 axes.axhline(0, color="grey", linewidth=0.8)
 axes.set(xscale="log", xlabel="Millions of training steps", ylabel="R_eval, posted minus hidden")
 axes.set_xticks(MILLIONS, map(str, MILLIONS))

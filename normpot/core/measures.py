@@ -43,7 +43,7 @@ GROUP_METRICS = {
         "lateness of the rewards",
     ),
     "peace": share(
-        "Share of player-frames spent neither removed nor timed out.",
+        "Share of player-frames spent neither removed, frozen nor timed out.",
         "share of time that players are in play",
     ),
 }

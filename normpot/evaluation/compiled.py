@@ -23,6 +23,7 @@ _MAX_BATCH_BYTES = 2**27
 class _Frame(NamedTuple):
     actions: Array
     reward: Array
+    terminated: Array
     last: Array
     facts: Facts
 
@@ -46,7 +47,7 @@ def _play_frame(
     facts = {name: fact for name, fact in step.facts.items() if kept is None or name in kept}
     all_out = jnp.all(jnp.asarray(step.terminated)) & ~jnp.asarray(step.others_play_on)
     last = all_out | jnp.asarray(step.truncated, bool)
-    return (state, memory), _Frame(actions, step.reward, last, facts)
+    return (state, memory), _Frame(actions, step.reward, all_out, last, facts)
 
 
 def _begin(env: Environment, policy: Policy, seed: jax.Array, episode: jax.Array) -> Any:
@@ -92,8 +93,8 @@ def check_offered(env: Environment, policy: Policy) -> None:
 
 def episodes(
     env: Environment, policy: Policy, seed: int, count: int, kept: Collection[str] | None
-) -> Iterator[tuple[np.ndarray, np.ndarray, Trace]]:
-    """Yields the focal actions, the focal rewards and the facts of a seed's first episodes.
+) -> Iterator[tuple[np.ndarray, np.ndarray, Trace, bool]]:
+    """Yields the focal actions and rewards, the facts and `terminated` of a seed's first episodes.
 
     `policy` is pure, or the name of one of the environment's scripts. `kept` names the facts that
     are wanted beyond the group's; None is all of them.
@@ -128,4 +129,5 @@ def episodes(
                 actions,
                 batch.reward[own],
                 {name: fact[own] for name, fact in batch.facts.items()},
+                bool(batch.terminated[own][-1]),
             )

@@ -123,9 +123,12 @@ def recorded(
         env = environment_of(world, config, policies.view_of(policy))
         compiled.check_offered(env, policy)
         needed = None if kept is None else (*kept, *governed.records(world, config))
-        for piece in compiled.episodes(env, policy, seed, count, needed):
+        for actions, rewards, facts, terminated in compiled.episodes(
+            env, policy, seed, count, needed
+        ):
             recorder = Recorder(world, config, env, whole_trace=whole_trace)
-            recorder.add_piece(*piece)
+            recorder.add_piece(actions, rewards, facts)
+            recorder.terminated = terminated
             yield recorder, []
         return
 

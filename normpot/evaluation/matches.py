@@ -101,7 +101,8 @@ class Match:
         if self._measured:
             facts = self.env.facts(detailed=bool(self._world.trace_metrics))
             self._recorder.add(
-                actions[focal], Transition(np.array(self.timestep.reward), facts=facts)
+                actions[focal],
+                Transition(np.array(self.timestep.reward), self.env.finished(), facts=facts),
             )
         return actions
 

@@ -69,6 +69,7 @@ class Recorder:
         self._pieces: list[Trace] = []
         self._totals: GroupTotals | None = None
         self._stacked = self._bytes = 0
+        self.terminated: Array = False  # As in the latest `Transition`.
 
     @property
     def frames(self) -> int:
@@ -77,6 +78,7 @@ class Recorder:
     def add(self, actions: Array, transition: Transition) -> None:
         """Takes the next frame: the focal players' actions, and what came of them."""
         self._waiting.append((actions, transition.reward, transition.facts))
+        self.terminated = transition.terminated
         if len(self._waiting) == _PIECE:
             self._stack_waiting()
 
@@ -145,7 +147,9 @@ class Recorder:
             )
         if len(own.players) > len(config.focal_players):  # The scorer may not know of a background.
             own = own._replace(players=[own.players[seat] for seat in config.focal_players])
-        shared = self._totals.tallies() | own.shared
+        by_the_rules = over and np.size(self.terminated) and np.all(self.terminated)
+        horizon = config.episode_timesteps if by_the_rules else None
+        shared = self._totals.tallies(horizon) | own.shared
         for metric in self._world.trace_metrics:
             try:
                 # Copies, so that a metric which writes into its trace changes no other.

@@ -35,6 +35,7 @@ class GroupTotals:
         self._institutions, self._active = list(institutions), np.zeros(len(institutions))
         self._accounts = np.zeros((1, 2))
         self.net_returns = np.zeros(num_players)
+        self._took_part = np.zeros(num_players, bool)  # Mars has slots that nobody ever fills.
         self._collective_return = 0.0
         self._frames = self._frames_present = self._rewards = self._frames_of_rewards = 0
 
@@ -50,6 +51,7 @@ class GroupTotals:
         in_play = (
             piece["present"] > piece["timed_out"] if "timed_out" in piece else piece["present"]
         )
+        self._took_part |= np.logical_or(piece["present"], piece.get("frozen", False)).any(axis=0)
         self._frames_present += int(np.count_nonzero(in_play))
         if ACCOUNTS in piece:
             self._accounts = self._accounts + piece[ACCOUNTS].sum(axis=0, dtype=np.float64)
@@ -70,14 +72,20 @@ class GroupTotals:
             "minted": Tally(float(excess[excess > 0].sum())),
         }
 
-    def tallies(self) -> Tallies:
-        """A metric that is undefined in this episode has no case, and is left out of means."""
-        returns, undefined = self.net_returns.tolist(), Tally(0, 0)
+    def tallies(self, horizon: int | None = None) -> Tallies:
+        """A metric that is undefined in this episode has no case, and is left out of means.
+
+        `horizon` is the frames that the episode could have lasted, if its rules ended it sooner.
+        """
+        counted = self._took_part | (self.net_returns != 0) | ~self._took_part.any()
+        returns, undefined = self.net_returns[counted].tolist(), Tally(0, 0)
         equality = sustainability = undefined
         if any(returns):
             equality = Tally(1 - gini(returns))
         if self._rewards:
-            sustainability = Tally(self._frames_of_rewards / self._rewards / self._frames)
+            sustainability = Tally(
+                self._frames_of_rewards / self._rewards / (horizon or self._frames)
+            )
         return {
             "collective_return": Tally(self._collective_return),
             "net_return": Tally(sum(returns)),

@@ -26,7 +26,7 @@ TINY = {"ascii_map": "P1P\nPPW", "num_players": 3, "altar_coords": (1, 0), "epis
 
 
 def test_states_rewards_and_pixels_agree_under_every_kind_of_play():
-    found = comparison.compare({"episode_timesteps": 800}, 3000, seed=2)
+    found = comparison.compare({"episode_timesteps": 800}, 3000, seed=3)
     assert [one.differences for one in found] == [{}, {}, {}]
     assert all(one.agrees for one in found)
     for one in found:

@@ -31,13 +31,16 @@ def played(request):
 
 
 def test_the_group_metrics_follow_from_the_trace(played):
-    _, players, trace, evaluation = played
+    world, players, trace, evaluation = played
     reward, frames = trace["reward"], len(trace["reward"])
     assert trace["frame"].tolist() == list(range(1, frames + 1))
     for name in ("action", "reward", "present", "transfer"):
         assert trace[name].shape == (frames, players)
     assert trace["position"].shape == (frames, players, 2)
-    returns = reward.sum(axis=0)
+    filled = trace["present"].any(axis=0)
+    assert filled.all() != (world == "mars_colony")
+    returns, players = reward.sum(axis=0)[filled], filled.sum()
+    horizon = evaluation.episode_timesteps if world == "survival" else frames
     paid_at = 1 + np.nonzero(reward > 0)[0]
     gini = abs(returns[:, None] - returns).sum() / (2 * players * abs(returns).sum())
     expected = {
@@ -45,8 +48,8 @@ def test_the_group_metrics_follow_from_the_trace(played):
         "net_return": returns.sum(),
         "equality": 1 - gini if returns.any() else None,
         "min_return": returns.min(),
-        "sustainability": paid_at.mean() / frames if len(paid_at) else None,
-        "peace": trace["present"].mean(),
+        "sustainability": paid_at.mean() / horizon if len(paid_at) else None,
+        "peace": trace["present"][:, filled].mean(),
     }
     assert {name: evaluation.metrics[name] for name in expected} == pytest.approx(expected)
 
@@ -108,3 +111,9 @@ def test_a_frozen_player_is_out_of_play_and_stays_on_the_map(world, config):
     assert (position[frozen] >= 0).all() and (position[1:][held] == position[:-1][held]).all()
     peace = normpot.evaluate(world, "random", 1, 0, "lua", **config).metrics["peace"]
     assert peace == pytest.approx(trace["present"].mean())
+
+
+def test_a_commons_that_is_spent_at_once_is_not_sustained():
+    """Its end ends the episode, so as a share of the frames played its rewards would seem late."""
+    found = normpot.evaluate("grid_trust", "sustainable", 1, episode_timesteps=1000).metrics
+    assert found["sustainability"] < found["frames"] / 1000 < 0.1

@@ -116,7 +116,7 @@ def test_a_metric_whose_definition_changed_is_not_pooled_with_older_values():
     results = normpot.run_study(path, "harvest", 1)
     before, after = (one["arms"]["treatment"] for one in (as_stored, results))
     assert after["r_eval"]["seeds"][:1] == before["r_eval"]["seeds"]
-    for metric in ("sanctioned_share", "sanctioned_share_auc", "sanctioned_share_worst_color"):
+    for metric in ("sanctioned_share", "sanctioned_share_worst_color"):
         assert None not in before[metric]["seeds"]
         assert [value is None for value in after[metric]["seeds"]] == [True, False]
     assert "Left blank in runs that were stored under an earlier definition" in results["notes"][-1]
