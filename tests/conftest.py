@@ -1,3 +1,4 @@
+import importlib.metadata
 import os
 import sys
 
@@ -10,10 +11,9 @@ from normpot.core import plugins, registry, runtime
 
 # Tests spend most of their time compiling, which these shorten. `XLA_FLAGS= make test` compiles
 # as users do, and so does `.ci/check-install`.
-QUICK_COMPILATION = (
-    "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1"
-    " --xla_llvm_disable_expensive_passes=true"
-)
+QUICK_COMPILATION = "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
+if importlib.metadata.version("jaxlib").startswith("0.10."):  # Later ones abort at this flag.
+    QUICK_COMPILATION += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", QUICK_COMPILATION)
 runtime.configure()
 runtime.cache_compilations()
