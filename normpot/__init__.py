@@ -24,6 +24,7 @@ from normpot.interop.builders import build, build_jax, build_scenario, load_acto
 from normpot.metrics.events import around
 
 if TYPE_CHECKING:
+    from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory
     from normpot.agents.base import Learner, Run
     from normpot.agents.jax_policy import JaxPolicy
     from normpot.core.registry import WORLDS
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "WORLDS",
+    "Algorithm",
+    "Decision",
     "Effects",
     "Enforcement",
     "InputError",
@@ -46,6 +49,7 @@ __all__ = [
     "Learner",
     "LearnerConfig",
     "Measures",
+    "Memory",
     "Metric",
     "Parameters",
     "Players",
@@ -55,6 +59,7 @@ __all__ = [
     "Run",
     "SettingWarning",
     "Spec",
+    "Trajectory",
     "Transition",
     "View",
     "World",
@@ -78,6 +83,7 @@ __all__ = [
 ]
 # By their modules, which are slow to import or need an extra.
 _ON_FIRST_USE = {
+    **dict.fromkeys(("Algorithm", "Decision", "Memory", "Trajectory"), "agents.algorithm"),
     "Enforcement": "institutions.library",
     "GridTrustAgent": "agents.trust.linear",
     "GridTrustConfig": "agents.trust.config",

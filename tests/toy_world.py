@@ -14,7 +14,7 @@ import numpy as np
 
 import normpot
 from normpot import parameter
-from normpot.agents import ppo_agents
+from normpot.agents import algorithm_agents
 from normpot.core import environment
 from normpot.core.measures import Scorer
 from normpot.core.tallies import EpisodeResult, Tally
@@ -108,7 +108,7 @@ normpot.register("cue")(
         summary="Name the colour that a cue showed.",
         rules=normpot.Rules(CueConfig, jax=normpot.JaxRules(Cue.of)),
         players=normpot.Players(
-            agents={name: _with_journal(agent) for name, agent in ppo_agents.AGENTS.items()}
+            agents={name: _with_journal(agent) for name, agent in algorithm_agents.AGENTS.items()}
         ),
         measures=normpot.Measures(
             metrics={"score": normpot.Metric("The pay.")},

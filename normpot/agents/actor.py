@@ -8,7 +8,8 @@ import dm_env
 import jax
 import numpy as np
 
-from normpot.agents.networks import Memory, Observations
+from normpot.agents.algorithm import Memory
+from normpot.agents.networks import Observations
 from normpot.agents.policy import Policy, action_key
 from normpot.core.errors import InputError
 
@@ -29,13 +30,13 @@ class PolicyActor(acme.Actor):
 
     def observe_first(self, timestep: dm_env.TimeStep) -> None:
         self._policy.check_seats(len(timestep.observation))
-        for name, shape in self._policy.network.inputs:
+        for name, shape in self._policy.algorithm.spec.inputs:
             if name in self._needs and np.shape(timestep.observation[0].get(name, [])) != shape:
                 raise InputError(
                     f"the policy needs the observation {name} with shape {shape}; build the "
                     "scenario with the parameters that it was trained with"
                 )
-        self._memory = self._policy.network.blank_memory(len(timestep.observation))
+        self._memory = self._policy.initial_memory(len(timestep.observation))
         self._episode, self._frame = self._episode + 1, 0
 
     def _seen(self, observation: Sequence[Observations]) -> dict[str, np.ndarray]:

@@ -58,7 +58,7 @@ class JaxPolicy:
         def one(observation: Observations, key: jax.Array) -> jax.Array:
             given = () if self.weights is None else (self.weights,)
             fault = functools.partial(plugins.fault, self.function)
-            with purity.drawing_only_from_keys(self.function, fault):
+            with purity.drawing_only_from_keys(self.function):
                 action = jnp.asarray(self.function(*given, observation, key))
             if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
                 raise fault(

@@ -1,8 +1,7 @@
-"""PPO as an Acme learner, with rollout and update compiled together."""
+"""An `Algorithm` as an Acme learner. On JAX its collection and update are compiled together."""
 
-import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -10,45 +9,35 @@ import jax.numpy as jnp
 import numpy as np
 from acme.utils import counting
 
-from normpot.agents import ppo, rollouts
+from normpot.agents import rollouts
+from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Trajectory, Tree
 from normpot.agents.base import Learner, Run, TrainedPolicy
-from normpot.agents.networks import Network, Weights
 from normpot.agents.policy import Policy, each
-from normpot.core import random_keys
-from normpot.core.agents import PPOConfig
+from normpot.core import plugins, purity, random_keys
 from normpot.core.environment import Environment
 from normpot.core.errors import InputError, warn
 from normpot.core.registry import get_world
 
 _TRAINING = 0x7EA1
 
-Emphasis = Callable[[], Mapping[str, Any]] | None  # See `Players.emphasis`.
-
 
 class Plan(NamedTuple):
     """What the compiled update is specialised to."""
 
-    network: Network
-    world_network: Network  # The same without the inputs and actions that institutions add.
-    config: PPOConfig
+    algorithm: Algorithm
     num_focal: int
     rollout_length: int
-    emphasis: Emphasis
-
-    @property
-    def gains(self) -> dict[str, Any]:
-        return self.network.gains(self.emphasis() if self.emphasis else {})
 
     @property
     def num_networks(self) -> int:
-        return 1 if self.config.shared_weights else self.num_focal
+        return 1 if self.algorithm.settings.shared_weights else self.num_focal
 
 
 class TrainState(NamedTuple):
     """What learning changes, with a leading axis of networks."""
 
-    weights: Weights
-    optimizer_state: Any
+    weights: Tree
+    state: Tree
 
 
 class RunnerState(NamedTuple):
@@ -57,26 +46,18 @@ class RunnerState(NamedTuple):
 
 
 def make_plan(
-    run: Run, shapes: dict[str, tuple[int, ...]], num_actions: int, recurrent: bool
+    kind: type[Algorithm], run: Run, shapes: Mapping[str, tuple[int, ...]], num_actions: int
 ) -> Plan:
     """`shapes` are the observations', with the focal axis first."""
-    config, episode_length, world = (
-        run.settings,
-        run.config.episode_timesteps,
-        get_world(run.recipe.world),
-    )
+    world, episode_length = get_world(run.recipe.world), run.config.episode_timesteps
     inputs = tuple((name, shape[1:]) for name, shape in sorted(shapes.items()))
-    # Rollouts are evened out, so that the last of an episode wastes few frames.
-    length = -(-episode_length // -(-episode_length // config.rollout_length))
-    network = Network(inputs, num_actions, config.hidden_size, recurrent)
     added_inputs, added_actions = world.rules.added_by_institutions(run.config)
-    world_network = dataclasses.replace(
-        network,
-        inputs=tuple(one for one in inputs if one[0] not in added_inputs),
-        num_actions=num_actions - len(added_actions),
+    spec = AlgorithmSpec(
+        inputs, num_actions, tuple(added_inputs), len(added_actions), world.players.emphasis
     )
-    num_focal = next(iter(shapes.values()))[0]
-    return Plan(network, world_network, config, num_focal, length, world.players.emphasis)
+    # Rollouts are evened out, so that the last of an episode wastes few frames.
+    length = -(-episode_length // -(-episode_length // run.settings.rollout_length))
+    return Plan(kind(run.settings, spec), len(run.config.focal_players), length)
 
 
 def keys_for(seed: Any, update: Any) -> jax.Array:
@@ -85,44 +66,48 @@ def keys_for(seed: Any, update: Any) -> jax.Array:
 
 
 def initial_train_state(plan: Plan, key: jax.Array) -> TrainState:
-    """Whatever their institutions, runs of one seed start from the same weights for the world."""
-
     def one(key: jax.Array) -> TrainState:
-        drawn = plan.network.extended(plan.world_network.initial_weights(key), plan.world_network)
-        weights = jax.tree.map(jnp.multiply, drawn, plan.gains)
-        return TrainState(weights, ppo.optimizer(plan.config).init(weights))
+        with purity.drawing_only_from_keys(plan.algorithm.init):
+            made = plan.algorithm.init(key)
+        if not (isinstance(made, tuple) and len(made) == 2 and jax.tree.leaves(made[0])):
+            raise plugins.fault(plan.algorithm.init, "init must return the weights and a state")
+        return TrainState(*jax.tree.map(jnp.asarray, made))
 
     train_state: TrainState = each(one, plan.num_networks)(jax.random.split(key, plan.num_networks))
     return train_state
 
 
 def update_networks(
-    plan: Plan, train_state: TrainState, rollout: ppo.Rollout, progress: jax.Array, key: jax.Array
+    plan: Plan, train_state: TrainState, trajectory: Trajectory, progress: jax.Array, key: jax.Array
 ) -> tuple[TrainState, dict[str, jax.Array]]:
     """Updates each network from its own players' frames. `progress` runs from 0 to 1."""
-    remaining = jnp.maximum(1 - progress, 0)
+    update = plan.algorithm.update
 
-    def one(train_state: TrainState, rollout: ppo.Rollout) -> Any:
-        return ppo.learn(
-            plan.network, plan.config, *train_state, rollout, plan.gains, remaining, key
-        )
+    def one(before: TrainState, trajectory: Trajectory) -> tuple[TrainState, Mapping[str, Any]]:
+        with purity.drawing_only_from_keys(update):
+            made = update(*before, trajectory, progress, key)
+        if not (isinstance(made, tuple) and len(made) == 3 and isinstance(made[2], Mapping)):
+            raise plugins.fault(update, "update must return weights, a state and a dictionary")
+        after = TrainState(*jax.tree.map(jnp.asarray, made[:2]))
+        if jax.tree.map(jnp.shape, after) != jax.tree.map(jnp.shape, before):
+            raise plugins.fault(update, "update must keep the shapes that init gave")
+        return after, jax.tree.map(jnp.asarray, made[2])
 
-    weights, state, parts = each(one, plan.num_networks)(train_state, rollout)
-    frames = rollout.valid.sum()
-    report = jax.tree.map(jnp.mean, parts) | {
-        "reward_per_frame": (rollout.reward * rollout.valid).sum() / frames,
+    train_state, parts = each(one, plan.num_networks)(train_state, trajectory)
+    frames = trajectory.valid.sum()
+    return train_state, jax.tree.map(jnp.mean, dict(parts)) | {
+        "reward_per_frame": (trajectory.reward * trajectory.valid).sum() / frames,
         "frames": frames // plan.num_focal,
     }
-    return TrainState(weights, state), report
 
 
 def _start(plan: Plan, env: Environment, seed: jax.Array) -> RunnerState:
     weights_key, worlds_key = keys_for(seed, 0)
-    count = plan.config.num_worlds
+    count = plan.algorithm.settings.num_worlds
     worlds = rollouts.Worlds(
         jax.vmap(env.reset)(jax.random.split(worlds_key, count)),
         rollouts.first_episode_lengths(env.episode_length, count, plan.rollout_length),
-        rollouts.blank_memory(plan.network, plan.num_networks, count * plan.num_focal),
+        rollouts.blank_memory(plan.algorithm, plan.num_networks, count * plan.num_focal),
     )
     return RunnerState(initial_train_state(plan, weights_key), worlds)
 
@@ -138,22 +123,24 @@ def _update_all(
 ) -> Any:
     def update(env: Environment, seed: jax.Array, state: RunnerState) -> Any:
         collect_key, learn_key = keys_for(seed, number)
-        worlds, rollout = rollouts.collect(
+        worlds, trajectory = rollouts.collect(
             env,
-            plan.network,
+            plan.algorithm,
             state.train_state.weights,
             state.worlds,
             plan.rollout_length,
             collect_key,
         )
-        train_state, report = update_networks(plan, state.train_state, rollout, progress, learn_key)
+        train_state, report = update_networks(
+            plan, state.train_state, trajectory, progress, learn_key
+        )
         return RunnerState(train_state, worlds), report
 
     return each(update, len(seeds))(envs, seeds, states)
 
 
 class BaseLearner(Learner):
-    """What PPO shares on both engines: counting, logging and handing out policies."""
+    """What training shares on both engines: counting, logging and handing out policies."""
 
     def __init__(self, plan: Plan, runs: Sequence[Run]) -> None:
         self.plan, self._budget, self._logger = plan, runs[0].steps, runs[0].logger
@@ -167,39 +154,28 @@ class BaseLearner(Learner):
     def _update(self, number: np.uint32, progress: np.float32) -> dict[str, jax.Array]:
         raise NotImplementedError
 
-    def _weights(self, run: int) -> Weights:
+    def _weights(self, run: int) -> Tree:
         raise NotImplementedError
 
-    def _set_weights(self, run: int, weights: Weights) -> None:
+    def _set_weights(self, run: int, weights: Tree) -> None:
         raise NotImplementedError
 
     def start_from(self, policy: Any, place: int = 0) -> None:
         """The optimiser and the schedules start afresh. One network may become one for each."""
-        policy, ours = getattr(policy, "unbraked", policy), self.plan.network
-        if not (
-            isinstance(policy, Policy)
-            and set(policy.network.inputs) <= set(ours.inputs)
-            and self.plan.world_network.num_actions
-            <= policy.network.num_actions
-            <= ours.num_actions
-            and (policy.network.hidden_size, policy.network.recurrent)
-            == (ours.hidden_size, ours.recurrent)
-        ):
-            raise InputError("its network has another kind, size, view or number of actions")
-        count = self.plan.num_networks
+        policy, count = getattr(policy, "unbraked", policy), self.plan.num_networks
+        if not isinstance(policy, Policy):
+            raise InputError("it was trained by another kind of learner")
         if count == 1 < min(policy.num_networks, self.plan.num_focal):
             raise InputError("it has a network for each player; set shared_weights=false")
         chosen = np.arange(count) % policy.num_networks
-        theirs = {name: stack[chosen] for name, stack in policy.weights.items()}
-        extended = functools.partial(ours.extended, smaller=policy.network)
-        self._set_weights(place, jax.vmap(extended)(theirs))
+        theirs = jax.tree.map(lambda stack: stack[chosen], policy.weights)
+        continued = functools.partial(self.plan.algorithm.continued, trained=policy.algorithm)
+        self._set_weights(place, jax.vmap(continued)(theirs))
 
     def step(self) -> None:
         """Collects one rollout and learns from it. A batch of runs logs its means."""
         if self.steps >= self._budget:
-            warn(
-                ["The budget is spent and the learning rate is 0, so further steps learn nothing."]
-            )
+            warn(["The budget is spent, and a learning rate that falls with it, as PPO's, is 0."])
         report = self._update(np.uint32(self.updates + 1), np.float32(self.steps / self._budget))
         means = {name: float(np.mean(value)) for name, value in jax.device_get(report).items()}
         frames = round(means.pop("frames"))
@@ -212,27 +188,28 @@ class BaseLearner(Learner):
 
     def policy(self, run: int = 0) -> Any:
         heeds = {
-            name: np.bool_(name not in self._withheld[run]) for name, _ in self.plan.network.inputs
+            name: np.bool_(name not in self._withheld[run])
+            for name, _ in self.plan.algorithm.spec.inputs
         }
         weights = jax.tree.map(np.array, self._weights(run))
         # Such a policy would never act, and pass for one that chose not to.
-        if not all(np.isfinite(array).all() for array in weights.values()):
+        if not all(np.isfinite(array).all() for array in jax.tree.leaves(weights)):
             raise InputError("training diverged; lower learning_rate or the rewards")
-        return Policy(self.plan.network, weights, heeds)
+        return Policy(self.plan.algorithm, weights, heeds)
 
 
-class PPOLearner(BaseLearner):
+class JaxLearner(BaseLearner):
     """Trains one run, or a batch of runs whose envs have the same shapes and episode length.
 
-    A step is one frame of one world. The learning rate falls to zero over the runs' budget.
+    A step is one frame of one world.
     """
 
-    def __init__(self, runs: Sequence[Run], recurrent: bool = False) -> None:
+    def __init__(self, kind: type[Algorithm], runs: Sequence[Run]) -> None:
         envs = [run.environment() for run in runs]
         env = envs[0]
         seen = jax.eval_shape(lambda key: env.observe(env.reset(key)), random_keys.of(0, 0))
         shapes = {name: value.shape for name, value in seen.items()}
-        plan = make_plan(runs[0], shapes, env.num_actions, recurrent)
+        plan = make_plan(kind, runs[0], shapes, env.num_actions)
         super().__init__(plan, runs)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *envs)
         self.envs = jax.device_put(stacked)
@@ -245,16 +222,12 @@ class PPOLearner(BaseLearner):
         )
         return dict(report)
 
-    def _weights(self, run: int) -> Weights:
-        return {
-            name: np.asarray(stack)[run] for name, stack in self.states.train_state.weights.items()
-        }
+    def _weights(self, run: int) -> Tree:
+        return jax.tree.map(lambda stack: np.asarray(stack)[run], self.states.train_state.weights)
 
-    def _set_weights(self, run: int, weights: Weights) -> None:
+    def _set_weights(self, run: int, weights: Tree) -> None:
         train_state = self.states.train_state
-        stacks = {
-            name: stack.at[run].set(weights[name]) for name, stack in train_state.weights.items()
-        }
+        stacks = jax.tree.map(lambda old, new: old.at[run].set(new), train_state.weights, weights)
         self.states = self.states._replace(train_state=train_state._replace(weights=stacks))
 
     def save(self) -> dict[str, Any]:

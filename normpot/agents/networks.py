@@ -3,11 +3,13 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from normpot.agents.algorithm import Inputs, Memory
 
 Weights = dict[str, jax.Array]
 Observations = Mapping[str, Any]
@@ -20,18 +22,9 @@ _PATCH_FEATURES = 16
 _REWARD_SCALE = 0.2
 
 
-class Memory(NamedTuple):
-    """What a player carries from frame to frame. A feed-forward network ignores it."""
-
-    hidden: jax.Array  # [B, H]
-    action: jax.Array  # [B] Its last action, or -1.
-    reward: jax.Array  # [B] Its last reward.
-
-
-@jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class Network:
-    inputs: tuple[tuple[str, tuple[int, ...]], ...]  # Each observation's name and shape.
+    inputs: Inputs
     num_actions: int
     hidden_size: int
     recurrent: bool

@@ -1,4 +1,4 @@
-"""A network with its weights, acting for the focal players."""
+"""An algorithm with its weights, acting for the focal players."""
 
 import dataclasses
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -8,8 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents.networks import OFFSETS, Memory, Network, Observations, Weights, allowed
-from normpot.core import random_keys
+from normpot.agents.algorithm import Algorithm, Decision, Memory, Tree
+from normpot.agents.networks import OFFSETS, Observations, allowed
+from normpot.core import plugins, purity, random_keys
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
 
@@ -38,6 +39,36 @@ def sample(logits: jax.Array, uniform: jax.Array, masked: bool = False) -> jax.A
     return action
 
 
+def log_probability(logits: jax.Array, action: jax.Array) -> jax.Array:
+    return (jax.nn.log_softmax(logits) * jax.nn.one_hot(action, logits.shape[-1])).sum(axis=-1)
+
+
+def decide(algorithm: Algorithm, weights: Tree, memory: Memory, seen: Observations) -> Decision:
+    """Calls `act` for each network. Every argument and result has a leading axis of networks."""
+
+    def checked(weights: Tree, memory: Memory, seen: Observations) -> Decision:
+        with purity.drawing_only_from_keys(algorithm.act):
+            decision = algorithm.act(weights, memory, seen)
+        shape = len(memory.action), algorithm.spec.num_actions
+        if not isinstance(decision, Decision):
+            raise plugins.fault(algorithm.act, "act must return a normpot.Decision")
+        if jnp.shape(decision.logits) != shape:
+            found = f"the logits have shape {jnp.shape(decision.logits)}, but need {shape}"
+            raise plugins.fault(algorithm.act, f"{found}: players by actions")
+        return decision
+
+    decisions: Decision = each(checked, len(memory.action))(weights, memory, seen)
+    return decisions
+
+
+def _by_name(weights: Tree) -> dict[str, Any]:
+    leaves = jax.tree.leaves_with_path(weights)
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="/") or "weights": leaf
+        for path, leaf in leaves
+    }
+
+
 def action_key(seed: Any, episode: Any, frame: Any) -> jax.Array:
     """The key for one frame's actions in evaluation."""
     key = random_keys.of(seed, episode)
@@ -47,21 +78,21 @@ def action_key(seed: Any, episode: Any, frame: Any) -> jax.Array:
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Policy:
-    network: Network
-    weights: Weights  # With a leading axis: one network for all players, or one for each.
+    algorithm: Algorithm
+    weights: Tree  # With a leading axis: one network for all players, or one for each.
     # The inputs that were all zero in training stay so, even where the world offers them.
     heeds: dict[str, Any]
 
     @property
     def num_networks(self) -> int:
-        return len(self.weights["head"])
+        return len(jax.tree.leaves(self.weights)[0])
 
     num_seats = num_networks
 
     @property
     def observations(self) -> tuple[str, ...]:
         """The observations that it needs."""
-        return tuple(name for name, _ in self.network.inputs if self.heeds[name])
+        return tuple(name for name, _ in self.algorithm.spec.inputs if self.heeds[name])
 
     def check_fits(self, config: WorldConfig) -> None:
         self.check_seats(len(config.focal_players))
@@ -71,7 +102,7 @@ class Policy:
         if self.num_networks == 1:
             return self
         chosen = np.array(numbers) % self.num_networks
-        weights = {name: stack[chosen] for name, stack in self.weights.items()}
+        weights = jax.tree.map(lambda stack: stack[chosen], self.weights)
         return dataclasses.replace(self, weights=weights)
 
     def without(self, withheld: Collection[str]) -> Self:
@@ -92,24 +123,23 @@ class Policy:
         return PolicyActor(self, seed)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return dataclasses.asdict(self.network) | {"observations": self.observations}, self.weights
+        return self.algorithm.stored() | {"observations": self.observations}, _by_name(self.weights)
 
     @classmethod
-    def restored(cls, notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
-        inputs = tuple((name, tuple(shape)) for name, shape in notes["inputs"])
-        network = Network(inputs, notes["num_actions"], notes["hidden_size"], notes["recurrent"])
-        weights = {name: arrays[name] for name in network.shapes()}
-        for name, shape in network.shapes().items():
-            if (
-                weights[name].shape != (len(weights["head"]), *shape)
-                or not np.isfinite(weights[name]).all()
-            ):
+    def restored(
+        cls, kind: type[Algorithm], notes: Mapping[str, Any], arrays: Mapping[str, Any]
+    ) -> Self:
+        algorithm = kind.restored(notes)
+        shapes = algorithm.weight_shapes()
+        stacks = [arrays[name] for name in _by_name(shapes)]
+        for (name, like), stack in zip(_by_name(shapes).items(), stacks, strict=True):
+            if stack.shape != (len(stacks[0]), *like.shape) or not np.isfinite(stack).all():
                 raise ValueError(f"the weights {name!r} are malformed")
-        heeds = {name: np.bool_(name in notes["observations"]) for name, _ in inputs}
-        return cls(network, weights, heeds)
+        heeds = {name: np.bool_(name in notes["observations"]) for name, _ in algorithm.spec.inputs}
+        return cls(algorithm, jax.tree.unflatten(jax.tree.structure(shapes), stacks), heeds)
 
     def initial_memory(self, count: int) -> Memory:
-        return self.network.blank_memory(count)
+        return self.algorithm.initial_memory(count)
 
     def remember(self, memory: Memory, reward: jax.Array) -> Memory:
         return memory._replace(reward=reward)
@@ -119,13 +149,14 @@ class Policy:
         count, groups = len(memory.action), self.num_networks
         inputs = {
             name: seen[name] * self.heeds[name] if name in seen else jnp.zeros((count, *shape))
-            for name, shape in self.network.inputs
+            for name, shape in self.algorithm.spec.inputs
         }
         if masked := OFFSETS in seen:
             inputs[OFFSETS] = seen[OFFSETS]
         grouped = jax.tree.map(
             lambda leaf: leaf.reshape(groups, count // groups, *leaf.shape[1:]), (memory, inputs)
         )
-        logits, _, hidden = each(self.network.step, groups)(self.weights, *grouped)
+        logits, _, hidden = decide(self.algorithm, self.weights, *grouped)
         actions = sample(logits.reshape(count, -1), jax.random.uniform(key, (count,)), masked)
-        return actions, Memory(hidden.reshape(memory.hidden.shape), actions, memory.reward)
+        hidden = jax.tree.map(lambda new, old: new.reshape(old.shape), hidden, memory.hidden)
+        return actions, Memory(hidden, actions, memory.reward)

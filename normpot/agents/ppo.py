@@ -3,15 +3,19 @@
 Shapes: T frames, B players (one or more from each world).
 """
 
+import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import optax
 
-from normpot.agents.networks import OFFSETS, Memory, Network, Observations, Weights, allowed
+from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory
+from normpot.agents.networks import OFFSETS, Network, Observations, Weights, allowed
+from normpot.agents.policy import log_probability
 from normpot.core.agents import PPOConfig
+from normpot.core.errors import InputError
 
 
 class Rollout(NamedTuple):
@@ -25,10 +29,6 @@ class Rollout(NamedTuple):
     valid: jax.Array  # [T, B]
     value: jax.Array  # [T + 1, B]
     acted: jax.Array | None = None  # [T, B] False while removed. None if nobody ever is.
-
-
-def log_probability(logits: jax.Array, action: jax.Array) -> jax.Array:
-    return (jax.nn.log_softmax(logits) * jax.nn.one_hot(action, logits.shape[-1])).sum(axis=-1)
 
 
 def advantages(
@@ -128,3 +128,94 @@ def learn(
     batches = orders.reshape(-1, count // config.minibatches)
     (weights, state), parts = jax.lax.scan(gradient_step, (weights, optimizer_state), batches)
     return weights, state, jax.tree.map(jnp.mean, parts)
+
+
+class PPO(Algorithm):
+    """Its extras are the values."""
+
+    Settings = PPOConfig
+    settings: PPOConfig
+    recurrent: ClassVar[bool] = False
+
+    @property
+    def network(self) -> Network:
+        spec = self.spec
+        return Network(spec.inputs, spec.num_actions, self.settings.hidden_size, self.recurrent)
+
+    @property
+    def _gains(self) -> dict[str, Any]:
+        return self.network.gains(self.spec.input_scale() if self.spec.input_scale else {})
+
+    def init(self, key: jax.Array) -> tuple[Weights, Any]:
+        """Runs of one seed start with the same weights for the world, under any institutions."""
+        spec = self.spec
+        for_the_world = dataclasses.replace(
+            self.network,
+            inputs=tuple(one for one in spec.inputs if one[0] not in spec.added_inputs),
+            num_actions=spec.num_actions - spec.added_actions,
+        )
+        drawn = self.network.extended(for_the_world.initial_weights(key), for_the_world)
+        weights = jax.tree.map(jnp.multiply, drawn, self._gains)
+        return weights, optimizer(self.settings).init(weights)
+
+    def initial_hidden(self, count: int) -> jax.Array:
+        return jnp.asarray(self.network.blank_memory(count).hidden)
+
+    def act(self, weights: Weights, memory: Memory, observation: Observations) -> Decision:
+        return Decision(*self.network.step(weights, memory, observation))
+
+    def update(
+        self,
+        weights: Weights,
+        state: Any,
+        trajectory: Trajectory,
+        progress: jax.Array,
+        key: jax.Array,
+    ) -> tuple[Weights, Any, dict[str, jax.Array]]:
+        rollout, remaining = as_rollout(trajectory), jnp.maximum(1 - progress, 0)
+        return learn(
+            self.network, self.settings, weights, state, rollout, self._gains, remaining, key
+        )
+
+    def continued(self, weights: Weights, trained: Algorithm) -> Weights:
+        ours, fewest = self.network, self.spec.num_actions - self.spec.added_actions
+        if not (
+            isinstance(trained, PPO)
+            and set(trained.spec.inputs) <= set(ours.inputs)
+            and fewest <= trained.spec.num_actions <= ours.num_actions
+            and (trained.settings.hidden_size, trained.recurrent)
+            == (ours.hidden_size, self.recurrent)
+        ):
+            raise InputError("its network has another kind, size, view or number of actions")
+        return ours.extended(weights, trained.network)
+
+    def weight_shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
+        shapes = self.network.shapes().items()
+        return {name: jax.ShapeDtypeStruct(shape, jnp.float32) for name, shape in shapes}
+
+    def stored(self) -> dict[str, Any]:
+        return dataclasses.asdict(self.network)
+
+    @classmethod
+    def restored(cls, notes: Mapping[str, Any]) -> Self:
+        return super().restored({**notes, "settings": {"hidden_size": notes["hidden_size"]}})
+
+
+class RecurrentPPO(PPO):
+    recurrent = True
+
+
+def as_rollout(trajectory: Trajectory) -> Rollout:
+    """Flat observations are faster to pick minibatches from."""
+    shape, values = trajectory.action.shape, trajectory.extras
+    return Rollout(
+        memory=trajectory.memory,
+        seen={name: one.reshape(*shape, -1) for name, one in trajectory.observation.items()},
+        action=trajectory.action,
+        log_probability=trajectory.log_probability,
+        reward=trajectory.reward,
+        valid=trajectory.valid,
+        # A world that is stepped past its end may return anything.
+        value=jnp.where(trajectory.terminated | ~jnp.isfinite(values), 0, values),
+        acted=trajectory.acted,
+    )

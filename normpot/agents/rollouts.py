@@ -1,4 +1,4 @@
-"""Collects rollouts from worlds that are pure JAX functions, without leaving the device.
+"""Collects an algorithm's trajectories from worlds on JAX, without leaving the device.
 
 Shapes: W worlds, F focal players in each, G networks (1 or F), and B = W F / G players for each.
 """
@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from normpot.agents import ppo
-from normpot.agents.networks import OFFSETS, Memory, Network, Observations, Weights
-from normpot.agents.policy import each, sample
+from normpot.agents.algorithm import Algorithm, Memory, Trajectory, Tree
+from normpot.agents.networks import OFFSETS, Observations
+from normpot.agents.policy import decide, log_probability, sample
 from normpot.core.environment import Environment
 
 
@@ -40,8 +40,8 @@ def for_players(per_world: jax.Array, memory: Memory) -> jax.Array:
     return jnp.broadcast_to(jnp.repeat(per_world, count // len(per_world)), (groups, count))
 
 
-def blank_memory(network: Network, groups: int, players: int) -> Memory:
-    blank = network.blank_memory(players // groups)
+def blank_memory(algorithm: Algorithm, groups: int, players: int) -> Memory:
+    blank = algorithm.initial_memory(players // groups)
     memory: Memory = jax.tree.map(lambda leaf: jnp.stack([leaf] * groups), blank)
     return memory
 
@@ -53,9 +53,9 @@ def _where(chosen: jax.Array, new: Any, old: Any) -> Any:
     return jax.tree.map(pick, new, old)
 
 
-def forget(network: Network, memory: Memory, restarted: jax.Array) -> Memory:
+def forget(algorithm: Algorithm, memory: Memory, restarted: jax.Array) -> Memory:
     """Clears the memory of the players in the `restarted` worlds (bool[W])."""
-    blank = blank_memory(network, len(memory.action), memory.action.size)
+    blank = blank_memory(algorithm, len(memory.action), memory.action.size)
     cleared: Memory = _where(for_players(restarted, memory), blank, memory)
     return cleared
 
@@ -68,29 +68,29 @@ def first_episode_lengths(episode_length: Any, num_worlds: int, rollout_length: 
 
 
 def choose(
-    network: Network, weights: Weights, memory: Memory, seen: Observations, uniform: jax.Array
-) -> tuple[Memory, jax.Array, jax.Array]:
-    """Returns the memory with the actions in it, their log probabilities and the values."""
-    logits, value, hidden = each(network.step, len(uniform))(weights, memory, seen)
+    algorithm: Algorithm, weights: Tree, memory: Memory, seen: Observations, uniform: jax.Array
+) -> tuple[Memory, jax.Array, Tree]:
+    """Returns the memory with the actions in it, their log probabilities and the extras."""
+    logits, extras, hidden = decide(algorithm, weights, memory, seen)
     action = sample(logits, uniform, OFFSETS in seen)
-    return Memory(hidden, action, memory.reward), ppo.log_probability(logits, action), value
+    return Memory(hidden, action, memory.reward), log_probability(logits, action), extras
 
 
 def collect(
     env: Environment,
-    network: Network,
-    weights: Weights,
+    algorithm: Algorithm,
+    weights: Tree,
     worlds: Worlds,
     length: int,
     key: jax.Array,
-) -> tuple[Worlds, ppo.Rollout]:
+) -> tuple[Worlds, Trajectory]:
     """Restarts the worlds whose episodes are over, then plays `length` frames in all."""
     (groups, players), count = worlds.memory.action.shape, len(worlds.frames_left)
     restart_key, action_key = jax.random.split(key)
     over = worlds.frames_left <= 0
     states = _where(over, jax.vmap(env.reset)(jax.random.split(restart_key, count)), worlds.states)
     frames_left = jnp.where(over, env.episode_length, worlds.frames_left)
-    first_memory = forget(network, worlds.memory, over)
+    first_memory = forget(algorithm, worlds.memory, over)
 
     def observe(states: Any) -> Any:
         return to_networks(jax.vmap(env.observe)(states), groups)
@@ -111,47 +111,57 @@ def collect(
     def one_frame(carry: tuple[Any, Memory], uniform: jax.Array) -> Any:
         states, memory = carry
         seen = observe(states)
-        memory, log_probability, value = choose(network, weights, memory, seen, uniform)
+        memory, chance, extras = choose(algorithm, weights, memory, seen, uniform)
         states, (reward, acted, terminated, ended) = jax.vmap(step)(
             states, to_worlds(memory.action, count)
         )
         memory = memory._replace(reward=to_networks(reward, groups))
         flat = jax.tree.map(lambda leaf: leaf.reshape(groups, players, -1), seen)
-        frame = (
-            flat,
-            memory.action,
-            log_probability,
-            memory.reward,
-            value,
-            to_networks(acted, groups),
-        )
+        frame = flat, memory.action, chance, memory.reward, extras, to_networks(acted, groups)
         return (states, memory), (frame, terminated, ended)
 
     uniforms = jax.random.uniform(action_key, (length, groups, players))
     (states, memory), (frames, terminated, ended) = jax.lax.scan(
         one_frame, (states, first_memory), uniforms
     )
-    seen, action, log_probability, reward, values, acted = jax.tree.map(
+    flat, action, chance, reward, extras, acted = jax.tree.map(
         lambda leaf: leaf.swapaxes(0, 1), frames
     )
-    _, last_value, _ = each(network.step, groups)(weights, memory, observe(states))
+    last = observe(states)
     valid = jnp.arange(length)[:, None] < for_players(frames_left, memory)[:, None]
-    values = jnp.concatenate([values, last_value[:, None]], axis=1)
-    rollout = ppo.Rollout(first_memory, seen, action, log_probability, reward, valid, values, acted)
+    trajectory = Trajectory(
+        memory=first_memory,
+        observation={
+            name: flat[name].reshape(*valid.shape, *last[name].shape[2:]) for name in last
+        },
+        action=action,
+        log_probability=chance,
+        reward=reward,
+        valid=valid,
+        acted=jnp.ones_like(valid) if acted is None else acted,
+        terminated=jnp.zeros((groups, length + 1, players), bool),
+        extras=appended(extras, decide(algorithm, weights, memory, last).extras),
+        last_observation=last,
+    )
     if ended is None:
-        return Worlds(states, frames_left - length, memory), rollout
+        return Worlds(states, frames_left - length, memory), trajectory
     frames_left = jnp.where(ended.any(axis=0), 0, frames_left - length)
-    return Worlds(states, frames_left, memory), cut_at_ends(rollout, terminated, ended)
+    return Worlds(states, frames_left, memory), cut_at_ends(trajectory, terminated, ended)
 
 
-def cut_at_ends(rollout: ppo.Rollout, terminated: jax.Array, ended: jax.Array) -> ppo.Rollout:
+def appended(frames: Tree, last: Tree) -> Tree:
+    """Adds [G, B, ...] to the end of [G, T, B, ...]."""
+    return jax.tree.map(lambda some, one: jnp.concatenate([some, one[:, None]], 1), frames, last)
+
+
+def cut_at_ends(trajectory: Trajectory, terminated: jax.Array, ended: jax.Array) -> Trajectory:
     """Drops the frames after an early end. Nothing more is earned after termination.
 
     Args:
       terminated: bool[T, W, F] after each frame.
       ended: bool[T, W], by the termination of all players or by truncation.
     """
-    groups = len(rollout.valid)
+    groups = len(trajectory.valid)
 
     def so_far(flags: jax.Array) -> jax.Array:
         """Returns bool[G, T + 1, B]: whether it had happened before each state."""
@@ -159,17 +169,22 @@ def cut_at_ends(rollout: ppo.Rollout, terminated: jax.Array, ended: jax.Array) -
         return jnp.asarray(jax.vmap(lambda frame: to_networks(frame, groups), out_axes=1)(happened))
 
     over = so_far(jnp.broadcast_to(ended[..., None], terminated.shape))
-    valid = rollout.valid & ~over[:, :-1]
+    valid = trajectory.valid & ~over[:, :-1]
 
-    def without_nan(values: jax.Array) -> jax.Array:
+    def without_nan(kept: jax.Array, values: Tree) -> Tree:
         """A world that is stepped past its end may return anything."""
-        is_float = jnp.issubdtype(values.dtype, jnp.floating)
-        return jnp.where(valid[..., None], values, 0) if is_float else values
 
-    return rollout._replace(
-        seen=jax.tree.map(without_nan, rollout.seen),
-        log_probability=jnp.where(valid, rollout.log_probability, 0),
-        reward=jnp.where(valid & ~so_far(terminated)[:, :-1], rollout.reward, 0),
+        def cleaned(leaf: jax.Array) -> jax.Array:
+            is_float = jnp.issubdtype(leaf.dtype, jnp.floating)
+            return jnp.asarray(_where(kept, leaf, jnp.zeros_like(leaf))) if is_float else leaf
+
+        return jax.tree.map(cleaned, values)
+
+    return trajectory._replace(
+        observation=without_nan(valid, trajectory.observation),
+        log_probability=jnp.where(valid, trajectory.log_probability, 0),
+        reward=jnp.where(valid & ~so_far(terminated)[:, :-1], trajectory.reward, 0),
         valid=valid,
-        value=jnp.where(so_far(terminated) | ~jnp.isfinite(rollout.value), 0, rollout.value),
+        terminated=so_far(terminated),
+        last_observation=without_nan(valid[:, -1], trajectory.last_observation),
     )

@@ -85,11 +85,11 @@ def jax_world(view: str, worlds: int, world: str = WORLD, recycle: bool = False)
     return work
 
 
-def _learner(runs: int = 1, **settings: Any) -> learner.PPOLearner:
+def _learner(runs: int = 1, **settings: Any) -> learner.JaxLearner:
     values = {"resample_permitted_color": True, "enable_treatment_condition": True, "steps": 10**9}
     recipe = Cell.of("", normpot.WORLDS[WORLD], values | settings).recipe
     made = training.make_learner([(recipe, seed) for seed in range(runs)])
-    assert isinstance(made, learner.PPOLearner)
+    assert isinstance(made, learner.JaxLearner)
     return made
 
 
@@ -128,11 +128,14 @@ def ppo_halves() -> tuple[Work, Work]:
     task, (train_state, worlds) = jax.tree.map(lambda leaf: leaf[0], (made.envs, made.states))
     collect = jax.jit(rollouts.collect, static_argnums=4)
     update_networks = jax.jit(learner.update_networks, static_argnums=0)
-    size, rollout = plan.rollout_length * plan.config.num_worlds, None
+    size: int = plan.rollout_length * plan.algorithm.settings.num_worlds
+    rollout = None
 
     def collecting() -> int:
         nonlocal worlds, rollout
-        played = collect(task, plan.network, train_state.weights, worlds, plan.rollout_length, key)
+        played = collect(
+            task, plan.algorithm, train_state.weights, worlds, plan.rollout_length, key
+        )
         worlds, rollout = jax.block_until_ready(played)
         return size
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from normpot.cli import evaluate, options
 from normpot.core import files, runtime
-from normpot.core.agents import PPOConfig
 from normpot.core.errors import InputError
 from normpot.core.recipes import Recipe
 from normpot.core.registry import get_world
@@ -61,7 +60,7 @@ def _agent_in_progress(folder: pathlib.Path, world: World) -> str | None:
 
 def _idle_workers(workers: int | None, recipe: Recipe) -> list[str]:
     on_lua = recipe.engine == "lua"
-    if (workers or 1) == 1 or (on_lua and isinstance(recipe.learner, PPOConfig)):
+    if (workers or 1) == 1 or (on_lua and recipe.agent_record.is_algorithm):
         return []
     reason = f"for {recipe.agent}, which trains in one process" if on_lua else "on the jax engine"
     return [f"--workers does nothing {reason}."]

@@ -43,10 +43,41 @@ class LearnerConfig(Parameters):
         """Names each period that the user set and that outlasts the episode."""
         return []
 
+    def check_continues(self, before: Self, several_players: bool) -> None:
+        """Raises `InputError` if weights that were trained with `before` cannot be this one's."""
+
 
 @dataclasses.dataclass(frozen=True)
-class PPOConfig(LearnerConfig):
+class AlgorithmConfig(LearnerConfig):
+    """The settings that every `Algorithm` has, since the collector reads them."""
+
+    IDLE: ClassVar[Sequence[Idle[Any, Training]]] = (
+        Idle(
+            ("shared_weights",),
+            "with one focal player",
+            lambda _, training: len(training.world.focal_players) == 1,
+        ),
+    )
+
+    num_worlds: int = parameter(64, "Worlds stepped side by side.", 1, 65_536)
+    rollout_length: int = parameter(20, "Frames from each world in one update.", 1, 10_000)
+    shared_weights: bool = parameter(True, "One network for all focal players, or one each.")
+
+    def overlong(self, training: Training) -> list[str]:
+        frames = training.world.episode_timesteps
+        if "rollout_length" in training.given and self.rollout_length > frames:
+            return [f"rollout_length outlasts the episode, so it is cut to {frames:,} frames."]
+        return []
+
+    def check_continues(self, before: Self, several_players: bool) -> None:
+        if several_players and self.shared_weights and not before.shared_weights:
+            raise InputError("it has a network each; keep shared_weights false")
+
+
+@dataclasses.dataclass(frozen=True)
+class PPOConfig(AlgorithmConfig):
     IDLE = (
+        *AlgorithmConfig.IDLE,
         Idle(
             (
                 *("epochs", "minibatches", "discount", "gae_lambda", "clip_epsilon"),
@@ -66,15 +97,8 @@ class PPOConfig(LearnerConfig):
             "while epochs and minibatches are 1, since the only step starts from a ratio of 1",
             lambda config, _: config.epochs == config.minibatches == 1 and config.clip_epsilon,
         ),
-        Idle(
-            ("shared_weights",),
-            "with one focal player",
-            lambda _, training: len(training.world.focal_players) == 1,
-        ),
     )
 
-    num_worlds: int = parameter(64, "Worlds stepped side by side.", 1, 65_536)
-    rollout_length: int = parameter(20, "Frames from each world in one update.", 1, 10_000)
     epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
     minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
     learning_rate: float = parameter(4e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
@@ -88,7 +112,6 @@ class PPOConfig(LearnerConfig):
     value_cost: float = parameter(0.25, "Weight of the value loss.", 0, 100)
     max_gradient_norm: float = parameter(0.5, "Gradients are scaled down to this.", 1e-6, 1e6)
     hidden_size: int = parameter(64, "Units in each hidden layer.", 1, 4096)
-    shared_weights: bool = parameter(True, "One network for all focal players, or one each.")
 
     def check_together(self) -> None:
         if self.num_worlds % self.minibatches:
@@ -96,11 +119,10 @@ class PPOConfig(LearnerConfig):
                 f"minibatches ({self.minibatches}) must divide num_worlds ({self.num_worlds})"
             )
 
-    def overlong(self, training: Training) -> list[str]:
-        frames = training.world.episode_timesteps
-        if "rollout_length" in training.given and self.rollout_length > frames:
-            return [f"rollout_length outlasts the episode, so it is cut to {frames:,} frames."]
-        return []
+    def check_continues(self, before: Self, several_players: bool) -> None:
+        if before.hidden_size != self.hidden_size:
+            raise InputError(f"keep hidden_size at {before.hidden_size}")
+        super().check_continues(before, several_players)
 
 
 class Agent(NamedTuple):
@@ -125,6 +147,7 @@ class Agent(NamedTuple):
     progress: Callable[[Any, int, pathlib.Path], Any] | None = None
     defaults_on_lua: Mapping[str, Any] = {}  # Where they differ again, if it trains there.
     continues: bool = True  # Its learner can `start_from` a trained policy.
+    is_algorithm: bool = False  # It is an `Algorithm`, and its `config` an `AlgorithmConfig`.
 
     @property
     def view(self) -> str:

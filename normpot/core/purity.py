@@ -42,8 +42,13 @@ def _states(generators: list[np.random.Generator | np.random.RandomState]) -> li
 
 
 @contextlib.contextmanager
-def drawing_only_from_keys(code: object, fault: Callable[[str], Exception]) -> Iterator[None]:
-    """Raises `fault(FROZEN_DRAW)` if another generator is used while `code` is traced inside it."""
+def drawing_only_from_keys(
+    code: object, fault: Callable[[str], Exception] | None = None
+) -> Iterator[None]:
+    """Raises if another generator is used while `code` is traced inside it.
+
+    `fault` makes the error of its message. The default points at the line of `code`.
+    """
     if getattr(code, "__module__", "").startswith("normpot.") and not plugins.LOADED:
         yield
         return
@@ -68,4 +73,4 @@ def drawing_only_from_keys(code: object, fault: Callable[[str], Exception]) -> I
         if can_watch:
             sys.setprofile(None)
     if drew or _states(generators) != before:
-        raise fault(FROZEN_DRAW)
+        raise fault(FROZEN_DRAW) if fault else plugins.fault(code, FROZEN_DRAW)

@@ -62,7 +62,7 @@ def check_offered(env: Environment, policy: Policy) -> None:
             f"the policy needs {missing[0]}, but JAX offers only {', '.join(offered)} here; "
             "use the lua engine if it has that"
         )
-    for name, shape in policy.network.inputs if hasattr(policy, "network") else ():
+    for name, shape in policy.algorithm.spec.inputs if hasattr(policy, "algorithm") else ():
         if name in needs and offered[name].shape[1:] != shape:
             raise InputError(
                 f"the policy needs the observation {name} with shape {shape}; "

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
-from normpot.agents import ppo_agents
+from normpot.agents import algorithm_agents
 from normpot.core import plugins, registry
 from normpot.core.environment import Array, Facts, Trace
 from normpot.core.errors import InputError, brief
@@ -51,7 +51,7 @@ def _record_of(part: Any, name: str) -> registry.Part:
     if isinstance(part, World):
         if problem := part.measures.inconsistency:
             raise InputError(f"the world's measures cannot be reported: {problem}")
-        agents = part.players.agents or ppo_agents.ON_SYMBOLS
+        agents = part.players.agents or algorithm_agents.ON_SYMBOLS
         players = dataclasses.replace(part.players, agents=agents)
         return opened(dataclasses.replace(part, players=players), name)
     if isinstance(part, type) and hasattr(part, "as_agent"):
@@ -61,17 +61,17 @@ def _record_of(part: Any, name: str) -> registry.Part:
     if is_policy or (callable(part) and not isinstance(part, type)):
         return Script(_first_line(getattr(part, "function", part), "A script."), part)
     raise InputError(
-        "normpot.register takes a World, a subclass of Institution, Rule or Learner, or a policy, "
-        f"not {brief(part)}"
+        "normpot.register takes a World, a subclass of Institution, Rule, Algorithm or Learner, "
+        f"or a policy, not {brief(part)}"
     )
 
 
 def register(name: str, *, worlds: Collection[str] | None = None) -> Callable[[_Part], _Part]:
     """Returns a decorator that makes a part known under `name`, wherever normpot's own are.
 
-    The part is a `World` or a Melting Pot config; a subclass of `Institution`, `Rule` or
-    `Learner`; or a scripted policy: a `JaxPolicy`, a function from one player's observation to its
-    action, an Acme actor or a Melting Pot `Policy`.
+    The part is a `World` or a Melting Pot config; a subclass of `Institution`, `Rule`,
+    `Algorithm` or `Learner`; or a scripted policy: a `JaxPolicy`, a function from one player's
+    observation to its action, an Acme actor or a Melting Pot `Policy`.
 
     A learner or a policy is offered in the `worlds` named, or else in all.
     """

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from normpot.core import idle, population
-from normpot.core.agents import PPOConfig, Training
+from normpot.core.agents import Training
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
 from normpot.core.recipes import Recipe
@@ -22,7 +22,7 @@ def _player(recipe: Recipe) -> idle.Player:
 
 def _trained_player(recipe: Recipe) -> idle.Player:
     """A network never reads an observation that was withheld while it trained."""
-    if recipe.policy or not isinstance(recipe.learner, PPOConfig):
+    if recipe.policy or not recipe.agent_record.is_algorithm:
         return _player(recipe)
     offered = get_world(recipe.world).players.observations or ()
     return idle.Player(idle.CHECKPOINT, set(offered) - set(recipe.config.withheld_observations))

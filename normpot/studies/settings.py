@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from normpot.core import governance, population, registry
-from normpot.core.agents import PPOConfig
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.governance import Governance
@@ -128,10 +127,10 @@ def _check_seats(recipe: Recipe, config: WorldConfig) -> None:
     if not seated:
         raise InputError("there is no focal player to evaluate; set ego_index to a seat")
     is_a_part = seated < min(trained, config.num_seats)
-    if not isinstance(recipe.learner, PPOConfig):
+    if not recipe.agent_record.is_algorithm:
         return
     has_state_by_seat = recipe.agent_record.tied_to_seats
-    players = 1 if recipe.learner.shared_weights and not has_state_by_seat else trained
+    players = 1 if recipe.learner.as_dict()["shared_weights"] and not has_state_by_seat else trained
     if chosen := config.seating.networks:
         if max(chosen) >= players or len(chosen) > seated:
             raise InputError(
@@ -175,19 +174,15 @@ def check_start(recipe: Recipe) -> None:
     if not (recipe.start and (before := recipe.start.recipe)):
         return
     old, new = before.learner, recipe.learner
-    is_ppo = isinstance(old, PPOConfig) and isinstance(new, PPOConfig)
+    is_other = recipe.agent_record.is_algorithm and before.agent != recipe.agent
     brake_alone = before.agent_record.tied_to_seats != recipe.agent_record.tied_to_seats
-    if type(old) is not type(new) or (is_ppo and before.agent != recipe.agent and not brake_alone):
+    if type(old) is not type(new) or (is_other and not brake_alone):
         raise InputError(f"continue_from: {recipe.agent} cannot take the weights of {before.agent}")
     withheld = (one.config.withheld_observations for one in (before, recipe))
     if recipe.learns_online and operator.ne(*withheld):
         raise InputError(f"continue_from: {recipe.agent} must keep the observations that it had")
-    if isinstance(old, PPOConfig) and isinstance(new, PPOConfig):
-        if old.hidden_size != new.hidden_size:
-            raise InputError(f"continue_from: keep hidden_size at {old.hidden_size}")
-        several = min(len(one.config.focal_players) for one in (before, recipe)) > 1
-        if several and new.shared_weights and not old.shared_weights:
-            raise InputError("continue_from: it has a network each; keep shared_weights false")
+    with within("continue_from"):
+        new.check_continues(old, min(len(one.config.focal_players) for one in (before, recipe)) > 1)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,7 +14,7 @@ from acme.utils import loggers
 
 import normpot
 from normpot import GridTrustAgent, GridTrustConfig, GridTrustEnv, InputError
-from normpot.agents import checkpoints, networks, training
+from normpot.agents import checkpoints, networks, ppo, training
 from normpot.agents.trust.team import LinearTeam
 from normpot.bench import worlds
 from normpot.studies import cautions, study
@@ -238,11 +238,11 @@ def test_braked_ppo_never_harvests_under_the_brake_and_an_early_end_is_worth_not
     made = recipe(agent="trust_ppo", **SMALL | brittle)
     with contextlib.closing(training.make_learner([(made, 0)])) as learner:
         learner.step()
-        rollout = jax.device_get(learner._collect(jax.random.key(0)))
+        rollout = jax.device_get(jax.vmap(ppo.as_rollout)(learner._collect(jax.random.key(0))))
     braked = (rollout.seen[networks.OFFSETS][..., 5] < 0) & rollout.valid
     assert braked.sum() > 20 and (rollout.action[braked] != 5).all()
     assert (rollout.action[rollout.valid & ~braked] == 5).any()
-    assert "COOLDOWN_TILES" not in dict(learner.plan.network.inputs)
+    assert "COOLDOWN_TILES" not in dict(learner.plan.algorithm.spec.inputs)
     over = ~rollout.valid
     assert over.any() and not rollout.value[:, :-1][over].any()
     assert rollout.value[:, :-1][rollout.valid].all()

@@ -41,7 +41,7 @@ def test_arms_start_from_the_same_network_and_a_sweep_compiles_once():
     sweep = {"arms": ["voted"], "reputation.half_life": [5, 500]}
     cells = study.load(document(arms, sweeps=[sweep])).cells
     plain, *others = (training.make_learner([(cell.recipe, 0)]) for cell in cells.values())
-    assert (plain.plan.network.num_actions, others[0].plan.network.num_actions) == (8, 10)
+    assert [one.plan.algorithm.spec.num_actions for one in (plain, others[0])] == [8, 10]
     wider = others[0].policy().weights
     for name, weights in plain.policy().weights.items():
         shared = np.delete(wider[name], [8, 9], -1) if name.startswith("head") else wider[name]
@@ -79,7 +79,7 @@ def test_an_arm_continues_from_one_with_other_actions_and_observations(agent, tm
     none, gains, loses, _ = (
         checkpoints.load(tmp_path / cell["folders"][0]).policy for cell in results["cells"].values()
     )
-    assert [one.network.num_actions for one in (none, gains, loses)] == [8, 10, 10]
+    assert [one.algorithm.spec.num_actions for one in (none, gains, loses)] == [8, 10, 10]
     jax.tree.map(np.testing.assert_array_equal, gains.weights, loses.weights)
 
 

@@ -80,6 +80,8 @@ def test_the_example_passes(tmp_path):
     load_fishery(tmp_path)
     check_world("fishery")
     check_learner("reinforce", "fishery")
+    normpot.load_plugin(shutil.copy(commands.HERE / "own_loop.py", tmp_path))
+    check_learner("own_loop", "fishery")
 
 
 @pytest.mark.slow
@@ -107,6 +109,10 @@ def test_a_faulty_world_fails(tmp_path, file, old, new, words):
     ],
 )
 def test_a_faulty_learner_fails(tmp_path, old, new, words):
-    load_fishery(tmp_path, "reinforce.py", old, new)
+    load_fishery(tmp_path)
+    source = (commands.HERE / "own_loop.py").read_text()
+    assert old in source
+    (tmp_path / "own_loop.py").write_text(source.replace(old, new))
+    normpot.load_plugin(tmp_path / "own_loop.py")
     with pytest.raises(normpot.InputError, match=words):
-        check_learner("reinforce", "fishery")
+        check_learner("own_loop", "fishery")

@@ -266,11 +266,12 @@ def test_a_plugin_that_is_missing_or_badly_named_gets_one_line(refusal, mine):
     ],
 )
 def test_a_learners_fault_is_named_before_training(tmp_path, refusal, old, new, words):
-    package = shutil.copytree(FISHERY / "fishery", tmp_path / "fishery")
-    source = (package / "reinforce.py").read_text().replace(old, new)
-    (package / "reinforce.py").write_text(source)
-    line = refusal("train", "fishery", "--agent=reinforce", "--plugin=fishery", "--out=out")
-    assert f"reinforce.py:{line_of('def step', source)}: " in line and words in line
+    shutil.copytree(FISHERY / "fishery", tmp_path / "fishery")
+    source = (commands.HERE / "own_loop.py").read_text().replace(old, new)
+    (tmp_path / "own_loop.py").write_text(source)
+    plugged = "--plugin=fishery", "--plugin=own_loop.py"
+    line = refusal("train", "fishery", "--agent=own_loop", *plugged, "--out=out")
+    assert f"own_loop.py:{line_of('def step', source)}: " in line and words in line
     assert not pathlib.Path("out").exists()
 
 

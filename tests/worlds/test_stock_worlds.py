@@ -222,17 +222,18 @@ def test_ppo_values_a_chance_ending_as_a_cut_off_and_learns_no_action_while_remo
         weights, worlds = jax.tree.map(lambda leaf: leaf[0], learner.states)
         collect = jax.jit(rollouts.collect, static_argnums=4)
         rollout = collect(
-            learner.envs, learner.plan.network, weights.weights, worlds, 20, jax.random.key(0)
+            learner.envs, learner.plan.algorithm, weights.weights, worlds, 20, jax.random.key(0)
         )[1]
     weights = jax.tree.map(lambda leaf: leaf[0], learner.policy().weights)
-    batch = jax.tree.map(lambda leaf: np.asarray(leaf)[0], rollout)
+    batch = jax.device_get(ppo.as_rollout(jax.tree.map(lambda leaf: leaf[0], rollout)))
+    network, settings = learner.plan.algorithm.network, learner.plan.algorithm.settings
     assert (batch.valid.sum(axis=0) == 13).all()
     assert np.mean(batch.value[13] != 0) > 0.5
     removed = batch.valid & ~batch.acted
     assert removed.any() and not batch.seen["SYMBOLIC"].reshape(20, 16, -1)[removed].any()
 
     def policy_loss(advantage):
-        parts = ppo.loss(weights, learner.plan.network, learner.plan.config, batch, advantage, 1)[1]
+        parts = ppo.loss(weights, network, settings, batch, advantage, 1)[1]
         return float(parts["policy_loss"]), float(parts["value_loss"])
 
     advantage = np.random.default_rng(0).normal(size=removed.shape)

@@ -12,7 +12,7 @@ from normpot.agents import ppo
 from normpot.agents.brain import goals, summary
 from normpot.agents.brain.config import BrainConfig
 from normpot.agents.networks import OFFSETS, Network, Weights
-from normpot.agents.policy import sample
+from normpot.agents.policy import log_probability, sample
 from normpot.core import random_keys
 from normpot.core.agents import PPOConfig
 from normpot.substrates.survival.vocabulary import SYMBOLS
@@ -43,7 +43,7 @@ def _decide(net: Network, weights: Weights, rows: jax.Array) -> jax.Array:
     seen = {"STATE": states, OFFSETS: offsets}
     logits, value, _ = net.step(weights, net.blank_memory(len(rows)), seen)
     action = sample(logits, uniform[:, 0])
-    return jnp.stack([action, ppo.log_probability(logits, action), value], axis=1)
+    return jnp.stack([action, log_probability(logits, action), value], axis=1)
 
 
 _learn = jax.jit(ppo.learn, static_argnums=(0, 1))

@@ -12,6 +12,7 @@ from normpot.agents.actor import PolicyActor
 from normpot.agents.base import Run
 from normpot.agents.lua_learner import LuaLearner
 from normpot.agents.policy import Policy
+from normpot.agents.ppo import PPO
 from normpot.agents.scenarios import Seen
 from normpot.agents.trust import brake
 from normpot.core.errors import InputError
@@ -90,7 +91,7 @@ class BrakedPolicy:
 
     @classmethod
     def restored(cls, notes: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(Policy.restored(notes, arrays), brake.checked_counters(notes["counters"]))
+        return cls(Policy.restored(PPO, notes, arrays), brake.checked_counters(notes["counters"]))
 
 
 class BrakedLearner(LuaLearner):
@@ -99,7 +100,7 @@ class BrakedLearner(LuaLearner):
     unseen = (_SIGNAL,)
 
     def __init__(self, run: Run) -> None:
-        super().__init__(run)
+        super().__init__(PPO, run)
         self.trust = [brake.Trust() for _ in run.config.focal_players]
 
     def _shown(self, seen: Seen) -> Seen:

@@ -136,7 +136,7 @@ def _check_shapes(env: JaxEnvironment) -> None:
             env.step: (state, jnp.zeros(players, jnp.int32)),
         }
         for method, arguments in calls.items():
-            with purity.drawing_only_from_keys(method, functools.partial(plugins.fault, method)):
+            with purity.drawing_only_from_keys(method):
                 jax.eval_shape(functools.partial(method), *arguments)  # A new function is traced.
 
 

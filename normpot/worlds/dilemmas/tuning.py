@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from normpot.agents import ppo_agents
+from normpot.agents import algorithm_agents
 from normpot.core.agents import Agent
 
 _SHARED = {
@@ -32,7 +32,7 @@ def agents(substrate: str) -> dict[str, Agent]:
             steps=200_000 if agent.pixels else 1_000_000,
             seconds_per_step=agent.seconds_per_step / 2,
         )
-        for name, agent in ppo_agents.AGENTS.items()
+        for name, agent in algorithm_agents.AGENTS.items()
     }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
-from normpot.agents import ppo_agents
+from normpot.agents import algorithm_agents
 from normpot.agents.trust.config import GridTrustConfig, emphasis
 from normpot.core.agents import Agent
 from normpot.core.world import Display, LuaRules, Players, Rules, World
@@ -99,7 +99,7 @@ def _linear(summary: str) -> Agent:
     )
 
 
-_PPO = ppo_agents.AGENTS["ppo"]._replace(
+_PPO = algorithm_agents.AGENTS["ppo"]._replace(
     summary="Independent PPO learners, a network each.",
     # Fewer worlds step faster in Lua, and their frames are dear enough to be used twice.
     defaults={

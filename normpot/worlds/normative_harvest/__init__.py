@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from normpot.agents import ppo_agents
+from normpot.agents import algorithm_agents
 from normpot.core.environment import Environment
 from normpot.core.world import Display, JaxRules, LuaRules, Players, Rules, World
 from normpot.substrates.normative_harvest.config import ADVICE, SCRIPTS, HarvestConfig
@@ -98,7 +98,7 @@ WORLD = World(
     players=Players(
         scripts=SCRIPTS,
         default_script="resident",
-        agents=ppo_agents.AGENTS,
+        agents=algorithm_agents.AGENTS,
         observations=("SYMBOLIC", "READY_TO_SHOOT", "PERMITTED_COLOR"),
         emphasis=_emphasis,
         actor=_actor,

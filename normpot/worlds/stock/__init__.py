@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from normpot.agents import ppo_agents
+from normpot.agents import algorithm_agents
 from normpot.core.world import Display, LuaRules, Players, Rules, World
 from normpot.substrates.stock.config import StockConfig, class_for
 
@@ -25,14 +25,19 @@ _FOR_FOCAL_PLAYERS = (
     *("MY_OFFER", "OFFERS", "VOTING"),
 )
 # Each world is a Lua level, which takes a second to build and some hundred megabytes.
-_ON_PIXELS = ppo_agents.AGENTS["conv_ppo"]._replace(
+_ON_PIXELS = algorithm_agents.AGENTS["conv_ppo"]._replace(
     defaults={"num_worlds": 4, "rollout_length": 50, "learning_rate": 1e-3, "gae_lambda": 0.9},
     steps=100_000,
     batch_learner=None,
 )
+_RECURRENT = algorithm_agents.AGENTS["recurrent_ppo"]
 _AGENTS = {
     "conv_ppo": _ON_PIXELS,
-    "recurrent_ppo": _ON_PIXELS._replace(summary="Convolutional PPO with a GRU."),
+    "recurrent_ppo": _ON_PIXELS._replace(
+        summary="Convolutional PPO with a GRU.",
+        learner=_RECURRENT.learner,
+        restore=_RECURRENT.restore,
+    ),
 }
 
 

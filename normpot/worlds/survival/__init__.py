@@ -6,7 +6,7 @@ import pathlib
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
-from normpot.agents import ppo_agents
+from normpot.agents import algorithm_agents
 from normpot.agents.brain.config import BrainConfig
 from normpot.agents.brain.integrated.config import IntegratedConfig
 from normpot.core.agents import Agent
@@ -147,7 +147,7 @@ WORLD = World(
                 steps=IntegratedConfig.STEPS,
             ),
             "brain": _BRAIN,
-            "recurrent_ppo": ppo_agents.ON_SYMBOLS["recurrent_ppo"]._replace(
+            "recurrent_ppo": algorithm_agents.ON_SYMBOLS["recurrent_ppo"]._replace(
                 learner=_recurrent_learner,
                 defaults={"num_worlds": 8},
                 steps=BrainConfig.STEPS,

@@ -2,6 +2,7 @@
 
 from normpot.agents.base import Learner, Run
 from normpot.agents.lua_learner import LuaLearner
+from normpot.agents.ppo import RecurrentPPO
 from normpot.substrates.survival import symbolic
 
 
@@ -15,4 +16,4 @@ class _SymbolicRun(Run):
 
 def learner(run: Run) -> Learner:
     """Returns PPO with a GRU, which sees `SYMBOLIC` and learns from the world's own reward."""
-    return LuaLearner(_SymbolicRun(run.recipe, run.seed, run.workers, run.logger), recurrent=True)
+    return LuaLearner(RecurrentPPO, _SymbolicRun(run.recipe, run.seed, run.workers, run.logger))

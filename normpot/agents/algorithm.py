@@ -1,0 +1,151 @@
+"""What a learning algorithm is: three pure functions, which one collector feeds on either engine.
+
+Shapes: T frames; B players, one or more from each world; A actions.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from normpot.core import plugins
+from normpot.core.agents import AlgorithmConfig
+from normpot.core.environment import Observations
+from normpot.core.errors import InputError
+
+Tree = Any  # Arrays, or any nesting of them that JAX knows.
+Inputs = tuple[tuple[str, tuple[int, ...]], ...]  # Each observation's name and shape.
+
+
+class Memory(NamedTuple):
+    """What players carry from frame to frame. It starts afresh in each episode."""
+
+    hidden: Tree  # [B, ...] The algorithm's own.
+    action: jax.Array  # [B] The last action, or -1.
+    reward: jax.Array  # [B] The last reward.
+
+
+class Decision(NamedTuple):
+    """What `act` returns. The collector draws the actions."""
+
+    logits: jax.Array  # [B, A] Log probabilities, but for a constant.
+    extras: Tree = None  # [B, ...] Such as values. They come back in the `Trajectory`.
+    hidden: Tree = None  # [B, ...] For the next frame's `Memory`.
+
+
+class Trajectory(NamedTuple):
+    """Consecutive frames of the players of one network. No episode starts inside it."""
+
+    memory: Memory  # [B] Before the first frame.
+    observation: Observations  # [T, B, ...]
+    action: jax.Array  # [T, B]
+    log_probability: jax.Array  # [T, B] Of that action.
+    reward: jax.Array  # [T, B] With transfers and shaping.
+    valid: jax.Array  # bool[T, B] False after the episode's end.
+    acted: jax.Array  # bool[T, B] False while the player was removed or timed out.
+    # The last three also cover the state after the last frame.
+    terminated: jax.Array  # bool[T + 1, B] Nothing more can be earned. A cut-off is not that.
+    extras: Tree  # [T + 1, B, ...]
+    last_observation: Observations  # [B, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class AlgorithmSpec:
+    """What one player sees and can do."""
+
+    inputs: Inputs
+    num_actions: int
+    added_inputs: tuple[str, ...] = ()  # Those of the inputs that come from institutions.
+    added_actions: int = 0  # Likewise. They come last.
+    # Returns the factors by which the world suggests to scale each observation.
+    input_scale: Callable[[], Mapping[str, Any]] | None = None
+
+
+class Algorithm:
+    """A subclass writes `init`, `act` and `update` in `jax.numpy`, for one network's players.
+
+    They are compiled, with `self.settings` and `self.spec` as constants. normpot collects the
+    frames, and batches, saves, resumes and evaluates the runs.
+    """
+
+    Settings: ClassVar[type[AlgorithmConfig]] = AlgorithmConfig
+
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_static(cls)
+
+    def __init__(self, settings: Any, spec: AlgorithmSpec) -> None:
+        self.settings, self.spec = settings, spec
+
+    def __eq__(self, other: object) -> bool:
+        """Equal algorithms share their compiled code."""
+        return isinstance(other, Algorithm) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        return type(self), self.settings, self.spec
+
+    def init(self, key: jax.Array) -> tuple[Tree, Tree]:
+        """Returns the weights, which a checkpoint keeps, and a state such as the optimiser's."""
+        raise plugins.fault(type(self), f"{type(self).__name__} has no init(key)")
+
+    def act(self, weights: Tree, memory: Memory, observation: Observations) -> Decision:
+        """Takes one frame of B players."""
+        raise plugins.fault(type(self), f"{type(self).__name__} has no act(weights, memory, ...)")
+
+    def update(
+        self,
+        weights: Tree,
+        state: Tree,
+        trajectory: Trajectory,
+        progress: jax.Array,
+        key: jax.Array,
+    ) -> tuple[Tree, Tree, Mapping[str, jax.Array]]:
+        """Returns the next weights and state, and numbers to log. `progress` runs from 0 to 1."""
+        raise plugins.fault(type(self), f"{type(self).__name__} has no update(weights, state, ...)")
+
+    def initial_hidden(self, count: int) -> Tree:
+        """Returns `Memory.hidden` for `count` players at the start of an episode."""
+        return None
+
+    def initial_memory(self, count: int) -> Memory:
+        return Memory(self.initial_hidden(count), jnp.full(count, -1, jnp.int32), jnp.zeros(count))
+
+    def continued(self, weights: Tree, trained: "Algorithm") -> Tree:
+        """Takes the weights of a `trained` algorithm, and returns this one's to start from.
+
+        It raises `InputError` with the reason if they do not fit.
+        """
+        shapes = (jax.tree.map(np.shape, one) for one in (weights, self.weight_shapes()))
+        if type(trained) is not type(self) or next(shapes) != next(shapes):
+            raise InputError("its weights do not have the names and shapes of this learner's")
+        return weights
+
+    def weight_shapes(self) -> Tree:
+        return jax.eval_shape(self.init, jax.random.key(0))[0]
+
+    def stored(self) -> dict[str, Any]:
+        """Returns, as JSON, what `restored` needs for it to act."""
+        spec = {"inputs": self.spec.inputs, "num_actions": self.spec.num_actions}
+        return spec | {"settings": self.settings.as_dict()}
+
+    @classmethod
+    def restored(cls, notes: Mapping[str, Any]) -> Self:
+        inputs = tuple((name, tuple(shape)) for name, shape in notes["inputs"])
+        return cls(cls.Settings.of(notes["settings"]), AlgorithmSpec(inputs, notes["num_actions"]))
+
+    @classmethod
+    def as_agent(cls) -> Any:
+        """Returns the record under which `normpot.register` lists it."""
+        from normpot.agents import algorithm_agents
+
+        if not (isinstance(cls.Settings, type) and issubclass(cls.Settings, AlgorithmConfig)):
+            raise plugins.fault(cls, "Settings must be a subclass of normpot.Algorithm.Settings")
+        summary = inspect.cleandoc(cls.__doc__ or cls.__name__).partition("\n")[0]
+        return algorithm_agents.agent(summary, lambda: cls, cls.Settings)

@@ -1,0 +1,65 @@
+"""The record of any `Algorithm`, and those of the PPOs. They import JAX when they are called."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from normpot.core.agents import Agent, AlgorithmConfig, PPOConfig
+
+if TYPE_CHECKING:
+    from normpot.agents.algorithm import Algorithm
+    from normpot.agents.base import Learner, Run, TrainedPolicy
+
+
+def agent(
+    summary: str, kind: Callable[[], type[Algorithm]], config: type[AlgorithmConfig]
+) -> Agent:
+    """Returns a learner for either engine. `kind` returns the algorithm's class."""
+
+    def batch_learner(runs: Sequence[Run]) -> Learner:
+        from normpot.agents.learner import JaxLearner
+
+        return JaxLearner(kind(), runs)
+
+    def learner(run: Run) -> Learner:
+        from normpot.agents.lua_learner import LuaLearner
+
+        return batch_learner([run]) if run.recipe.engine == "jax" else LuaLearner(kind(), run)
+
+    def restore(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
+        from normpot.agents.policy import Policy
+
+        return Policy.restored(kind(), notes, arrays)
+
+    return Agent(summary, learner, restore, config, batch_learner=batch_learner, is_algorithm=True)
+
+
+def _ppo() -> type[Algorithm]:
+    from normpot.agents.ppo import PPO
+
+    return PPO
+
+
+def _recurrent_ppo() -> type[Algorithm]:
+    from normpot.agents.ppo import RecurrentPPO
+
+    return RecurrentPPO
+
+
+_PPO = agent("Feed-forward PPO on the symbolic view.", _ppo, PPOConfig)
+_RECURRENT = agent(
+    "PPO with a GRU that also sees its last action and reward.", _recurrent_ppo, PPOConfig
+)
+ON_SYMBOLS = {
+    "ppo": _PPO._replace(seconds_per_step=5e-6),
+    "recurrent_ppo": _RECURRENT._replace(seconds_per_step=1.1e-5),
+}
+AGENTS = ON_SYMBOLS | {
+    "conv_ppo": _PPO._replace(
+        summary="Convolutional PPO on the RGB view.",
+        defaults={"num_worlds": 16, "learning_rate": 1e-3},
+        pixels=True,
+        seconds_per_step=1.3e-4,
+    ),
+}
