@@ -1,4 +1,4 @@
-"""Launches training by hand, with Acme's learner, actor and loop. `normpot train` does the same."""
+"""Launches training by hand, with Acme's learner, actor and loop. `normpot.train` does the same."""
 
 import contextlib
 
@@ -6,17 +6,14 @@ import acme
 from acme.utils import loggers
 
 import normpot
-from normpot.agents import training
-from normpot.studies.settings import Cell
 
-WORLD, SEED = "grid_trust", 0
-recipe = Cell.of("", normpot.WORLDS[WORLD], {"agent": "trust", "episodes": 20}).recipe
+WORLD, STEPS, SEED = "grid_trust", 10_000, 0
 
-with contextlib.closing(training.make_learner([(recipe, SEED)])) as learner:  # An acme.Learner.
-    while learner.steps < recipe.steps:
+with contextlib.closing(normpot.make_learner(WORLD, "trust", STEPS, SEED)) as learner:
+    while learner.steps < STEPS:
         learner.step()
     (policy,) = learner.get_variables(["policy"])
 
-with normpot.build_scenario(WORLD, SEED + 1, **recipe.config.as_dict()) as env:
+with normpot.build_scenario(WORLD, SEED + 1) as env:
     loop = acme.EnvironmentLoop(env, policy.actor(SEED), logger=loggers.NoOpLogger())
     print(loop.run_episode())

@@ -17,6 +17,7 @@ from normpot.core.parameters import Parameters, parameter
 from normpot.core.plugins import load as load_plugin
 from normpot.core.version import VERSION as __version__
 from normpot.core.world import JaxRules, Players, Rules, World
+from normpot.engines.lab2d.configs import build_from_config, get_config
 from normpot.evaluation import evaluate, trace
 from normpot.evaluation.registration import metric, register, rule
 from normpot.interop import gymnasium_ids as _gymnasium_ids
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from normpot.engines.pure.environment import JaxEnvironment
     from normpot.institutions.library import Enforcement
     from normpot.studies.runner import run_study
+    from normpot.studies.single_run import make_learner, train
     from normpot.studies.verdicts import compare
 
 __all__ = [
@@ -67,19 +69,23 @@ __all__ = [
     "__version__",
     "around",
     "build",
+    "build_from_config",
     "build_jax",
     "build_scenario",
     "compare",
     "evaluate",
+    "get_config",
     "load_actor",
     "load_plugin",
     "lua_rules",
+    "make_learner",
     "metric",
     "parameter",
     "register",
     "rule",
     "run_study",
     "trace",
+    "train",
 ]
 # By their modules, which are slow to import or need an extra.
 _ON_FIRST_USE = {
@@ -100,6 +106,7 @@ _ON_FIRST_USE = {
     "pettingzoo_env": "interop.pettingzoo_env",
     "run_study": "studies.runner",
     "single_agent_env": "interop.single_agent",
+    **dict.fromkeys(("make_learner", "train"), "studies.single_run"),
 }
 
 _gymnasium_ids.register_with_gymnasium()

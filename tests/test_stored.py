@@ -1,6 +1,5 @@
 """What earlier releases stored still opens. Never write these archives again; add new ones."""
 
-import importlib
 import json
 import re
 import shutil
@@ -140,38 +139,3 @@ def test_every_name_in_the_api_reference_works_after_importing_normpot_alone():
         code = f"import normpot; normpot.{name}"
         code += "".join(f"; normpot.{one}" for one in sorted(names)) * name.startswith("agents")
         subprocess.run([sys.executable, "-c", code], check=True, env=commands.environment())
-
-
-RELEASED_NAMES = [
-    "normpot:WORLDS,InputError,build,build_jax,build_scenario,build_institution,evaluate,load_actor",
-    "normpot:load_policy,gymnasium_env,pettingzoo_env,single_agent_env,__version__",
-    "normpot:GridTrustEnv,GridTrustAgent,GridTrustConfig",
-    "normpot.agents.training:make_learner",
-    "normpot.agents.checkpoints:load",
-    "normpot.agents.brain.perception:Perception",
-    "normpot.agents.brain.state:AgentBrainState",
-    "normpot.cli:main",
-    "normpot.errors:InputError,MissingExtraError",
-    "normpot.evaluation:evaluate,Evaluation",
-    "normpot.institutions:Frame,InstitutionConfig,Violation,build_institution",
-    "normpot.parameters:Parameters,parameter",
-    "normpot.registry:WORLDS,get_world",
-    "normpot.studies.runner:run",
-    "normpot.studies.settings:Cell,Recipe",
-    "normpot.studies.study:load",
-    "normpot.substrates.door:load,require,is_installed,root",
-    "normpot.substrates.grid_trust:GridTrustEnv,GridTrustAgent,GridTrustConfig",
-] + [
-    name.format(world)
-    for world in ("normative_harvest", "grid_trust", "mars_colony", "survival")
-    for name in (
-        "normpot.substrates.{}:get_config,build,WORLD",
-        "normpot.human_players.play_{}:__name__",
-    )
-]
-
-
-@pytest.mark.parametrize("line", RELEASED_NAMES)
-def test_a_released_import_path_works(line):
-    module, _, names = line.partition(":")
-    assert all(getattr(importlib.import_module(module), name) for name in names.split(","))

@@ -1,10 +1,13 @@
 """A trained policy as one file: a NumPy archive of weights, with a description in JSON."""
 
+import dataclasses
+import hashlib
 import io
 import os
 import pathlib
+import weakref
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from normpot.core import archives, catalogue, files, governance, plugins, popula
 from normpot.core.agents import Agent
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
+from normpot.core.population import Member
 from normpot.core.registry import get_agent, get_world
 
 FILE_NAME = "policy.npz"
@@ -113,17 +117,62 @@ def from_bytes(
         )
 
 
-def file_in(location: str | os.PathLike[str]) -> pathlib.Path:
-    """Returns the checkpoint's file, given that or the folder that holds it."""
-    path = pathlib.Path(location)
-    return path / FILE_NAME if path.is_dir() else path
+@dataclasses.dataclass(frozen=True)
+class InMemory(Member):
+    """What `normpot.train` returns. While it lives, its name stands for it as a path would."""
+
+    def __post_init__(self) -> None:
+        _in_memory[id(self)] = self
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint) -> Self:
+        """The name follows from the weights and settings, so it is the same in every process."""
+        content = to_bytes(checkpoint)
+        digest = hashlib.sha256(content).hexdigest()[:16]
+        return cls(f"<trained {checkpoint.training['agent']} {digest}>", content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.checkpoint)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes it as `policy.npz` in `folder`, which must not hold one yet."""
+        if os.path.lexists(path := pathlib.Path(folder, FILE_NAME)):
+            raise InputError(f"{path} exists; move it away, or choose another folder")
+        files.write_atomically(path, read(self))
 
 
-def load(location: str | os.PathLike[str]) -> Checkpoint:
-    """Reads a checkpoint from its file, or from the folder that holds it."""
-    path = file_in(location)
+Location = str | os.PathLike[str] | Member  # A checkpoint's file or folder, or one in memory.
+_in_memory: weakref.WeakValueDictionary[int, InMemory] = weakref.WeakValueDictionary()
+
+
+def name_of(location: Location) -> str:
+    return location.name if isinstance(location, Member) else os.fspath(location)
+
+
+def _source(location: Location) -> pathlib.Path | bytes:
+    name = name_of(location)
+    for one in (location, *_in_memory.values()):
+        if isinstance(one, Member) and one.checkpoint and one.name == name:
+            return one.checkpoint
+    path = pathlib.Path(name, FILE_NAME) if os.path.isdir(name) else pathlib.Path(name)
     if not path.is_file():
         raise InputError(
             f"there is no checkpoint at {path}; give a folder that `normpot train` wrote"
         )
-    return from_bytes(path, path)
+    return path
+
+
+def exists(location: Location) -> bool:
+    """Says whether there is anything at all, be it only a folder without a checkpoint."""
+    name = name_of(location)
+    return os.path.exists(name) or any(one.name == name for one in _in_memory.values())
+
+
+def load(location: Location) -> Checkpoint:
+    source = _source(location)
+    return from_bytes(source, name_of(location) if isinstance(source, bytes) else source)
+
+
+def read(location: Location) -> bytes:
+    source = _source(location)
+    return source if isinstance(source, bytes) else source.read_bytes()

@@ -17,8 +17,6 @@ from normpot.engines.lab2d import meltingpot_import
 _ALL_VIEWS = "16 RGB views and WORLD.RGB"
 _LUA_FRAMES = 1950  # The stock episode has 2,000.
 
-pin_to_one_core = runtime.pin_to_one_core  # Programs written for 0.1 look for it here.
-
 
 class Row(NamedTuple):
     name: str

@@ -156,9 +156,13 @@ class WorldConfig(Parameters):
         return False
 
     @property
+    def fewest_frames(self) -> int:
+        """Those of the shortest episode that chance can bring about."""
+        return self.episode_timesteps
+
+    @property
     def ends_by_chance(self) -> bool:
-        """Says whether chance can end an episode before its time."""
-        return False
+        return self.fewest_frames < self.episode_timesteps
 
     @property
     def withheld_observations(self) -> dict[str, tuple[int, ...]]:
@@ -188,7 +192,7 @@ class WorldConfig(Parameters):
 
     def never_reached(self, player: idle.Player) -> list[str]:
         """Names each period, limit or player that the episode or its seats leave no room for."""
-        of_institutions = self.governance.overlong(self.episode_timesteps)
+        of_institutions = self.governance.overlong(self.fewest_frames)
         return self.overlong(player) + of_institutions + self.unseated_members()
 
     def unseated_members(self) -> list[str]:

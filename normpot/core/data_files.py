@@ -18,7 +18,7 @@ from normpot.core.errors import InputError
 
 Digests = dict[str, dict[str, str]]  # By plug-in, and by the path from the folder that holds it.
 
-_FOR_THEIR_OWN_ENDS = ("normpot", "jax", "importlib", "_frozen_importlib", "linecache", "runpy")
+_FOR_THEIR_OWN_ENDS = ("normpot", "jax", "linecache", "runpy")
 _SYSTEM = (sys.prefix, sys.base_prefix, "/proc", "/sys", "/dev", "/etc", "/usr")
 _CODE = (".py", ".pyc", ".lua")
 MOST_FILES = 10_000  # That are noted for one file of code.
@@ -35,7 +35,8 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
         path = os.path.abspath(os.fsdecode(arguments[0]))
         frame: types.FrameType | None = sys._getframe(1)
         while frame and not path.endswith(_CODE):
-            if str(frame.f_globals.get("__name__")).partition(".")[0] in _FOR_THEIR_OWN_ENDS:
+            package = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if package in _FOR_THEIR_OWN_ENDS or plugins.is_importing(frame):
                 return
             own, writes = (
                 _opened[frame.f_code.co_filename],

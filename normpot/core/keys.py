@@ -8,8 +8,8 @@ today's defaults, which may change, but with `key_baseline.json`, whose entries 
 - `always` lists the learners' settings that format 1 put into every key.
 - `revisions` counts the changes of behaviour that no setting brings about. Raise it, so that no
   study mixes runs from either side. An entry is for a world, an institution or a learner's settings
-  class; for the runs that set a parameter, as `survival.channel` or `fine.detection`; or for the
-  runs whose episodes chance can end, as `endings`.
+  class; for the runs that set a parameter, as `survival.channel` or `fine.detection`; for the
+  runs whose episodes chance can end, as `endings`; or for all `users' institutions`.
 - `metrics` counts the changes of each metric's definition. They change no key: see
   `studies/definitions.py`.
 """
@@ -68,7 +68,11 @@ def of_settings(world: str, config: WorldConfig, learner: Parameters) -> dict[st
         "learner": {key: value for key, value in learner.as_dict().items() if key in always}
         | _departures(learner, BASELINE["learners"].get(name, {})),
     }
-    parts = [world, name, *config.governance.names, *config.governance.changes()]
+    parts = [world, name]
+    for kind, one in zip(config.governance.names, config.governance.institutions, strict=True):
+        is_ours = type(one).__module__.startswith("normpot.")
+        parts += [kind if is_ours else "users' institutions"]
+        parts += [f"{kind}.{key}" for key in one.changes()]
     parts += [f"{world}.{key}" for key in part["config"]] + ["endings"] * config.ends_by_chance
     part["config"] |= config.governance.as_dict()  # All of it, so that no default matters.
     part["config"] |= config.seating.values()

@@ -25,9 +25,6 @@ class Dotted(float):
     def __getnewargs__(self) -> tuple[str]:  # type: ignore[override]
         return (self.text,)
 
-    def __repr__(self) -> str:
-        return self.text
-
 
 def decimal(text: str) -> float:
     """Reads a float, and remembers if its dot may have been meant to mark thousands."""
@@ -87,7 +84,7 @@ def whole_number(name: str, value: object, low: float, high: float) -> int:
     if isinstance(written := literal(value) if isinstance(value, str) else value, Dotted):
         other = f", or {written:g} if the dot marks decimals" if written.is_integer() else ""
         advice = f"write {written.text.replace('.', '_')}{other}"
-        raise InputError(f"{name} must be a whole number, not {written}; {advice}")
+        raise InputError(f"{name} must be a whole number, not {written.text}; {advice}")
     number = _within(value, low, high)
     if number is None or number != int(number):
         raise _refusal(f"{name} must be a whole number", value, low, high, ",.0f")

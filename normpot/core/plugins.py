@@ -252,3 +252,8 @@ def check_unchanged(digests: Iterable[tuple[str, str]]) -> None:
                 f"the plug-in {name} was edited after it was loaded; start again, in a new folder "
                 "if the edit is to stay"
             )
+
+
+def is_importing(frame: types.FrameType) -> bool:
+    """Says whether it belongs to the import system, which runs the code of a module."""
+    return frame.f_code.co_filename == "<frozen importlib._bootstrap>"

@@ -82,7 +82,7 @@ class Population:
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Takes `KEYS`, as text or typed. The background may also hold paths and members."""
         given = values.get(BACKGROUND) or ()
-        items = [given] if isinstance(given, os.PathLike) else given
+        items = [given] if isinstance(given, os.PathLike | Member) else given
         members = {}
         if isinstance(items, list | tuple):
             members = {one.name: one for one in items if isinstance(one, Member)}

@@ -5,10 +5,14 @@ compiled program, and every frame of every episode gets the same one.
 """
 
 import contextlib
+import gc
+import itertools
 import random
 import sys
+import traceback
 import types
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +22,9 @@ FROZEN_DRAW = (
     "it is not pure: it draws from NumPy's or Python's generator, so the draw is made once and "
     "then frozen; use jax.random with its key"
 )
+_GENERATORS = np.random.Generator, np.random.RandomState, random.Random
+_CODE = types.ModuleType, types.FunctionType, type  # They lead to all that is loaded.
+_DEPTH = 5
 
 
 def _within_reach(code: object) -> Iterator[object]:
@@ -33,12 +40,24 @@ def _within_reach(code: object) -> Iterator[object]:
             yield from list(vars(module).values())
 
 
-def _states(generators: list[np.random.Generator | np.random.RandomState]) -> list[str]:
-    own = (
-        one.bit_generator.state if isinstance(one, np.random.Generator) else one.get_state(False)
-        for one in generators
+def _generators(code: object) -> list[Any]:
+    """Returns those within its reach, also inside containers and objects."""
+    found, level = [], list(_within_reach(code))
+    for _ in range(_DEPTH):
+        found += [one for one in level if issubclass(type(one), _GENERATORS)]
+        level = gc.get_referents(*(one for one in level if not issubclass(type(one), _CODE)))
+        level = list({id(one): one for one in level if gc.is_tracked(one)}.values())
+    return found
+
+
+def _state(generator: Any) -> str:
+    if isinstance(generator, np.random.Generator):
+        return repr(generator.bit_generator.state)
+    if isinstance(generator, random.SystemRandom):  # It has none.
+        return ""
+    return repr(
+        generator.get_state(False) if hasattr(generator, "get_state") else generator.getstate()
     )
-    return [repr(state) for state in (np.random.get_state(legacy=False), *own)]
 
 
 @contextlib.contextmanager
@@ -52,17 +71,17 @@ def drawing_only_from_keys(
     if getattr(code, "__module__", "").startswith("normpot.") and not plugins.LOADED:
         yield
         return
-    kinds = np.random.Generator, np.random.RandomState
-    generators = [one for one in _within_reach(code) if isinstance(one, kinds)]
-    before, drew = _states(generators), []
+    generators = [np.random.mtrand._rand, random, *_generators(code)]
+    before, drew, caller = list(map(_state, generators)), [], sys._getframe(2)
 
     def watch(frame: types.FrameType, event: str, called: object) -> None:
-        """Sees Python's generators, and the entropy that seeds a new one of NumPy's."""
-        if event == "c_call" and (
-            getattr(called, "__name__", "") == "urandom"
-            or isinstance(getattr(called, "__self__", None), random.Random)
+        """Sees the entropy that seeds a new generator. A module may take some as it is imported."""
+        if (event == "c_call" and getattr(called, "__name__", "") == "urandom") or (
+            frame.f_code is random.Random.seed.__code__ and frame.f_locals["a"] is None
         ):
-            drew.append(called)
+            stack = (one for one, _ in traceback.walk_stack(frame))
+            inside = itertools.takewhile(lambda one: one is not caller, stack)
+            drew.append(not any(map(plugins.is_importing, inside)))
 
     can_watch = sys.getprofile() is None  # A profiler is left in its place.
     if can_watch:
@@ -72,5 +91,5 @@ def drawing_only_from_keys(
     finally:
         if can_watch:
             sys.setprofile(None)
-    if drew or _states(generators) != before:
+    if any(drew) or list(map(_state, generators)) != before:
         raise fault(FROZEN_DRAW) if fault else plugins.fault(code, FROZEN_DRAW)

@@ -37,18 +37,24 @@ def checkpoint_of(world: World, member: Member) -> Checkpoint:
     return saved
 
 
+def is_checkpoint(name: str) -> bool:
+    from normpot.agents import checkpoints
+
+    return checkpoints.exists(name)
+
+
 def with_file(world: World, member: Member) -> Member:
     """Returns the member with its checkpoint read. A script or an arm has none to read."""
     if member.checkpoint or member.is_arm or member.name in world.policies:
         return member
     from normpot.agents import checkpoints
 
-    if not member.name or not checkpoints.file_in(member.name).exists():
+    if not checkpoints.exists(member):
         problem = unknown("script", member.name, world.policies)
         raise InputError(
             f"{problem} (there is no checkpoint at that path either; a study's arm is {ARM}NAME)"
         )
-    read = dataclasses.replace(member, checkpoint=checkpoints.file_in(member.name).read_bytes())
+    read = dataclasses.replace(member, checkpoint=checkpoints.read(member))
     checkpoint_of(world, read)
     return read
 

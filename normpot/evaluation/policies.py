@@ -14,13 +14,14 @@ from normpot.core import idle, plugins, registry
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment
 from normpot.core.errors import InputError, unknown
+from normpot.core.population import Member, named
 from normpot.core.world import World
 from normpot.evaluation import background, governed
 
 if TYPE_CHECKING:
     import acme
 
-    from normpot.agents.checkpoints import Checkpoint
+    from normpot.agents.checkpoints import Checkpoint, Location
 
 # A script's name, a checkpoint's policy, a `JaxPolicy` or an `ExternalPolicy`.
 Policy = Any
@@ -37,7 +38,7 @@ def is_external(policy: object) -> bool:
     """Says whether it is an agent of the user's own, or names the factory of one."""
     if isinstance(policy, str):
         return bool(_FACTORY.fullmatch(policy)) and not os.path.exists(policy)
-    return not isinstance(policy, os.PathLike)
+    return not isinstance(policy, os.PathLike | Member)
 
 
 def is_pure(policy: Policy) -> bool:
@@ -104,10 +105,13 @@ def of_checkpoint(
     return Seated(checkpoints.fitted(saved.policy, config), config, saved.training.get("seed"))
 
 
-def check_exists(world: World, name: str | os.PathLike[str]) -> None:
-    if not os.path.exists(name):
-        problem = unknown("policy", os.fspath(name), world.policies)
+def checkpoint_at(world: World, location: Location) -> Checkpoint:
+    from normpot.agents import checkpoints
+
+    if not checkpoints.exists(location):
+        problem = unknown("policy", checkpoints.name_of(location), world.policies)
         raise InputError(f"{problem} (there is no checkpoint at that path either)")
+    return checkpoints.load(location)
 
 
 def resolve(world: World, name: Any, overrides: Mapping[str, Any]) -> Seated:
@@ -117,10 +121,7 @@ def resolve(world: World, name: Any, overrides: Mapping[str, Any]) -> Seated:
     if is_external(name):
         config = background.loaded(world, world.config.of(overrides))
         return Seated(_own(name), config)
-    check_exists(world, name)
-    from normpot.agents import checkpoints
-
-    return of_checkpoint(world, checkpoints.load(name), name, overrides)
+    return of_checkpoint(world, checkpoint_at(world, name), named(name), overrides)
 
 
 def made_playable(world: World, config: WorldConfig, policy: Policy) -> Policy:
@@ -162,11 +163,9 @@ def needs_of(
     return *world.players.observations, *governed.observations(world, config)
 
 
-def blanked(world: World, checkpoint: str | os.PathLike[str], config: WorldConfig) -> list[str]:
+def blanked(world: World, checkpoint: Location, config: WorldConfig) -> list[str]:
     """Warns of what a checkpoint was trained on and now lacks, and of what is new to it."""
-    from normpot.agents import checkpoints
-
-    saved = checkpoints.load(checkpoint)
+    saved = checkpoint_at(world, checkpoint)
     trained, found = config.of(saved.config), []
     players, seats = getattr(saved.policy, "num_seats", 1), len(config.focal_players)
     if seats < players and not config.seating.networks:

@@ -206,7 +206,8 @@ class Government:
         codes = jnp.array([0, *culprits, *-culprits])
         added[NOT_FINITE] = codes[jnp.array([False, *gives, *holds]).argmax()]
         each = zip(self.in_force(after.states), self.charter.specs, states, outputs, strict=True)
-        added[ACTIVE] = jnp.array([_has_effect(*own) for own in each], bool)
+        active = [_has_effect(*own, is_last=k == len(states)) for k, own in enumerate(each, 1)]
+        added[ACTIVE] = jnp.array(active, bool)
         return after, total("transfer") + added["shaping"], added
 
     def _padded(self, forbid: jax.Array) -> jax.Array:
@@ -247,10 +248,10 @@ def _is_key(leaf: jax.Array) -> bool:
 
 
 def _has_effect(
-    institution: Institution, spec: Spec, state: State, output: tuple[Effects, Facts]
+    institution: Institution, spec: Spec, state: State, output: tuple[Effects, Facts], is_last: bool
 ) -> jax.Array:
-    """A record is no effect, and neither is a ban on the action that does nothing."""
+    """A ban on the action that does nothing is none, nor a record that no later one can read."""
     effects, seen = output
     banned = None if effects.forbid is None else effects.forbid[:, 1:]
-    done = effects._replace(record={}, forbid=banned), seen
+    done = effects._replace(record={} if is_last else effects.record, forbid=banned), seen
     return _any(lambda leaf: leaf != 0, done) | bool(contract.settings(institution, spec, state))

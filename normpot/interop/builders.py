@@ -9,6 +9,7 @@ from typing import Any
 from normpot.core import governance
 from normpot.core.errors import warn
 from normpot.core.numbers import checked_seed
+from normpot.core.population import Member
 from normpot.core.registry import get_world
 from normpot.evaluation import background, governed
 from normpot.interop import idle_settings
@@ -57,7 +58,7 @@ def build_jax(world: str, *, view: str = "SYMBOLIC", **config: Any) -> Any:
     return env
 
 
-def load_actor(checkpoint: str | os.PathLike[str], seed: int = 0) -> Any:
+def load_actor(checkpoint: str | os.PathLike[str] | Member, seed: int = 0) -> Any:
     """Returns a checkpoint's policy as an `acme.Actor` for a scenario's focal players."""
     from normpot.agents import checkpoints
 

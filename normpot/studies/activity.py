@@ -23,17 +23,21 @@ def inactive_in(cell: Cell, records: Iterable[Record]) -> list[str]:
     ]
 
 
-def emptying(a: Cell, b: Cell, inactive: Mapping[str, list[str]]) -> dict[str, list[str]]:
+def emptying(
+    a: Cell, b: Cell, inactive: Mapping[str, list[str]], played_alike: bool
+) -> dict[str, list[str]]:
     """Returns, by cell, the inactive institutions that leave a contrast with nothing to test.
 
     They are all that sets that cell's institutions apart. One that is at work in the other cell is
-    a control, as a fine of 0 is beside a fine of 2.
+    a control, as a fine of 0 is beside a fine of 2. If the cells `played_alike`, one that only
+    one of them has had no effect, whatever it showed.
     """
     found = {}
     for own, other in ((a, b), (b, a)):
         theirs = _institutions(other)
         apart = [label for label, one in _institutions(own).items() if one != theirs.get(label)]
         at_work = set(theirs) - set(inactive[other.name])
-        if apart and set(apart) <= set(inactive[own.name]) - at_work:
+        idle = set(inactive[own.name]) - at_work
+        if apart and all(one in idle or (played_alike and one not in theirs) for one in apart):
             found[own.name] = apart
     return found

@@ -1,5 +1,6 @@
 """From the runs' records to the content of `results.json`."""
 
+import collections
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -101,9 +102,21 @@ class _Analysis:
             name: activity.inactive_in(cells[name], runs.values())
             for name, runs in self.runs.items()
         }
+        # An arm without an institution lacks its records.
+        configs = (one for cell in cells.values() for one in (cell.config, cell.recipe.config))
+        records = {name for config in configs for name in governed.records(world, config)}
+        self.common = [name for name in world.measures.metrics if name not in records]
+        measured = [*self.common, *(f"{name}_auc" for name in self.common)]
+        self.outcomes = {
+            name: tuple(
+                (seed, *(run.get(one) or 0 for one in measured)) for seed, run in runs.items()
+            )
+            for name, runs in self.values.items()
+        }
 
     def emptying(self, a: str, b: str) -> dict[str, list[str]]:
-        return activity.emptying(self.study.cells[a], self.study.cells[b], self.inactive)
+        alike = bool(self.outcomes[a]) and self.outcomes[a] == self.outcomes[b]
+        return activity.emptying(self.study.cells[a], self.study.cells[b], self.inactive, alike)
 
     def on_inactive(self) -> list[str]:
         return [
@@ -112,16 +125,24 @@ class _Analysis:
             if labels
         ]
 
+    def on_identical(self) -> list[str]:
+        """Names cells whose settings differ, and whose results do not in any metric or seed."""
+        groups: dict[object, dict[object, str]] = collections.defaultdict(dict)
+        for name, cell in self.study.cells.items():
+            if self.outcomes[name]:
+                groups[self.outcomes[name]].setdefault((cell.recipe.key, cell.trial), name)
+        return [
+            f"{', '.join(names)} and {last} have identical results, so what sets them apart "
+            "changed nothing."
+            for *names, last in (group.values() for group in groups.values())
+            if names
+        ]
+
     def unmeasured(self) -> list[str]:
         """Returns notes on what some runs lack, since they were stored before it was measured."""
         measures, cells = self.study.world.measures, self.study.cells
         finals = [values for runs in self.values.values() for values in runs.values()]
-        # An arm without an institution lacks its records, and that is no sign of age.
-        world = self.study.world
-        records = {name for cell in cells.values() for name in governed.records(world, cell.config)}
-        records.update(*(governed.records(world, cell.recipe.config) for cell in cells.values()))
-        usual = [name for name in measures.metrics if name not in records]
-        newer = [name for name in usual if any(name not in one for one in finals)]
+        newer = [name for name in self.common if any(name not in one for one in finals)]
         unfollowed = {
             row.metric: None
             for row in (self.study.primary, *self.study.secondary)
@@ -231,7 +252,10 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
         "cautions": cautions.about(study)
         + notes.overruns(study, cells)
         + money.minting(study, arms),
-        "notes": notes.about(study) + analysis.on_inactive() + analysis.unmeasured(),
+        "notes": notes.about(study)
+        + analysis.on_inactive()
+        + analysis.on_identical()
+        + analysis.unmeasured(),
         "failures": [
             {"arm": name, "seed": seed, "error": error}
             for name, cell in study.cells.items()

@@ -159,7 +159,7 @@ def size(results: Results) -> str:
     if row["paired"]:
         seeds = text.counted(row["seeds_a"], "paired seed")
     if row["verdict"] == INACTIVE:
-        advice = "Nobody was paid, fined, forbidden, marked or shown anything: check its rule."
+        advice = "It changed nothing for any player: check its rule and its settings."
         return " ".join([*sentences, advice])
     if row["p"] is None:
         needs = f"A test needs a value from two or more seeds in each arm, and it has {seeds}."

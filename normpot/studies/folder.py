@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 from normpot.core import data_files, files, plugins, runtime
 from normpot.core.errors import InputError, brief
 from normpot.core.keys import fingerprint
+from normpot.core.recipes import members_in
 from normpot.core.version import VERSION
 from normpot.studies import jobs, stored
 from normpot.studies.jobs import Finished, Job, Record
@@ -203,6 +204,17 @@ class StudyFolder:
             _is_from_earlier_release(manifest)
             and (manifest.get("text"), stored) == (study.text, given)
             and _difference(manifest["design"], _design(study)) is not None
+            and self._has_the_same_checkpoints(study)
+        )
+
+    def _has_the_same_checkpoints(self, study: Study) -> bool:
+        """A file may have been replaced since. Only that of `policy` has its digest on record."""
+        held = self.read("results.json").get("cells", {})
+        return all(
+            cell.recipe.describe().get("checkpoint")
+            == held.get(name, {}).get("recipe", {}).get("checkpoint")
+            and not any(one.checkpoint for one in (*cell.recipe.members, *members_in(cell.trial)))
+            for name, cell in study.cells.items()
         )
 
     def check(self, study: Study) -> dict[str, Any]:

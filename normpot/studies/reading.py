@@ -13,6 +13,7 @@ from normpot.core import governance, numbers
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.institution import Institution
 from normpot.core.parameters import Parameters
+from normpot.core.population import Member
 from normpot.studies import presets, toml_hints
 
 MAX_BYTES = 1_000_000
@@ -55,6 +56,8 @@ def _plain(value: object) -> object:
         raise InputError(
             "a sweep lists institutions by name; sweep a parameter such as fine.amount"
         )
+    if isinstance(value, Member):
+        return value.name
     if isinstance(value, Parameters):
         value = value.as_dict()
     if isinstance(value, Mapping):

@@ -2,7 +2,6 @@
 
 import dataclasses
 import operator
-import os
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -75,12 +74,11 @@ def _of_checkpoint(
     world: World, path: str, overrides: Mapping[str, Any]
 ) -> tuple[WorldConfig, bytes, str]:
     """Returns the parameters that `evaluate` would give it, its bytes and its agent's name."""
-    policies.check_exists(world, path)
     from normpot.agents import checkpoints
 
-    saved = checkpoints.load(path)
+    saved = policies.checkpoint_at(world, path)
     config = policies.of_checkpoint(world, saved, path, overrides).config
-    return config, checkpoints.file_in(path).read_bytes(), saved.training.get("agent", "")
+    return config, checkpoints.read(path), saved.training.get("agent", "")
 
 
 def _training_engine(world: World, config: WorldConfig, run: RunSettings) -> str:
@@ -157,7 +155,7 @@ def _start(world: World, run: RunSettings) -> Member | None:
             raise InputError(f"{run.agent} cannot start from a trained policy")
         if run.continue_from in world.policies:
             raise InputError(f"{run.continue_from} is a script, which has no weights")
-        if not (run.continue_from.startswith(ARM) or os.path.exists(run.continue_from)):
+        if not (run.continue_from.startswith(ARM) or background.is_checkpoint(run.continue_from)):
             raise InputError(f"there is no arm and no checkpoint {brief(run.continue_from)}")
         return background.with_file(world, Member(run.continue_from))
 

@@ -1,6 +1,7 @@
 """Whatever is wrong with an institution gets one line, before any training."""
 
 import pathlib
+import sys
 import textwrap
 
 import numpy as np
@@ -24,6 +25,14 @@ import normpot
 from normpot import Effects
 
 calls, total, rng = [], 0, np.random.default_rng()
+
+
+class Helper:
+    def __init__(self):
+        self.rng = np.random.default_rng()
+
+
+kept = dict(numpy=[Helper()], python=random.Random(0))
 
 
 @normpot.register("mine")
@@ -60,6 +69,8 @@ FAULTS = [
         for draw in (
             *("np.random.rand()", "random.random()", "rng.random()"),
             *("np.random.default_rng().random()", "random.Random().random()"),
+            *("kept['numpy'][0].rng.random()", "kept['python'].random()"),
+            "random.SystemRandom().random()",
         )
     ),
     (STEP + "global total; total += pay; return state, Effects(total)", "keep a running total"),
@@ -201,6 +212,21 @@ def test_an_idle_parameter_is_named(config, idle):
 def test_a_period_that_outlasts_the_episode_is_named(config):
     with pytest.warns(normpot.SettingWarning, match=r"interval is \d+, so it never comes round"):
         normpot.build_jax(WORLD, episode_timesteps=50, **config)
+
+
+def test_a_period_is_named_if_chance_can_end_an_episode_before_it():
+    with pytest.warns(normpot.SettingWarning, match="in an episode of 1,000 frames"):
+        normpot.build_jax(WORLD, institutions="fine, vote", **{"vote.interval": 4000})
+
+
+def test_a_table_from_a_fixed_seed_and_an_import_that_draws_are_pure():
+    pathlib.Path("noisy.py").write_text("import os\nos.urandom(4)")
+    write(STEP + "return state, Effects(pay * np.array(random.Random(0).sample(range(7), 7)))")
+    normpot.load_plugin("mine.py")
+    sys.path.insert(0, ".")
+    lazy = normpot.JaxPolicy(lambda observation, key: 0 * len(__import__("noisy").__name__))
+    facts = normpot.trace(WORLD, lazy, engine="jax", institutions="mine", episode_timesteps=2)
+    assert not facts["action"].any() and "noisy" in sys.modules
 
 
 def test_a_key_or_an_infinity_may_be_kept_in_a_state():

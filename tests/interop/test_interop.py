@@ -63,8 +63,7 @@ def test_melting_pots_own_builder_builds_the_same_world(world):
     assert module.build(config.default_player_roles, config)["maxEpisodeLengthFrames"] == 8
     with pytest.raises(ValueError, match="role"):
         module.build(["king"], config)
-    stock = meltingpot_import.load("meltingpot.substrate")
-    with stock.build_from_config(config, roles=config.default_player_roles) as env:
+    with normpot.build_from_config(config) as env:
         matches_specs(env)
         with normpot.build(world, **SMALL[world]) as ours:
             assert dict(env.observation_spec()[0]) == dict(ours.observation_spec()[0])
@@ -72,15 +71,28 @@ def test_melting_pots_own_builder_builds_the_same_world(world):
 
 
 def test_melting_pots_builder_cuts_the_table_as_ours_does():
-    config = normpot.substrates.survival.get_config(**CLIFF)
-    theirs = meltingpot_import.load("meltingpot.substrate").build_from_config(
-        config, roles=["default"] * 2
-    )
+    config = normpot.get_config("survival", **CLIFF)
+    theirs = normpot.build_from_config(config, roles=["default"] * 2)
     seen = []
     for env in (theirs, normpot.build("survival", **CLIFF)):
         env.reset()
         seen.append([dict(own) for own in env.step([10, 0]).observation])
     np.testing.assert_equal(*seen)
+
+
+def test_a_stock_config_is_melting_pots_and_an_edit_reaches_that_copy_alone():
+    name = "collaborative_cooking__cramped"
+    edited = normpot.get_config(name, cooking_pot_pseudoreward=2.0)
+    assert (edited.cooking_pot_pseudoreward, normpot.get_config(name).cooking_pot_pseudoreward) == (
+        2,
+        0,
+    )
+    with normpot.build_from_config(edited) as theirs, normpot.build(edited) as ours:
+        assert theirs.action_spec() == ours.action_spec()
+    with pytest.raises(normpot.InputError, match="did you mean 'cooking_pot_pseudoreward'"):
+        normpot.get_config(name, cooking_pot_reward=1.0)
+    with pytest.raises(normpot.InputError, match="give a config"):
+        normpot.build_from_config(name)
 
 
 def test_a_config_offers_the_observations_of_its_parameters():

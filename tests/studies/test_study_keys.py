@@ -46,6 +46,11 @@ def test_released_presets_keep_their_keys_but_for_revisions(preset, monkeypatch)
         ("commons_harvest__open", {"episode_timesteps": 1000, "institutions": "time_out"}, True),
         ("commons_harvest__open", {}, True),
         ("grid_trust", {"institutions": "fine", "fine.rule": "nothing", "fine.detection": 0}, True),
+        (
+            "commons_harvest__open",
+            {"episode_timesteps": 9, "institutions": "fine,fine", "fine_2.detection": 0},
+            True,
+        ),
     ],
 )
 def test_a_revision_reaches_only_the_runs_that_differ(world, settings, is_revised, monkeypatch):

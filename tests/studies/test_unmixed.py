@@ -15,12 +15,13 @@ from normpot.studies import execution, jobs, study
 pytestmark = pytest.mark.usefixtures("forget_plugins")
 
 PLUGIN = """\
-import json, pathlib
+import json, pathlib, pkgutil
 import jax.numpy as jnp
 import normpot
 
 HERE = pathlib.Path(__file__).parent
 EARLY = json.loads((HERE / "early.json").read_text())
+pkgutil.get_data(__name__, "packaged.txt")
 open(HERE / "log.txt", "a").write("loaded")
 
 @normpot.register("pay")
@@ -37,6 +38,21 @@ class Levy(normpot.Institution):
 
     def step(self, state, facts, key):
         return state, normpot.Effects(-1.0 * (facts["action"] > self.above))
+
+@normpot.register("inspector")
+class Inspector(normpot.Institution):
+    above: float = 1.0
+
+    def step(self, state, facts, key):
+        return state, normpot.Effects(record={"reported": facts["action"] > self.above})
+
+@normpot.register("notice")
+class Notice(normpot.Institution):
+    def step(self, state, facts, key):
+        return state, normpot.Effects()
+
+    def observe(self, state):
+        return {"NOTICE": jnp.ones(4)}
 """
 STUDY = {
     "world": "grid_trust",
@@ -50,7 +66,8 @@ STUDY = {
 @pytest.fixture
 def plugin():
     pathlib.Path("data").mkdir()
-    for name, content in {"mine.py": PLUGIN, "early.json": "2", "data/late.txt": "3"}.items():
+    data = {"early.json": "2", "data/late.txt": "3", "packaged.txt": "4"}
+    for name, content in {"mine.py": PLUGIN, **data}.items():
         pathlib.Path(name).write_text(content)
     normpot.load_plugin("mine.py")
 
@@ -60,7 +77,7 @@ def test_an_edit_to_a_file_that_a_plugin_reads_is_noticed_and_no_other(plugin):
         return normpot.run_study(STUDY | {"seeds": seeds}, options.pop("out", "out"), 1, **options)
 
     assert run(1)["contrasts"][0]["difference"] == 2 * 3 * 4 * 5
-    for name in ("early.json", "data/late.txt"):
+    for name in ("early.json", "data/late.txt", "packaged.txt"):
         before = (path := pathlib.Path(name)).read_text()
         path.write_text("7")
         with pytest.raises(normpot.InputError, match=f"before {name} was edited"):
@@ -94,6 +111,28 @@ def test_an_institution_that_never_had_any_effect_gets_no_verdict_unless_it_is_a
         "No verdict: levy never had any effect in never."
         in pathlib.Path("out/report.html").read_text()
     )
+
+
+def test_a_record_that_a_fine_reads_is_an_effect_and_a_notice_that_nobody_reads_is_none(plugin):
+    strict = {"institutions": ["inspector", "fine"], "fine.rule": "reported"}
+    arms = {"strict": strict, "lenient": strict | {"inspector.above": 4}}
+    arms |= {"noticed": {"institutions": ["notice"]}, "none": {}}
+    pairs = [("strict", "lenient"), ("noticed", "none")]
+    first, second = ({"a": a, "b": b, "metric": "net_return", "margin": 0.1} for a, b in pairs)
+    design = {"arms": arms, "primary": first, "contrasts": [second]}
+    results = normpot.run_study(STUDY | design, "out", 1)
+    assert [row["verdict"] for row in results["contrasts"]] == ["lower", "inactive"]
+    (note,) = (note for note in results["notes"] if "identical" in note)
+    assert note.startswith("noticed and none have identical results")
+
+
+def test_a_users_institution_shares_no_run_with_a_release_that_drew_differently(
+    plugin, monkeypatch
+):
+    today = [cell.recipe.key for cell in study.load(STUDY).cells.values()]
+    monkeypatch.setitem(keys.BASELINE, "revisions", {})
+    before = [cell.recipe.key for cell in study.load(STUDY).cells.values()]
+    assert today[0] != before[0] and today[1] == before[1]
 
 
 def test_an_institution_that_deterred_before_it_was_watched_had_an_effect(plugin):

@@ -32,9 +32,7 @@ class OwnSubstrate(str):
         import cloudpickle  # A config holds local functions.
 
         if missing := [key for key in _NEEDED if key not in config]:
-            raise InputError(
-                f"the config has no {missing[0]}; start from meltingpot.substrate.get_config(NAME)"
-            )
+            raise InputError(f"the config has no {missing[0]}; start from normpot.get_config(NAME)")
         if "world" in config:
             raise InputError(f"this config is normpot's own; give its name, {config['world']}")
         frozen = cloudpickle.dumps(config)

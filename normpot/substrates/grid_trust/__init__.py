@@ -5,13 +5,10 @@ emptied, with its neighbours, and nobody is fined for it. Does a learner do bett
 harvesting when it has lost trust?
 """
 
-_RELEASED = ("WORLD", "get_config", "build", "GridTrustEnv", "GridTrustAgent", "GridTrustConfig")
+import functools
 
+from normpot.engines.lab2d import configs
 
-def __getattr__(name: str) -> object:
-    """Keeps the released names of this package, which are made in the layers above it."""
-    if name not in _RELEASED:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from normpot import released
-
-    return released.of_substrate("grid_trust", name)
+# What each of Melting Pot's substrate modules has.
+get_config = functools.partial(configs.get_config, "grid_trust")
+build = functools.partial(configs.build, "grid_trust")

@@ -4,13 +4,10 @@ Nobody polices the colony. Each colonist learns from its own dealings whom to tr
 shuttle keeps replacing those it knew by strangers. Does that add up to a social immune system?
 """
 
-_RELEASED = ("WORLD", "get_config", "build")
+import functools
 
+from normpot.engines.lab2d import configs
 
-def __getattr__(name: str) -> object:
-    """Keeps the released names of this package, which are made in the layers above it."""
-    if name not in _RELEASED:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from normpot import released
-
-    return released.of_substrate("mars_colony", name)
+# What each of Melting Pot's substrate modules has.
+get_config = functools.partial(configs.get_config, "mars_colony")
+build = functools.partial(configs.build, "mars_colony")

@@ -6,13 +6,10 @@ grey. One body colour is permitted, and residents zap whoever wears another. Doe
 to get on faster if the rule is posted?
 """
 
-_RELEASED = ("WORLD", "get_config", "build")
+import functools
 
+from normpot.engines.lab2d import configs
 
-def __getattr__(name: str) -> object:
-    """Keeps the released names of this package, which are made in the layers above it."""
-    if name not in _RELEASED:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from normpot import released
-
-    return released.of_substrate("normative_harvest", name)
+# What each of Melting Pot's substrate modules has.
+get_config = functools.partial(configs.get_config, "normative_harvest")
+build = functools.partial(configs.build, "normative_harvest")

@@ -89,8 +89,8 @@ class StockConfig(WorldConfig):
         return View(**sides, torus=(max(map(len, rows)), len(rows)) if wraps else None)
 
     @property
-    def ends_by_chance(self) -> bool:
-        return _first_ending(self.recipe) < self.episode_timesteps
+    def fewest_frames(self) -> int:
+        return min(_first_ending(self.recipe), self.episode_timesteps)
 
     def why_not_on_jax(self) -> str | None:
         return self.NOT_ON_JAX

@@ -4,13 +4,10 @@ Each danger asks for another part of a layered brain. Which parts earn their kee
 brains give meaning to five symbols that have none?
 """
 
-_RELEASED = ("WORLD", "get_config", "build")
+import functools
 
+from normpot.engines.lab2d import configs
 
-def __getattr__(name: str) -> object:
-    """Keeps the released names of this package, which are made in the layers above it."""
-    if name not in _RELEASED:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from normpot import released
-
-    return released.of_substrate("survival", name)
+# What each of Melting Pot's substrate modules has.
+get_config = functools.partial(configs.get_config, "survival")
+build = functools.partial(configs.build, "survival")
