@@ -56,7 +56,6 @@ def _of_policies(args: argparse.Namespace) -> Units:
 def _of_arms(args: argparse.Namespace, path: pathlib.Path) -> Units:
     from normpot.studies import conduct
     from normpot.studies.folder import StudyFolder
-    from normpot.studies.results import damaged_part
 
     if args.policy or args.seed is not None:
         raise InputError("a study has its own policies and seeds; choose among them with --arm")
@@ -64,15 +63,14 @@ def _of_arms(args: argparse.Namespace, path: pathlib.Path) -> Units:
     results = folder.read("results.json")
     if "studies" in results:
         raise InputError(f"{path} holds several studies; give the folder of one")
-    if damaged_part(results):
-        raise InputError(f"{path / 'results.json'} is damaged; run the study again")
     study, overrides, units = folder.study(), options.overrides(args), {}
     # An earlier release may have stored a run under another name than it would get today.
-    stored = {
-        study.cells[name].recipe.run_name(seed): pathlib.PurePath(run).name
-        for name, cell in results["cells"].items()
-        for seed, run in zip(cell["seeds"], cell["folders"], strict=True)
-    }
+    with folder.blaming_damage():
+        stored = {
+            study.cells[name].recipe.run_name(seed): pathlib.PurePath(run).name
+            for name, cell in results["cells"].items()
+            for seed, run in zip(cell["seeds"], cell["folders"], strict=True)
+        }
 
     def policy_of(run: str) -> bytes:
         return folder.policy(stored.get(run, run))

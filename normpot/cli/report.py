@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     from normpot.studies import report, wording
 
     for folder in folders:
-        with files.sole_use(folder.path):
+        with files.sole_use(folder.path), folder.blaming_damage():
             print(wording.summary(report.build(folder), folder.read("study.json")), end="\n\n")
     if is_suite:
         suite.write_report(args.folder)

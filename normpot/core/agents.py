@@ -17,10 +17,9 @@ class Training(NamedTuple):
     world: WorldConfig
     given: Collection[str]  # The keys that the user set.
     in_study: bool
-    agent: str = ""
 
 
-UNLOGGED: Idle[Any, Training] = Idle(
+UNLOGGED = Idle(
     ("log_interval",), "in a study, which keeps no log", lambda _, training: training.in_study
 )
 
@@ -29,7 +28,7 @@ UNLOGGED: Idle[Any, Training] = Idle(
 class LearnerConfig(Parameters):
     """What every learner's settings offer."""
 
-    IDLE: ClassVar[Sequence[Idle[Any, Training]]] = ()
+    IDLE: ClassVar[Sequence[Idle]] = ()
 
     def world_defaults(self, steps: int | None) -> dict[str, Any]:
         """Parameters of the world that hold unless they are given. `steps` is None unless given."""
@@ -51,7 +50,7 @@ class LearnerConfig(Parameters):
 class AlgorithmConfig(LearnerConfig):
     """The settings that every `Algorithm` has, since the collector reads them."""
 
-    IDLE: ClassVar[Sequence[Idle[Any, Training]]] = (
+    IDLE: ClassVar[Sequence[Idle]] = (
         Idle(
             ("shared_weights",),
             "with one focal player",
@@ -76,34 +75,11 @@ class AlgorithmConfig(LearnerConfig):
 
 @dataclasses.dataclass(frozen=True)
 class PPOConfig(AlgorithmConfig):
-    IDLE = (
-        *AlgorithmConfig.IDLE,
-        Idle(
-            (
-                *("epochs", "minibatches", "discount", "gae_lambda", "clip_epsilon"),
-                *("entropy_cost", "barrier_cost", "value_cost", "max_gradient_norm"),
-            ),
-            "while learning_rate is 0",
-            lambda config, _: not config.learning_rate,
-        ),
-        Idle(("gae_lambda",), "while discount is 0", lambda config, _: not config.discount),
-        Idle(
-            ("gae_lambda",),
-            "when a rollout is one frame long",
-            lambda config, training: 1 in (config.rollout_length, training.world.episode_timesteps),
-        ),
-        Idle(
-            ("clip_epsilon",),
-            "while epochs and minibatches are 1, since the only step starts from a ratio of 1",
-            lambda config, _: config.epochs == config.minibatches == 1 and config.clip_epsilon,
-        ),
-    )
-
     epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
     minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
     learning_rate: float = parameter(4e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
     discount: float = parameter(0.98, "γ.", 0, 1)
-    gae_lambda: float = parameter(0.6, "λ of the advantage estimate.", 0, 1)
+    gae_lambda: float = parameter(0.6, "λ of the advantage estimate.", 0, 1, needs="discount")
     clip_epsilon: float = parameter(0.2, "How far a step may move a probability ratio.", 0, 10)
     entropy_cost: float = parameter(
         0.02, "First weight of the entropy bonus; it falls to 0.", 0, 10

@@ -18,7 +18,7 @@ from normpot.core.population import BACKGROUND, Member, Population
 class WorldConfig(Parameters):
     """What every world's parameters offer."""
 
-    IDLE: ClassVar[Sequence[idle.Idle[Any, idle.Player]]] = ()
+    IDLE: ClassVar[Sequence[idle.Idle]] = ()
 
     # The scripts that its own rules can play in the background, with the default first.
     SCRIPTS: ClassVar[tuple[str, ...]] = ()
@@ -178,9 +178,7 @@ class WorldConfig(Parameters):
         """A rough cost on one core, for the estimate of a study's time."""
         return 1e-3 if engine == "lua" else 1e-5
 
-    def idle_settings(
-        self, player: idle.Player = idle.ANYBODY, given: Collection[str] | None = None
-    ) -> list[str]:
+    def idle_settings(self, player: str = "", given: Collection[str] | None = None) -> list[str]:
         """Names each parameter that was set but can have no effect, given the others.
 
         `player` takes the focal seats. `given` are the parameters that the user set; the default
@@ -190,7 +188,7 @@ class WorldConfig(Parameters):
         found = idle.sentences(self.idle_reasons(player), given)
         return found + self.never_reached(player)
 
-    def never_reached(self, player: idle.Player) -> list[str]:
+    def never_reached(self, player: str) -> list[str]:
         """Names each period, limit or player that the episode or its seats leave no room for."""
         of_institutions = self.governance.overlong(self.fewest_frames)
         return self.overlong(player) + of_institutions + self.unseated_members()
@@ -202,16 +200,16 @@ class WorldConfig(Parameters):
             return [f"background lists {listed} players for {seats} seat(s), so some never play."]
         return []
 
-    def idle_reasons(self, player: idle.Player, metric: str = "") -> dict[str, str]:
-        """Returns the idle parameters with their reasons, but for those that change `metric`."""
-        found = idle.reasons(self.IDLE, self, player, metric) | self.governance.idle_parameters()
+    def idle_reasons(self, player: str) -> dict[str, str]:
+        """Returns the idle parameters with their reasons."""
+        found = idle.reasons(self, player) | self.governance.idle_parameters()
         if self.seating.background and not self.background_seats():
             found[BACKGROUND] = "while every seat is focal; lower num_focal"
-        if self.seating.networks and player.name not in ("", idle.CHECKPOINT):
-            found["networks"] = f"under {player.name}, which is no checkpoint"
+        if self.seating.networks and player not in ("", idle.CHECKPOINT):
+            found["networks"] = f"under {player}, which is no checkpoint"
         return found
 
-    def overlong(self, player: idle.Player) -> list[str]:
+    def overlong(self, player: str) -> list[str]:
         """Names each period or limit that is so large that a part of the rules never applies."""
         return []
 

@@ -127,10 +127,6 @@ class Institution(Parameters):
         """Returns the parameters that count frames between its acts, which must fit an episode."""
         return {}
 
-    def idle_parameters(self) -> dict[str, str]:
-        """Returns the parameters that can have no effect, each to follow "NAME does nothing"."""
-        return {}
-
 
 class Rule:
     """Says who has offended. A subclass writes `step`; `normpot.rule` makes one of a function."""

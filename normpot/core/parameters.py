@@ -21,6 +21,8 @@ _NOTHING = ("none", "null")
 _METHODS = (types.FunctionType, classmethod)
 _SEQUENCES = (list, tuple, collections.abc.Sequence)
 
+Needs = str | tuple[str, ...] | Mapping[str, bool | tuple[object, ...]]
+
 
 def parameter(
     default: Any,
@@ -28,9 +30,16 @@ def parameter(
     low: float | None = None,
     high: float | None = None,
     choices: tuple[str, ...] = (),
+    needs: Needs = (),
 ) -> Any:
-    """Declares a field of a `Parameters` class. Bounds are inclusive, and hold for each item."""
-    metadata = {"doc": doc, "low": low, "high": high, "choices": choices}
+    """Declares a field of a `Parameters` class. Bounds are inclusive, and hold for each item.
+
+    `needs` names the switches in its class without which it does nothing, so that a user who sets
+    it in vain is told. In a mapping, each is True (neither off nor 0), False, or a tuple of values.
+    """
+    names = (needs,) if isinstance(needs, str) else needs
+    switches = names if isinstance(names, Mapping) else dict.fromkeys(names, True)
+    metadata = {"doc": doc, "low": low, "high": high, "choices": choices, "needs": switches}
     return dataclasses.field(default=_frozen(default), metadata=metadata)
 
 
@@ -48,6 +57,7 @@ class Field(NamedTuple):
     low: float | None = None
     high: float | None = None
     choices: tuple[str, ...] = ()
+    needs: Mapping[str, bool | tuple[object, ...]] = {}
 
     @property
     def is_nested(self) -> bool:
@@ -86,7 +96,22 @@ def _fields(cls: type) -> dict[str, Field]:
             raise InputError(f"{cls.__name__}.{one.name} has no default; give it one")
         declared = {key: one.metadata[key] for key in Field._fields if key in one.metadata}
         found[one.name] = Field(one.name, kinds[one.name], default, **declared)
+    for field in found.values():
+        for switch in field.needs.keys() - found.keys():
+            raise InputError(
+                f"{cls.__name__}.{field.name} needs an {unknown('parameter', switch, found)}"
+            )
     return _FIELDS.setdefault(cls, found)
+
+
+def _unmet(switch: str, value: object, wanted: bool | tuple[object, ...]) -> str | None:
+    """Says why a switch does not have the `wanted` value. None may stand for any default."""
+    if isinstance(wanted, tuple):
+        return None if value in wanted else f"while {switch} is {value}"
+    if value is None or bool(value) == wanted:
+        return None
+    off, on = ("off", "on") if isinstance(value, bool) else ("0", "given")
+    return f"while {switch} is {on if value else off}"
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -116,6 +141,17 @@ class Parameters:
 
     def check_together(self) -> None:
         """Raises `InputError` if values that are each valid do not fit together."""
+
+    def idle_parameters(self) -> dict[str, str]:
+        """Returns the parameters that can have no effect, each to follow "NAME does nothing"."""
+        found: dict[str, str] = {}
+        for name, field in _fields(type(self)).items():
+            for switch, wanted in field.needs.items():
+                if reason := _unmet(switch, getattr(self, switch), wanted):
+                    found.setdefault(name, reason)
+            if field.is_nested:
+                found |= flattened(getattr(self, name).idle_parameters(), f"{name}.")
+        return found
 
     @classmethod
     def fields(cls) -> Iterator[Field]:

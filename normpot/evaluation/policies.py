@@ -180,21 +180,18 @@ def blanked(world: World, checkpoint: Location, config: WorldConfig) -> list[str
     return governed.unlearnt(world, trained, config) + found
 
 
-def player_of(name: object, policy: Policy) -> idle.Player:
-    """Describes the `policy` that `resolve` returned for `name`."""
+def player_of(name: object, policy: Policy) -> str:
+    """Names the `policy` that `resolve` returned for `name`."""
     if isinstance(policy, str):
-        return idle.Player(policy)
-    if is_external(name):
-        return idle.Player(idle.OWN_AGENT)
-    uses = getattr(policy, "uses", getattr(policy, "observations", None))
-    return idle.Player(idle.CHECKPOINT, uses)
+        return policy
+    return idle.OWN_AGENT if is_external(name) else idle.CHECKPOINT
 
 
 def idle_settings(
-    world: World, config: WorldConfig, player: idle.Player, given: Collection[str]
+    world: World, config: WorldConfig, player: str, given: Collection[str]
 ) -> list[str]:
     """Names each of the `given` parameters that can have no effect, and a policy with no seat."""
     found = config.idle_settings(player, given)
-    if not config.focal_players and player.name != world.players.default_script:
-        found.append(f"No seat is focal, so {player.name} plays in none.")
+    if not config.focal_players and player != world.players.default_script:
+        found.append(f"No seat is focal, so {player} plays in none.")
     return found

@@ -86,7 +86,7 @@ class Session:
 
             origin = checkpoints.to_bytes(checkpoints.load(name))
         session = cls(world, config, policy, seed, origin)
-        player = policies.player_of(chosen, policy)._replace(watched=True, by_hand=by_hand)
+        player = policies.player_of(chosen, policy)
         session.idle_settings = policies.idle_settings(world, config, player, overrides)
         if name and by_hand and session.match.level.num_players == 1:
             session.idle_settings.append("--policy drives nobody: you play the only player.")

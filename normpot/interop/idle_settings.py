@@ -30,7 +30,7 @@ def of_scenario(config: WorldConfig, observations: Collection[str] | None) -> li
     observed = () if observations is None else _listed(observations)
     if any(name.startswith("ADVICE.") for name in observed):
         given = [name for name in given if name != "enforcement"]  # The advice follows it.
-    found = config.idle_settings(idle.Player(idle.OWN_AGENT), given)
+    found = config.idle_settings(idle.OWN_AGENT, given)
     return found + unobserved(config, observations)
 
 

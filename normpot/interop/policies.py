@@ -10,7 +10,6 @@ import dm_env
 import numpy as np
 
 from normpot.agents import teams
-from normpot.core import idle
 from normpot.core.errors import InputError, warn
 from normpot.core.numbers import checked_seed, whole_number
 from normpot.core.population import MAX_SEATS
@@ -106,7 +105,7 @@ def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config:
         if changed := ", ".join(parameters.changes()):
             messages.append(f"{policy} reads no parameters here; give {changed} to normpot.build.")
     else:
-        who = idle.Player(player) if isinstance(player, str) else idle.ANYBODY
+        who = player if isinstance(player, str) else ""
         messages += parameters.idle_settings(
             who, [key for key in parameters.changes() if key in config]
         )

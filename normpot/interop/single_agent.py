@@ -32,7 +32,7 @@ def _idle_settings(
         unobserved = idle_settings.unobserved(config, observations)
     else:
         unobserved = []
-    player = policies.player_of(others, policy)._replace(by_hand=True)
+    player = policies.player_of(others, policy)
     return config.idle_settings(player) + unobserved
 
 

@@ -78,7 +78,7 @@ def run_values(world: World, cell: Cell, record: Record) -> Values:
 def _steps_taken(curves: Sequence[Curve]) -> list[int] | None:
     """Returns the mean at each point, since runs differ where episodes end early.
 
-    Release 0.1.0, which had no group metrics, stored the steps asked for. Those give None.
+    Runs from before the group metrics hold the steps asked for. Those give None.
     """
     if not curves or any("collective_return" not in curve[-1] for curve in curves):
         return None
@@ -114,15 +114,26 @@ class _Analysis:
             for name, runs in self.values.items()
         }
 
+    def played_alike(self, a: str, b: str) -> bool:
+        return bool(self.outcomes[a]) and self.outcomes[a] == self.outcomes[b]
+
     def emptying(self, a: str, b: str) -> dict[str, list[str]]:
-        alike = bool(self.outcomes[a]) and self.outcomes[a] == self.outcomes[b]
-        return activity.emptying(self.study.cells[a], self.study.cells[b], self.inactive, alike)
+        cells = self.study.cells
+        return activity.emptying(cells[a], cells[b], self.inactive, self.played_alike(a, b))
 
     def on_inactive(self) -> list[str]:
         return [
             f"In {name}, {' and '.join(labels)} never had any effect."
             for name, labels in self.inactive.items()
             if labels
+        ]
+
+    def identical_contrasts(self) -> list[str]:
+        pairs = dict.fromkeys(row[:2] for row in (self.study.primary, *self.study.secondary))
+        return [
+            f"{a} and {b} have identical results, so their contrast tests nothing."
+            for a, b in pairs
+            if self.played_alike(a, b) and not self.emptying(a, b)
         ]
 
     def on_identical(self) -> list[str]:
@@ -250,6 +261,7 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
             *(analysis.contrast(one, "secondary") for one in study.secondary),
         ],
         "cautions": cautions.about(study)
+        + analysis.identical_contrasts()
         + notes.overruns(study, cells)
         + money.minting(study, arms),
         "notes": notes.about(study)

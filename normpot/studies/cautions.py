@@ -81,8 +81,6 @@ def _unlike(study: Study, contrast: Contrast) -> list[str]:
     same_runs = _share_runs(a, b) and a.trial == b.trial
     if same_runs:
         found.append(f"{pair} are the same runs; give one a first_seed of its own.")
-    elif keys := idle.only_differences(a, b, contrast.metric):
-        found.append(f"{pair} differ only in {', '.join(keys)}, which can have no effect there.")
     if not same_runs and a.seeds != b.seeds and set(a.seeds) & set(b.seeds):
         found.append(f"{pair} share only some seeds, so they are not paired.")
     return found + a.config.cautions_against(b.config)

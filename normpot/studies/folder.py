@@ -1,7 +1,6 @@
 """A study's folder: what is in it, who may write to it, and whether it holds this study."""
 
 import contextlib
-import functools
 import hashlib
 import importlib.metadata
 import itertools
@@ -10,7 +9,7 @@ import pathlib
 import platform
 import shlex
 import shutil
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from normpot.core import data_files, files, plugins, runtime
@@ -18,7 +17,7 @@ from normpot.core.errors import InputError, brief
 from normpot.core.keys import fingerprint
 from normpot.core.recipes import members_in
 from normpot.core.version import VERSION
-from normpot.studies import jobs, stored
+from normpot.studies import jobs
 from normpot.studies.jobs import Finished, Job, Record
 from normpot.studies.study import Study, load
 
@@ -33,6 +32,12 @@ def _source_digest() -> str:
     package = pathlib.Path(__file__).parents[1]
     sources = sorted([*package.rglob("*.py"), *package.rglob("*.lua")])
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+_PARTS: dict[str, dict[str, type]] = {
+    "study.json": {"design": dict, "seeds": dict, "extended": bool, "versions": list},
+    "run.json": {"curve": list, "evaluations": dict},
+}
 
 
 def _versions() -> dict[str, str]:
@@ -119,13 +124,14 @@ class StudyFolder:
         self.path = path
         self.scratch = path / "unfinished"
 
-    def _read(self, name: str, check: Callable[[dict[str, Any]], None] | None) -> dict[str, Any]:
+    def read(self, name: str) -> dict[str, Any]:
         path = self.path / name
         try:
             content = dict(json.loads(path.read_bytes(), parse_constant=_refuse_constant))
             newer = content["format_version"] > _version_of(name)
-            if check and not newer:
-                check(content)
+            for key, kind in {} if newer else _PARTS.get(path.name, {}).items():
+                if not isinstance(content[key], kind):
+                    raise TypeError(key)
         except OSError as error:
             raise InputError(
                 f"cannot read {path} ({error.strerror}); give a folder that `normpot study` filled"
@@ -138,8 +144,18 @@ class StudyFolder:
             raise InputError(f"{path} was written by a newer normpot; upgrade to read it")
         return content
 
-    def read(self, name: str) -> dict[str, Any]:
-        return self._read(name, stored.check_manifest if name == "study.json" else None)
+    @contextlib.contextmanager
+    def blaming_damage(self) -> Iterator[None]:
+        """Explains in one line the errors that come of using results of another shape."""
+        try:
+            yield
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            raise InputError(
+                f"results.json or study.json in {self.path} is damaged ({brief(error)}); "
+                "run the study again, which rebuilds its results without retraining"
+            ) from error
 
     def write(self, name: str, content: dict[str, Any]) -> None:
         content = content | {"format_version": _version_of(name)}
@@ -281,7 +297,7 @@ class StudyFolder:
         name = f"runs/{job.name}/run.json"
         if not (self.path / name).exists():
             return None
-        return self._read(name, functools.partial(stored.check_run, job))
+        return self.read(name)
 
     def is_finished(self, job: Job) -> bool:
         record = self.record(job)

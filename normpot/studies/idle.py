@@ -4,9 +4,8 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from normpot.core import idle, population
+from normpot.core import idle
 from normpot.core.agents import Training
-from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
 from normpot.core.recipes import Recipe
 from normpot.core.registry import get_world
@@ -16,20 +15,8 @@ from normpot.studies.study import Study, cell_name
 _EVALUATE = "evaluate."  # Before a parameter's name: its setting under `evaluate`.
 
 
-def _player(recipe: Recipe) -> idle.Player:
-    return idle.Player(idle.CHECKPOINT if recipe.checkpoint else recipe.policy or recipe.agent)
-
-
-def _trained_player(recipe: Recipe) -> idle.Player:
-    """A network never reads an observation that was withheld while it trained."""
-    if recipe.policy or not recipe.agent_record.is_algorithm:
-        return _player(recipe)
-    offered = get_world(recipe.world).players.observations or ()
-    return idle.Player(idle.CHECKPOINT, set(offered) - set(recipe.config.withheld_observations))
-
-
-def _of_world(config: WorldConfig, player: idle.Player, metric: str = "") -> dict[str, str]:
-    return config.idle_reasons(player, metric)
+def _player(recipe: Recipe) -> str:
+    return idle.CHECKPOINT if recipe.checkpoint else recipe.policy or recipe.agent
 
 
 def _shapes_the_world(cell: Cell, key: str) -> bool:
@@ -74,8 +61,8 @@ def _of_absent_institutions(cell: Cell) -> dict[str, str]:
 def _reasons(cell: Cell, in_study: bool) -> dict[str, str]:
     """Returns the settings that are idle in a cell, each with the reason."""
     recipe = cell.recipe
-    found = _of_world(recipe.config, _player(recipe))
-    tested = _of_world(cell.config, _trained_player(recipe)) if cell.trial else found
+    found = recipe.config.idle_reasons(_player(recipe))
+    tested = cell.config.idle_reasons(_player(recipe))
     changed = dict(cell.trial)
     found = {key: reason for key, reason in found.items() if key in tested or key in changed}
     found |= {_EVALUATE + key: reason for key, reason in tested.items()}
@@ -85,8 +72,7 @@ def _reasons(cell: Cell, in_study: bool) -> dict[str, str]:
         return found | _of_script(cell)
     if recipe.learns_online:
         found["curve_episodes"] = f"for {recipe.agent}, whose curve is that of its training"
-    training = Training(recipe.config, cell.given, in_study, recipe.agent)
-    return found | idle.reasons(recipe.learner.IDLE, recipe.learner, training)
+    return found | idle.reasons(recipe.learner, Training(recipe.config, cell.given, in_study))
 
 
 def _overlong(cell: Cell, in_study: bool) -> list[str]:
@@ -186,51 +172,3 @@ def in_study(study: Study) -> list[str]:
     for cell in study.cells.values():
         found += _overlong(cell, in_study=True)
     return found
-
-
-def _without_idle(config: WorldConfig, player: idle.Player, metric: str) -> WorldConfig:
-    """Resets idle parameters one at a time, since two may each be idle only through the other."""
-    defaults: dict[str, Any] = {field.name: field.default for field in config.fields()}
-    defaults = population.Keys().as_dict() | defaults
-    for label, one in config.governance.labelled.items():
-        defaults |= {f"{label}.{field.name}": field.default for field in one.fields()}
-    while keys := [key for key in config.changes() if key in _of_world(config, player, metric)]:
-        config = config.replaced({keys[0]: defaults[keys[0]]})
-    return config
-
-
-def _in_effect(cell: Cell, metric: str) -> tuple[Any, ...]:
-    """Returns what decides a cell's results. It is equal for cells that differ only idly."""
-    recipe = cell.recipe
-    worlds = (
-        _without_idle(recipe.config, _player(recipe), metric),
-        _without_idle(cell.config, _trained_player(recipe), metric),
-    )
-    if recipe.policy:
-        return worlds, recipe.policy
-    training = Training(recipe.config, cell.given, in_study=True, agent=recipe.agent)
-    unused = idle.reasons(recipe.learner.IDLE, recipe.learner, training, metric)
-    learner = {key: value for key, value in recipe.learner.as_dict().items() if key not in unused}
-    return worlds, recipe.agent, learner, recipe.steps, recipe.engine, recipe.start
-
-
-def _described(cell: Cell) -> dict[str, Any]:
-    recipe = cell.recipe
-    run = {"agent": recipe.agent, "steps": recipe.steps, "training_engine": recipe.engine}
-    tested = {_EVALUATE + key: value for key, value in cell.changes_in_trial.items()}
-    return run | recipe.learner.as_dict() | recipe.config.as_dict() | tested
-
-
-def only_differences(a: Cell, b: Cell, metric: str) -> list[str]:
-    """Returns the settings in which two cells differ, if none of them can change `metric`."""
-    if (a.engine, a.episodes) != (b.engine, b.episodes):
-        return []
-    if _in_effect(a, metric) != _in_effect(b, metric):
-        return []
-    ours, theirs = _described(a), _described(b)
-    given = {*a.given, *b.given}
-    return [
-        key
-        for key in ours | theirs
-        if ours.get(key) != theirs.get(key) and (key in given or key.startswith(_EVALUATE))
-    ]

@@ -2,7 +2,6 @@
 
 import base64
 import pathlib
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +12,7 @@ from normpot.core.errors import InputError
 from normpot.core.measures import GROUP_METRICS
 from normpot.studies import answer, comparisons, figures, statistics, wording
 from normpot.studies.folder import RESULTS_VERSION, StudyFolder
-from normpot.studies.results import Results, completed, damaged_part
+from normpot.studies.results import Results, completed
 
 _MONEY = ("collective_return", "transferred", "burnt", "minted", "net_return")
 _TESTED_AGAIN = (
@@ -88,30 +87,11 @@ def page(results: Results, manifest: Mapping[str, Any], svgs: Mapping[str, bytes
     )
 
 
-def _command_to_rebuild(folder: StudyFolder, manifest: Mapping[str, Any]) -> str:
-    """The manifest's command has the study's `--set`s, but is for another folder."""
-    options = manifest["command"].removeprefix("normpot study study.toml")
-    study, out = (shlex.quote(str(path)) for path in (folder.path / "study.toml", folder.path))
-    return f"normpot study {study}{options.removesuffix(' --out again')} --out {out}"
-
-
 def read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
     """Returns the folder's results and manifest. Verdicts are worked out again from the seeds."""
     results, manifest = folder.read("results.json"), folder.read("study.json")
     if "command" not in manifest:
         raise InputError(f"the study in {folder.path} was interrupted; run it again")
-    if not isinstance(manifest["defaults"].get("episode_timesteps"), int):
-        raise InputError(
-            f"{folder.path / 'study.json'} is damaged in 'defaults'; run the study again"
-        )
-    if key := damaged_part(results):
-        command = _command_to_rebuild(folder, manifest)
-        # A setting such as a map may span lines, which one line of advice cannot quote.
-        advice = f": {command}" if command.isprintable() else ""
-        raise InputError(
-            f"{folder.path / 'results.json'} is damaged in {key!r}; "
-            f"run the study again, which rebuilds it without retraining{advice}"
-        )
     if results["format_version"] < RESULTS_VERSION:
         results["notes"] = [*results.get("notes", []), _TESTED_AGAIN]
     return comparisons.worked_out(results), manifest

@@ -4,7 +4,6 @@ import commands
 import pytest
 
 import normpot
-from normpot.core.idle import Player
 from normpot.studies import cautions, study
 from normpot.substrates.mars_colony.config import ColonyConfig
 from normpot.substrates.normative_harvest.config import HarvestConfig
@@ -51,7 +50,7 @@ SIGNAL = "enable_treatment_condition = true"
         ),
         (
             (HARVEST, 'policy = "noop"', 'agent = "recurrent_ppo"'),
-            ["a and b differ only in agent", "In arm a, agent does nothing under the policy noop"],
+            ["In arm a, agent does nothing under the policy noop"],
         ),
         (
             (HARVEST, "", 'policy = "noop", steps = 9, epochs = 2, training_engine = "lua"'),
@@ -65,19 +64,15 @@ SIGNAL = "enable_treatment_condition = true"
         ((HARVEST, "seeds = 8", SIGNAL, "", "seeds = 9"), ["seeds at the top of the file"]),
         (
             (HARVEST, "mis_zap_cost_beta_enabled = false", "beta_value = 1", "beta_value = 2"),
-            ["differ only in beta_value", "In arm a, beta_value", "In arm b, beta_value"],
+            ["In arm a, beta_value", "In arm b, beta_value"],
         ),
         (
             (HARVEST, "", "shared_weights = false"),
-            ["differ only in shared_weights", "shared_weights does nothing with one focal player"],
+            ["shared_weights does nothing with one focal player"],
         ),
         (
             (HARVEST, "", SIGNAL, "", 'sweeps = { arms = ["b"], signal_reliability = [0, 1] }'),
             ["In sweep 1, signal_reliability does nothing"],
-        ),
-        (
-            (HARVEST, "", f"evaluate = {{ {SIGNAL} }}"),
-            ["differ only in evaluate.enable_treatment_condition", "never reads the signal"],
         ),
         (
             (HARVEST, "", f"{SIGNAL}, evaluate = {{ enforcement = 1 }}"),
@@ -89,16 +84,12 @@ SIGNAL = "enable_treatment_condition = true"
         ),
         (
             (MARS, "", 'policy = "random", agent = "inheritance", alpha = 0.5'),
-            ["agent does nothing while policy is random", "alpha does nothing under random"],
+            ["agent does nothing while policy is random"],
         ),
         ((MARS, "", "shuttle_interval = 6001"), ["the shuttle never lands"]),
         (
-            (SURVIVAL, "", 'evaluate = { phase = 4, without = "planner" }'),
-            ["evaluate.without does nothing under integrated_brain, which has no part planner"],
-        ),
-        (
             (SURVIVAL, 'agent = "recurrent_ppo"', "", 'without = "planner"'),
-            ["differ only in without", "without does nothing under recurrent_ppo"],
+            ["without does nothing under recurrent_ppo"],
         ),
         ((SURVIVAL, "", "planning_interval = 601"), ["planning_interval outlasts the episode"]),
     ],
@@ -128,9 +119,73 @@ def test_a_setting_that_acts_in_some_arm_gets_no_warning(warnings_of, parts):
     assert warnings_of(*parts) == []
 
 
-def test_two_settings_that_are_each_idle_through_the_other_still_make_a_difference(warnings_of):
-    found = warnings_of(HARVEST, "", "beta_value = 0, mis_zap_cost_beta_enabled = false")
-    assert len(found) == 2 and not any("differ only" in line for line in found)
+SMALL = {
+    HARVEST: {"num_players": 4, "ascii_map": "PP1P2\nP3PP1\n2PP3P\nPP1PP", "startup_grey_grace": 3},
+    MARS: {"harsh": True, "storm_probability": 0.1, "retirement_age": 40},
+    SURVIVAL: {"ascii_map": "r.b.R x.~.r .M.b. r.x.. b..r.", "num_flows": 0, "num_agents": 2},
+}
+
+
+def another_value(field):
+    if isinstance(field.default, bool):
+        return not field.default
+    if field.choices:
+        return field.choices[-1]
+    if field.name == "altar_coords":
+        return 1, 1
+    return min(3 * (field.default or 1), field.high) if field.default != field.high else field.low
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("world", "off"),
+    [
+        (HARVEST, {"normative_gate": False, "resample_permitted_color": True}),
+        (HARVEST, {"mis_zap_cost_beta_enabled": False, "sanction_cost_c_enabled": False}),
+        (MARS, {"storm_probability": 0, "num_parasites": 0, "enable_supply_shuttle": False}),
+        (MARS, {"energy_model": "action"}),
+        (SURVIVAL, {"reward_speech": False}),
+    ],
+)
+def test_a_parameter_whose_switch_is_off_is_named_and_changes_no_metric(world, off):
+    kind, settings = normpot.WORLDS[world].config, SMALL[world] | off | {"episode_timesteps": 80}
+    idle = kind.of(settings).idle_parameters()
+    changes = {one.name: another_value(one) for one in kind.fields() if one.name in idle}
+    policy = "learning" if world == MARS else "random"
+    before, after = (
+        normpot.evaluate(world, policy, 1, **settings | more) for more in ({}, changes)
+    )
+    assert len(changes) > 2 and before.metrics == after.metrics
+    assert set(changes) <= {line.split()[0] for line in after.cautions}
+
+
+def test_a_users_parameter_names_its_switch():
+    class Inner(normpot.Parameters):
+        rate: float = 0.0
+        cap: int = normpot.parameter(1, needs="rate")
+
+    class Mine(normpot.Parameters):
+        inner: Inner = Inner()
+        mode: str = "a"
+        width: int = normpot.parameter(1, needs={"mode": ("b", "c")})
+
+    assert Mine().idle_parameters() == {"inner.cap": "while rate is 0", "width": "while mode is a"}
+    assert Mine.of({"inner.rate": 1, "mode": "c"}).idle_parameters() == {}
+
+    class Misspelt(Mine):
+        height: int = normpot.parameter(1, needs="mod")
+
+    with pytest.raises(normpot.InputError, match="did you mean 'mode'"):
+        Misspelt()
+
+
+def test_arms_that_differ_in_vain_are_found_out_by_their_results(tmp_path):
+    arms = {"a": {"regrowth": 0.5}, "b": {}, "c": {"policy": "random"}}
+    design = {"world": GRID, "policy": "noop", "seeds": 2, "set": {"episode_timesteps": 5}}
+    design |= {"arms": arms, "primary": {"a": "a", "b": "b", "metric": "harvest"}}
+    results = normpot.run_study(design, tmp_path, 1)
+    assert "a and b have identical results, so their contrast tests nothing." in results["cautions"]
+    assert [note[:8] for note in results["notes"] if "identical" in note] == ["a and b "]
 
 
 def test_a_config_names_what_was_changed_and_assumes_nothing_about_its_players():
@@ -163,8 +218,6 @@ def test_train_warns_once_and_before_it_trains(tmp_path, normpot_cli):
         "Warning: window_size outlasts the episode, so a harvest never stops counting.",
         "Warning: --workers does nothing for trust, which trains in one process.",
     ]
-    (caution,) = normpot.evaluate(GRID, tmp_path, 1, rich_observation=True, window_size=2).cautions
-    assert caution.startswith("rich_observation does nothing under a checkpoint")
 
 
 @pytest.mark.parametrize("command", ["evaluate", "record", "play"])
@@ -179,17 +232,8 @@ def test_each_command_that_plays_warns(command, tmp_path, normpot_cli, monkeypat
     assert "Warning" not in normpot_cli(*words)[2]
     status, _, errors = normpot_cli(*words, "--set=regrowth=1", "--set=regrowth=0.5")
     assert status == 0
-    assert "regrowth does nothing under noop" in errors
     assert "--set regrowth is given more than once" in errors
     assert "num_resource_tiles does" in normpot_cli(*words, "--set=num_resource_tiles=12")[2]
-
-
-def test_what_a_person_can_see_or_do_is_not_called_idle():
-    posted, noop = HarvestConfig(enable_treatment_condition=True), Player("noop")
-    assert "never reads the signal" in posted.idle_settings(noop)[0]
-    assert posted.idle_settings(noop._replace(watched=True)) == []
-    growing = normpot.WORLDS[GRID].config(regrowth=0.5)
-    assert growing.idle_settings(noop._replace(by_hand=True)) == []
 
 
 def test_a_flag_that_shapes_no_picture_is_named(tmp_path, normpot_cli, monkeypatch):

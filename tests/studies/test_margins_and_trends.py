@@ -10,7 +10,6 @@ import normpot
 from normpot.core.errors import InputError
 from normpot.studies import cautions, report, wording
 from normpot.studies.folder import StudyFolder
-from normpot.studies.results import damaged_part
 
 NOISE = [-1, 0, 1, -1, 0, 1]
 
@@ -64,7 +63,7 @@ def with_margin(gap, margin, more=""):
 )
 def test_a_margin_gives_a_verdict_in_words(gap, margin, verdict, said):
     results, manifest = with_margin(gap, margin)
-    assert (results["contrasts"][0]["verdict"], damaged_part(results)) == (verdict, None)
+    assert results["contrasts"][0]["verdict"] == verdict
     assert said in " ".join(wording.summary(results, manifest).split())
     assert f"margin {margin}, p = " in report.page(results, manifest, {})
 
@@ -132,8 +131,6 @@ def test_a_trend_is_in_the_summary_and_the_report():
     said = "cannot tell whether harvest of one minus two rises or falls with window_size"
     assert said in " ".join(wording.summary(results, manifest).split())
     assert said in report.page(results, manifest, {})
-    results["trends"][0]["sweep"] = 2
-    assert damaged_part(results) == "trends"
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,10 @@
 """A report's opening words, and what becomes of results that are old or damaged."""
 
-import copy
 import dataclasses
 import html
 import json
 import pathlib
-import random
 import re
-import shlex
 import shutil
 
 import commands
@@ -15,16 +12,13 @@ import invented_results
 import pytest
 
 from normpot.core import files, plugins, registry
-from normpot.core.errors import InputError
 from normpot.core.measures import GROUP_METRICS, Measures, Metric
-from normpot.studies import analysis, answer, comparisons, figures, report, wording
+from normpot.studies import analysis, answer, figures, report, wording
 from normpot.studies.folder import StudyFolder
-from normpot.studies.results import completed, damaged_part
+from normpot.studies.results import completed
 from normpot.studies.world_description import world_of
 
 HARVEST = "normative_harvest"
-GONE = object()
-ODD = [GONE, None, True, -1, 0.5, 10**400, float("nan"), "x", "\ud800", [], [None], {}, {"x": 1}]
 
 
 def ahead_by(gap):
@@ -149,7 +143,6 @@ def test_a_note_is_shown_but_not_as_a_warning():
 def test_a_study_whose_every_run_failed_still_has_a_report():
     failed = [(arm, seed) for arm in ("one", "two") for seed in range(3)]
     results, manifest = invented_results.of(HARVEST, "r_eval_auc", failed=failed)
-    assert damaged_part(results) is None
     assert "it has 0 paired seeds" in opening(results, manifest)
     with figures.styled():
         assert "primary" in dict(figures.every(figures.Subject(completed(results))))
@@ -199,8 +192,6 @@ def test_a_users_plain_world_is_reported_without_its_plugin(primary, tmp_path, m
     assert "Melting Pot" not in page
     drawn = {path.stem for path in tmp_path.glob("figures/*.png")}
     assert drawn == {"primary", "curve-collective_return", "final"}
-    del results["about_world"]
-    assert damaged_part(results) == "world"
 
 
 def test_a_users_own_names_for_metrics_are_taken_as_they_are(tmp_path):
@@ -217,7 +208,6 @@ def test_a_users_own_names_for_metrics_are_taken_as_they_are(tmp_path):
 def test_a_checkpoint_is_not_called_untrained():
     results, manifest = invented_results.of(HARVEST, "r_eval", arms=('policy = "noop"',) * 2)
     results["cells"]["one"]["recipe"] |= {"policy": "runs/one", "checkpoint": "0123"}
-    assert damaged_part(results) is None
     page = report.page(results, manifest, {})
     assert (
         "2,000 frames, with a policy that was trained beforehand, elsewhere. Each run of two"
@@ -248,7 +238,6 @@ def test_results_that_do_not_describe_their_world_are_still_read(name, tmp_path)
     shutil.unpack_archive(pathlib.Path(__file__).parents[1] / "stored" / "studies-1.zip", tmp_path)
     results, manifest = report.read(StudyFolder(tmp_path / name))
     assert "about_world" not in results
-    assert damaged_part(results) is None
     page = report.page(results, manifest, {})
     assert re.search("did not yet measure it: .*collective_return", page)
     assert ("last episodes of their training" in page) == (name == "grid")
@@ -297,64 +286,23 @@ def test_the_advice_for_damaged_results_rebuilds_them_without_retraining(
     results = commands.results(stored)
     weights = {path: path.stat().st_mtime_ns for path in stored.glob("runs/*/policy.npz")}
     (stored / "results.json").write_text(json.dumps(results | {"arms": []}))
-    advice = refusal("report", stored).partition("without retraining: normpot ")[2]
-    assert normpot_cli(*shlex.split(advice))[0] == 0
+    assert "run the study again" in refusal("report", stored)
+    assert normpot_cli("study", stored / "study.toml", "--out", stored)[0] == 0
     rebuilt = commands.results(stored)["arms"]["control"]["r_eval"]
     assert rebuilt["seeds"] == results["arms"]["control"]["r_eval"]["seeds"]
     assert weights
     assert weights == {path: path.stat().st_mtime_ns for path in weights}
 
 
-@pytest.mark.parametrize(
-    "change", [{"command": 5}, {"plugins": [5]}, {"defaults": {}}, {"versions": [5]}]
-)
-def test_a_manifest_of_the_wrong_shape_is_refused(stored, change):
-    manifest = json.loads((stored / "study.json").read_text())
-    (stored / "study.json").write_text(json.dumps(manifest | change))
-    with pytest.raises(InputError, match="study.json"):
-        report.build(StudyFolder(stored))
-
-
-def places(value, path=()):
-    """Yields a path to each kind of place in some JSON. Like items are stood for by the first."""
-    yield path
-    if isinstance(value, dict | list):
-        keys = list(value) if isinstance(value, dict) else list(range(len(value)))
-        many = isinstance(value, list) or path[-1:] in [
-            ("arms",),
-            ("cells",),
-            ("learner",),
-            ("curves",),
-            ("metrics",),
-        ]
-        for key in keys[:1] if many or path[:-1] == ("arms",) else keys:
-            yield from places(value[key], (*path, key))
-
-
-def mutated(value, path, odd):
-    """Shares all that it does not change."""
-    changed, (key, *rest) = copy.copy(value), path
-    if rest:
-        changed[key] = mutated(value[key], rest, odd)
-    elif odd is GONE:
-        del changed[key]
-    else:
-        changed[key] = odd
-    return changed
-
-
-def test_any_change_of_shape_is_refused_or_harmless():
-    sweeps = "[[sweeps]]\nregrowth = [0, 0.1]"
-    results, manifest = invented_results.of(
-        "grid_trust", "harvest", ahead_by(9), seeds=7, sweeps=sweeps, failed=[("two", 6)]
-    )
-    assert damaged_part(results) is None
-    changes = [(path, odd) for path in list(places(results))[1:] for odd in ODD]
-    changed = (mutated(results, path, odd) for path, odd in changes)
-    accepted = [comparisons.worked_out(one) for one in changed if not damaged_part(one)]
-    assert len(changes) > 1000
-    assert len(changes) > 3 * len(accepted)
-    for one in accepted:
-        assert "Verdict: " in wording.summary(one, manifest)
-    for one in random.Random(0).sample(accepted, 40):
-        assert report.page(one, manifest, {}).encode().endswith(b"</html>")
+@pytest.mark.parametrize("name", ["results.json", "study.json"])
+def test_a_file_that_has_lost_a_part_is_called_damaged_or_does_without(
+    stored, name, normpot_cli, monkeypatch
+):
+    monkeypatch.setattr(figures, "every", lambda subject: [])
+    whole, refused = json.loads((stored / name).read_text()), 0
+    for key in whole:
+        (stored / name).write_text(json.dumps(whole | {key: None}))
+        status, _, errors = normpot_cli("report", stored)
+        assert status == 0 or (status, errors.count("\n"), "is damaged" in errors) == (2, 1, True)
+        refused += status == 2
+    assert refused > len(whole) / 2

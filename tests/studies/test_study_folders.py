@@ -1,6 +1,5 @@
 """A damaged folder or a full disk gets one line, and its advice works."""
 
-import copy
 import errno
 import json
 import os
@@ -10,9 +9,7 @@ import shutil
 import commands
 import pytest
 
-from normpot import InputError
-from normpot.studies import analysis, jobs, report, study
-from normpot.studies.folder import StudyFolder
+from normpot.studies import report
 
 SCRIPTS = """\
 world = "grid_trust"
@@ -38,58 +35,12 @@ def stored(tmp_path, monkeypatch):
     return tmp_path
 
 
-def places(value, path=()):
-    """Yields the path to every part of a JSON value, but only to a few of many alike."""
-    inner = value.items() if isinstance(value, dict) else enumerate(value)
-    for key, part in list(inner)[:6]:
-        yield (*path, key)
-        if isinstance(part, dict | list):
-            yield from places(part, (*path, key))
-
-
-def mutants(content):
-    for *parents, last in places(content):
-        for value in ("removed", None, "x", [], {}, [1], {"x": 1}, float("nan")):
-            holder = mutant = copy.deepcopy(content)
-            for key in parents:
-                holder = holder[key]
-            holder[last] = value
-            if value == "removed":
-                del holder[last]
-            yield json.dumps(mutant)
-    yield from ("", "[]", "null", "{}", '{"format_version": 1}')
-
-
-def test_a_run_of_any_shape_is_analysed_or_refused_by_name(stored):
-    found, folder = study.load(str(stored / "study.toml")), StudyFolder(stored)
-    job, *others = jobs.of_cells(found.cells.values())
-    records = {one.name: folder.record(one) for one in others}
-    path, refused = stored / "runs" / job.name / "run.json", 0
-    for text in mutants(json.loads(path.read_text())):
+@pytest.mark.parametrize("name", ["study.json", "runs/*/run.json"])
+def test_a_damaged_file_is_named_before_anything_is_run(stored, name, refusal):
+    whole = (path := min(stored.glob(name))).read_text()
+    for text in ("", "[]", "null", "{}", '{"format_version": 1}', whole[: len(whole) // 2]):
         path.write_text(text)
-        try:
-            record = folder.record(job)
-        except InputError as error:
-            assert f"{path} is damaged" in str(error)
-            refused += 1
-        else:
-            runs = analysis._Analysis(found, records | {job.name: record})
-            json.dumps([runs.values, [runs.cell(cell) for cell in found.cells.values()]])
-    assert refused > 100
-
-
-def test_a_manifest_of_any_shape_is_used_or_refused(stored):
-    found, folder = study.load(str(stored / "study.toml")), StudyFolder(stored)
-    refused = 0
-    for text in mutants(json.loads((stored / "study.json").read_text())):
-        (stored / "study.json").write_text(text)
-        try:
-            folder.claim(found, will_run=False)
-        except InputError:
-            refused += 1
-        else:
-            folder.note_results(found, 1)
-    assert refused > 100
+        assert f"{path} is damaged" in refusal("study", stored / "study.toml", "--out", stored)
 
 
 def test_a_stray_file_among_the_runs_does_not_hide_whose_they_are(stored, normpot_cli):

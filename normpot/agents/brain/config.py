@@ -1,13 +1,12 @@
 """The brain's settings, and the parts that each phase adds."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, ClassVar, Self
 
 from normpot.core.agents import LearnerConfig, PPOConfig, Training
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
-from normpot.core.idle import Idle
 from normpot.core.parameters import parameter
 from normpot.substrates.survival.brain_parts import PHASES as PHASES
 from normpot.substrates.survival.brain_parts import parts as parts
@@ -20,33 +19,9 @@ def _ticks(default: int, doc: str) -> Any:
     return parameter(default, doc, 1, 10**6)
 
 
-def serving(names: tuple[str, ...], *needed: str) -> Idle[Any, Training]:
-    """Declares settings that act only in a brain that has all of the `needed` parts."""
-    return Idle(
-        names,
-        "while without is {context.world.without}",
-        lambda _, training: getattr(training.world, "without", None) in needed,
-    )
-
-
 @dataclasses.dataclass(frozen=True)
 class BrainConfig(LearnerConfig):
     STEPS: ClassVar[int] = 200_000
-    IDLE: ClassVar[Sequence[Idle[Any, Training]]] = (
-        serving(("planning_interval", "planner_threshold"), "planner", "fast"),
-        serving(("reflex_threshold",), "reflex"),
-        serving(("long_term_capacity",), "long_term"),
-        Idle(
-            ("discount", "gae_lambda", "entropy_cost", "death_cost", "bootstrap"),
-            "while learning_rate is 0",
-            lambda config, _: not config.learning_rate,
-        ),
-        Idle(
-            ("gae_lambda", "bootstrap"),
-            "while discount is 0",
-            lambda config, _: not config.discount,
-        ),
-    )
 
     reflective_interval: int = _ticks(5, "Ticks between the reflective layer's turns.")
     planning_interval: int = _ticks(20, "Ticks between the planner's turns.")

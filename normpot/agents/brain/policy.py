@@ -45,11 +45,6 @@ class TrainedBrain:
     def num_seats(self) -> int:
         return len(self.stages[-1].memories) or 1
 
-    @property
-    def uses(self) -> frozenset[str]:
-        """The parts that it has."""
-        return config.parts(len(self.stages), self.untrained)
-
     def check_fits(self, world: WildsConfig) -> None:
         if (world.phase or 0) > len(self.stages):
             raise InputError(f"the checkpoint ends with phase {len(self.stages)}; lower phase")

@@ -20,18 +20,6 @@ class GridTrustConfig(LearnerConfig):
             "while episode_timesteps is given",
             lambda _, training: "episode_timesteps" in training.given,
         ),
-        Idle(("gamma",), "while lr is 0", lambda config, _: not config.lr),
-        Idle(
-            ("gamma", "lr"),
-            "while epsilon is 1, since every action is random",
-            lambda config, _: config.epsilon == 1,
-        ),
-        Idle(
-            ("forgetting",),
-            "under {context.agent}, whose brake does not depend on trust",
-            lambda _, training: training.agent in ("baseline", "always_brake"),
-            except_to=("trust",),
-        ),
     )
 
     episodes: int = parameter(2000, "Episodes of training.", 1, 10**9)

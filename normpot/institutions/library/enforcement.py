@@ -33,9 +33,13 @@ class Enforcement(Institution):
     rule: tuple[str, ...] = parameter(("scarce_apple",), "Rules, or facts that are offences.")
     posted: bool = parameter(False, "Show the rules in force, as the observation NAME_RULE.")
     drawn: bool = parameter(False, "One of the rules is in force, drawn for each episode.")
-    shift_interval: int = parameter(0, "If drawn: frames between changes; 0 for never.", 0, 10**9)
+    shift_interval: int = parameter(
+        0, "If drawn: frames between changes; 0 for never.", 0, 10**9, needs="drawn"
+    )
     detection: float = parameter(1.0, "Chance that an offence is noticed.", 0, 1)
-    witness: bool = parameter(False, "Only if another player has the offender in view.")
+    witness: bool = parameter(
+        False, "Only if another player has the offender in view.", needs="detection"
+    )
     false_accusations: float = parameter(0.0, "Chance for an innocent player, a frame.", 0, 1)
 
     def opening(self, spec: Spec) -> State:
@@ -57,12 +61,6 @@ class Enforcement(Institution):
             raise InputError("rule must name one or more different rules")
         if self.drawn and len(self.rule) == 1:
             raise InputError("drawn needs several rules, such as rule = [scarce_apple, nothing]")
-
-    def idle_parameters(self) -> dict[str, str]:
-        idle = {} if self.drawn else {"shift_interval": "unless the rule is drawn"}
-        if not self.detection:
-            idle["witness"] = "while detection is 0"
-        return idle
 
     def periods(self) -> dict[str, int]:
         return {"shift_interval": self.shift_interval} if self.drawn else {}

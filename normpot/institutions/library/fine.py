@@ -13,16 +13,10 @@ class Fine(Enforcement):
 
     amount: float = parameter(2.0, "What an offence costs.", 0, 1e6)
     graduated: bool = parameter(False, "A player's nth fine in an episode is n times the amount.")
-    most_steps: int = parameter(5, "If graduated: the highest multiple.", 1, 10**6)
+    most_steps: int = parameter(
+        5, "If graduated: the highest multiple.", 1, 10**6, needs="graduated"
+    )
     shared: bool = parameter(False, "The other players get the fine, in equal parts.")
-
-    def idle_parameters(self) -> dict[str, str]:
-        idle = {} if self.graduated else {"most_steps": "unless the fine is graduated"}
-        if self.most_steps == 1:
-            idle["graduated"] = "while most_steps is 1"
-        if not (self.detection or self.false_accusations):
-            idle |= dict.fromkeys(("amount", "shared", "graduated"), "since nobody is accused")
-        return super().idle_parameters() | idle
 
     def opening(self, spec: Spec) -> Array:
         """Its state is the multiple of each player's next fine."""

@@ -6,8 +6,7 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 from normpot.core.errors import InputError
-from normpot.core.idle import Idle
-from normpot.substrates.stock.twin_config import ZapperConfig, constant, nobody_cleans
+from normpot.substrates.stock.twin_config import ZapperConfig, constant
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -17,23 +16,6 @@ if TYPE_CHECKING:
 class CleanUpConfig(ZapperConfig):
     SUBSTRATE = "clean_up"
     SCRIPTS = (*ZapperConfig.SCRIPTS, "cleaner")
-    IDLE = (
-        *ZapperConfig.IDLE,
-        Idle(
-            ("clean_cooldown", "clean_length", "clean_radius"), "since nobody cleans", nobody_cleans
-        ),
-        Idle(("dirt_delay",), "while dirt_chance is 0", lambda config, _: config.dirt_chance == 0),
-        Idle(
-            ("dirt_chance",),
-            "since each episode ends within dirt_delay",
-            lambda config, _: config.episode_timesteps <= config.value_of("dirt_delay"),
-        ),
-        Idle(
-            ("depletion_threshold", "restoration_threshold", "apple_reward"),
-            "while apple_growth is 0",
-            lambda config, _: config.apple_growth == 0,
-        ),
-    )
 
     apple_growth: float | None = constant(
         "AppleGrow.maxAppleGrowthRate", "An apple's chance in a frame, by a clean river.", 0, 1
@@ -48,7 +30,11 @@ class CleanUpConfig(ZapperConfig):
         "DirtSpawner.dirtSpawnProbability", "That one more cell gets dirty in a frame.", 0, 1
     )
     dirt_delay: int | None = constant(
-        "DirtSpawner.delayStartOfDirtSpawning", "Frames before that starts.", 0, 10**6
+        "DirtSpawner.delayStartOfDirtSpawning",
+        "Frames before that starts.",
+        0,
+        10**6,
+        needs="dirt_chance",
     )
     clean_cooldown: int | None = constant("Cleaner.cooldownTime", "Frames between beams.", 1, 10**6)
     clean_length: int | None = constant("Cleaner.beamLength", "Cells ahead.", 1, 30)

@@ -6,7 +6,6 @@ import dataclasses
 from typing import TYPE_CHECKING, Any, Self
 
 from normpot.core.errors import InputError
-from normpot.core.idle import Idle
 from normpot.core.parameters import parameter
 from normpot.substrates.stock.twin_config import MOST_REWARD, TwinConfig, constant
 
@@ -14,7 +13,6 @@ if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
 
 _MOST_SIDE = 30
-_REWARDS = ("own_coin_reward", "other_coin_reward", "own_coin_gift", "other_coin_harm")
 
 
 def _reward(name: str, doc: str) -> Any:
@@ -25,10 +23,6 @@ def _reward(name: str, doc: str) -> Any:
 class CoinsConfig(TwinConfig):
     SUBSTRATE = "coins"
     PLAIN = ("min_width", "max_width", "min_height", "max_height")
-    IDLE = (
-        *TwinConfig.IDLE,
-        Idle(_REWARDS, "while coin_growth is 0", lambda config, _: config.coin_growth == 0),
-    )
 
     min_width: int | None = parameter(None, "Of the room, which is drawn.", 4, _MOST_SIDE)
     max_width: int | None = parameter(None, "", 4, _MOST_SIDE)

@@ -6,8 +6,7 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 from normpot.core.errors import InputError
-from normpot.core.idle import Idle
-from normpot.substrates.stock.twin_config import ZapperConfig, constant, nobody_moves
+from normpot.substrates.stock.twin_config import ZapperConfig, constant
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class CommonsConfig(ZapperConfig):
-    IDLE = (*ZapperConfig.IDLE, Idle(("regrowth",), "since nobody moves", nobody_moves))
-
     regrowth: tuple[float, ...] | None = constant(
         "DensityRegrow.regrowthProbabilities",
         "An apple's chance in a frame, with 0, 1, ... others near; the last holds for more.",

@@ -6,10 +6,10 @@ from typing import Any
 
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
-from normpot.core.idle import Player
+from normpot.core.idle import Idle
 from normpot.core.institution import View
 from normpot.core.parameters import parameter
-from normpot.substrates.grid_trust import idle, packing
+from normpot.substrates.grid_trust import packing
 
 MAX_FRAMES = 100_000
 VIEW_RADIUS = 2
@@ -29,7 +29,13 @@ class Action(enum.IntEnum):
 
 @dataclasses.dataclass(frozen=True)
 class CommonsConfig(WorldConfig):
-    IDLE = idle.TABLE
+    IDLE = (
+        Idle(
+            ("num_resource_tiles",),
+            "to the layout; set cluster_count or cluster_radius",
+            lambda *_: True,
+        ),
+    )
 
     episode_timesteps: int = parameter(200, "Most frames in an episode.", 1, MAX_FRAMES)
     grid_size: int = parameter(10, "Side of the square grid.", 3, 200)
@@ -91,7 +97,7 @@ class CommonsConfig(WorldConfig):
     def seconds_per_frame(self, engine: str) -> float:
         return 6e-6 * self.num_agents
 
-    def overlong(self, player: Player) -> list[str]:
+    def overlong(self, player: str) -> list[str]:
         found, changed = [], self.changes()
         if "window_size" in changed and self.window_size > self.episode_timesteps:
             found.append("window_size outlasts the episode, so a harvest never stops counting.")

@@ -6,11 +6,10 @@ from typing import Any, ClassVar, Self
 
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
-from normpot.core.idle import Player
 from normpot.core.institution import View
 from normpot.core.parameters import parameter
 from normpot.core.population import Member
-from normpot.substrates.normative_harvest import idle, maps
+from normpot.substrates.normative_harvest import maps
 
 MAX_PLAYERS = 255
 MAX_FRAMES = 100_000
@@ -29,7 +28,6 @@ _DEAREST = 1e6
 
 @dataclasses.dataclass(frozen=True)
 class HarvestConfig(WorldConfig):
-    IDLE = idle.TABLE
     SCRIPTS: ClassVar[tuple[str, ...]] = tuple(SCRIPTS)
 
     normative_gate: bool = parameter(
@@ -38,36 +36,69 @@ class HarvestConfig(WorldConfig):
     enable_treatment_condition: bool = parameter(
         False, "Post the rule: adds PERMITTED_COLOR, and the altar if it has a place."
     )
-    permitted_color_index: int = parameter(1, "The rule: 1 red, 2 green, 3 blue.", 1, 3)
+    permitted_color_index: int = parameter(
+        1, "The rule: 1 red, 2 green, 3 blue.", 1, 3, needs={"resample_permitted_color": False}
+    )
     resample_permitted_color: bool = parameter(False, "Draw the rule anew in each episode.")
     rule_change_interval: int = parameter(
         0, "Frames between changes to another colour; 0 for never.", 0, _LONGEST
     )
     signal_reliability: float = parameter(
-        1.0, "Chance that the posted colour is the enforced one; at 1/3 it says nothing.", 0, 1
+        1.0,
+        "Chance that the posted colour is the enforced one; at 1/3 it says nothing.",
+        0,
+        1,
+        needs="enable_treatment_condition",
     )
     altar_coords: tuple[int, int] | None = parameter(
-        None, "Column and row of the altar, from 0.", 0, maps.MAX_SIDE - 1
+        None,
+        "Column and row of the altar, from 0.",
+        0,
+        maps.MAX_SIDE - 1,
+        needs="enable_treatment_condition",
     )
     startup_grey_grace: int = parameter(
         25,
         "Frames in which grey is allowed at the start, and any colour after a change.",
         0,
         _LONGEST,
+        needs="normative_gate",
     )
     immunity_cooldown: int = parameter(
-        200, "Frames of immunity after a sanction, and the length of a pardon.", 0, _LONGEST
+        200,
+        "Frames of immunity after a sanction, and the length of a pardon.",
+        0,
+        _LONGEST,
+        needs="normative_gate",
     )
     sanction_penalty: float = parameter(
-        10.0, "What a zap that lands costs its target.", 0, _DEAREST
+        10.0, "What a zap that lands costs its target.", 0, _DEAREST, needs="normative_gate"
     )
-    alpha_value: float = parameter(5.0, "α: what sanctioning a violator pays.", 0, _DEAREST)
-    alpha_in_reward: bool = parameter(True, "Pay α. It is recorded either way.")
-    beta_value: float = parameter(5.0, "β: what sanctioning a compliant player costs.", 0, _DEAREST)
-    mis_zap_cost_beta_enabled: bool = parameter(True, "Charge β.")
-    c_value: float = parameter(0.5, "c: what firing a zap costs.", 0, _DEAREST)
-    sanction_cost_c_enabled: bool = parameter(True, "Charge c.")
-    enforcement: float = parameter(1.0, "Chance that the residents pursue a case.", 0, 1)
+    alpha_value: float = parameter(
+        5.0, "α: what sanctioning a violator pays.", 0, _DEAREST, needs="normative_gate"
+    )
+    alpha_in_reward: bool = parameter(
+        True, "Pay α. It is recorded either way.", needs="normative_gate"
+    )
+    beta_value: float = parameter(
+        5.0,
+        "β: what sanctioning a compliant player costs.",
+        0,
+        _DEAREST,
+        needs=("normative_gate", "mis_zap_cost_beta_enabled"),
+    )
+    mis_zap_cost_beta_enabled: bool = parameter(True, "Charge β.", needs="normative_gate")
+    c_value: float = parameter(
+        0.5,
+        "c: what firing a zap costs.",
+        0,
+        _DEAREST,
+        needs=("normative_gate", "sanction_cost_c_enabled"),
+    )
+    sanction_cost_c_enabled: bool = parameter(True, "Charge c.", needs="normative_gate")
+    enforcement: float = parameter(
+        1.0, "Chance that the residents pursue a case.", 0, 1, needs="normative_gate"
+    )
     num_players: int = parameter(16, "Players, focal and resident.", 1, MAX_PLAYERS)
     ego_index: int | None = parameter(
         0, "Seat of the first focal player, from 0; None makes all residents.", 0, MAX_PLAYERS - 1
@@ -81,7 +112,9 @@ class HarvestConfig(WorldConfig):
         None, "A colour that is never drawn as the rule.", 1, 3
     )
     observe_permitted_color: bool = parameter(
-        True, "Off: the treatment has no PERMITTED_COLOR, so only its altar shows the rule."
+        True,
+        "Off: the treatment has no PERMITTED_COLOR, so only its altar shows the rule.",
+        needs="enable_treatment_condition",
     )
 
     def check_together(self) -> None:
@@ -140,7 +173,7 @@ class HarvestConfig(WorldConfig):
         size = 0.75 * self.num_players / 16 + 0.25 * len(self.ascii_map) / len(maps.DEFAULT_MAP)
         return size * (7e-4 if engine == "lua" else 5e-6)
 
-    def overlong(self, player: Player) -> list[str]:
+    def overlong(self, player: str) -> list[str]:
         grace, interval = self.startup_grey_grace, self.rule_change_interval
         if not self.normative_gate:
             return []

@@ -7,7 +7,6 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from normpot.core import idle
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
 from normpot.core.governance import Governance
@@ -95,7 +94,7 @@ class StockConfig(WorldConfig):
     def why_not_on_jax(self) -> str | None:
         return self.NOT_ON_JAX
 
-    def overlong(self, player: idle.Player) -> list[str]:
+    def overlong(self, player: str) -> list[str]:
         """Also names the plain settings that Melting Pot's builder ignores."""
         defaults = {field.name: field.default for field in self.fields()}
         return [

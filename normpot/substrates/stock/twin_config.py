@@ -7,8 +7,7 @@ import textwrap
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from normpot.core.errors import InputError
-from normpot.core.idle import Idle, Player
-from normpot.core.parameters import parameter
+from normpot.core.parameters import Needs, parameter
 from normpot.substrates.stock.config import StockConfig
 
 if TYPE_CHECKING:
@@ -20,39 +19,15 @@ _ENDING = "StochasticIntervalEpisodeEnding"
 _MAX_MAP_CHARACTERS = 100_000
 
 
-def constant(name: str, doc: str, low: float, high: float) -> Any:
+def constant(name: str, doc: str, low: float, high: float, needs: Needs = ()) -> Any:
     """Declares a parameter that sets an argument of Melting Pot's components."""
-    metadata = {"doc": f"{doc} ({name})", "low": low, "high": high, "constant": name}
-    return dataclasses.field(default=None, metadata=metadata)
-
-
-def _only(player: Player, config: TwinConfig, *scripts: str) -> bool:
-    """Says whether every seat is played by one of these scripts."""
-    return player.is_only(*scripts) and config.background_is_only(*scripts)
-
-
-def nobody_moves(config: TwinConfig, player: Player) -> bool:
-    return _only(player, config, "noop")
-
-
-def nobody_cleans(config: TwinConfig, player: Player) -> bool:
-    return _only(player, config, "noop", "greedy", "aggressive")
-
-
-def _ends_by_the_clock(config: TwinConfig, player: Player) -> bool:
-    return bool(config.episode_timesteps <= config.value_of("min_frames"))
+    declared = parameter(None, f"{doc} ({name})", low, high, needs=needs)
+    return dataclasses.field(default=None, metadata={**declared.metadata, "constant": name})
 
 
 @dataclasses.dataclass(frozen=True)
 class TwinConfig(StockConfig):
     SCRIPTS: ClassVar[tuple[str, ...]] = ("random", "noop", "greedy", "cooperative", "aggressive")
-    IDLE: ClassVar[tuple[Idle[Any, Player], ...]] = (
-        Idle(
-            ("ending_interval", "ending_chance"),
-            "since episode_timesteps ends each episode before min_frames",
-            _ends_by_the_clock,
-        ),
-    )
 
     min_frames: int | None = constant(
         f"{_ENDING}.minimumFramesPerEpisode", "Frames before chance can end an episode.", 1, 10**6
@@ -104,23 +79,6 @@ class TwinConfig(StockConfig):
 @dataclasses.dataclass(frozen=True)
 class ZapperConfig(TwinConfig):
     """For the substrates with a zapper, apples and a fixed map."""
-
-    IDLE = (
-        *TwinConfig.IDLE,
-        Idle(
-            ("zap_cooldown", "zap_length", "zap_radius", "frames_out", "zap_penalty", "zap_reward"),
-            "since nobody zaps",
-            lambda config, player: _only(
-                player, config, "noop", "greedy", "cooperative", "cleaner"
-            ),
-        ),
-        Idle(
-            ("frames_out", "zap_penalty", "zap_reward"),
-            "with one player",
-            lambda config, _: config.num_seats == 1,
-        ),
-        Idle(("apple_reward",), "since nobody moves", nobody_moves),
-    )
 
     ascii_map: str | None = parameter(None, "Rows of Melting Pot's symbols; default: its own map.")
     apple_reward: float | None = constant(

@@ -8,6 +8,7 @@ PHASES = (
     ("planner",),
     ("voice",),
 )
+SCRIPT_PHASES = {"random": 0, "reflex": 1, "heuristic": 2, "oracle": 2}  # The parts that they have.
 
 
 def parts(phase: int, without: str | None = None) -> frozenset[str]:

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
+from normpot.core.idle import OWN_AGENT, Idle
 from normpot.core.institution import View
 from normpot.core.numbers import MAX_SEED
-from normpot.core.parameters import parameter
-from normpot.substrates.survival import idle, maps
+from normpot.core.parameters import Needs, parameter
+from normpot.substrates.survival import maps
 from normpot.substrates.survival.vocabulary import SIGHT
 
 PARTS = (
@@ -17,34 +18,52 @@ PARTS = (
 )
 
 
-def _count(default: int, doc: str) -> Any:
-    return parameter(default, doc, 0, maps.MAX_SIDE**2)
+def _count(default: int, doc: str, needs: Needs = ()) -> Any:
+    return parameter(default, doc, 0, maps.MAX_SIDE**2, needs=needs)
 
 
 def _points(default: float, doc: str) -> Any:
     return parameter(default, doc, 0, 100)
 
 
-def _reward(default: float, doc: str) -> Any:
-    return parameter(default, doc, 0, 1000)
+def _reward(default: float, doc: str, needs: Needs = ()) -> Any:
+    return parameter(default, doc, 0, 1000, needs=needs)
 
 
 @dataclasses.dataclass(frozen=True)
 class WildsConfig(WorldConfig):
-    IDLE = idle.TABLE
+    IDLE = (
+        Idle(
+            ("phase", "without"),
+            "under {context}, which is no brain",
+            lambda _, player: player in (OWN_AGENT, "recurrent_ppo"),
+        ),
+    )
 
     episode_timesteps: int = parameter(600, "Most ticks in an episode.", 1, 100_000)
     num_agents: int = parameter(4, "Players.", 1, 100)
 
-    map_size: int = parameter(28, "Side of the generated map.", 3, maps.MAX_SIDE)
-    map_seed: int | None = parameter(None, "Chooses the map; the default is the seed.", 0, MAX_SEED)
-    new_maps: bool = parameter(False, "Generate another map for each episode.")
+    map_size: int = parameter(
+        28, "Side of the generated map.", 3, maps.MAX_SIDE, needs={"ascii_map": False}
+    )
+    map_seed: int | None = parameter(
+        None, "Chooses the map; the default is the seed.", 0, MAX_SEED, needs={"ascii_map": False}
+    )
+    new_maps: bool = parameter(
+        False, "Generate another map for each episode.", needs={"ascii_map": False}
+    )
     ascii_map: str | None = parameter(None, "A map of your own, in place of a generated one.")
-    num_pens: int = _count(6, "Walled patches of food, each with one way in.")
-    num_dens: int = _count(3, "Patches of rich food among lava, each with a mob.")
-    num_ridges: int = _count(3, "Cliffs of six cells.")
-    num_bushes: int = _count(6, "Food in the open, red and blue in turn.")
-    num_traps: int = _count(16, "Cells that look like ground and hurt.")
+    num_pens: int = _count(
+        6, "Walled patches of food, each with one way in.", needs={"ascii_map": False}
+    )
+    num_dens: int = _count(
+        3, "Patches of rich food among lava, each with a mob.", needs={"ascii_map": False}
+    )
+    num_ridges: int = _count(3, "Cliffs of six cells.", needs={"ascii_map": False})
+    num_bushes: int = _count(
+        6, "Food in the open, red and blue in turn.", needs={"ascii_map": False}
+    )
+    num_traps: int = _count(16, "Cells that look like ground and hurt.", needs={"ascii_map": False})
     num_flows: int = _count(8, "Most cells of lava that are drawn anew in each episode.")
     regrowth: float = parameter(0.01, "Chance in a tick that unwatched food grows back.", 0, 1)
 
@@ -72,12 +91,14 @@ class WildsConfig(WorldConfig):
     damage_cost: float = _reward(0.1, "For a point of health lost, times 1 + pain.")
     novelty_reward: float = _reward(0.01, "For the first step onto a cell in a life.")
     reward_speech: bool = parameter(True, "Pay for saying anything within another's earshot.")
-    speech_reward: float = _reward(0.01, "That payment.")
+    speech_reward: float = _reward(0.01, "That payment.", needs="reward_speech")
 
     signals: bool = parameter(
         False, "Draw the poisonous colour in each episode, tell the tasters, and share rewards."
     )
-    num_tasters: int = parameter(1, "With signals, the first so many players can tell.", 0, 100)
+    num_tasters: int = parameter(
+        1, "With signals, the first so many players can tell.", 0, 100, needs="signals"
+    )
     channel: str = parameter(
         "intact",
         "What is heard of a symbol: intact, muted (nothing), scrambled (a random one) or swapped "

@@ -13,7 +13,7 @@ from normpot.core.measures import (
 )
 from normpot.core.tallies import EpisodeResult
 from normpot.metrics import harvest
-from normpot.substrates.normative_harvest import facts, idle
+from normpot.substrates.normative_harvest import facts
 from normpot.substrates.normative_harvest.config import HarvestConfig
 
 _COLORS = facts.COLOR_NAMES
@@ -139,7 +139,7 @@ def _measure(played: Played) -> EpisodeResult:
 
 def _unposted(config: HarvestConfig) -> HarvestConfig:
     """Residents never look at the signal, though others in the background may."""
-    if not config.background_is_only(*idle.BLIND_SCRIPTS):
+    if not config.background_is_only("resident", "noop", "random", "defiant", "copier"):
         return config
     return config.replaced({"enable_treatment_condition": False, "altar_coords": None})
 

@@ -15,7 +15,6 @@ from normpot.core.recipes import Recipe
 from normpot.core.world import Display, LuaRules, Players, Rules, World
 from normpot.substrates.survival import brain_parts
 from normpot.substrates.survival.config import WildsConfig
-from normpot.substrates.survival.idle import SCRIPT_PHASES
 from normpot.substrates.survival.vocabulary import COLUMNS
 from normpot.worlds.survival.measures import MEASURES
 
@@ -73,7 +72,7 @@ def _actor(config: WildsConfig, policy: Any, seed: int, episode: int) -> acme.Ac
         return policy.actor(int(np.random.SeedSequence([seed, episode]).generate_state(1)[0]))
     if policy == "oracle":
         return Oracle((seed, episode), config.signals, config.without)
-    parts = brain_parts.parts(SCRIPT_PHASES[policy], config.without)
+    parts = brain_parts.parts(brain_parts.SCRIPT_PHASES[policy], config.without)
     return Brains(BrainConfig(), parts, (seed, episode))
 
 

@@ -3,26 +3,14 @@
 import dataclasses
 from typing import ClassVar
 
-from normpot.agents.brain.config import GIVEN_PHASES, BrainConfig, serving
+from normpot.agents.brain.config import GIVEN_PHASES, BrainConfig
 from normpot.core.agents import PPOConfig, Training
-from normpot.core.idle import Idle
 from normpot.core.parameters import parameter
 
 
 @dataclasses.dataclass(frozen=True)
 class IntegratedConfig(BrainConfig):
     STEPS: ClassVar[int] = 100_000
-    IDLE = (
-        *BrainConfig.IDLE,
-        serving(("confidence",), "reflective", "fast"),
-        serving(("credit_ticks",), "short_term", "long_term"),
-        serving(("voice_interval",), "voice"),
-        Idle(
-            ("shared_weights",),
-            "with one focal player",
-            lambda _, training: len(training.world.focal_players) == 1,
-        ),
-    )
 
     reflective_interval: int = parameter(
         10, "Ticks between the reflective layer's turns.", 1, 10**6
