@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from normpot.engines.lab2d.own_levels import lua_rules
     from normpot.engines.pure.environment import JaxEnvironment
     from normpot.institutions.library import Enforcement
-    from normpot.studies.runner import run_study
     from normpot.studies.single_run import make_learner, train
+    from normpot.studies.suite import run_study
     from normpot.studies.verdicts import compare
 
 __all__ = [
@@ -104,7 +104,7 @@ _ON_FIRST_USE = {
     "load_policy": "interop.policies",
     "lua_rules": "engines.lab2d.own_levels",
     "pettingzoo_env": "interop.pettingzoo_env",
-    "run_study": "studies.runner",
+    "run_study": "studies.suite",
     "single_agent_env": "interop.single_agent",
     **dict.fromkeys(("make_learner", "train"), "studies.single_run"),
 }

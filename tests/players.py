@@ -1,20 +1,24 @@
 """Checkpoints whose conduct is known without any training."""
 
+import dataclasses
+
 import numpy as np
 
 from normpot.agents import checkpoints
 from normpot.agents.networks import Network
-from normpot.agents.policy import Policy
+from normpot.agents.policy import AlgorithmPolicy
+from normpot.agents.ppo import PPO
 from normpot.core.registry import get_world
 
 SURE = 100
 
 
 def _save(folder, world, network, weights, config):
-    heeds = {name: np.bool_(True) for name, _ in network.inputs}
+    mask = {name: np.bool_(True) for name, _ in network.inputs}
+    policy = AlgorithmPolicy(PPO.restored(dataclasses.asdict(network)), weights, mask)
     parameters = get_world(world).config.of(config).as_dict()
     training = {"seed": 99, "agent": "ppo" if "ppo" in get_world(world).agents else "conv_ppo"}
-    saved = checkpoints.Checkpoint(Policy(network, weights, heeds), world, parameters, training)
+    saved = checkpoints.Checkpoint(policy, world, parameters, training)
     checkpoints.save(saved, folder)
     return str(folder)
 

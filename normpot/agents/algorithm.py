@@ -4,7 +4,6 @@ Shapes: T frames; B players, one or more from each world; A actions.
 """
 
 import dataclasses
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -139,13 +138,3 @@ class Algorithm:
     def restored(cls, notes: Mapping[str, Any]) -> Self:
         inputs = tuple((name, tuple(shape)) for name, shape in notes["inputs"])
         return cls(cls.Settings.of(notes["settings"]), AlgorithmSpec(inputs, notes["num_actions"]))
-
-    @classmethod
-    def as_agent(cls) -> Any:
-        """Returns the record under which `normpot.register` lists it."""
-        from normpot.agents import algorithm_agents
-
-        if not (isinstance(cls.Settings, type) and issubclass(cls.Settings, AlgorithmConfig)):
-            raise plugins.fault(cls, "Settings must be a subclass of normpot.Algorithm.Settings")
-        summary = inspect.cleandoc(cls.__doc__ or cls.__name__).partition("\n")[0]
-        return algorithm_agents.agent(summary, lambda: cls, cls.Settings)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from normpot.core import plugins
 from normpot.core.agents import Agent, AlgorithmConfig, PPOConfig
 
 if TYPE_CHECKING:
     from normpot.agents.algorithm import Algorithm
-    from normpot.agents.base import Learner, Run, TrainedPolicy
+    from normpot.agents.base import Learner, Run
+    from normpot.core.policy import Policy
 
 
 def agent(
@@ -27,12 +30,20 @@ def agent(
 
         return batch_learner([run]) if run.recipe.engine == "jax" else LuaLearner(kind(), run)
 
-    def restore(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
-        from normpot.agents.policy import Policy
+    def restore(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
+        from normpot.agents.policy import AlgorithmPolicy
 
-        return Policy.restored(kind(), notes, arrays)
+        return AlgorithmPolicy.restored(kind(), notes, arrays)
 
     return Agent(summary, learner, restore, config, batch_learner=batch_learner, is_algorithm=True)
+
+
+def of_users(kind: type[Algorithm]) -> Agent:
+    """Returns the record under which `normpot.register` lists it."""
+    if not (isinstance(kind.Settings, type) and issubclass(kind.Settings, AlgorithmConfig)):
+        raise plugins.fault(kind, "Settings must be a subclass of normpot.Algorithm.Settings")
+    summary = inspect.cleandoc(kind.__doc__ or kind.__name__).partition("\n")[0]
+    return agent(summary, lambda: kind, kind.Settings)
 
 
 def _ppo() -> type[Algorithm]:

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 import acme
 import numpy as np
@@ -13,23 +13,38 @@ from normpot.core import plugins
 from normpot.core.agents import Agent, LearnerConfig
 from normpot.core.environment import Environment
 from normpot.core.errors import InputError
+from normpot.core.policy import Policy
 from normpot.core.recipes import Recipe
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult, Metrics
 from normpot.engines.lab2d.environment import LuaEnvironment
 
 
-class TrainedPolicy(Protocol):
-    """What a learner makes, and a checkpoint holds."""
+@dataclasses.dataclass(frozen=True)
+class _OwnPolicy(Policy):
+    """What a user's learner returns in place of a `Policy`: any object with these three methods."""
 
-    def check_fits(self, config: Any, /) -> None:
-        """Raises `InputError` if it cannot play under these parameters of its world."""
+    own: Any
+    plays_in_any_world = True
 
-    def actor(self, seed: int, /) -> acme.Actor:
-        """Returns an actor for the focal seats. Its `needs` name the observations that it reads."""
+    def check_fits(self, config: Any) -> None:
+        self.own.check_fits(config)
+
+    def actor(self, seed: int) -> Any:
+        return self.own.actor(seed)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Returns its notes as JSON, and its arrays by name."""
+        notes, arrays = self.own.stored()
+        return notes, arrays
+
+
+def as_policy(made: object) -> Policy:
+    return made if isinstance(made, Policy) else _OwnPolicy(made)
+
+
+def as_made(policy: Policy) -> object:
+    """Undoes `as_policy`."""
+    return policy.own if isinstance(policy, _OwnPolicy) else policy
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,8 +106,10 @@ class Learner(acme.Learner):
     weights: Mapping[str, Any]  # Arrays, or dictionaries of them.
     steps = 0
 
-    def policy(self) -> TrainedPolicy:
+    def policy(self) -> Policy:
         """Returns the policy as it is now. Later steps must not change it."""
+        import jax
+
         from normpot.agents.jax_policy import JaxPolicy
 
         if not (hasattr(self, "act") and isinstance(getattr(self, "weights", None), Mapping)):
@@ -100,10 +117,13 @@ class Learner(acme.Learner):
                 type(self),
                 "a learner needs `act` and a dictionary of `weights`, or its own `policy`",
             )
-        return JaxPolicy.of_learner(self)
+        weights = jax.tree.map(np.array, dict(self.weights))
+        if not all(np.isfinite(array).all() for array in jax.tree.leaves(weights)):
+            raise plugins.fault(self.step, "training diverged: its weights hold NaN or infinity")
+        return JaxPolicy(type(self).act, weights)
 
     @classmethod
-    def restore_policy(cls, notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
+    def restore_policy(cls, notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
         """Returns the policy whose `stored` gave these."""
         from normpot.agents.jax_policy import JaxPolicy
 
@@ -121,11 +141,11 @@ class Learner(acme.Learner):
             raise InputError("its weights do not have the names and shapes of this learner's")
         self.weights = jax.tree.map(jax.numpy.array, theirs)
 
-    def policy_of(self, place: int) -> TrainedPolicy:
+    def policy_of(self, place: int) -> Policy:
         """Returns the policy of one run of a batch."""
-        return self.policy()
+        return as_policy(self.policy())
 
-    def get_variables(self, names: Sequence[str]) -> list[TrainedPolicy]:
+    def get_variables(self, names: Sequence[str]) -> list[Policy]:
         return [self.policy() for _ in names]
 
     # A learner that is scored as it learns overrides these three.

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from normpot.agents.base import TrainedPolicy
+from normpot.agents.base import as_policy
 from normpot.core import archives, catalogue, files, governance, plugins, population
 from normpot.core.agents import Agent
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
+from normpot.core.policy import Policy
 from normpot.core.population import Member
 from normpot.core.registry import get_agent, get_world
 
@@ -25,7 +26,7 @@ MAX_BYTES = archives.MAX_BYTES
 
 
 class Checkpoint(NamedTuple):
-    policy: TrainedPolicy
+    policy: Policy
     world: str
     config: dict[str, Any]  # The world's parameters in training.
     training: dict[str, Any]  # The agent, its settings, the seed and the steps.
@@ -37,30 +38,27 @@ class Checkpoint(NamedTuple):
         return population.with_checkpoints(self.config, self.background)
 
 
-def _in_focal_seats(policy: TrainedPolicy, config: WorldConfig) -> TrainedPolicy:
+def _in_focal_seats(policy: Policy, config: WorldConfig) -> Policy:
     """Picks some of a checkpoint's players: those in `networks`, or beside others its first."""
     count, chosen = len(config.focal_players), config.seating.networks
-    players = getattr(policy, "num_seats", 1)
+    players = policy.num_seats
     if chosen and max(chosen) >= players:
         raise InputError(f"networks has {max(chosen)}, but the checkpoint's are 0 to {players - 1}")
     if len(chosen) > count:
         raise InputError(f"networks lists {len(chosen)} for {count} focal seat(s); list fewer")
     if not chosen and 0 < count < min(players, config.num_seats):
         chosen = tuple(range(count))
-    if not (chosen and hasattr(policy, "for_seats")):
-        return policy
-    picked: TrainedPolicy = policy.for_seats([chosen[k % len(chosen)] for k in range(count)])
-    return picked
+    return policy.for_seats([chosen[k % len(chosen)] for k in range(count)]) if chosen else policy
 
 
-def fitted(policy: TrainedPolicy, config: WorldConfig) -> TrainedPolicy:
+def fitted(policy: Policy, config: WorldConfig) -> Policy:
     """Returns a trained policy as it plays under `config`, or raises `InputError` if it cannot.
 
     A network sees zeros for the observations that `config` withholds, as in a control's training.
     """
     policy = _in_focal_seats(policy, config)
     policy.check_fits(config)
-    return policy.without(config.withheld_observations) if hasattr(policy, "without") else policy
+    return policy.without(config.withheld_observations)
 
 
 def to_bytes(checkpoint: Checkpoint) -> bytes:
@@ -109,7 +107,7 @@ def from_bytes(
         if background := archives.files_in(about, arrays):
             arrays = {k: arrays[k] for k in arrays if not k.startswith(archives.BACKGROUND_FILE)}
         return Checkpoint(
-            policy=_agent_of(about, name).restore(about["policy"], arrays),
+            policy=as_policy(_agent_of(about, name).restore(about["policy"], arrays)),
             world=str(about["world"]),
             config=dict(about["config"]),
             training=dict(about["training"]),

@@ -9,18 +9,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents.base import Learner
-from normpot.agents.policy import action_key
+from normpot.agents.acting import action_key
 from normpot.agents.teams import Team
 from normpot.core import plugins, purity
-from normpot.core.config import WorldConfig
 from normpot.core.environment import Observations
+from normpot.core.policy import Policy
 from normpot.engines.lab2d.builder import Stacked
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class JaxPolicy:
+class JaxPolicy(Policy):
     """Every focal player draws its action from `function`, which sees that player's observations.
 
     Args:
@@ -36,25 +35,17 @@ class JaxPolicy:
         default=None, metadata={"static": True}
     )
 
-    plays_in_any_world = True
+    compiles = plays_in_any_world = True
 
     def __post_init__(self) -> None:
         if isinstance(self.observations, list):
             object.__setattr__(self, "observations", tuple(self.observations))
 
-    @classmethod
-    def of_learner(cls, learner: Learner) -> Self:
-        weights = jax.tree.map(np.array, dict(learner.weights))
-        if not all(np.isfinite(array).all() for array in jax.tree.leaves(weights)):
-            raise plugins.fault(learner.step, "training diverged: its weights hold NaN or infinity")
-        return cls(type(learner).act, weights)
-
-    def initial_memory(self, count: int) -> None:
-        """It has none."""
+    @property
+    def code(self) -> object:
+        return self.function
 
     def act(self, memory: None, seen: Observations, key: jax.Array) -> tuple[jax.Array, None]:
-        """Returns int32[F]: an action for each focal player."""
-
         def one(observation: Observations, key: jax.Array) -> jax.Array:
             given = () if self.weights is None else (self.weights,)
             fault = functools.partial(plugins.fault, self.function)
@@ -68,12 +59,6 @@ class JaxPolicy:
 
         count = len(next(iter(seen.values())))
         return jax.vmap(one)(seen, jax.random.split(key, count)), None
-
-    def remember(self, memory: None, reward: jax.Array) -> None:
-        """It has no memory."""
-
-    def check_fits(self, config: WorldConfig) -> None:
-        """It can fill any number of seats."""
 
     def actor(self, seed: int) -> Team:
         return _Actor(self, seed)

@@ -10,12 +10,14 @@ import numpy as np
 from acme.utils import counting
 
 from normpot.agents import rollouts
+from normpot.agents.acting import each
 from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Trajectory, Tree
-from normpot.agents.base import Learner, Run, TrainedPolicy
-from normpot.agents.policy import Policy, each
+from normpot.agents.base import Learner, Run
+from normpot.agents.policy import AlgorithmPolicy
 from normpot.core import plugins, purity, random_keys
 from normpot.core.environment import Environment
 from normpot.core.errors import InputError, warn
+from normpot.core.policy import Policy
 from normpot.core.registry import get_world
 
 _TRAINING = 0x7EA1
@@ -163,7 +165,7 @@ class BaseLearner(Learner):
     def start_from(self, policy: Any, place: int = 0) -> None:
         """The optimiser and the schedules start afresh. One network may become one for each."""
         policy, count = getattr(policy, "unbraked", policy), self.plan.num_networks
-        if not isinstance(policy, Policy):
+        if not isinstance(policy, AlgorithmPolicy):
             raise InputError("it was trained by another kind of learner")
         if count == 1 < min(policy.num_networks, self.plan.num_focal):
             raise InputError("it has a network for each player; set shared_weights=false")
@@ -182,12 +184,12 @@ class BaseLearner(Learner):
         self.steps, self.updates = self.steps + frames, self.updates + 1
         self._logger.write(self._counter.increment(steps=frames, updates=1) | means)
 
-    def policy_of(self, place: int) -> TrainedPolicy:
-        policy: TrainedPolicy = self.policy(place)
+    def policy_of(self, place: int) -> Policy:
+        policy: Policy = self.policy(place)
         return policy
 
     def policy(self, run: int = 0) -> Any:
-        heeds = {
+        observation_mask = {
             name: np.bool_(name not in self._withheld[run])
             for name, _ in self.plan.algorithm.spec.inputs
         }
@@ -195,7 +197,7 @@ class BaseLearner(Learner):
         # Such a policy would never act, and pass for one that chose not to.
         if not all(np.isfinite(array).all() for array in jax.tree.leaves(weights)):
             raise InputError("training diverged; lower learning_rate or the rewards")
-        return Policy(self.plan.algorithm, weights, heeds)
+        return AlgorithmPolicy(self.plan.algorithm, weights, observation_mask)
 
 
 class JaxLearner(BaseLearner):

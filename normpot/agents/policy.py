@@ -1,64 +1,21 @@
-"""An algorithm with its weights, acting for the focal players."""
+"""An algorithm with its weights, acting for the focal players, and the Acme actor of that."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
+import acme
+import dm_env
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents.algorithm import Algorithm, Decision, Memory, Tree
-from normpot.agents.networks import OFFSETS, Observations, allowed
-from normpot.core import plugins, purity, random_keys
+from normpot.agents.acting import action_key, decide, sample
+from normpot.agents.algorithm import Algorithm, Memory, Tree
+from normpot.agents.networks import OFFSETS, Observations
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
-
-_ACTING = 0xAC7
-
-
-def each(function: Callable[..., Any], count: int) -> Callable[..., Any]:
-    """`vmap` over a leading axis of length `count`. A batch of one compiles as no batch."""
-    if count > 1:
-        return jax.vmap(function)
-
-    def single(*args: Any) -> Any:
-        result = function(*jax.tree.map(lambda leaf: leaf[0], args))
-        return jax.tree.map(lambda leaf: leaf[None], result)
-
-    return single
-
-
-def sample(logits: jax.Array, uniform: jax.Array, masked: bool = False) -> jax.Array:
-    """Draws actions by the inverse distribution function, from one uniform number each."""
-    below = jnp.cumsum(jax.nn.softmax(logits), axis=-1)[..., :-1]
-    action = (below <= uniform[..., None]).sum(axis=-1)
-    if masked:  # Rounding leaves a masked last action one chance in some millions.
-        drawn = jnp.take_along_axis(logits, action[..., None], axis=-1)[..., 0]
-        action = jnp.where(allowed(drawn), action, logits.argmax(axis=-1))
-    return action
-
-
-def log_probability(logits: jax.Array, action: jax.Array) -> jax.Array:
-    return (jax.nn.log_softmax(logits) * jax.nn.one_hot(action, logits.shape[-1])).sum(axis=-1)
-
-
-def decide(algorithm: Algorithm, weights: Tree, memory: Memory, seen: Observations) -> Decision:
-    """Calls `act` for each network. Every argument and result has a leading axis of networks."""
-
-    def checked(weights: Tree, memory: Memory, seen: Observations) -> Decision:
-        with purity.drawing_only_from_keys(algorithm.act):
-            decision = algorithm.act(weights, memory, seen)
-        shape = len(memory.action), algorithm.spec.num_actions
-        if not isinstance(decision, Decision):
-            raise plugins.fault(algorithm.act, "act must return a normpot.Decision")
-        if jnp.shape(decision.logits) != shape:
-            found = f"the logits have shape {jnp.shape(decision.logits)}, but need {shape}"
-            raise plugins.fault(algorithm.act, f"{found}: players by actions")
-        return decision
-
-    decisions: Decision = each(checked, len(memory.action))(weights, memory, seen)
-    return decisions
+from normpot.core.policy import Policy
 
 
 def _by_name(weights: Tree) -> dict[str, Any]:
@@ -69,36 +26,36 @@ def _by_name(weights: Tree) -> dict[str, Any]:
     }
 
 
-def action_key(seed: Any, episode: Any, frame: Any) -> jax.Array:
-    """The key for one frame's actions in evaluation."""
-    key = random_keys.of(seed, episode)
-    return jax.random.fold_in(jax.random.fold_in(key, _ACTING), frame)
-
-
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class Policy:
+class AlgorithmPolicy(Policy):
+    compiles = True
+
     algorithm: Algorithm
     weights: Tree  # With a leading axis: one network for all players, or one for each.
     # The inputs that were all zero in training stay so, even where the world offers them.
-    heeds: dict[str, Any]
+    observation_mask: dict[str, Any]
 
     @property
     def num_networks(self) -> int:
         return len(jax.tree.leaves(self.weights)[0])
 
-    num_seats = num_networks
+    @property
+    def num_seats(self) -> int:
+        return self.num_networks
+
+    @property
+    def input_shapes(self) -> dict[str, tuple[int, ...]]:
+        return dict(self.algorithm.spec.inputs)
 
     @property
     def observations(self) -> tuple[str, ...]:
-        """The observations that it needs."""
-        return tuple(name for name, _ in self.algorithm.spec.inputs if self.heeds[name])
+        return tuple(name for name, _ in self.algorithm.spec.inputs if self.observation_mask[name])
 
     def check_fits(self, config: WorldConfig) -> None:
         self.check_seats(len(config.focal_players))
 
     def for_seats(self, numbers: Sequence[int]) -> Self:
-        """Returns a policy whose players are the ones with these numbers, which wrap around."""
         if self.num_networks == 1:
             return self
         chosen = np.array(numbers) % self.num_networks
@@ -106,9 +63,10 @@ class Policy:
         return dataclasses.replace(self, weights=weights)
 
     def without(self, withheld: Collection[str]) -> Self:
-        """Returns the same policy, which sees zeros in place of these observations."""
-        heeds = {name: heeded & (name not in withheld) for name, heeded in self.heeds.items()}
-        return dataclasses.replace(self, heeds=heeds)
+        observation_mask = {
+            name: shown & (name not in withheld) for name, shown in self.observation_mask.items()
+        }
+        return dataclasses.replace(self, observation_mask=observation_mask)
 
     def check_seats(self, count: int) -> None:
         if not count or self.num_networks not in (1, count):
@@ -118,8 +76,6 @@ class Policy:
             )
 
     def actor(self, seed: int) -> Any:
-        from normpot.agents.actor import PolicyActor  # It imports this module.
-
         return PolicyActor(self, seed)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -135,8 +91,12 @@ class Policy:
         for (name, like), stack in zip(_by_name(shapes).items(), stacks, strict=True):
             if stack.shape != (len(stacks[0]), *like.shape) or not np.isfinite(stack).all():
                 raise ValueError(f"the weights {name!r} are malformed")
-        heeds = {name: np.bool_(name in notes["observations"]) for name, _ in algorithm.spec.inputs}
-        return cls(algorithm, jax.tree.unflatten(jax.tree.structure(shapes), stacks), heeds)
+        observation_mask = {
+            name: np.bool_(name in notes["observations"]) for name, _ in algorithm.spec.inputs
+        }
+        return cls(
+            algorithm, jax.tree.unflatten(jax.tree.structure(shapes), stacks), observation_mask
+        )
 
     def initial_memory(self, count: int) -> Memory:
         return self.algorithm.initial_memory(count)
@@ -148,7 +108,9 @@ class Policy:
         """Samples an action for each of F players. The caller adds the reward to the memory."""
         count, groups = len(memory.action), self.num_networks
         inputs = {
-            name: seen[name] * self.heeds[name] if name in seen else jnp.zeros((count, *shape))
+            name: seen[name] * self.observation_mask[name]
+            if name in seen
+            else jnp.zeros((count, *shape))
             for name, shape in self.algorithm.spec.inputs
         }
         if masked := OFFSETS in seen:
@@ -160,3 +122,48 @@ class Policy:
         actions = sample(logits.reshape(count, -1), jax.random.uniform(key, (count,)), masked)
         hidden = jax.tree.map(lambda new, old: new.reshape(old.shape), hidden, memory.hidden)
         return actions, Memory(hidden, actions, memory.reward)
+
+
+@jax.jit
+def _act(policy: AlgorithmPolicy, memory: Memory, seen: Observations, moment: jax.Array) -> Any:
+    return policy.act(memory, seen, action_key(*moment))
+
+
+class PolicyActor(acme.Actor):
+    """Samples from a trained policy. Given a `source`, `update` fetches its latest weights."""
+
+    def __init__(
+        self, policy: AlgorithmPolicy, seed: int = 0, source: acme.VariableSource | None = None
+    ):
+        self.needs = self._needs = policy.observations
+        self._policy = jax.device_put(policy)
+        self._seed, self._source = seed, source
+        self._episode, self._frame = -1, 0
+
+    def observe_first(self, timestep: dm_env.TimeStep) -> None:
+        self._policy.check_seats(len(timestep.observation))
+        for name, shape in self._policy.algorithm.spec.inputs:
+            if name in self._needs and np.shape(timestep.observation[0].get(name, [])) != shape:
+                raise InputError(
+                    f"the policy needs the observation {name} with shape {shape}; build the "
+                    "scenario with the parameters that it was trained with"
+                )
+        self._memory = self._policy.initial_memory(len(timestep.observation))
+        self._episode, self._frame = self._episode + 1, 0
+
+    def _seen(self, observation: Sequence[Observations]) -> dict[str, np.ndarray]:
+        return {name: np.array([own[name] for own in observation]) for name in self._needs}
+
+    def select_action(self, observation: Sequence[Observations]) -> list[int]:
+        seen = self._seen(observation)
+        moment = np.array([self._seed, self._episode, self._frame], np.uint32)
+        actions, self._memory = _act(self._policy, self._memory, seen, moment)
+        self._frame += 1
+        return list(np.asarray(actions).tolist())
+
+    def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
+        self._memory = self._memory._replace(reward=np.array(next_timestep.reward, np.float32))
+
+    def update(self, wait: bool = False) -> None:
+        if self._source:
+            (self._policy,) = jax.device_put(self._source.get_variables(["policy"]))

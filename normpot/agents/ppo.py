@@ -11,9 +11,9 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from normpot.agents.acting import log_probability
 from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory
 from normpot.agents.networks import OFFSETS, Network, Observations, Weights, allowed
-from normpot.agents.policy import log_probability
 from normpot.core.agents import PPOConfig
 from normpot.core.errors import InputError
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from normpot.agents.acting import decide, log_probability, sample
 from normpot.agents.algorithm import Algorithm, Memory, Trajectory, Tree
 from normpot.agents.networks import OFFSETS, Observations
-from normpot.agents.policy import decide, log_probability, sample
 from normpot.core.environment import Environment
 
 

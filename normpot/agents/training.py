@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from acme.utils import loggers
 
 from normpot.agents import checkpoints
-from normpot.agents.base import Learner, Run, TrainedPolicy
+from normpot.agents.base import Learner, Run, as_made
 from normpot.core import plugins
 from normpot.core.errors import InputError
+from normpot.core.policy import Policy
 from normpot.core.recipes import Recipe
 
 
@@ -29,7 +30,7 @@ def make_learner(
             assert own.start.checkpoint, "a study lends the policy before it trains"
             saved = checkpoints.from_bytes(own.start.checkpoint, own.start.name)
             try:
-                learner.start_from(saved.policy, place)
+                learner.start_from(as_made(saved.policy), place)
             except InputError as error:
                 learner.close()
                 raise InputError(f"cannot continue from {own.start.name}: {error}") from None
@@ -45,9 +46,7 @@ def advance(learner: Learner) -> None:
         raise plugins.fault(learner.step, "step must add the frames that it played to self.steps")
 
 
-def checkpoint(
-    recipe: Recipe, seed: int, policy: TrainedPolicy, steps: int
-) -> checkpoints.Checkpoint:
+def checkpoint(recipe: Recipe, seed: int, policy: Policy, steps: int) -> checkpoints.Checkpoint:
     training = {"agent": recipe.agent, "engine": recipe.engine, "seed": seed, "steps": steps}
     training["settings"] = recipe.learner.as_dict()
     if recipe.plugins:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from normpot.core import registry
 from normpot.core.config import WorldConfig
-from normpot.core.errors import InputError, brief, unknown
-from normpot.core.population import ARM, Member
+from normpot.core.errors import InputError, brief
+from normpot.core.policy import PolicyOrScript
+from normpot.core.population import Member
 from normpot.core.world import World
-from normpot.evaluation import governed
+from normpot.evaluation import governed, members, policies
 
 if TYPE_CHECKING:
-    from normpot.agents.checkpoints import Checkpoint
+    pass
 
 
 class Group(NamedTuple):
@@ -22,49 +21,9 @@ class Group(NamedTuple):
 
     name: str
     seats: tuple[int, ...]
-    policy: Any  # As `policies.made_playable` returns it.
+    policy: PolicyOrScript  # As `policies.made_playable` returns it.
     # This world's number for each of its actions, if it was trained under other institutions.
     actions: tuple[int, ...] | None = None
-
-
-def checkpoint_of(world: World, member: Member) -> Checkpoint:
-    from normpot.agents import checkpoints
-
-    assert member.checkpoint
-    saved = checkpoints.from_bytes(member.checkpoint, member.name)
-    if saved.world != world.name:
-        raise InputError(f"{member.name} was trained in {saved.world}, not in {world.name}")
-    return saved
-
-
-def is_checkpoint(name: str) -> bool:
-    from normpot.agents import checkpoints
-
-    return checkpoints.exists(name)
-
-
-def with_file(world: World, member: Member) -> Member:
-    """Returns the member with its checkpoint read. A script or an arm has none to read."""
-    if member.checkpoint or member.is_arm or member.name in world.policies:
-        return member
-    from normpot.agents import checkpoints
-
-    if not checkpoints.exists(member):
-        problem = unknown("script", member.name, world.policies)
-        raise InputError(
-            f"{problem} (there is no checkpoint at that path either; a study's arm is {ARM}NAME)"
-        )
-    read = dataclasses.replace(member, checkpoint=checkpoints.read(member))
-    checkpoint_of(world, read)
-    return read
-
-
-def loaded(world: World, config: WorldConfig) -> WorldConfig:
-    """Returns `config` with its background's files read, so that nothing later depends on them."""
-    try:
-        return config.seating_as(config.seating.with_each(lambda one: with_file(world, one)))
-    except InputError as error:
-        raise type(error)(f"background: {error}") from None
 
 
 def _renumbering(world: World, trained: WorldConfig, config: WorldConfig) -> tuple[int, ...] | None:
@@ -82,16 +41,13 @@ def _trained_group(
     """A seat gets the network that was trained in that seat, or else they repeat in turn."""
     from normpot.agents import checkpoints
 
-    saved = checkpoint_of(world, member)
+    saved = members.checkpoint_of(world, member)
     trained, policy = world.config.of(saved.config), saved.policy
-    if hasattr(policy, "for_seats"):
-        places = {seat: place for place, seat in enumerate(trained.focal_players)}
-        policy = policy.for_seats([places.get(seat, seat) for seat in seats])
+    places = {seat: place for place, seat in enumerate(trained.focal_players)}
+    policy = policy.for_seats([places.get(seat, seat) for seat in seats])
     policy = checkpoints.fitted(policy, config.with_focal(len(seats)))
     absent = set(governed.observations(world, trained)) - set(governed.observations(world, config))
-    if absent and hasattr(policy, "without"):
-        policy = policy.without(absent)
-    return Group(member.name, seats, policy, _renumbering(world, trained, config))
+    return Group(member.name, seats, policy.without(absent), _renumbering(world, trained, config))
 
 
 def _seats_of_members(world: World, config: WorldConfig) -> dict[Member, tuple[int, ...]]:
@@ -106,10 +62,8 @@ def groups(world: World, config: WorldConfig, skip_arms: bool = False) -> list[G
 
     An arm's run is known only once a study has trained it; `skip_arms` leaves those out.
     """
-    from normpot.evaluation import policies
-
     found, theirs = [], config.all_focal.for_background
-    for member, seats in _seats_of_members(world, loaded(world, config)).items():
+    for member, seats in _seats_of_members(world, members.loaded(world, config)).items():
         try:
             if member.checkpoint:
                 found.append(_trained_group(world, theirs, member, seats))
@@ -125,10 +79,8 @@ def groups(world: World, config: WorldConfig, skip_arms: bool = False) -> list[G
 
 def why_not_on_jax(world: World, config: WorldConfig) -> str | None:
     """Names a policy of the background that cannot be compiled together with the world."""
-    from normpot.evaluation import policies
-
     for group in groups(world, config, skip_arms=True) if config.seats_background else ():
-        if not (isinstance(group.policy, str) or policies.is_pure(group.policy)):
+        if not (isinstance(group.policy, str) or policies.compiles(group.policy)):
             return (
                 f"{group.name} is stepped from Python, so it cannot sit in the background on JAX; "
                 "write it as a JaxPolicy, or use the lua engine"
@@ -136,24 +88,11 @@ def why_not_on_jax(world: World, config: WorldConfig) -> str | None:
     return None
 
 
-def plugins_of(world: World, members: tuple[Member, ...]) -> dict[str, str]:
-    """Returns the digests of the plug-ins that these scripts and checkpoints need, by name."""
-    found: dict[str, str] = {}
-    for member in members:
-        if member.checkpoint:
-            found |= registry.plugins_of(
-                world.name, checkpoint_of(world, member).training.get("agent", "")
-            )
-        elif not member.is_arm:
-            found |= registry.plugins_of(world.name, policy=member.name)
-    return found
-
-
 def scenario_options(every: list[Group], focal: Mapping[str, Any]) -> dict[str, Any]:
     """Joins what checkpoints bring to a world, such as their colonists. They must agree."""
     options = dict(focal)
     for group in every:
-        for key, value in getattr(group.policy, "scenario_options", {}).items():
+        for key, value in policies.scenario_options(group.policy).items():
             if options.setdefault(key, value) != value:
                 raise InputError(
                     f"background: {group.name} brings other {key} than another checkpoint; "

@@ -16,7 +16,7 @@ from normpot.core.environment import Facts, Trace
 from normpot.core.errors import InputError
 from normpot.core.world import World
 from normpot.engines.lab2d import builder
-from normpot.evaluation import background, policies
+from normpot.evaluation import background, members, policies
 from normpot.evaluation.acme_team import AcmeTeam
 
 
@@ -31,7 +31,7 @@ class PopulatedScenario(builder.LevelEnvironment):
         observations: Collection[str] | None,
         options: Mapping[str, Any],
     ) -> None:
-        self._world, self.config = world.name, background.loaded(world, config)
+        self._world, self.config = world.name, members.loaded(world, config)
         options = background.scenario_options(self._groups, options)
         build = functools.partial(world.lua.scenario, config.all_focal, seed, **options)
 

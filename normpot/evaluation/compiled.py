@@ -8,11 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from normpot.agents.acting import action_key
 from normpot.agents.jax_policy import JaxPolicy
-from normpot.agents.policy import action_key
 from normpot.core.environment import Array, Environment, Facts, Trace
+from normpot.core.policy import Policy, PolicyOrScript
 from normpot.evaluation import policies
-from normpot.evaluation.policies import Policy, check_actions
+from normpot.evaluation.policies import check_actions
 from normpot.evaluation.recorder import GROUP_FACTS
 
 _BATCH = 6  # Episodes. With one size for any count, a study compiles once.
@@ -30,19 +31,19 @@ class _Frame(NamedTuple):
 
 def _play_frame(
     env: Any,
-    policy: Policy,
+    policy: Policy | None,
     script: str | None,
     kept: Collection[str] | None,
     carry: Any,
     key: jax.Array,
 ) -> tuple[Any, _Frame]:
     state, memory = carry
-    if script:
+    if policy is None:
         actions = env.scripted(script, state)
     else:
         actions, memory = policy.act(memory, env.observe(state), key)
     state, step = env.step(state, actions)
-    if not script:
+    if policy is not None:
         memory = policy.remember(memory, step.reward.astype(jnp.float32))
     facts = {name: fact for name, fact in step.facts.items() if kept is None or name in kept}
     all_out = jnp.all(jnp.asarray(step.terminated)) & ~jnp.asarray(step.others_play_on)
@@ -50,7 +51,7 @@ def _play_frame(
     return (state, memory), _Frame(actions, step.reward, all_out, last, facts)
 
 
-def _begin(env: Environment, policy: Policy, seed: jax.Array, episode: jax.Array) -> Any:
+def _begin(env: Environment, policy: Policy | None, seed: jax.Array, episode: jax.Array) -> Any:
     state, memory = env.start(seed, episode), None
     if policy is not None:
         seats = jax.tree.leaves(jax.eval_shape(env.observe, state))[0].shape[0]
@@ -59,14 +60,16 @@ def _begin(env: Environment, policy: Policy, seed: jax.Array, episode: jax.Array
 
 
 @jax.jit
-def _begin_batch(env: Environment, policy: Policy, seed: jax.Array, episodes: jax.Array) -> Any:
+def _begin_batch(
+    env: Environment, policy: Policy | None, seed: jax.Array, episodes: jax.Array
+) -> Any:
     return jax.vmap(functools.partial(_begin, env, policy, seed))(episodes)
 
 
 @functools.partial(jax.jit, static_argnames=("script", "kept"))
 def _play_batch(
     env: Environment,
-    policy: Policy,
+    policy: Policy | None,
     script: str | None,
     kept: Collection[str] | None,
     seed: jax.Array,
@@ -85,14 +88,14 @@ def _play_batch(
     return jax.vmap(play, out_axes=(0, 1))(episodes, carries)
 
 
-def check_offered(env: Environment, policy: Policy) -> None:
+def check_offered(env: Environment, policy: PolicyOrScript) -> None:
     """A network is spared the tracing: it sees zeros for what is missing."""
     if isinstance(policy, JaxPolicy):
         policies.check_offered(env, policy)
 
 
 def episodes(
-    env: Environment, policy: Policy, seed: int, count: int, kept: Collection[str] | None
+    env: Environment, policy: PolicyOrScript, seed: int, count: int, kept: Collection[str] | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray, Trace, bool]]:
     """Yields the focal actions and rewards, the facts and `terminated` of a seed's first episodes.
 

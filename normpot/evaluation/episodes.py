@@ -16,11 +16,11 @@ from normpot.core.actions import checked_actions
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, Transition
 from normpot.core.errors import InputError
+from normpot.core.policy import PolicyOrScript
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
 from normpot.evaluation import governed, policies
-from normpot.evaluation.policies import Policy
 from normpot.evaluation.recorder import Recorder, kept_facts
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def play(
 def _stepped_from_python(
     world: World,
     config: WorldConfig,
-    policy: Policy,
+    policy: PolicyOrScript,
     actor: acme.Actor,
     seed: int,
     engine: str,
@@ -95,14 +95,14 @@ def _stepped_from_python(
     from normpot.engines.lab2d.environment import LuaEnvironment
 
     needs = policies.needs_of(world, config, policy, actor)
-    options = getattr(policy, "scenario_options", {})
+    options = policies.scenario_options(policy)
     return LuaEnvironment.of(world, config, seed, needs, detailed, **options)
 
 
 def recorded(
     world: World,
     config: WorldConfig,
-    policy: Policy,
+    policy: PolicyOrScript,
     seed: int,
     count: int,
     engine: str,
@@ -116,7 +116,7 @@ def recorded(
     """
     policy = policies.made_playable(world, config, policy)
     kept = kept_facts(world, whole_trace)
-    if engine == "jax" and not marks and (isinstance(policy, str) or policies.is_pure(policy)):
+    if engine == "jax" and not marks and (isinstance(policy, str) or policies.compiles(policy)):
         from normpot.engines.pure.environment import environment_of
         from normpot.evaluation import compiled
 
@@ -146,7 +146,7 @@ def recorded(
             if (
                 episode
                 and world.players.renewed_each_episode
-                and not getattr(policy, "plays_in_any_world", False)
+                and not policies.plays_in_any_world(policy)
             ):
                 actor = policies.actor_for(world, config, policy, seed, episode)
             recorder, timeline = Recorder(world, config, env, actor, whole_trace), []
@@ -160,7 +160,7 @@ def recorded(
 def _results(
     world: World,
     config: WorldConfig,
-    policy: Policy,
+    policy: PolicyOrScript,
     seed: int,
     count: int,
     engine: str,
@@ -195,7 +195,7 @@ def with_reference(
 def measured(
     world: World,
     config: WorldConfig,
-    policy: Policy,
+    policy: PolicyOrScript,
     seed: int,
     count: int,
     engine: str,

@@ -12,12 +12,20 @@ import dm_env
 
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
+from normpot.core.policy import Policy
 from normpot.core.world import World
 
 _KINDS = (
     "a Melting Pot Policy, an Acme actor, a JaxPolicy, "
     "or a function from an observation to an action"
 )
+
+
+def can_play(agent: object) -> bool:
+    is_stateful = hasattr(agent, "select_action") or hasattr(agent, "initial_state")
+    return not isinstance(agent, type) and (
+        is_stateful or callable(agent) or isinstance(agent, Policy)
+    )
 
 
 class _Seated(acme.Actor):
@@ -57,25 +65,19 @@ class _Stateless:
         return self.function(timestep.observation), None
 
 
-class ExternalPolicy:
+class ExternalPolicy(Policy):
     """It sees the agent's own `observations`, or else all that a player can, pictures included."""
 
     plays_in_any_world = True
+    observations: tuple[str, ...] | None = None
 
     def __init__(self, agent: Any) -> None:
         """`agent` may be the name of its factory."""
         self._factory = agent if isinstance(agent, str) else None
         agent = _make(agent) if self._factory else agent
-        if isinstance(agent, type) or not (
-            callable(agent)
-            or any(
-                hasattr(agent, name)
-                for name in ("select_action", "initial_state", "initial_memory")
-            )
-        ):
+        if not can_play(agent):
             raise InputError(f"an agent of your own must be {_KINDS}, not {brief(agent)}")
         self.agent, names = agent, getattr(agent, "observations", None)
-        self.observations: tuple[str, ...] | None = None
         if names is not None:
             self.observations = tuple(dict.fromkeys([names] if isinstance(names, str) else names))
 

@@ -1,27 +1,22 @@
-"""Makes any world take `institutions`. Every world passes through here when it is registered.
-
-So whatever builds a world, for training or for evaluation, gets it with its institutions.
-"""
+"""What a world's institutions are, once they have been checked against it, and what they add."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from normpot.core import governance, registry
 from normpot.core.config import WorldConfig
-from normpot.core.environment import Environment
 from normpot.core.errors import InputError
 from normpot.core.measures import MONEY_METRICS, Metric
-from normpot.core.world import JaxRules, LuaRules, World
+from normpot.core.world import World
 
 if TYPE_CHECKING:
-    from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.institutions.charters import Outline
     from normpot.institutions.government import Government
 
@@ -78,88 +73,6 @@ def government_of(world: str, config: WorldConfig) -> Government:
     """Returns the institutions of `config`, checked against the world. It raises `InputError`."""
     config = config.all_focal if config.seats_background else config.for_the_rules
     return _government(world, config, registry.revision())
-
-
-@dataclasses.dataclass(frozen=True)
-class _Builders:
-    """A world's own builders, which are only ever given parameters without institutions."""
-
-    name: str
-    lua: Any
-    jax: Any
-
-    def environment(self, config: WorldConfig, view: str) -> Environment:
-        env: Environment = self.jax.environment(config.ungoverned, view)
-        if not config.governance:
-            return env
-        from normpot.institutions.on_jax import GovernedEnvironment
-
-        government = government_of(self.name, config)
-        charter = government.charter
-        has_residents = len(charter.focal) < charter.common.num_players
-        if charter.forbids and has_residents and not hasattr(env, "step_restricted"):
-            raise InputError(
-                f"{self.name} plays some seats itself, and needs a step_restricted to forbid "
-                "them anything"
-            )
-        return GovernedEnvironment(env, government)
-
-    def scenario(
-        self, config: WorldConfig, seed: int, observations: Collection[str] | None, **options: Any
-    ) -> LevelEnvironment:
-        if not config.governance:
-            scenario: LevelEnvironment = self.lua.scenario(config, seed, observations, **options)
-            return scenario
-        from normpot.institutions.on_lua import GovernedScenario
-
-        government = government_of(self.name, config)
-        shown = list(dict(government.charter.blanks + government.charter.observations))
-        if observations is not None:
-            wanted = [observations] if isinstance(observations, str) else list(observations)
-            observations = [name for name in wanted if name not in shown]
-            shown = [name for name in shown if name in wanted]
-        own = self.lua.scenario(config.ungoverned, seed, observations, **options)
-        return GovernedScenario(own, config, government, shown)
-
-    def substrate(
-        self, config: WorldConfig, seed: int, observations: Collection[str] | None
-    ) -> Any:
-        if not config.governance:
-            return self.lua.substrate(config, seed, observations)
-        from normpot.engines.lab2d import builder
-
-        config = config.without_residents(())
-        if observations is None:
-            charter = government_of(self.name, config).charter
-            with contextlib.closing(self.lua.substrate(config.ungoverned, seed, None)) as plain:
-                usual = [
-                    name for name in plain.observation_spec()[0] if name != "COLLECTIVE_REWARD"
-                ]
-            observations = [*usual, *dict(charter.blanks + charter.observations)]
-        return builder.as_substrate(self.scenario(config, seed, observations))
-
-    def added(self, config: WorldConfig) -> tuple[Collection[str], Collection[str]]:
-        world = registry.get_world(self.name)
-        return observations(world, config), extra_actions(world, config)
-
-    def compare(self, overrides: Mapping[str, Any], frames: int, seed: int) -> Any:
-        if registry.get_world(self.name).config.of(overrides).governance:
-            raise InputError("institutions are the same code on both engines; leave them out here")
-        return self.jax.compare(overrides, frames, seed)
-
-
-def governable(world: World, name: str) -> World:
-    """Returns the world, which will go by `name`, with builders that take institutions."""
-    lua: LuaRules | None = world.rules.lua
-    jax: JaxRules | None = world.rules.jax
-    own = _Builders(name, lua, jax)
-    if lua:
-        lua = dataclasses.replace(lua, scenario=own.scenario, substrate=own.substrate)
-    if jax:
-        compare = own.compare if jax.compare else None
-        jax = dataclasses.replace(jax, environment=own.environment, compare=compare)
-    rules = dataclasses.replace(world.rules, lua=lua, jax=jax, added_by_institutions=own.added)
-    return dataclasses.replace(world, rules=rules)
 
 
 def records(world: World, config: WorldConfig) -> dict[str, str]:

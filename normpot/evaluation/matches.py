@@ -10,12 +10,12 @@ from normpot.agents.teams import Team
 from normpot.core.actions import checked_actions
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Transition
+from normpot.core.policy import PolicyOrScript
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
 from normpot.engines.lab2d import builder
 from normpot.engines.lab2d.environment import LuaEnvironment
 from normpot.evaluation import episodes, policies, scenarios
-from normpot.evaluation.policies import Policy
 from normpot.evaluation.recorder import Recorder
 
 _STRIDE = 0x9E3779B9  # Keeps the actors of neighbouring seeds' episodes apart.
@@ -33,7 +33,7 @@ class Match:
         self,
         world: World,
         config: WorldConfig,
-        policy: Policy,
+        policy: PolicyOrScript,
         seed: int,
         observations: Collection[str],
         measured: bool,
@@ -47,7 +47,7 @@ class Match:
         self._zeros = {
             name: np.zeros(withheld[name], np.float32) for name in needs or () if name in withheld
         }
-        options = getattr(policy, "scenario_options", {})
+        options = policies.scenario_options(policy)
         if needs is None:
             with scenarios.build(world, config, seed, None, **options) as usual:
                 needs = tuple(usual.observation_spec()[0])

@@ -6,7 +6,7 @@ import copy
 import os
 import re
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -14,22 +14,21 @@ from normpot.core import idle, plugins, registry
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment
 from normpot.core.errors import InputError, unknown
+from normpot.core.policy import Policy, PolicyOrScript
 from normpot.core.population import Member, named
 from normpot.core.world import World
-from normpot.evaluation import background, governed
+from normpot.evaluation import governed, members
 
 if TYPE_CHECKING:
     import acme
 
     from normpot.agents.checkpoints import Checkpoint, Location
 
-# A script's name, a checkpoint's policy, a `JaxPolicy` or an `ExternalPolicy`.
-Policy = Any
 _FACTORY = re.compile(r"(.+\.py|[\w.]+):[^\W\d][\w.]*")
 
 
 class Seated(NamedTuple):
-    policy: Policy
+    policy: PolicyOrScript
     config: WorldConfig
     training_seed: int | None = None  # Of a checkpoint.
 
@@ -41,19 +40,31 @@ def is_external(policy: object) -> bool:
     return not isinstance(policy, os.PathLike | Member)
 
 
-def is_pure(policy: Policy) -> bool:
-    """Says whether it is a function of arrays that can be compiled together with a world."""
-    return hasattr(policy, "initial_memory")
+def compiles(policy: object) -> TypeGuard[Policy]:
+    return isinstance(policy, Policy) and policy.compiles
 
 
-def view_of(policy: Policy) -> str:
+def observations_of(policy: PolicyOrScript) -> tuple[str, ...]:
+    """Returns those that it is known to read. A world's own script reads the world's state."""
+    return () if isinstance(policy, str) else policy.observations or ()
+
+
+def scenario_options(policy: PolicyOrScript) -> Mapping[str, Any]:
+    return {} if isinstance(policy, str) else policy.scenario_options
+
+
+def plays_in_any_world(policy: PolicyOrScript) -> TypeGuard[Policy]:
+    return isinstance(policy, Policy) and policy.plays_in_any_world
+
+
+def view_of(policy: PolicyOrScript) -> str:
     """Returns the view that a world on JAX must make for it."""
-    return "RGB" if "RGB" in (getattr(policy, "observations", None) or ()) else "SYMBOLIC"
+    return "RGB" if "RGB" in observations_of(policy) else "SYMBOLIC"
 
 
-def check_offered(env: Environment, policy: Policy) -> None:
+def check_offered(env: Environment, policy: PolicyOrScript) -> None:
     """Refuses a pure policy that needs an observation which this world on JAX does not make."""
-    if not (needs := getattr(policy, "observations", None)):
+    if isinstance(policy, str) or not (needs := policy.observations):
         return
     import jax
 
@@ -63,7 +74,7 @@ def check_offered(env: Environment, policy: Policy) -> None:
             f"the policy needs {missing[0]}, but JAX offers only {', '.join(offered)} here; "
             "use the lua engine if it has that"
         )
-    for name, shape in policy.algorithm.spec.inputs if hasattr(policy, "algorithm") else ():
+    for name, shape in policy.input_shapes.items():
         if name in needs and offered[name].shape[1:] != shape:
             raise InputError(
                 f"the policy needs the observation {name} with shape {shape}; "
@@ -71,23 +82,23 @@ def check_offered(env: Environment, policy: Policy) -> None:
             )
 
 
-def check_actions(policy: Policy, actions: np.ndarray, num_actions: int) -> None:
+def check_actions(policy: PolicyOrScript, actions: np.ndarray, num_actions: int) -> None:
     """Blames a pure policy for an action out of range, which cannot be checked while it runs."""
     if actions.size and not 0 <= actions.min() <= actions.max() < num_actions:
         message = f"actions must be whole numbers from 0 to {num_actions - 1}"
-        raise plugins.fault(getattr(policy, "function", None), message)
+        raise plugins.fault(None if isinstance(policy, str) else policy.code, message)
 
 
 def _own(agent: object) -> Policy:
     from normpot.evaluation import external_policies
 
     made = external_policies.ExternalPolicy(agent)
-    return made.agent if is_pure(made.agent) else made
+    return made.agent if compiles(made.agent) else made
 
 
 def as_trained_but(world: World, before: WorldConfig, overrides: Mapping[str, Any]) -> WorldConfig:
     """A network keeps its inputs and actions when an institution that it trained with goes."""
-    config = background.loaded(world, before.replaced(overrides))
+    config = members.loaded(world, before.replaced(overrides))
     if config.governance == before.governance:
         return config
     return governed.padded(world.name, config, like=[config.under(before.governance)])
@@ -117,21 +128,23 @@ def checkpoint_at(world: World, location: Location) -> Checkpoint:
 def resolve(world: World, name: Any, overrides: Mapping[str, Any]) -> Seated:
     """Takes a script's name, a checkpoint's path, an agent or its factory's name."""
     if isinstance(name, str) and name in world.policies:
-        return Seated(name, background.loaded(world, world.config.of(overrides)))
+        return Seated(name, members.loaded(world, world.config.of(overrides)))
     if is_external(name):
-        config = background.loaded(world, world.config.of(overrides))
+        config = members.loaded(world, world.config.of(overrides))
         return Seated(_own(name), config)
     return of_checkpoint(world, checkpoint_at(world, name), named(name), overrides)
 
 
-def made_playable(world: World, config: WorldConfig, policy: Policy) -> Policy:
+def made_playable(world: World, config: WorldConfig, policy: PolicyOrScript) -> PolicyOrScript:
     """Replaces the name of a script that the world does not play itself by a new policy."""
     if not isinstance(policy, str):
         return policy
     if script := registry.get_script(world, policy):
         # A copy, so that no run depends on what a worker played before.
         own = script.policy
-        return _own(own() if isinstance(own, type) else own if is_pure(own) else copy.deepcopy(own))
+        return _own(
+            own() if isinstance(own, type) else own if compiles(own) else copy.deepcopy(own)
+        )
     if world.players.actor:
         return policy
     from normpot.evaluation import common_scripts
@@ -140,17 +153,18 @@ def made_playable(world: World, config: WorldConfig, policy: Policy) -> Policy:
 
 
 def actor_for(
-    world: World, config: WorldConfig, policy: Policy, seed: int, episode: int = 0
+    world: World, config: WorldConfig, policy: PolicyOrScript, seed: int, episode: int = 0
 ) -> acme.Actor:
     """Returns an actor for the focal seats. `needs_of` names the observations that it reads."""
     policy = made_playable(world, config, policy)
-    if world.players.actor and not getattr(policy, "plays_in_any_world", False):
+    if world.players.actor and not plays_in_any_world(policy):
         return world.players.actor(config, policy, seed, episode)
+    assert isinstance(policy, Policy), "only a world with an actor keeps a script's name"
     return policy.actor(seed)
 
 
 def needs_of(
-    world: World, config: WorldConfig, policy: Policy, actor: acme.Actor
+    world: World, config: WorldConfig, policy: PolicyOrScript, actor: acme.Actor
 ) -> tuple[str, ...] | None:
     """Returns the observations that Lua must make for an actor; None for the usual ones."""
     from normpot.evaluation.external_policies import ExternalPolicy
@@ -167,7 +181,7 @@ def blanked(world: World, checkpoint: Location, config: WorldConfig) -> list[str
     """Warns of what a checkpoint was trained on and now lacks, and of what is new to it."""
     saved = checkpoint_at(world, checkpoint)
     trained, found = config.of(saved.config), []
-    players, seats = getattr(saved.policy, "num_seats", 1), len(config.focal_players)
+    players, seats = saved.policy.num_seats, len(config.focal_players)
     if seats < players and not config.seating.networks:
         found.append(
             f"Of the checkpoint's {players} players the first {seats} play; networks picks others."
@@ -180,7 +194,7 @@ def blanked(world: World, checkpoint: Location, config: WorldConfig) -> list[str
     return governed.unlearnt(world, trained, config) + found
 
 
-def player_of(name: object, policy: Policy) -> str:
+def player_of(name: object, policy: PolicyOrScript) -> str:
     """Names the `policy` that `resolve` returned for `name`."""
     if isinstance(policy, str):
         return policy

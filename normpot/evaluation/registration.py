@@ -13,14 +13,15 @@ from normpot.core.environment import Array, Facts, Trace
 from normpot.core.errors import InputError, brief
 from normpot.core.institution import Institution, Rule
 from normpot.core.measures import Metric
+from normpot.core.policy import Policy
 from normpot.core.registry import Entry, Script, UserMetric
 from normpot.core.world import World
 from normpot.engines.lab2d import own_configs
-from normpot.evaluation.populated import opened
+from normpot.evaluation.wrappers import with_wrappers
 
 _Part = TypeVar("_Part")
 _Function = TypeVar("_Function", bound=Callable[[Trace], object])
-_POLICY_METHODS = ("select_action", "initial_state", "initial_memory")
+_POLICY_METHODS = ("select_action", "initial_state")
 
 
 def _first_line(code: object, otherwise: str) -> str:
@@ -53,13 +54,20 @@ def _record_of(part: Any, name: str) -> registry.Part:
             raise InputError(f"the world's measures cannot be reported: {problem}")
         agents = part.players.agents or algorithm_agents.ON_SYMBOLS
         players = dataclasses.replace(part.players, agents=agents)
-        return opened(dataclasses.replace(part, players=players), name)
+        return with_wrappers(dataclasses.replace(part, players=players), name)
     if isinstance(part, type) and hasattr(part, "as_agent"):
         agent: registry.Part = part.as_agent()
         return agent
-    is_policy = any(hasattr(part, name) for name in _POLICY_METHODS)
-    if is_policy or (callable(part) and not isinstance(part, type)):
-        return Script(_first_line(getattr(part, "function", part), "A script."), part)
+    if isinstance(part, type):
+        from normpot.agents.algorithm import Algorithm
+
+        if issubclass(part, Algorithm):
+            return algorithm_agents.of_users(part)
+    if isinstance(part, Policy):
+        return Script(_first_line(part.code, "A script."), part)
+    is_stateful = any(hasattr(part, name) for name in _POLICY_METHODS)
+    if is_stateful or (callable(part) and not isinstance(part, type)):
+        return Script(_first_line(part, "A script."), part)
     raise InputError(
         "normpot.register takes a World, a subclass of Institution, Rule, Algorithm or Learner, "
         f"or a policy, not {brief(part)}"

@@ -3,13 +3,15 @@
 import contextlib
 
 from normpot.core import plugins, registry
+from normpot.core.policy import PolicyOrScript
 from normpot.core.recipes import Recipe
-from normpot.evaluation import episodes, policies
+from normpot.evaluation import episodes
 
 
-def policy_of(recipe: Recipe) -> policies.Policy:
+def policy_of(recipe: Recipe) -> PolicyOrScript:
     """Returns the script's name, or the checkpoint's policy, of a recipe that trains nothing."""
     if recipe.checkpoint is None:
+        assert recipe.policy
         return recipe.policy
     from normpot.agents import checkpoints
 
@@ -18,7 +20,7 @@ def policy_of(recipe: Recipe) -> policies.Policy:
     )
 
 
-def briefly_trained(recipe: Recipe, seed: int = 0) -> policies.Policy:
+def briefly_trained(recipe: Recipe, seed: int = 0) -> PolicyOrScript:
     """Returns a learner's policy after one step, as it comes back from a checkpoint."""
     from normpot.agents import checkpoints, training
 

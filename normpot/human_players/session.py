@@ -11,6 +11,7 @@ from normpot.agents import teams
 from normpot.core import population
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, unknown
+from normpot.core.policy import PolicyOrScript
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.engines.lab2d import builder, events, meltingpot_import
@@ -100,7 +101,7 @@ class Session:
         world, origin = get_world(recording.world), recording.policy
         values = population.with_checkpoints(recording.config, recording.background)
         config = world.config.of(values)
-        policy: policies.Policy
+        policy: PolicyOrScript
         if isinstance(origin, bytes):
             from normpot.agents import checkpoints
 

@@ -11,7 +11,7 @@ from normpot.core.errors import warn
 from normpot.core.numbers import checked_seed
 from normpot.core.population import Member
 from normpot.core.registry import get_world
-from normpot.evaluation import background, governed
+from normpot.evaluation import governed, members
 from normpot.interop import idle_settings
 
 
@@ -51,7 +51,7 @@ def build_jax(world: str, *, view: str = "SYMBOLIC", **config: Any) -> Any:
     from normpot.engines.pure.timesteps import WithTimesteps
 
     record = get_world(world)
-    parameters = background.loaded(record, record.config.of(config))
+    parameters = members.loaded(record, record.config.of(config))
     seats, withheld = len(parameters.focal_players), parameters.withheld_observations
     env = WithTimesteps(environment_of(record, parameters, view), seats, withheld)
     warn(idle_settings.of_scenario(parameters, None))
@@ -65,7 +65,7 @@ def load_actor(checkpoint: str | os.PathLike[str] | Member, seed: int = 0) -> An
     saved = checkpoints.load(checkpoint)
     actor, world = saved.policy.actor(checked_seed(seed)), get_world(saved.world)
     if governance.EXTRA_ACTIONS in saved.config:
-        from normpot.agents.actor import RenumberedActor
+        from normpot.interop.renumbered import RenumberedActor
 
         unpadded = governed.unpadded_actions(world, world.config.of(saved.config))
         return RenumberedActor(actor, unpadded) if unpadded else actor

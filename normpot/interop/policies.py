@@ -92,7 +92,7 @@ def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config:
     """
     record = get_world(world)
     player, parameters, _ = policies.resolve(record, policy, config)
-    seats = getattr(player, "num_seats", 1)
+    seats = 1 if isinstance(player, str) else player.num_seats
     own_seat = whole_number("seat", seat, 0, seats - 1 if seats > 1 else MAX_SEATS)
     actor_for = functools.partial(policies.actor_for, record, parameters, player)
     seed = checked_seed(seed)

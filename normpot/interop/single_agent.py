@@ -10,6 +10,7 @@ import numpy as np
 from normpot.core.actions import checked_actions
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, warn
+from normpot.core.policy import PolicyOrScript
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import builder
 from normpot.evaluation import policies, scenarios
@@ -19,7 +20,10 @@ from normpot.interop.rebuilt import Seeded
 
 
 def _idle_settings(
-    config: WorldConfig, observations: Collection[str] | None, others: object, policy: object
+    config: WorldConfig,
+    observations: Collection[str] | None,
+    others: object,
+    policy: PolicyOrScript,
 ) -> list[str]:
     if len(config.focal_players) == 1:
         found = idle_settings.of_scenario(config, observations)

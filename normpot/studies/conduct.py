@@ -11,12 +11,16 @@ import numpy as np
 from normpot.core import files, plugins
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Trace
+from normpot.core.policy import PolicyOrScript
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import episodes, policies
 from normpot.evaluation.engines import choose_engine
 from normpot.metrics import events
-from normpot.studies import statistics, tables
+from normpot.studies import tables
+from normpot.studies.figures import drawing
+from normpot.studies.figures import events as figures
+from normpot.studies.figures.events import Profile
 from normpot.studies.jobs import Evaluation, Finished, Job
 from normpot.studies.settings import Cell
 
@@ -27,20 +31,10 @@ _HEADER = "event", "players", "measure", "frame", "mean", "low", "high", "units"
 class Source(NamedTuple):
     """Some episodes of one policy."""
 
-    policy: policies.Policy
+    policy: PolicyOrScript
     config: WorldConfig
     seed: int
     engine: str
-
-
-class Profile(NamedTuple):
-    """One measure around one kind of event."""
-
-    means: np.ndarray  # [units, frames] A unit is an episode, or a run of a study.
-    events: int
-
-    def estimates(self) -> list[statistics.Estimate]:
-        return [statistics.estimate(column.tolist()) for column in self.means.T]
 
 
 Profiles = dict[str, dict[str, dict[str, Profile]]]  # By event, measure and label.
@@ -63,7 +57,7 @@ def of_run(
     job = Job(cell.recipe, seed, (final,), Finished({}, None)).with_policies(policy_of)
     recipe, world = job.recipe, get_world(cell.recipe.world)
     config = policies.as_trained_but(world, recipe.config_in(job.evaluations[0].trial), overrides)
-    policy: policies.Policy = recipe.policy
+    policy: PolicyOrScript = recipe.policy or ""
     if stored := recipe.checkpoint if recipe.policy else policy_of(job.name):
         policy = checkpoints.fitted(checkpoints.from_bytes(stored, job.name).policy, config)
     return Source(policy, config, seed, choose_engine(world, config, engine or cell.engine))
@@ -114,9 +108,6 @@ def write(
     found: Profiles, labels: Sequence[str], before: int, unit: str, out: pathlib.Path
 ) -> None:
     """Writes the table, and a figure for each kind of event as SVG and PNG."""
-    from normpot.studies.figures import drawing
-    from normpot.studies.figures import events as figures
-
     rows = [
         [event, label, measure, place - before, *one[:3], len(profile.means), profile.events]
         for event, by_measure in found.items()

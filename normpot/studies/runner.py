@@ -7,18 +7,16 @@ import itertools
 import os
 import pathlib
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import tqdm
 
 from normpot.core import catalogue, files, plugins, runtime
 from normpot.core.errors import InputError
-from normpot.core.numbers import whole_number
 from normpot.core.recipes import Recipe
-from normpot.core.workers import MAX_WORKERS
 from normpot.evaluation import rehearsal
-from normpot.studies import definitions, jobs, notes, pools, ray_pool, suite
+from normpot.studies import definitions, jobs, notes, pools, ray_pool
 from normpot.studies.folder import StudyFolder
 from normpot.studies.jobs import Batch, Failures, Finished, Job
 from normpot.studies.settings import SNAPSHOT_SECONDS
@@ -252,22 +250,3 @@ def run(
         folder.write("results.json", results)
         folder.note_results(study, batch)
         return report.build(folder)
-
-
-def run_study(
-    study: str | os.PathLike[str] | Mapping[str, Any],
-    out: str | os.PathLike[str],
-    workers: int | None = None,
-    **options: Any,
-) -> dict[str, Any]:
-    """Runs or resumes a study in the folder `out`, and returns the content of `results.json`.
-
-    `study` is a preset's name, a file's path, or a dictionary with the content of such a file.
-    `options` are those of `run`. It needs no `if __name__ == "__main__"`.
-    """
-    if workers is not None:
-        workers = whole_number("workers", workers, 1, MAX_WORKERS)
-    found = suite.load(study)
-    if isinstance(found, Study):
-        return run(found, out, workers, **options)
-    return suite.run(found, pathlib.Path(out), workers=workers, **options)

@@ -16,7 +16,7 @@ from normpot.core.recipes import Recipe, Trial
 from normpot.core.registry import get_agent, get_world
 from normpot.core.world import World
 from normpot.engines.lab2d import meltingpot_import
-from normpot.evaluation import background, governed, policies
+from normpot.evaluation import background, governed, members, policies
 from normpot.evaluation.engines import choose_engine
 from normpot.evaluation.episodes import MAX_EPISODES
 from normpot.studies.reading import within
@@ -85,7 +85,7 @@ def _training_engine(world: World, config: WorldConfig, run: RunSettings) -> str
     """A policy that is not trained still has a flat curve, which is measured there."""
     if run.policy:
         script = registry.get_script(world, run.policy)
-        compiles = script is None or policies.is_pure(script.policy)
+        compiles = script is None or policies.compiles(script.policy)
         return choose_engine(world, config, run.training_engine, "jax" if compiles else "lua")
     agent = get_agent(world, run.agent)
     if not {run.training_engine or engine for engine in world.engines} & set(agent.engines):
@@ -155,9 +155,9 @@ def _start(world: World, run: RunSettings) -> Member | None:
             raise InputError(f"{run.agent} cannot start from a trained policy")
         if run.continue_from in world.policies:
             raise InputError(f"{run.continue_from} is a script, which has no weights")
-        if not (run.continue_from.startswith(ARM) or background.is_checkpoint(run.continue_from)):
+        if not (run.continue_from.startswith(ARM) or members.is_checkpoint(run.continue_from)):
             raise InputError(f"there is no arm and no checkpoint {brief(run.continue_from)}")
-        return background.with_file(world, Member(run.continue_from))
+        return members.with_file(world, Member(run.continue_from))
 
 
 def keeping_inputs(world: str, config: WorldConfig, before: Governance) -> WorldConfig:
@@ -221,13 +221,13 @@ class Cell:
             theirs = {key: values[key] for key in world_values if key not in own}
             for key in governance.absent(theirs):
                 del world_values[key]
-            config = background.loaded(world, world.config.of(defaults | world_values))
+            config = members.loaded(world, world.config.of(defaults | world_values))
             player = run.agent
             learner, steps = learner.fitted(config, run.steps, values)
         if not config.focal_players:
             raise InputError("there is no focal player to study; set ego_index to a seat")
         if (start := _start(world, run)) and start.checkpoint:
-            before = world.config.of(background.checkpoint_of(world, start).config)
+            before = world.config.of(members.checkpoint_of(world, start).config)
             config = keeping_inputs(world.name, config, before.governance)
         if config.seating.networks and not run.policy:
             raise InputError("networks picks among trained players; put it under `evaluate`")
@@ -239,7 +239,7 @@ class Cell:
         if config.governance.institutions:
             _check_institutions(world, config, None if run.policy else run.agent)
         parts = registry.plugins_of(world.name, player, run.policy or "", False, config.governance)
-        parts |= background.plugins_of(world, config.seating.background)
+        parts |= members.plugins_of(world, config.seating.background)
         recipe = Recipe(
             world=world.name,
             config=config,

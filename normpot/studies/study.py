@@ -15,7 +15,7 @@ from normpot.core.parameters import flattened
 from normpot.core.population import ARM
 from normpot.core.registry import get_world
 from normpot.core.world import World
-from normpot.evaluation import background, governed
+from normpot.evaluation import governed, members
 from normpot.studies import contrasts, links, trends
 from normpot.studies.contrasts import Contrast as Contrast
 from normpot.studies.reading import FROM_PYTHON, Source, as_text, parsed, read, within
@@ -64,7 +64,7 @@ class Study:
         for cell in self.cells.values():
             found |= dict(cell.recipe.plugins)
             found |= registry.plugins_of(self.world.name, governance=cell.config.governance)
-            found |= background.plugins_of(self.world, cell.config.seating.background)
+            found |= members.plugins_of(self.world, cell.config.seating.background)
         return dict(sorted(found.items()))
 
     @property

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from normpot.core import files
 from normpot.core.errors import InputError, brief
+from normpot.core.numbers import whole_number
 from normpot.core.parameters import flattened
-from normpot.studies import jobs, reading
+from normpot.core.workers import MAX_WORKERS
+from normpot.studies import jobs, reading, runner
 from normpot.studies import study as study_file
 from normpot.studies.folder import StudyFolder
 from normpot.studies.study import Study
@@ -74,8 +76,6 @@ def run(
     suite: Suite, out: pathlib.Path, reuse: str | os.PathLike[str] | None = None, **options: Any
 ) -> dict[str, Any]:
     """Runs or resumes each study in turn, with the `options` of `runner.run`."""
-    from normpot.studies import runner
-
     check_folder(suite, out)
     for name, study in suite.studies.items():  # A fault in the last must not wait for the first.
         if study.needs_rehearsal:
@@ -108,3 +108,22 @@ def write_report(out: pathlib.Path) -> dict[str, Any]:
     suite.write("results.json", results)
     files.write_atomically(out / "report.html", page)
     return suite.read("results.json")
+
+
+def run_study(
+    study: str | os.PathLike[str] | Mapping[str, Any],
+    out: str | os.PathLike[str],
+    workers: int | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Runs or resumes a study in the folder `out`, and returns the content of `results.json`.
+
+    `study` is a preset's name, a file's path, or a dictionary with the content of such a file.
+    `options` are those of `runner.run`. It needs no `if __name__ == "__main__"`.
+    """
+    if workers is not None:
+        workers = whole_number("workers", workers, 1, MAX_WORKERS)
+    found = load(study)
+    if isinstance(found, Study):
+        return runner.run(found, out, workers, **options)
+    return run(found, pathlib.Path(out), workers=workers, **options)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from normpot.agents import checkpoints, training
-from normpot.agents.base import Learner, TrainedPolicy
+from normpot.agents.base import Learner
 from normpot.core import plugins
 from normpot.core.errors import InputError
+from normpot.core.policy import Policy
 from normpot.core.recipes import Recipe
 from normpot.core.registry import get_world
 from normpot.evaluation import episodes
@@ -21,25 +22,25 @@ from normpot.studies.settings import Cell
 _STEPS = 3  # Calls of `step`, at most.
 
 
-def _same(first: TrainedPolicy, second: TrainedPolicy) -> bool:
+def _same(first: Policy, second: Policy) -> bool:
     (notes, arrays), (other_notes, others) = first.stored(), second.stored()
     alike = notes == other_notes and arrays.keys() == others.keys()
     return alike and all(np.array_equal(arrays[name], others[name]) for name in arrays)
 
 
-def _train(learner: Learner, recipe: Recipe, steps: int) -> TrainedPolicy:
+def _train(learner: Learner, recipe: Recipe, steps: int) -> Policy:
     for _ in range(steps):
         if learner.steps < recipe.steps:
             training.advance(learner)
     return learner.policy()
 
 
-def _trained(recipe: Recipe, seed: int) -> TrainedPolicy:
+def _trained(recipe: Recipe, seed: int) -> Policy:
     with contextlib.closing(training.make_learner([(recipe, seed)])) as learner:
         return _train(learner, recipe, _STEPS)
 
 
-def _check_resuming(recipe: Recipe, unbroken: TrainedPolicy) -> None:
+def _check_resuming(recipe: Recipe, unbroken: Policy) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = pathlib.Path(scratch)
         with contextlib.closing(training.make_learner([(recipe, 0)])) as learner:

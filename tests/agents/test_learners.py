@@ -9,8 +9,8 @@ import pytest
 from acme.utils import loggers
 
 from normpot.agents import learner, ppo, rollouts, training
+from normpot.agents.acting import sample
 from normpot.agents.networks import Network
-from normpot.agents.policy import sample
 from normpot.core.agents import PPOConfig
 from normpot.core.registry import get_world
 from normpot.engines.grid import chance

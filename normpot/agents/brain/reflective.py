@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.agents import ppo
+from normpot.agents.acting import log_probability, sample
 from normpot.agents.brain import goals, summary
 from normpot.agents.brain.config import BrainConfig
 from normpot.agents.networks import OFFSETS, Network, Weights
-from normpot.agents.policy import log_probability, sample
 from normpot.core import random_keys
 from normpot.core.agents import PPOConfig
 from normpot.substrates.survival.vocabulary import SYMBOLS

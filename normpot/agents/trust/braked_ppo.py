@@ -8,14 +8,14 @@ import dm_env
 import numpy as np
 
 from normpot.agents import networks
-from normpot.agents.actor import PolicyActor
 from normpot.agents.base import Run
 from normpot.agents.lua_learner import LuaLearner
-from normpot.agents.policy import Policy
+from normpot.agents.policy import AlgorithmPolicy, PolicyActor
 from normpot.agents.ppo import PPO
 from normpot.agents.scenarios import Seen
 from normpot.agents.trust import brake
 from normpot.core.errors import InputError
+from normpot.core.policy import Policy
 from normpot.core.tallies import Tallies
 from normpot.substrates.grid_trust.config import Action
 
@@ -54,8 +54,8 @@ class BrakedActor(PolicyActor, brake.Trusting):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class BrakedPolicy:
-    unbraked: Policy
+class BrakedPolicy(Policy):
+    unbraked: AlgorithmPolicy
     counters: list[list[float]]
 
     @property
@@ -79,7 +79,6 @@ class BrakedPolicy:
         return type(self)(self.unbraked.for_seats(numbers), counters)
 
     def without(self, withheld: Collection[str]) -> Self:
-        """Returns the same policy, which sees zeros in place of these observations."""
         return dataclasses.replace(self, unbraked=self.unbraked.without(withheld))
 
     def actor(self, seed: int) -> BrakedActor:
@@ -91,7 +90,9 @@ class BrakedPolicy:
 
     @classmethod
     def restored(cls, notes: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(Policy.restored(PPO, notes, arrays), brake.checked_counters(notes["counters"]))
+        return cls(
+            AlgorithmPolicy.restored(PPO, notes, arrays), brake.checked_counters(notes["counters"])
+        )
 
 
 class BrakedLearner(LuaLearner):

@@ -5,7 +5,6 @@ from typing import Any
 import dm_env
 
 from normpot.engines.lab2d import meltingpot_import
-from normpot.engines.lab2d.builder import LevelEnvironment
 
 _PACKAGE = "meltingpot.utils.substrates"
 _StockSubstrate: Any = meltingpot_import.load(f"{_PACKAGE}.substrate").Substrate
@@ -16,7 +15,7 @@ _collective_reward = meltingpot_import.load(f"{_PACKAGE}.wrappers.collective_rew
 class _CollectiveReward(_collective_reward.CollectiveRewardWrapper):  # type: ignore[name-defined]
     """Melting Pot's sums the rewards that players feel, which would count shaping."""
 
-    def __init__(self, observable: Any, env: LevelEnvironment) -> None:
+    def __init__(self, observable: Any, env: dm_env.Environment) -> None:
         super().__init__(observable)
         self._earned = env.earned
 
@@ -28,7 +27,7 @@ class _CollectiveReward(_collective_reward.CollectiveRewardWrapper):  # type: ig
 class Substrate(_StockSubstrate):
     """It pickles as its level does. Subscriptions to its observables stay behind."""
 
-    def __init__(self, env: LevelEnvironment) -> None:
+    def __init__(self, env: dm_env.Environment) -> None:
         observable = _observables.ObservablesWrapper(env)
         super().__init__(_CollectiveReward(observable, env))
         self._unwrapped = env

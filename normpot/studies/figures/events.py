@@ -2,13 +2,24 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from normpot.core import text
-from normpot.studies.conduct import Profile
+from normpot.studies import statistics
 from normpot.studies.figures import drawing
+
+
+class Profile(NamedTuple):
+    """One measure around one kind of event."""
+
+    means: np.ndarray  # [units, frames] A unit is an episode, or a run of a study.
+    events: int
+
+    def estimates(self) -> list[statistics.Estimate]:
+        return [statistics.estimate(column.tolist()) for column in self.means.T]
 
 
 def around(

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import acme
     import dm_env
 
-    from normpot.agents.base import TrainedPolicy
+    from normpot.core.policy import Policy
     from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.engines.parity.agreement import EngineComparison
 
@@ -55,7 +55,7 @@ def _compare(
     return compare(config.of(overrides), frames, seed)
 
 
-def _actor(config: TwinConfig, policy: str | TrainedPolicy, seed: int, episode: int) -> acme.Actor:
+def _actor(config: TwinConfig, policy: str | Policy, seed: int, episode: int) -> acme.Actor:
     from normpot.agents.teams import Advised
 
     if isinstance(policy, str) and policy not in COMMON_SCRIPTS:

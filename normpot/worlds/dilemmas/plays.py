@@ -8,7 +8,8 @@ import jax
 import numpy as np
 
 from normpot.agents import training
-from normpot.agents.policy import Policy, action_key
+from normpot.agents.acting import action_key
+from normpot.agents.policy import AlgorithmPolicy
 from normpot.core import environment, registry
 from normpot.core.environment import Trace
 from normpot.core.recipes import Recipe
@@ -46,7 +47,7 @@ def _trained(config: TwinConfig, steps: int, seed: int) -> Player:
     memory = policy.initial_memory(config.num_seats)
 
     @jax.jit
-    def act(policy: Policy, seen: Trace, frame: jax.Array) -> jax.Array:
+    def act(policy: AlgorithmPolicy, seen: Trace, frame: jax.Array) -> jax.Array:
         return policy.act(memory, seen, action_key(seed, 0, frame))[0]
 
     return lambda seen: np.asarray(

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     import acme
     import dm_env
 
-    from normpot.agents.base import Learner, Run, TrainedPolicy
+    from normpot.agents.base import Learner, Run
+    from normpot.core.policy import Policy
     from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.engines.lab2d.definition import Definition
     from normpot.evaluation.matches import Match
@@ -51,9 +52,7 @@ def _panel(match: Match, policy: object) -> Panel:
     return panel.Panel(match, policy)
 
 
-def _actor(
-    config: CommonsConfig, policy: str | TrainedPolicy, seed: int, episode: int
-) -> acme.Actor:
+def _actor(config: CommonsConfig, policy: str | Policy, seed: int, episode: int) -> acme.Actor:
     from normpot.agents import teams
 
     if not isinstance(policy, str):
@@ -69,7 +68,7 @@ def _linear_learner(run: Run) -> Learner:
     return LinearLearner(run)
 
 
-def _linear_policy(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
+def _linear_policy(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
     from normpot.agents.trust.team import LinearPolicy
 
     return LinearPolicy.restored(notes, arrays)
@@ -81,7 +80,7 @@ def _braked_learner(run: Run) -> Learner:
     return BrakedLearner(run)
 
 
-def _braked_policy(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
+def _braked_policy(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
     from normpot.agents.trust.braked_ppo import BrakedPolicy
 
     return BrakedPolicy.restored(notes, arrays)

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     import acme
     import dm_env
 
-    from normpot.agents.base import Learner, Run, TrainedPolicy
+    from normpot.agents.base import Learner, Run
     from normpot.agents.colonists.survivors import Survivors
+    from normpot.core.policy import Policy
     from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.engines.lab2d.definition import Definition
     from normpot.evaluation.matches import Match
@@ -72,7 +73,7 @@ def _learner(run: Run) -> Learner:
     return ColonyLearner(run)
 
 
-def _survivors(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
+def _survivors(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
     from normpot.agents.colonists.survivors import Survivors
 
     return Survivors.restored(notes, arrays)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import acme
     import dm_env
 
-    from normpot.agents.base import TrainedPolicy
+    from normpot.core.policy import Policy
     from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.engines.lab2d.definition import Definition
     from normpot.engines.parity.agreement import EngineComparison
@@ -80,9 +80,7 @@ def _emphasis() -> Mapping[str, Any]:
     return emphasis()
 
 
-def _actor(
-    config: HarvestConfig, policy: str | TrainedPolicy, seed: int, episode: int
-) -> acme.Actor:
+def _actor(config: HarvestConfig, policy: str | Policy, seed: int, episode: int) -> acme.Actor:
     from normpot.agents.teams import Advised
 
     return Advised(ADVICE + policy) if isinstance(policy, str) else policy.actor(seed)

@@ -13,11 +13,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents.policy import action_key
+from normpot.agents.acting import action_key
 from normpot.core.environment import Facts
+from normpot.core.policy import Policy, PolicyOrScript
 from normpot.engines.lab2d.builder import Level
 from normpot.evaluation import policies
-from normpot.evaluation.policies import Policy
 from normpot.evaluation.recorder import Recorder
 from normpot.residents import harvest
 from normpot.substrates.normative_harvest import lua_state, prefabs
@@ -52,11 +52,11 @@ def _levels(config: HarvestConfig) -> _Levels:
     return _latest(config.replaced({"enable_treatment_condition": False}))
 
 
-def pays_off(config: HarvestConfig, policy: Policy, count: int) -> bool:
+def pays_off(config: HarvestConfig, policy: PolicyOrScript, count: int) -> bool:
     """It does in one long evaluation, or in a process that has had many, such as a study's."""
     fits = config.normative_gate and bool(config.focal_players) and count > 1
-    sees_symbols = set(getattr(policy, "observations", None) or ()) <= _FROM_JAX
-    if not (fits and sees_symbols and (isinstance(policy, str) or policies.is_pure(policy))):
+    sees_symbols = set(policies.observations_of(policy)) <= _FROM_JAX
+    if not (fits and sees_symbols and (isinstance(policy, str) or policies.compiles(policy))):
         return False
     _levels(config).frames_asked_for += count * config.episode_timesteps
     return _levels(config).frames_asked_for >= _FEWEST_FRAMES
@@ -96,7 +96,7 @@ def _choose(
 
 
 def frames(
-    config: HarvestConfig, policy: Policy, seed: int, episodes: range
+    config: HarvestConfig, policy: PolicyOrScript, seed: int, episodes: range
 ) -> Iterator[list[Facts]]:
     """Plays these episodes, and yields each one's raw facts after every frame."""
     kept, count = _levels(config), config.num_players
@@ -134,7 +134,11 @@ def frames(
 
 
 def recorded(
-    config: HarvestConfig, policy: Policy, seed: int, count: int, new: Callable[[], Recorder]
+    config: HarvestConfig,
+    policy: PolicyOrScript,
+    seed: int,
+    count: int,
+    new: Callable[[], Recorder],
 ) -> Iterator[Recorder]:
     """Yields a `new` recorder for each of a seed's first episodes, with all its frames."""
     task, focal = jax.device_put(JaxScenario.of(config)), list(config.focal_players)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import acme
     import dm_env
 
-    from normpot.agents.base import TrainedPolicy
+    from normpot.core.policy import Policy
     from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.engines.lab2d.definition import Definition
     from normpot.evaluation.matches import Match
@@ -63,7 +63,7 @@ def _substrate(
     return scenario.substrate(config, seed, observations)
 
 
-def actor(config: StockConfig, policy: str | TrainedPolicy, seed: int, episode: int) -> acme.Actor:
+def actor(config: StockConfig, policy: str | Policy, seed: int, episode: int) -> acme.Actor:
     from normpot.agents import teams
 
     if policy == "random":

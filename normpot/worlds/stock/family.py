@@ -8,7 +8,7 @@ from normpot.core.registry import Family
 from normpot.core.world import JaxRules, World
 from normpot.engines.lab2d import meltingpot_import
 from normpot.engines.lab2d.own_configs import OwnSubstrate, is_config
-from normpot.evaluation.populated import opened
+from normpot.evaluation.wrappers import with_wrappers
 from normpot.substrates.stock.config import StockConfig, class_for
 from normpot.substrates.stock.twin_config import TwinConfig
 from normpot.worlds import dilemmas
@@ -50,4 +50,4 @@ def _world(name: str) -> World:
     return dataclasses.replace(plain, rules=dataclasses.replace(plain.rules, jax=JaxRules(_refuse)))
 
 
-FAMILY = Family(_names, _identify, lambda name: opened(_world(name), name))
+FAMILY = Family(_names, _identify, lambda name: with_wrappers(_world(name), name))

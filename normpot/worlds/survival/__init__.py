@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     import acme
     import dm_env
 
-    from normpot.agents.base import Learner, Run, TrainedPolicy
+    from normpot.agents.base import Learner, Run
+    from normpot.core.policy import Policy
     from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.engines.lab2d.definition import Definition
     from normpot.evaluation.matches import Match
@@ -82,7 +83,7 @@ def _learner(run: Run) -> Learner:
     return BrainLearner(run)
 
 
-def _brain(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
+def _brain(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
     from normpot.agents.brain.policy import TrainedBrain
 
     return TrainedBrain.restored(notes, arrays)
@@ -94,7 +95,7 @@ def _integrated_learner(run: Run) -> Learner:
     return IntegratedLearner(run)
 
 
-def _integrated_brain(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
+def _integrated_brain(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
     from normpot.agents.brain.integrated.policy import TrainedIntegratedBrain
 
     return TrainedIntegratedBrain.restored(notes, arrays)

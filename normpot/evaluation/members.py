@@ -1,0 +1,68 @@
+"""Reads the checkpoints that a population names."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+from normpot.core import registry
+from normpot.core.config import WorldConfig
+from normpot.core.errors import InputError, unknown
+from normpot.core.population import ARM, Member
+from normpot.core.world import World
+
+if TYPE_CHECKING:
+    from normpot.agents.checkpoints import Checkpoint
+
+
+def checkpoint_of(world: World, member: Member) -> Checkpoint:
+    from normpot.agents import checkpoints
+
+    assert member.checkpoint
+    saved = checkpoints.from_bytes(member.checkpoint, member.name)
+    if saved.world != world.name:
+        raise InputError(f"{member.name} was trained in {saved.world}, not in {world.name}")
+    return saved
+
+
+def is_checkpoint(name: str) -> bool:
+    from normpot.agents import checkpoints
+
+    return checkpoints.exists(name)
+
+
+def with_file(world: World, member: Member) -> Member:
+    """Returns the member with its checkpoint read. A script or an arm has none to read."""
+    if member.checkpoint or member.is_arm or member.name in world.policies:
+        return member
+    from normpot.agents import checkpoints
+
+    if not checkpoints.exists(member):
+        problem = unknown("script", member.name, world.policies)
+        raise InputError(
+            f"{problem} (there is no checkpoint at that path either; a study's arm is {ARM}NAME)"
+        )
+    read = dataclasses.replace(member, checkpoint=checkpoints.read(member))
+    checkpoint_of(world, read)
+    return read
+
+
+def loaded(world: World, config: WorldConfig) -> WorldConfig:
+    """Returns `config` with its background's files read, so that nothing later depends on them."""
+    try:
+        return config.seating_as(config.seating.with_each(lambda one: with_file(world, one)))
+    except InputError as error:
+        raise type(error)(f"background: {error}") from None
+
+
+def plugins_of(world: World, members: tuple[Member, ...]) -> dict[str, str]:
+    """Returns the digests of the plug-ins that these scripts and checkpoints need, by name."""
+    found: dict[str, str] = {}
+    for member in members:
+        if member.checkpoint:
+            found |= registry.plugins_of(
+                world.name, checkpoint_of(world, member).training.get("agent", "")
+            )
+        elif not member.is_arm:
+            found |= registry.plugins_of(world.name, policy=member.name)
+    return found
