@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from normpot.engines.pure.environment import JaxEnvironment
     from normpot.institutions.library import Enforcement
     from normpot.studies.single_run import make_learner, train
+    from normpot.studies.statistics.verdicts import compare
     from normpot.studies.suite import run_study
-    from normpot.studies.verdicts import compare
 
 __all__ = [
     "WORLDS",
@@ -99,7 +99,7 @@ _ON_FIRST_USE = {
     "Learner": "agents.base",
     "Run": "agents.base",
     "build_institution": "institutions",
-    "compare": "studies.verdicts",
+    "compare": "studies.statistics.verdicts",
     "gymnasium_env": "interop.gymnasium_env",
     "load_policy": "interop.policies",
     "lua_rules": "engines.lab2d.own_levels",

@@ -7,8 +7,8 @@ import numpy as np
 
 import normpot
 from normpot.core import text
-from normpot.studies import statistics
-from normpot.studies.verdicts import Comparison
+from normpot.studies.statistics import estimates
+from normpot.studies.statistics.verdicts import Comparison
 
 OUTCOMES = {
     "bell": lambda rng, size: rng.normal(size=size),
@@ -28,7 +28,7 @@ def _drawn(kind, shapes, rng, size):
     if kind != "trend":
         return first(rng, size), second(rng, size)
     values = np.stack([one(rng, size) for one in (*[first] * 4, second)], -1).reshape(-1, 5)
-    return statistics.slopes(np.arange(5), values).reshape(size), np.zeros(size)
+    return estimates.slopes(np.arange(5), values).reshape(size), np.zeros(size)
 
 
 @functools.cache
@@ -46,7 +46,7 @@ def verdicts(kind, shapes, seeds, trials, difference):
 
     def verdict(first, second):
         quick = Comparison(first, second, paired, 0, margin)  # Its interval is what takes time.
-        if (quick.p_equivalent if margin else quick.p) > statistics.LEVEL:
+        if (quick.p_equivalent if margin else quick.p) > estimates.LEVEL:
             return "inconclusive"
         return normpot.compare(first, second, paired, margin)["verdict"]
 

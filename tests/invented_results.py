@@ -12,7 +12,10 @@ from normpot.core import registry
 from normpot.core.config import WorldConfig
 from normpot.core.parameters import Parameters
 from normpot.core.world import JaxRules, Rules, World
-from normpot.studies import analysis, jobs, quantities, study
+from normpot.studies import study
+from normpot.studies.design import quantities
+from normpot.studies.results import analysis
+from normpot.studies.running import jobs
 
 ARMS = {
     "normative_harvest": ("enable_treatment_condition = true", ""),
@@ -77,13 +80,13 @@ def runs(world, metric, value=None, seeds=3, settings="", arms=None, sweeps="", 
     ]
     for cell in loaded.cells.values():
         for seed in cell.seeds:
-            run = cell.recipe.run_name(seed)
+            run = cell.experiment.run_name(seed)
             if (cell.name, seed) in failed:
                 failures[run, "run"] = "it diverged"
                 continue
             curve = [
                 {"steps": mark} | {m: value(cell.name, seed, m, at) for m in world.metrics}
-                for at, mark in enumerate(cell.recipe.marks)
+                for at, mark in enumerate(cell.experiment.marks)
             ]
             record = records.setdefault(run, {"curve": curve, "evaluations": {}})
             for evaluation in jobs.evaluations_of(cell):

@@ -10,7 +10,7 @@ import signal
 import threading
 
 import normpot
-from normpot.studies import snapshots
+from normpot.studies.running import snapshots
 
 _save, _count = snapshots.Store.save, itertools.count(1)
 

@@ -13,7 +13,7 @@ import normpot
 from normpot.agents import checkpoints
 from normpot.engines.lab2d.builder import Level
 from normpot.studies import runner, study
-from normpot.studies.folder import StudyFolder
+from normpot.studies.running.folder import StudyFolder
 
 STORED = commands.HERE / "stored"
 

@@ -28,7 +28,7 @@ def agent(
     def learner(run: Run) -> Learner:
         from normpot.agents.lua_learner import LuaLearner
 
-        return batch_learner([run]) if run.recipe.engine == "jax" else LuaLearner(kind(), run)
+        return batch_learner([run]) if run.experiment.engine == "jax" else LuaLearner(kind(), run)
 
     def restore(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
         from normpot.agents.policy import AlgorithmPolicy

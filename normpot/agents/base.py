@@ -13,8 +13,8 @@ from normpot.core import plugins
 from normpot.core.agents import Agent, LearnerConfig
 from normpot.core.environment import Environment
 from normpot.core.errors import InputError
+from normpot.core.experiment import Experiment
 from normpot.core.policy import Policy
-from normpot.core.recipes import Recipe
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult, Metrics
 from normpot.engines.lab2d.environment import LuaEnvironment
@@ -49,9 +49,9 @@ def as_made(policy: Policy) -> object:
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    """One seed of one recipe: all that a learner is given."""
+    """One seed of one experiment: all that a learner is given."""
 
-    recipe: Recipe
+    experiment: Experiment
     seed: int
     workers: int = 1  # Processes that it may use.
     logger: loggers.Logger = dataclasses.field(default_factory=loggers.NoOpLogger)
@@ -59,23 +59,23 @@ class Run:
     @property
     def config(self) -> Any:
         """The world's parameters."""
-        return self.recipe.config
+        return self.experiment.config
 
     @property
     def settings(self) -> Any:
         """The learner's own."""
-        return self.recipe.learner
+        return self.experiment.learner
 
     @property
     def steps(self) -> int:
         """The budget, in frames of one world."""
-        return self.recipe.steps
+        return self.experiment.steps
 
     @property
     def observations(self) -> tuple[str, ...] | None:
         """What it sees on Lua; None for the scenario's usual observations."""
-        usual = get_world(self.recipe.world).players.observations
-        return ("RGB", *(usual or ())[1:]) if self.recipe.agent_record.pixels else usual
+        usual = get_world(self.experiment.world).players.observations
+        return ("RGB", *(usual or ())[1:]) if self.experiment.agent_record.pixels else usual
 
     def lua_seeds(self, count: int) -> list[int]:
         """Returns one for each world. Evaluation plays `seed` itself, which is never among them."""
@@ -84,12 +84,12 @@ class Run:
 
     def environment(self) -> Environment:
         """Returns the world to train in. On JAX its functions can be given to `jit` and `vmap`."""
-        world = get_world(self.recipe.world)
-        if self.recipe.engine == "lua":
+        world = get_world(self.experiment.world)
+        if self.experiment.engine == "lua":
             return LuaEnvironment.of(world, self.config, self.lua_seeds(1)[0], self.observations)
         from normpot.engines.pure.environment import environment_of
 
-        return environment_of(world, self.config, self.recipe.agent_record.view)
+        return environment_of(world, self.config, self.experiment.agent_record.view)
 
 
 class Learner(acme.Learner):

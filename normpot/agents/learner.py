@@ -51,11 +51,11 @@ def make_plan(
     kind: type[Algorithm], run: Run, shapes: Mapping[str, tuple[int, ...]], num_actions: int
 ) -> Plan:
     """`shapes` are the observations', with the focal axis first."""
-    world, episode_length = get_world(run.recipe.world), run.config.episode_timesteps
+    world, episode_length = get_world(run.experiment.world), run.config.episode_timesteps
     inputs = tuple((name, shape[1:]) for name, shape in sorted(shapes.items()))
     added_inputs, added_actions = world.rules.added_by_institutions(run.config)
     spec = AlgorithmSpec(
-        inputs, num_actions, tuple(added_inputs), len(added_actions), world.players.emphasis
+        inputs, num_actions, tuple(added_inputs), len(added_actions), world.players.input_scale
     )
     # Rollouts are evened out, so that the last of an episode wastes few frames.
     length = -(-episode_length // -(-episode_length // run.settings.rollout_length))

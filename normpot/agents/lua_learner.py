@@ -26,7 +26,7 @@ class LuaLearner(learner.BaseLearner):
         count, length = config.num_worlds, run.config.episode_timesteps
         names = run.observations and (*run.observations, *self.unseen)
         self._scenarios = ParallelScenarios(
-            run.recipe.world, run.config, names, run.lua_seeds(count), run.workers
+            run.experiment.world, run.config, names, run.lua_seeds(count), run.workers
         )
         self._seen = self._scenarios.restart(np.ones(count, bool))
         shapes = {name: values.shape[1:] for name, values in self._inputs(self._seen).items()}

@@ -52,7 +52,7 @@ class Network:
             shapes |= {"gru_bias": (3 * size,), "recalled": (size, size)}
         return shapes | {"head": (size, self.num_actions + 1), "head_bias": (self.num_actions + 1,)}
 
-    def gains(self, emphasis: Mapping[str, Any]) -> dict[str, Any]:
+    def gains(self, input_scale: Mapping[str, Any]) -> dict[str, Any]:
         """Turns a factor for each input into one for each weight.
 
         Scaling a weight's first value and its Adam steps is the same as scaling its input, and
@@ -62,7 +62,7 @@ class Network:
         for name, shape in self.inputs:
             if name == PIXELS:
                 shape = (shape[0] // _PATCH, shape[1] // _PATCH, _PATCH_FEATURES)
-            factors = np.broadcast_to(np.float32(emphasis.get(name, 1)), shape)
+            factors = np.broadcast_to(np.float32(input_scale.get(name, 1)), shape)
             gains[f"input_{name}"] = factors.reshape(-1, 1)
         return gains
 

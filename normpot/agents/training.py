@@ -1,4 +1,4 @@
-"""Makes the learner for a recipe, steps it, and turns its policy into a checkpoint."""
+"""Makes the learner for an experiment, steps it, and turns its policy into a checkpoint."""
 
 from collections.abc import Sequence
 
@@ -8,18 +8,18 @@ from normpot.agents import checkpoints
 from normpot.agents.base import Learner, Run, as_made
 from normpot.core import plugins
 from normpot.core.errors import InputError
+from normpot.core.experiment import Experiment
 from normpot.core.policy import Policy
-from normpot.core.recipes import Recipe
 
 
 def make_learner(
-    runs: Sequence[tuple[Recipe, int]], workers: int = 1, logger: loggers.Logger | None = None
+    runs: Sequence[tuple[Experiment, int]], workers: int = 1, logger: loggers.Logger | None = None
 ) -> Learner:
-    """`runs` are recipes with their seeds. Several form a batch, if the recipe `can_batch`."""
-    recipe, agent = runs[0][0], runs[0][0].agent_record
+    """`runs` are experiments with their seeds. Several form a batch, if they `can_batch`."""
+    experiment, agent = runs[0][0], runs[0][0].agent_record
     batch = [Run(own, seed, workers, logger or loggers.NoOpLogger()) for own, seed in runs]
-    if len(batch) > 1 and not (recipe.can_batch and agent.batch_learner):
-        raise InputError(f"{recipe.agent} on {recipe.engine} trains one run at a time")
+    if len(batch) > 1 and not (experiment.can_batch and agent.batch_learner):
+        raise InputError(f"{experiment.agent} on {experiment.engine} trains one run at a time")
     learner: Learner = (
         agent.batch_learner(batch)
         if agent.batch_learner and len(batch) > 1
@@ -46,14 +46,21 @@ def advance(learner: Learner) -> None:
         raise plugins.fault(learner.step, "step must add the frames that it played to self.steps")
 
 
-def checkpoint(recipe: Recipe, seed: int, policy: Policy, steps: int) -> checkpoints.Checkpoint:
-    training = {"agent": recipe.agent, "engine": recipe.engine, "seed": seed, "steps": steps}
-    training["settings"] = recipe.learner.as_dict()
-    if recipe.plugins:
-        training["plugins"] = dict(recipe.plugins)
-    if recipe.start:
-        training["continue_from"] = recipe.start.name
-    config = recipe.config
+def checkpoint(
+    experiment: Experiment, seed: int, policy: Policy, steps: int
+) -> checkpoints.Checkpoint:
+    training = {
+        "agent": experiment.agent,
+        "engine": experiment.engine,
+        "seed": seed,
+        "steps": steps,
+    }
+    training["settings"] = experiment.learner.as_dict()
+    if experiment.plugins:
+        training["plugins"] = dict(experiment.plugins)
+    if experiment.start:
+        training["continue_from"] = experiment.start.name
+    config = experiment.config
     return checkpoints.Checkpoint(
-        policy, recipe.world, config.as_dict(), training, config.seating.checkpoints
+        policy, experiment.world, config.as_dict(), training, config.seating.checkpoints
     )

@@ -10,7 +10,8 @@ import time
 from typing import Any
 
 from normpot.core import runtime
-from normpot.studies import jobs, pools, study
+from normpot.studies import study
+from normpot.studies.running import jobs, pools
 
 _STUDY = {"seeds": 2, "steps": 500_000, "episode_timesteps": 2000, "evaluation_engine": "jax"}
 

@@ -10,7 +10,7 @@ from normpot.agents import training
 from normpot.bench import growth, speed, workloads
 from normpot.bench.workloads import Work
 from normpot.engines.lab2d import meltingpot_import
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
 
 WORLDS = ("commons_harvest__open", "clean_up", "coins")
 
@@ -36,8 +36,8 @@ def stock(world: str) -> Work:
 
 def ppo(world: str, **settings: Any) -> Work:
     """The learner as `train` and `study` run it, with the world's default settings."""
-    recipe = Cell.of("", normpot.WORLDS[world], {"steps": 10**9} | settings).recipe
-    return workloads.learning(training.make_learner([(recipe, 0)]))
+    experiment = Cell.of("", normpot.WORLDS[world], {"steps": 10**9} | settings).experiment
+    return workloads.learning(training.make_learner([(experiment, 0)]))
 
 
 def _rows(world: str) -> list[speed.Row]:

@@ -12,7 +12,7 @@ import normpot
 from normpot.agents import learner, rollouts, training
 from normpot.agents.base import Learner
 from normpot.engines.lab2d import meltingpot_import
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
 from normpot.substrates.normative_harvest.config import HarvestConfig
 from normpot.worlds.normative_harvest import lua_scenario, side_by_side
 from normpot.worlds.normative_harvest.jax_scenario import JaxScenario
@@ -87,8 +87,8 @@ def jax_world(view: str, worlds: int, world: str = WORLD, recycle: bool = False)
 
 def _learner(runs: int = 1, **settings: Any) -> learner.JaxLearner:
     values = {"resample_permitted_color": True, "enable_treatment_condition": True, "steps": 10**9}
-    recipe = Cell.of("", normpot.WORLDS[WORLD], values | settings).recipe
-    made = training.make_learner([(recipe, seed) for seed in range(runs)])
+    experiment = Cell.of("", normpot.WORLDS[WORLD], values | settings).experiment
+    made = training.make_learner([(experiment, seed) for seed in range(runs)])
     assert isinstance(made, learner.JaxLearner)
     return made
 

@@ -22,9 +22,9 @@ class Case(NamedTuple):
 
 def _learner(world: str, **values: Any) -> Any:
     from normpot.agents import training
-    from normpot.studies.settings import Cell
+    from normpot.studies.design.settings import Cell
 
-    return training.make_learner([(Cell.of("", WORLDS[world], values).recipe, 0)])
+    return training.make_learner([(Cell.of("", WORLDS[world], values).experiment, 0)])
 
 
 def linear_learners() -> Work:

@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _of_policies(args: argparse.Namespace) -> Units:
     from normpot.evaluation import policies
-    from normpot.studies import conduct
+    from normpot.studies.reporting import conduct
 
     world, overrides = get_world(args.source), options.overrides(args)
     if args.arm or not args.policy:
@@ -54,8 +54,8 @@ def _of_policies(args: argparse.Namespace) -> Units:
 
 
 def _of_arms(args: argparse.Namespace, path: pathlib.Path) -> Units:
-    from normpot.studies import conduct
-    from normpot.studies.folder import StudyFolder
+    from normpot.studies.reporting import conduct
+    from normpot.studies.running.folder import StudyFolder
 
     if args.policy or args.seed is not None:
         raise InputError("a study has its own policies and seeds; choose among them with --arm")
@@ -67,7 +67,7 @@ def _of_arms(args: argparse.Namespace, path: pathlib.Path) -> Units:
     # An earlier release may have stored a run under another name than it would get today.
     with folder.blaming_damage():
         stored = {
-            study.cells[name].recipe.run_name(seed): pathlib.PurePath(run).name
+            study.cells[name].experiment.run_name(seed): pathlib.PurePath(run).name
             for name, cell in results["cells"].items()
             for seed, run in zip(cell["seeds"], cell["folders"], strict=True)
         }
@@ -89,7 +89,7 @@ def _of_arms(args: argparse.Namespace, path: pathlib.Path) -> Units:
 
 
 def run(args: argparse.Namespace) -> None:
-    from normpot.studies import conduct
+    from normpot.studies.reporting import conduct
 
     path = pathlib.Path(args.source)
     is_study = (path / "results.json").exists() or (path.is_dir() and not args.policy)

@@ -14,8 +14,8 @@ from normpot.core.parameters import Parameters
 from normpot.core.registry import family_names, get_agent, get_world, world_names
 from normpot.core.world import World
 from normpot.engines.lab2d import meltingpot_import
-from normpot.studies import presets
-from normpot.studies.settings import RunSettings, run_defaults
+from normpot.studies.design import presets
+from normpot.studies.design.settings import RunSettings, run_defaults
 from normpot.studies.study import spelled
 
 _STOCK, _INSTITUTIONS = "stock", "institutions"

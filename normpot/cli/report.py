@@ -11,14 +11,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from normpot.core import files
     from normpot.studies import suite
-    from normpot.studies.folder import StudyFolder
+    from normpot.studies.running.folder import StudyFolder
 
     is_suite = (args.folder / suite.MANIFEST).exists()
     folders = suite.folders(args.folder).values() if is_suite else [StudyFolder(args.folder)]
     for folder in folders:
         folder.read("results.json")  # A folder without results is refused before it is touched.
 
-    from normpot.studies import report, wording
+    from normpot.studies.reporting import report, wording
 
     for folder in folders:
         with files.sole_use(folder.path), folder.blaming_damage():

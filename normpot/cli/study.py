@@ -6,7 +6,7 @@ import sys
 
 from normpot.cli import options
 from normpot.core.errors import InputError
-from normpot.studies.settings import MAX_RUNS, SNAPSHOT_SECONDS
+from normpot.studies.design.settings import MAX_RUNS, SNAPSHOT_SECONDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,8 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _report(folders: list[pathlib.Path], out: pathlib.Path) -> int:
     """Prints each study's summary and failures, and returns the exit status."""
-    from normpot.studies import report, wording
-    from normpot.studies.folder import StudyFolder
+    from normpot.studies.reporting import report, wording
+    from normpot.studies.running.folder import StudyFolder
 
     failures = []
     for folder in map(StudyFolder, folders):
@@ -65,7 +65,7 @@ def _report(folders: list[pathlib.Path], out: pathlib.Path) -> int:
 
 def run(args: argparse.Namespace) -> int:
     from normpot.studies import suite
-    from normpot.studies.folder import StudyFolder
+    from normpot.studies.running.folder import StudyFolder
 
     if args.out:
         is_suite = (args.out / suite.MANIFEST).exists()

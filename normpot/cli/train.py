@@ -8,10 +8,11 @@ import sys
 
 from normpot.cli import evaluate, options
 from normpot.core import runtime
-from normpot.core.recipes import Recipe
+from normpot.core.experiment import Experiment
 from normpot.core.registry import get_world
 from normpot.evaluation.results import evaluate_with
-from normpot.studies import idle, settings
+from normpot.studies.design import settings
+from normpot.studies.review import idle
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,11 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def _idle_workers(workers: int | None, recipe: Recipe) -> list[str]:
-    on_lua = recipe.engine == "lua"
-    if (workers or 1) == 1 or (on_lua and recipe.agent_record.is_algorithm):
+def _idle_workers(workers: int | None, experiment: Experiment) -> list[str]:
+    on_lua = experiment.engine == "lua"
+    if (workers or 1) == 1 or (on_lua and experiment.agent_record.is_algorithm):
         return []
-    reason = f"for {recipe.agent}, which trains in one process" if on_lua else "on the jax engine"
+    reason = (
+        f"for {experiment.agent}, which trains in one process" if on_lua else "on the jax engine"
+    )
     return [f"--workers does nothing {reason}."]
 
 
@@ -46,10 +49,10 @@ def run(args: argparse.Namespace) -> None:
     flags = {"agent": args.agent, "steps": args.steps, "training_engine": args.engine}
     flags["continue_from"] = args.continue_from
     cell = single_run.cell_of(world, options.overrides(args), out, **flags)
-    warned = idle.in_training(cell) + _idle_workers(args.workers, cell.recipe)
+    warned = idle.in_training(cell) + _idle_workers(args.workers, cell.experiment)
     warn = functools.partial(options.warn, warned + options.hidden_overrides(args))
     single_run.run(cell, args.seed, out, args.workers or runtime.num_cores(), warn)
     print(f"Saved {out / checkpoints.FILE_NAME}", file=sys.stderr)
-    result = evaluate_with(world, out, args.episodes, args.seed, cell.recipe.engine, {})
+    result = evaluate_with(world, out, args.episodes, args.seed, cell.experiment.engine, {})
     unsaid = [caution for caution in result.cautions if caution not in warned]
     evaluate.show(dataclasses.replace(result, cautions=unsaid), args.json)

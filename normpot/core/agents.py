@@ -29,6 +29,9 @@ class LearnerConfig(Parameters):
     """What every learner's settings offer."""
 
     IDLE: ClassVar[Sequence[Idle]] = ()
+    BASELINE_NAME: ClassVar[str] = (
+        ""  # Its entry in `key_baseline.json`, whatever the class is called.
+    )
 
     def world_defaults(self, steps: int | None) -> dict[str, Any]:
         """Parameters of the world that hold unless they are given. `steps` is None unless given."""
@@ -75,6 +78,8 @@ class AlgorithmConfig(LearnerConfig):
 
 @dataclasses.dataclass(frozen=True)
 class PPOConfig(AlgorithmConfig):
+    BASELINE_NAME = "PPOConfig"
+
     epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
     minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
     learning_rate: float = parameter(4e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
@@ -115,11 +120,11 @@ class Agent(NamedTuple):
     online: bool = False  # It is scored on the episodes that it learns in.
     tied_to_seats: bool = False  # Its policy keeps something for each seat, whatever its settings.
     # What it takes in of an institution: "all", its "rewards" alone, or "nothing".
-    heeds: str = "all"
+    responds_to: str = "all"
     seconds_per_step: float = 1e-5  # Roughly, for the estimate of a study's time.
     # If it can train several runs on JAX as one: takes them, and returns one `Learner`.
     batch_learner: Callable[[Sequence[Any]], Any] | None = None
-    # If `train` can resume it: takes a recipe, a seed and a folder, and returns a `Progress`.
+    # If `train` can resume it: takes an experiment, a seed and a folder, and returns a `Progress`.
     progress: Callable[[Any, int, pathlib.Path], Any] | None = None
     defaults_on_lua: Mapping[str, Any] = {}  # Where they differ again, if it trains there.
     continues: bool = True  # Its learner can `start_from` a trained policy.

@@ -11,7 +11,7 @@ today's defaults, which may change, but with `key_baseline.json`, whose entries 
   class; for the runs that set a parameter, as `survival.channel` or `fine.detection`; for the
   runs whose episodes chance can end, as `endings`; or for all `users' institutions`.
 - `metrics` counts the changes of each metric's definition. They change no key: see
-  `studies/definitions.py`.
+  `studies/running/definitions.py`.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ import pathlib
 from collections.abc import Mapping
 from typing import Any
 
+from normpot.core.agents import LearnerConfig
 from normpot.core.config import WorldConfig
 from normpot.core.parameters import Parameters
 
@@ -53,15 +54,9 @@ def _departures(settings: Parameters, baseline: Mapping[str, Any]) -> dict[str, 
     }
 
 
-def _learner_name(settings: Parameters) -> str:
-    """A subclass that adds an option goes by the class that it extends."""
-    names = [kind.__name__ for kind in type(settings).__mro__]
-    return next((name for name in names if name in BASELINE["learners"]), names[0])
-
-
-def of_settings(world: str, config: WorldConfig, learner: Parameters) -> dict[str, Any]:
+def of_settings(world: str, config: WorldConfig, learner: LearnerConfig) -> dict[str, Any]:
     """Returns what a world's parameters and a learner's settings contribute to a key."""
-    name = _learner_name(learner)
+    name = learner.BASELINE_NAME
     always = BASELINE["always"].get(name, () if name in BASELINE["learners"] else learner.names())
     part: dict[str, Any] = {
         "config": _departures(config, BASELINE["worlds"].get(world, {})),

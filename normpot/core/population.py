@@ -16,7 +16,7 @@ from normpot.core.errors import InputError
 from normpot.core.parameters import Parameters, parameter
 
 if TYPE_CHECKING:
-    from normpot.core.recipes import Recipe
+    from normpot.core.experiment import Experiment
 
 BACKGROUND = "background"
 ARM = "arm:"  # Before the name of an arm of the same study.
@@ -29,14 +29,14 @@ class Member:
 
     name: str
     checkpoint: bytes | None = dataclasses.field(default=None, repr=False)
-    recipe: Recipe | None = dataclasses.field(default=None, repr=False)  # The arm's.
+    experiment: Experiment | None = dataclasses.field(default=None, repr=False)  # The arm's.
     seed_shift: int = 0  # From the seed of a run to that of the arm's run which it meets.
 
     @property
     def identity(self) -> str:
         """What it adds to a run's key. A path or an arm's name is no part of that."""
-        if self.recipe:
-            return f"{self.recipe.key}{self.seed_shift:+}"
+        if self.experiment:
+            return f"{self.experiment.key}{self.seed_shift:+}"
         return hashlib.sha256(self.checkpoint).hexdigest()[:16] if self.checkpoint else self.name
 
     @property

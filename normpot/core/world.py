@@ -80,7 +80,7 @@ class Players:
     # What a learner sees on Lua, with its view first. The default is the scenario's.
     observations: tuple[str, ...] | None = None
     # Returns the factors by which PPO scales each observation.
-    emphasis: Callable[[], Mapping[str, Any]] | None = None
+    input_scale: Callable[[], Mapping[str, Any]] | None = None
     # Takes a script's name or one of normpot's checkpoints, a seed and an episode's number, and
     # returns an Acme actor with its `needs`. On JAX, the environment's `scripted` does.
     actor: Callable[[Config, Any, int, int], Any] | None = None

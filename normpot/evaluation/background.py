@@ -31,7 +31,7 @@ def _renumbering(world: World, trained: WorldConfig, config: WorldConfig) -> tup
     before, now = (governed.extra_actions(world, one) for one in (trained, config))
     if before == now[: len(before)]:
         return None
-    own = governed.government_of(world.name, trained).charter.common.num_actions - len(before)
+    own = governed.chain_of(world.name, trained).static.common.num_actions - len(before)
     return *range(own), *(own + now.index(name) if name in now else 0 for name in before)
 
 

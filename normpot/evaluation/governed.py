@@ -17,8 +17,8 @@ from normpot.core.measures import MONEY_METRICS, Metric
 from normpot.core.world import World
 
 if TYPE_CHECKING:
-    from normpot.institutions.charters import Outline
-    from normpot.institutions.government import Government
+    from normpot.institutions.assembly import EnvSpec
+    from normpot.institutions.chain import InstitutionChain
 
 _USUAL_OBSERVATIONS = ("RGB", "SYMBOLIC", "POSITION", "ORIENTATION", "COLLECTIVE_REWARD")
 
@@ -48,51 +48,51 @@ def _shapes_on_lua(world: World, config: WorldConfig) -> tuple[Any, int, Collect
 
 
 @functools.lru_cache(maxsize=64)
-def _outline(name: str, config: WorldConfig) -> Outline:
-    from normpot.institutions.charters import Outline
+def _env_spec(name: str, config: WorldConfig) -> EnvSpec:
+    from normpot.institutions.assembly import EnvSpec
 
     world = registry.without_plugins(name)
     on_jax = world.rules.jax and not config.why_not_on_jax()
     facts, num_actions, seen = (_shapes_on_jax if on_jax else _shapes_on_lua)(world, config)
     observations = {*seen, *_USUAL_OBSERVATIONS, *config.withheld_observations}
-    return Outline(name, facts, num_actions, observations, reserved_metrics=())
+    return EnvSpec(name, facts, num_actions, observations, reserved_metrics=())
 
 
 @functools.lru_cache(maxsize=1024)
-def _government(name: str, config: WorldConfig, revision: int) -> Government:
+def _chain(name: str, config: WorldConfig, revision: int) -> InstitutionChain:
     """It is made anew for each `revision` of the registry."""
-    from normpot.institutions import charters
+    from normpot.institutions import assembly
 
     world = registry.get_world(name)
     taken = {*world.measures.study_metrics, *MONEY_METRICS, *registry.COLUMNS}
-    outline = _outline(name, config.ungoverned)._replace(reserved_metrics=taken)
-    return charters.government(config, outline)
+    env_spec = _env_spec(name, config.ungoverned)._replace(reserved_metrics=taken)
+    return assembly.chain(config, env_spec)
 
 
-def government_of(world: str, config: WorldConfig) -> Government:
+def chain_of(world: str, config: WorldConfig) -> InstitutionChain:
     """Returns the institutions of `config`, checked against the world. It raises `InputError`."""
     config = config.all_focal if config.seats_background else config.for_the_rules
-    return _government(world, config, registry.revision())
+    return _chain(world, config, registry.revision())
 
 
 def records(world: World, config: WorldConfig) -> dict[str, str]:
     """Returns the names of the institutions' records, each with its institution's."""
-    return dict(government_of(world.name, config).charter.records) if config.governance else {}
+    return dict(chain_of(world.name, config).static.records) if config.governance else {}
 
 
 def observations(world: World, config: WorldConfig) -> tuple[str, ...]:
     """Returns the names of those that the institutions add, blank ones too."""
     if not config.governance:
         return ()
-    charter = government_of(world.name, config).charter
-    return tuple(dict(charter.blanks + charter.observations))
+    static = chain_of(world.name, config).static
+    return tuple(dict(static.blanks + static.observations))
 
 
 def extra_actions(world: World, config: WorldConfig) -> tuple[str, ...]:
     """Returns the names of those that the institutions add, idle ones too."""
     if not config.governance:
         return ()
-    return government_of(world.name, config).charter.common.extra_actions
+    return chain_of(world.name, config).static.common.extra_actions
 
 
 def unlearnt(world: World, trained: WorldConfig, config: WorldConfig) -> list[str]:
@@ -101,8 +101,8 @@ def unlearnt(world: World, trained: WorldConfig, config: WorldConfig) -> list[st
     def offered(own: WorldConfig) -> list[str]:
         if not own.governance.institutions:
             return []
-        charter = government_of(world.name, own).charter
-        return [*dict(charter.observations), *charter.specs[0].extra_actions]
+        static = chain_of(world.name, own).static
+        return [*dict(static.observations), *static.specs[0].extra_actions]
 
     if new := [name for name in offered(config) if name not in offered(trained)]:
         return [f"The players were trained without {', '.join(new)}, and have not learnt its use."]
@@ -111,7 +111,7 @@ def unlearnt(world: World, trained: WorldConfig, config: WorldConfig) -> list[st
 
 def unpadded_actions(world: World, config: WorldConfig) -> Sequence[int] | None:
     """Returns each action's index in the same world without the idle ones, if any differs."""
-    return government_of(world.name, config).charter.unpadded if config.governance else None
+    return chain_of(world.name, config).static.unpadded if config.governance else None
 
 
 def with_accounts(world: World, configs: Iterable[WorldConfig]) -> World:
@@ -132,16 +132,16 @@ def padded(world: str, config: WorldConfig, like: Sequence[WorldConfig]) -> Worl
     observations: dict[str, tuple[int, ...]] = {}
     actions: list[str] = []
     for other in (one for one in dict.fromkeys(like) if one.governance):
-        charter = government_of(world, other).charter
-        actions += charter.common.extra_actions
-        for name, shape in charter.blanks + charter.observations:
+        static = chain_of(world, other).static
+        actions += static.common.extra_actions
+        for name, shape in static.blanks + static.observations:
             if observations.setdefault(name, shape) != shape:
                 raise InputError(
                     f"the observation {name} has the shapes {observations[name]} and {shape} in "
                     "training and now; give it one shape, as by listing the rule `nothing` too"
                 )
     bare = config.under(governance.Governance(config.governance.institutions))
-    own = government_of(world, bare).charter if bare.governance else None
+    own = chain_of(world, bare).static if bare.governance else None
     given = dict(own.observations) if own else {}
     if any(given.get(name, shape) != shape for name, shape in observations.items()):
         raise InputError("an observation of the institutions has another shape than in training")

@@ -96,7 +96,7 @@ def _own(agent: object) -> Policy:
     return made.agent if compiles(made.agent) else made
 
 
-def as_trained_but(world: World, before: WorldConfig, overrides: Mapping[str, Any]) -> WorldConfig:
+def eval_config(world: World, before: WorldConfig, overrides: Mapping[str, Any]) -> WorldConfig:
     """A network keeps its inputs and actions when an institution that it trained with goes."""
     config = members.loaded(world, before.replaced(overrides))
     if config.governance == before.governance:
@@ -112,7 +112,7 @@ def of_checkpoint(
 
     if saved.world != world.name:
         raise InputError(f"{name} was trained in {saved.world}; evaluate it there")
-    config = as_trained_but(world, world.config.of(saved.parameters), overrides)
+    config = eval_config(world, world.config.of(saved.parameters), overrides)
     return Seated(checkpoints.fitted(saved.policy, config), config, saved.training.get("seed"))
 
 

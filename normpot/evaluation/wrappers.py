@@ -48,15 +48,15 @@ class _Builders:
             return env
         from normpot.institutions.on_jax import GovernedEnvironment
 
-        government = governed.government_of(self.name, config)
-        charter = government.charter
-        has_residents = len(charter.focal) < charter.common.num_players
-        if charter.forbids and has_residents and not hasattr(env, "step_restricted"):
+        chain = governed.chain_of(self.name, config)
+        static = chain.static
+        has_residents = len(static.focal) < static.common.num_players
+        if static.forbids and has_residents and not hasattr(env, "step_restricted"):
             raise InputError(
                 f"{self.name} plays some seats itself, and needs a step_restricted to forbid "
                 "them anything"
             )
-        return GovernedEnvironment(env, government)
+        return GovernedEnvironment(env, chain)
 
     def scenario(
         self, config: WorldConfig, seed: int, observations: Names, **options: Any
@@ -81,7 +81,7 @@ class _Builders:
             observations = [name for name in wanted if name not in shown]
             shown = [name for name in shown if name in wanted]
         own = self.plain.lua.scenario(config.ungoverned, seed, observations, **options)
-        return GovernedScenario(own, config, governed.government_of(self.name, config), shown)
+        return GovernedScenario(own, config, governed.chain_of(self.name, config), shown)
 
     def substrate(self, config: WorldConfig, seed: int, observations: Names) -> Any:
         if not config.governance:

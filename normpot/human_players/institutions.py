@@ -20,7 +20,7 @@ class InstitutionsPanel:
 
     @property
     def keys(self) -> list[Key]:
-        spec = self._scenario.government.charter.common
+        spec = self._scenario.chain.static.common
         named = zip(_KEYS, spec.extra_actions, strict=False)
         return [Key([key], [spec.action(name)], name.replace("_", " ")) for key, name in named]
 

@@ -14,19 +14,19 @@ from normpot.core.environment import Facts, Trace
 from normpot.core.errors import InputError
 from normpot.core.governance import NOT_FINITE
 from normpot.engines.lab2d import builder
-from normpot.institutions.government import Government, GovernmentState
+from normpot.institutions.chain import ChainState, InstitutionChain
 
 
 @jax.jit
-def _reset(government: Government, seed: jax.Array, episode: jax.Array) -> Any:
-    state = government.reset(random_keys.of(seed, episode))
-    return state, government.observe(state)
+def _reset(chain: InstitutionChain, seed: jax.Array, episode: jax.Array) -> Any:
+    state = chain.reset(random_keys.of(seed, episode))
+    return state, chain.observe(state)
 
 
 @jax.jit
-def _step(government: Government, state: GovernmentState, facts: Facts) -> Any:
-    state, pay, added = government.step(state, facts)
-    return state, government.observe(state), pay, added
+def _step(chain: InstitutionChain, state: ChainState, facts: Facts) -> Any:
+    state, pay, added = chain.step(state, facts)
+    return state, chain.observe(state), pay, added
 
 
 def latest_facts(scenario: builder.LevelEnvironment, actions: np.ndarray) -> dict[str, np.ndarray]:
@@ -44,14 +44,14 @@ class GovernedScenario(builder.LevelEnvironment):
         self,
         scenario: builder.LevelEnvironment,
         config: WorldConfig,
-        government: Government,
+        chain: InstitutionChain,
         shown: Collection[str],
     ) -> None:
         super().__init__(scenario.level, config.focal_players)
-        self.scenario, self.config, self.government = scenario, config, government
+        self.scenario, self.config, self.chain = scenario, config, chain
         self.players_leave, self._shown = scenario.players_leave, tuple(shown)
         self.state: Any = None
-        self._on_device: Government | None = None
+        self._on_device: InstitutionChain | None = None
 
     def __getattr__(self, name: str) -> Any:
         """Panels and metrics read what a world's own scenario keeps, such as its ledger."""
@@ -64,7 +64,7 @@ class GovernedScenario(builder.LevelEnvironment):
 
     @property
     def num_actions(self) -> int:
-        return self.government.charter.common.num_actions
+        return self.chain.static.common.num_actions
 
     def hold_out(self, episode: int) -> None:
         self.scenario.hold_out(episode)
@@ -74,9 +74,9 @@ class GovernedScenario(builder.LevelEnvironment):
             raise InputError("institutions need JAX, which hangs after a fork; use spawn")
         self.scenario.begin()
         if not self._on_device:
-            charter = self.government.charter
-            charter = dataclasses.replace(charter, draws_by_place=self.level.shares_one_stream)
-            self._on_device = jax.device_put(Government(charter, self.government.numbers))
+            static = self.chain.static
+            static = dataclasses.replace(static, draws_by_place=self.level.shares_one_stream)
+            self._on_device = jax.device_put(InstitutionChain(static, self.chain.numbers))
         seed, episode = np.uint32(self.level.seed), np.uint32(self.level.episode)
         self.state, seen = _reset(self._on_device, seed, episode)
         count = self.level.num_players
@@ -94,7 +94,7 @@ class GovernedScenario(builder.LevelEnvironment):
     def advance_all(self, actions: np.ndarray, /) -> None:
         if self.state.forbid is not None:
             actions = actions * ~np.asarray(self.state.forbid)[np.arange(len(actions)), actions]
-        self.scenario.advance_all(self.government.for_the_world(actions))
+        self.scenario.advance_all(self.chain.for_the_world(actions))
         facts = latest_facts(self.scenario, actions)
         self.state, seen, pay, added = _step(self._on_device, self.state, facts)
         self._seen = {name: np.asarray(value) for name, value in seen.items()}
@@ -144,8 +144,8 @@ class GovernedScenario(builder.LevelEnvironment):
         ]
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
-        charter = self.government.charter
-        shapes = dict(charter.blanks + charter.observations)
+        static = self.chain.static
+        shapes = dict(static.blanks + static.observations)
         added = {name: dm_env.specs.Array(shapes[name], np.float32, name) for name in self._shown}
         return [own | added for own in self.scenario.observation_spec()]
 

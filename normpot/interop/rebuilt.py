@@ -1,4 +1,4 @@
-"""What the adapters share: a world that can be seeded anew, and pickled as its recipe."""
+"""What the adapters share: a world that can be seeded anew, and pickled as its arguments."""
 
 import math
 import os

@@ -4,8 +4,10 @@ import math
 import pathlib
 
 from normpot.core import runtime, text
-from normpot.studies import cautions, jobs, notes, runner
-from normpot.studies.folder import StudyFolder
+from normpot.studies import runner
+from normpot.studies.review import cautions, notes
+from normpot.studies.running import jobs
+from normpot.studies.running.folder import StudyFolder
 from normpot.studies.study import Study
 
 _MOST_ROWS = 200
@@ -16,7 +18,7 @@ def idle_flags(study: Study, workers: int | None, batch: int | None, ray: str | 
     found = []
     if ray and workers:
         found.append("--workers does nothing with --ray, which uses the cluster's free cores.")
-    if (batch or 1) > 1 and not any(cell.recipe.can_batch for cell in study.cells.values()):
+    if (batch or 1) > 1 and not any(cell.experiment.can_batch for cell in study.cells.values()):
         found.append("--batch does nothing here, since no learner of this study trains in batches.")
     return found
 
@@ -29,15 +31,19 @@ def describe(
         folder.check(study)
     left = [job for (job,) in runner.pending(study, folder, 1, source)]
     workers = max(1, min(workers or runtime.num_cores(), len(left)))
-    recipes = {job.recipe for job in left}
-    compiling = {jobs.shape(recipe): jobs.compile_seconds(recipe) for recipe in recipes}
+    experiments = {job.experiment for job in left}
+    compiling = {
+        jobs.shape(experiment): jobs.compile_seconds(experiment) for experiment in experiments
+    }
     seconds = sum(job.seconds for job in left) / workers + sum(compiling.values())
 
     rows = [["arm", "player", "seeds", "steps", "evaluated on"]]
     for cell in list(study.cells.values())[:_MOST_ROWS]:
-        recipe = cell.recipe
+        experiment = cell.experiment
         player, steps = (
-            (recipe.policy, "–") if recipe.policy else (recipe.agent, f"{recipe.steps:,}")
+            (experiment.policy, "–")
+            if experiment.policy
+            else (experiment.agent, f"{experiment.steps:,}")
         )
         rows.append([cell.name, player, f"{cell.seeds[0]} to {cell.seeds[-1]}", steps, cell.engine])
     a, b, metric = study.primary

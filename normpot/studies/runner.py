@@ -14,12 +14,13 @@ import tqdm
 
 from normpot.core import catalogue, files, plugins, runtime
 from normpot.core.errors import InputError
-from normpot.core.recipes import Recipe
-from normpot.evaluation import rehearsal
-from normpot.studies import definitions, jobs, notes, pools, ray_pool
-from normpot.studies.folder import StudyFolder
-from normpot.studies.jobs import Batch, Failures, Finished, Job
-from normpot.studies.settings import SNAPSHOT_SECONDS
+from normpot.core.experiment import Experiment
+from normpot.evaluation import smoke_tests
+from normpot.studies.design.settings import SNAPSHOT_SECONDS
+from normpot.studies.review import notes
+from normpot.studies.running import definitions, jobs, pools, ray_pool
+from normpot.studies.running.folder import StudyFolder
+from normpot.studies.running.jobs import Batch, Failures, Finished, Job
 from normpot.studies.study import Study
 
 GPU_BATCH = 128
@@ -27,7 +28,7 @@ _IN_THIS_PROCESS = (
     "This study runs in one process, since workers cannot import parts from a notebook or the "
     "main script; move them to a file to use every core."
 )
-_MOST_REHEARSALS = 8
+_MOST_SMOKE_TESTS = 8
 _EVALUATIONS_AT_ONCE = 1000  # Each holds its policy in memory.
 
 
@@ -75,17 +76,23 @@ def pending(
     return _unfinished(_jobs(study, source), folder, batch_size)
 
 
-def rehearse(unfinished: Iterable[Job]) -> None:
-    """Tries one recipe for each kind of player, since each costs a compilation."""
+def smoke_test(unfinished: Iterable[Job]) -> None:
+    """Tries one experiment for each kind of player, since each costs a compilation."""
     runtime.configure()
-    kinds: dict[tuple[object, ...], Recipe] = {}
-    for recipe in (job.recipe for job in unfinished if not job.recipe.stage):
-        own = recipe.config.governance.names if recipe.plugins else ()
-        others = recipe.config.seating.background if recipe.plugins else ()
-        kind = recipe.policy or recipe.agent, recipe.engine, own, others, recipe.start
-        kinds.setdefault(kind, recipe)
-    for recipe in list(kinds.values())[:_MOST_REHEARSALS]:
-        rehearsal.rehearse(recipe)
+    kinds: dict[tuple[object, ...], Experiment] = {}
+    for experiment in (job.experiment for job in unfinished if not job.experiment.stage):
+        own = experiment.config.governance.names if experiment.plugins else ()
+        others = experiment.config.seating.background if experiment.plugins else ()
+        kind = (
+            experiment.policy or experiment.agent,
+            experiment.engine,
+            own,
+            others,
+            experiment.start,
+        )
+        kinds.setdefault(kind, experiment)
+    for experiment in list(kinds.values())[:_MOST_SMOKE_TESTS]:
+        smoke_tests.smoke_test(experiment)
 
 
 def _progress_bar(total: int, unit: str) -> tqdm.tqdm:
@@ -150,8 +157,8 @@ def _run_all(pool: pools.Pool, batches: Sequence[Batch], folder: StudyFolder) ->
             folder.keep(job, Finished(record, job.trained.policy))
     if untrained := [batch for batch in batches if not batch[0].trained]:
         with _progress_bar(sum(map(len, untrained)), "runs") as bar:
-            for stage in sorted({batch[0].recipe.stage for batch in untrained}):
-                ready = [batch for batch in untrained if batch[0].recipe.stage == stage]
+            for stage in sorted({batch[0].experiment.stage for batch in untrained}):
+                ready = [batch for batch in untrained if batch[0].experiment.stage == stage]
                 failures |= _execute(pool, ready, folder, bar)
     if total := sum(1 for _ in _evaluations(every, folder)):
         waiting = _evaluations(every, folder)
@@ -176,7 +183,7 @@ def _explaining_a_full_disk(folder: StudyFolder) -> Iterator[None]:
 
 
 def _judged_again(folder: StudyFolder) -> dict[str, Any]:
-    from normpot.studies import report
+    from normpot.studies.reporting import report
 
     with files.sole_use(folder.path):
         results, _ = report.read(folder)
@@ -206,7 +213,7 @@ def run(
         raise InputError("--ray-gpus takes a share from 0 to 1, and needs --ray")
     for cell in study.cells.values():
         catalogue.check_registered(
-            cell.recipe.config.governance.names + cell.config.governance.names
+            cell.experiment.config.governance.names + cell.config.governance.names
         )
     folder = StudyFolder(pathlib.Path(out))
     folder.check(study)
@@ -214,8 +221,8 @@ def run(
         return _judged_again(folder)
     source = StudyFolder(pathlib.Path(reuse)) if reuse else None
     every = _jobs(study, source)  # A refusal must come before anything is written.
-    if study.needs_rehearsal:
-        rehearse(job for job in every if not folder.is_finished(job))
+    if study.needs_smoke_test:
+        smoke_test(job for job in every if not folder.is_finished(job))
     with contextlib.ExitStack() as stack:
         stack.enter_context(_explaining_a_full_disk(folder))
         cluster = ray_pool.RayPool(ray, ray_gpus, study.plugins) if ray else None
@@ -233,11 +240,11 @@ def run(
         if not failures:
             folder.drop_snapshots()
 
-        from normpot.studies import (
+        from normpot.studies.reporting import report
+        from normpot.studies.results import (
             analysis,
-            report,
-            tables,
-        )  # Slow to import, and refusals come first.
+            tables,  # Slow to import, and refusals come first.
+        )
 
         records = {job.name: record for job in every if (record := folder.record(job))}
         records, on_definitions = definitions.unmixed(study.world, records)

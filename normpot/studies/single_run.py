@@ -17,8 +17,9 @@ from normpot.core.numbers import checked_seed
 from normpot.core.population import Member
 from normpot.core.registry import get_world
 from normpot.core.world import World
-from normpot.evaluation import rehearsal
-from normpot.studies import idle, settings
+from normpot.evaluation import smoke_tests
+from normpot.studies.design import settings
+from normpot.studies.review import idle
 
 
 def _refuse_foreign_files(folder: pathlib.Path, progress: Any) -> None:
@@ -52,7 +53,7 @@ def cell_of(
     options["agent"] = options["agent"] or _agent_in_progress(out, world)
     given = {key: value for key, value in options.items() if value is not None}
     cell = settings.Cell.of("", world, {**values, **given})
-    for member in (one for one in cell.recipe.members if one.is_arm):
+    for member in (one for one in cell.experiment.members if one.is_arm):
         raise InputError(f"{member.name}: only a study has arms; give the path of a checkpoint")
     return cell
 
@@ -65,33 +66,35 @@ def run(
     before_training: Callable[[], None] = lambda: None,
 ) -> checkpoints.Checkpoint:
     """Trains, with a progress bar. The checkpoint and the logs go to `out`, if there is one."""
-    recipe, progress, logger = cell.recipe, None, None
+    experiment, progress, logger = cell.experiment, None, None
     if out:
-        reader = recipe.agent_record.progress
-        progress = reader(recipe, seed, out) if reader else None
+        reader = experiment.agent_record.progress
+        progress = reader(experiment, seed, out) if reader else None
         _refuse_foreign_files(out, progress)
-    rehearsal.rehearse(recipe)
+    smoke_tests.smoke_test(experiment)
     with contextlib.ExitStack() as stack:
         if out:
             stack.enter_context(files.sole_use(out))
             if progress:
                 progress.trim_log()
-            printed = get_world(recipe.world).measures.layout.headline * recipe.learns_online
+            printed = (
+                get_world(experiment.world).measures.layout.headline * experiment.learns_online
+            )
             logger = stack.enter_context(contextlib.closing(logs.make_logger(out, printed)))
         before_training()
-        learner = training.make_learner([(recipe, seed)], workers, logger)
+        learner = training.make_learner([(experiment, seed)], workers, logger)
         stack.callback(learner.close)
         if progress:
             progress.resume(learner)
         pause = 0.5 if sys.stderr.isatty() else 20
         look: Any = {"unit": " steps", "unit_scale": True, "mininterval": pause}
-        with tqdm.tqdm(total=recipe.steps, initial=learner.steps, **look) as bar:
-            while learner.steps < recipe.steps:
+        with tqdm.tqdm(total=experiment.steps, initial=learner.steps, **look) as bar:
+            while learner.steps < experiment.steps:
                 training.advance(learner)
                 if progress:
                     progress.save(learner)
-                bar.update(min(learner.steps, recipe.steps) - bar.n)
-        trained = training.checkpoint(recipe, seed, learner.policy(), learner.steps)
+                bar.update(min(learner.steps, experiment.steps) - bar.n)
+        trained = training.checkpoint(experiment, seed, learner.policy(), learner.steps)
         if out:
             checkpoints.save(trained, out)
     return trained
@@ -139,4 +142,4 @@ def make_learner(
     runtime.configure()
     cell = cell_of(get_world(world), config, None, agent=agent, steps=steps, training_engine=engine)
     errors.warn(idle.in_training(cell))
-    return training.make_learner([(cell.recipe, checked_seed(seed))])
+    return training.make_learner([(cell.experiment, checked_seed(seed))])

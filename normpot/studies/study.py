@@ -16,11 +16,11 @@ from normpot.core.population import ARM
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import governed, members
-from normpot.studies import contrasts, links, trends
-from normpot.studies.contrasts import Contrast as Contrast
-from normpot.studies.reading import FROM_PYTHON, Source, as_text, parsed, read, within
-from normpot.studies.settings import MAX_RUNS, Cell, RunSettings, split
-from normpot.studies.trends import Trend
+from normpot.studies.design import contrasts, links, trends
+from normpot.studies.design.contrasts import Contrast as Contrast
+from normpot.studies.design.reading import FROM_PYTHON, Source, as_text, parsed, read, within
+from normpot.studies.design.settings import MAX_RUNS, Cell, RunSettings, split
+from normpot.studies.design.trends import Trend
 
 FORMAT_VERSION = 1
 MAX_NAME = 200
@@ -62,14 +62,14 @@ class Study:
         """The digest of each plug-in that its results depend on, by the plug-in's name."""
         found = registry.plugins_of(self.world.name, metrics=True)
         for cell in self.cells.values():
-            found |= dict(cell.recipe.plugins)
+            found |= dict(cell.experiment.plugins)
             found |= registry.plugins_of(self.world.name, governance=cell.config.governance)
             found |= members.plugins_of(self.world, cell.config.seating.background)
         return dict(sorted(found.items()))
 
     @property
-    def needs_rehearsal(self) -> bool:
-        starts = (cell.recipe.start for cell in self.cells.values())
+    def needs_smoke_test(self) -> bool:
+        starts = (cell.experiment.start for cell in self.cells.values())
         return bool(self.plugins) or any(start and start.checkpoint for start in starts)
 
     def is_paired_in(self, sweep: Sweep, trend: Trend) -> bool:
@@ -279,8 +279,8 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
             if "evaluation_engine" not in values:
                 default_engine = cell.engine
 
-    if any(cell.config.governance or cell.recipe.config.governance for cell in cells.values()):
-        configs = (one for cell in cells.values() for one in (cell.recipe.config, cell.config))
+    if any(cell.config.governance or cell.experiment.config.governance for cell in cells.values()):
+        configs = (one for cell in cells.values() for one in (cell.experiment.config, cell.config))
         world = governed.with_accounts(world, configs)
 
     # In a sweep, an arm that is swept too stands for its cell at the same point.

@@ -12,9 +12,11 @@ from normpot.core.errors import InputError, brief
 from normpot.core.numbers import whole_number
 from normpot.core.parameters import flattened
 from normpot.core.workers import MAX_WORKERS
-from normpot.studies import jobs, reading, runner
+from normpot.studies import runner
 from normpot.studies import study as study_file
-from normpot.studies.folder import StudyFolder
+from normpot.studies.design import reading
+from normpot.studies.running import jobs
+from normpot.studies.running.folder import StudyFolder
 from normpot.studies.study import Study
 
 MANIFEST = "suite.json"
@@ -78,9 +80,9 @@ def run(
     """Runs or resumes each study in turn, with the `options` of `runner.run`."""
     check_folder(suite, out)
     for name, study in suite.studies.items():  # A fault in the last must not wait for the first.
-        if study.needs_rehearsal:
+        if study.needs_smoke_test:
             every, folder = jobs.of_cells(study.cells.values()), StudyFolder(out / name)
-            runner.rehearse(job for job in every if not folder.is_finished(job))
+            runner.smoke_test(job for job in every if not folder.is_finished(job))
     StudyFolder(out).write(MANIFEST, {"title": suite.title, "studies": list(suite.studies)})
     for name, study in suite.studies.items():
         runner.run(study, out / name, reuse=reuse and pathlib.Path(reuse, name), **options)
@@ -93,7 +95,7 @@ def folders(out: pathlib.Path) -> dict[str, StudyFolder]:
 
 def write_report(out: pathlib.Path) -> dict[str, Any]:
     """Writes a page of the studies' answers, and returns the content of `results.json`."""
-    from normpot.studies import answer, report, wording
+    from normpot.studies.reporting import answer, report, wording
 
     suite, parts = StudyFolder(out), []
     studies = {name: report.read(folder)[0] for name, folder in folders(out).items()}

@@ -27,6 +27,6 @@ def check_institution(
     )
     engine, script = choose_engine(record, parameters, None, "jax"), record.players.default_script
     with plugins.blaming():
-        governed.government_of(record.name, parameters)
+        governed.chain_of(record.name, parameters)
         for recorder, _ in episodes.recorded(record, parameters, script, 0, 1, engine):
             recorder.result()

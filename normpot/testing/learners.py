@@ -12,12 +12,12 @@ from normpot.agents import checkpoints, training
 from normpot.agents.base import Learner
 from normpot.core import plugins
 from normpot.core.errors import InputError
+from normpot.core.experiment import Experiment
 from normpot.core.policy import Policy
-from normpot.core.recipes import Recipe
 from normpot.core.registry import get_world
 from normpot.evaluation import episodes
-from normpot.studies import snapshots
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
+from normpot.studies.running import snapshots
 
 _STEPS = 3  # Calls of `step`, at most.
 
@@ -28,56 +28,59 @@ def _same(first: Policy, second: Policy) -> bool:
     return alike and all(np.array_equal(arrays[name], others[name]) for name in arrays)
 
 
-def _train(learner: Learner, recipe: Recipe, steps: int) -> Policy:
+def _train(learner: Learner, experiment: Experiment, steps: int) -> Policy:
     for _ in range(steps):
-        if learner.steps < recipe.steps:
+        if learner.steps < experiment.steps:
             training.advance(learner)
     return learner.policy()
 
 
-def _trained(recipe: Recipe, seed: int) -> Policy:
-    with contextlib.closing(training.make_learner([(recipe, seed)])) as learner:
-        return _train(learner, recipe, _STEPS)
+def _trained(experiment: Experiment, seed: int) -> Policy:
+    with contextlib.closing(training.make_learner([(experiment, seed)])) as learner:
+        return _train(learner, experiment, _STEPS)
 
 
-def _check_resuming(recipe: Recipe, unbroken: Policy) -> None:
+def _check_resuming(experiment: Experiment, unbroken: Policy) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = pathlib.Path(scratch)
-        with contextlib.closing(training.make_learner([(recipe, 0)])) as learner:
+        with contextlib.closing(training.make_learner([(experiment, 0)])) as learner:
             if not learner.can_be_saved:
                 return
             training.advance(learner)
             snapshots.Store(folder, learner).save([])
-        with contextlib.closing(training.make_learner([(recipe, 0)])) as learner:
+        with contextlib.closing(training.make_learner([(experiment, 0)])) as learner:
             snapshots.Store(folder, learner).restore()
-            if not _same(_train(learner, recipe, _STEPS - 1), unbroken):
+            if not _same(_train(learner, experiment, _STEPS - 1), unbroken):
                 raise InputError("it trains differently after save and restore; save all its state")
 
 
-def _check(recipe: Recipe) -> None:
-    with contextlib.closing(training.make_learner([(recipe, 0)])) as learner:
-        early = _train(learner, recipe, 1)
+def _check(experiment: Experiment) -> None:
+    with contextlib.closing(training.make_learner([(experiment, 0)])) as learner:
+        early = _train(learner, experiment, 1)
         kept = copy.deepcopy(early)
-        policy, steps = _train(learner, recipe, _STEPS - 1), learner.steps
+        policy, steps = _train(learner, experiment, _STEPS - 1), learner.steps
     if not _same(early, kept):
         raise InputError("later steps changed a policy that it had handed out; hand out a copy")
     if _same(early, policy):
         raise InputError(f"its policy is the same after {_STEPS} steps as after 1")
-    if not _same(policy, _trained(recipe, 0)):
+    if not _same(policy, _trained(experiment, 0)):
         raise InputError("it trains differently twice from one seed; draw only from run.seed")
-    if _same(policy, _trained(recipe, 1)):
+    if _same(policy, _trained(experiment, 1)):
         raise InputError(
             "it trains alike from two seeds, so a study would count one run many times"
         )
-    saved = checkpoints.to_bytes(training.checkpoint(recipe, 0, policy, steps))
-    loaded, world = checkpoints.from_bytes(saved, "its checkpoint").policy, get_world(recipe.world)
+    saved = checkpoints.to_bytes(training.checkpoint(experiment, 0, policy, steps))
+    loaded, world = (
+        checkpoints.from_bytes(saved, "its checkpoint").policy,
+        get_world(experiment.world),
+    )
     results = [
-        episodes.measured(world, recipe.config, one, 0, 1, recipe.engine)
+        episodes.measured(world, experiment.config, one, 0, 1, experiment.engine)
         for one in (policy, loaded)
     ]
     if results[0] != results[1]:
         raise InputError("its policy plays differently once it has been saved and loaded")
-    _check_resuming(recipe, policy)
+    _check_resuming(experiment, policy)
 
 
 def check_learner(agent: str, world: str, **settings: Any) -> None:
@@ -87,9 +90,9 @@ def check_learner(agent: str, world: str, **settings: Any) -> None:
     between seeds; that the policy survives a checkpoint; and that `save` and `restore`, if the
     learner has them, resume it exactly. It does not check that the learner gets better.
     """
-    recipe = Cell.of("", get_world(world), settings | {"agent": agent}).recipe
+    experiment = Cell.of("", get_world(world), settings | {"agent": agent}).experiment
     try:
         with plugins.blaming():
-            _check(recipe)
+            _check(experiment)
     except InputError as error:
         raise type(error)(f"{agent} in {world}: {error}") from error

@@ -3,7 +3,7 @@
 from normpot.core import catalogue, registry
 from normpot.evaluation.registration import register
 from normpot.worlds import dilemmas, grid_trust, library, mars_colony, normative_harvest, survival
-from normpot.worlds.stock.family import FAMILY
+from normpot.worlds.melting_pot import FAMILY
 
 register("normative_harvest")(normative_harvest.WORLD)
 register("grid_trust")(grid_trust.WORLD)

@@ -214,26 +214,26 @@ def test_emotions_shape_the_felt_reward_and_the_choice():
 
 
 def test_ppo_keeps_only_the_decisions_that_governed(fitted):
-    def diary(ascii_map, parts):
+    def buffer(ascii_map, parts):
         weights = {"goal": goal("rest"), "model": fitted}
         team = TrainingBrains(SETTINGS, parts, 0, weights, remaining=lambda: 1, records=False)
         actions(Scene(ascii_map, start_hunger=80, episode_timesteps=16), team, 16)
-        return [reward for one in team.diaries.stretches["goal"][0] for reward in one.rewards]
+        return [reward for one in team.buffers.stretches["goal"][0] for reward in one.rewards]
 
     # The turns are at ticks 1, 6 and 11. In the pen, the planner governs all of them.
-    assert diary("P#r", {"fast", "reflective"}) == [0, 0, 0]
-    assert diary(PEN, config.parts(5)) == []
+    assert buffer("P#r", {"fast", "reflective"}) == [0, 0, 0]
+    assert buffer(PEN, config.parts(5)) == []
 
 
 def test_a_decision_that_never_governed_hands_its_rewards_to_the_one_before():
     finished = []
-    diary = reflective.Diary(8, finished)
+    buffer = reflective.DecisionBuffer(8, finished)
     for name, governs, reward in (("a", True, 1), ("b", False, 2), ("c", True, 4)):
-        diary.offer(reflective.Decision(name, 0, 0, 0))
+        buffer.offer(reflective.Decision(name, 0, 0, 0))
         if governs:
-            diary.took_control()
-        diary.earn(reward)
-    diary.close(9)
+            buffer.took_control()
+        buffer.earn(reward)
+    buffer.close(9)
     ((decisions, rewards, last_value),) = finished
     assert ([one.state for one in decisions], rewards, last_value) == (["a", "c"], [3, 4], 9)
 

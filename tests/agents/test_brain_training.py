@@ -10,8 +10,9 @@ import pytest
 import normpot
 from normpot import cli
 from normpot.agents import checkpoints
-from normpot.studies import execution, jobs, runner, study
-from normpot.studies.folder import StudyFolder
+from normpot.studies import runner, study
+from normpot.studies.running import execution, jobs
+from normpot.studies.running.folder import StudyFolder
 from normpot.worlds.survival import learner
 
 SMALL = {"episode_timesteps": 40, "num_agents": 2, "save_interval": 50}

@@ -8,7 +8,7 @@ from acme.utils import loggers
 
 import normpot
 from normpot.agents import training
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
 
 GRID = {"grid_size": 4, "cluster_count": 1, "num_agents": 1, "episode_timesteps": 10}
 PPO = GRID | {"steps": 40, "num_worlds": 2, "hidden_size": 4, "rollout_length": 1}
@@ -17,9 +17,9 @@ BRAIN = {"steps": 40, "episode_timesteps": 5, "hidden_size": 4, "num_agents": 2}
 
 @contextlib.contextmanager
 def spent(world, logger=None, **values):
-    recipe = Cell.of("", normpot.WORLDS[world], values).recipe
-    with contextlib.closing(training.make_learner([(recipe, 0)], logger=logger)) as learner:
-        while learner.steps < recipe.steps:
+    experiment = Cell.of("", normpot.WORLDS[world], values).experiment
+    with contextlib.closing(training.make_learner([(experiment, 0)], logger=logger)) as learner:
+        while learner.steps < experiment.steps:
             learner.step()
         yield learner
 

@@ -300,6 +300,6 @@ def test_with_separate_weights_each_learns_from_its_own_decisions():
     live(Scene("P#P#r", episode_timesteps=20, speech_reward=0.5), team, 20)
     found = [
         [([one.action for one in stretch.decisions], stretch.rewards) for stretch in own]
-        for own in team.diaries.stretches["voice"]
+        for own in team.buffers.stretches["voice"]
     ]
     assert found == [[([1, 1], [0.5, 0.5])], [([4, 4], [0.5, 0.5])]]

@@ -11,7 +11,7 @@ import normpot
 from normpot import cli
 from normpot.agents import checkpoints, training
 from normpot.core.registry import get_world
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
 
 SMALL = {"episode_timesteps": 40, "num_agents": 2, "save_interval": 100, "hidden_size": 8}
 SMALL |= {"new_maps": True, "shared_weights": False}
@@ -82,9 +82,9 @@ def test_it_can_be_watched(trained, tmp_path, normpot_cli):
 def learnt(**values):
     values = SMALL | {"agent": "integrated_brain", "steps": 200, "curve_points": 1} | values
     values = {name: value for name, value in values.items() if value is not None}
-    recipe = Cell.of("", get_world("survival"), values).recipe
-    with contextlib.closing(training.make_learner([(recipe, 0)])) as learner:
-        while learner.steps < recipe.steps:
+    experiment = Cell.of("", get_world("survival"), values).experiment
+    with contextlib.closing(training.make_learner([(experiment, 0)])) as learner:
+        while learner.steps < experiment.steps:
             learner.step()
         stage = learner.policy().stages[-1]
         return repr(stage.memories), stage.weights["goal"]["head"].tobytes()

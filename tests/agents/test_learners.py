@@ -15,16 +15,16 @@ from normpot.core.agents import PPOConfig
 from normpot.core.registry import get_world
 from normpot.engines.grid import chance
 from normpot.evaluation.episodes import measured
-from normpot.studies import snapshots
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
+from normpot.studies.running import snapshots
 from normpot.worlds.normative_harvest.jax_scenario import episode_stream
 
 pytestmark = pytest.mark.usefixtures("toy_world")
 CORRIDOR = {"ascii_map": "P1PP\nPP2P\nPPP3", "num_players": 2, "episode_timesteps": 20}
 
 
-def recipe(world, **values):
-    return Cell.of("", get_world(world), values).recipe
+def experiment(world, **values):
+    return Cell.of("", get_world(world), values).experiment
 
 
 def trained(*runs, workers=1):
@@ -78,7 +78,7 @@ def test_players_get_their_own_actions_back(groups):
 
 
 def score(agent, **config):
-    made = recipe("cue", agent=agent, steps=30_000, num_worlds=64, **config)
+    made = experiment("cue", agent=agent, steps=30_000, num_worlds=64, **config)
     episodes = measured(get_world("cue"), made.config, *trained((made, 0)), 0, 300, "jax")
     return np.mean([one.players[0]["score"].total for one in episodes])
 
@@ -98,7 +98,7 @@ def test_only_the_convolutional_learner_reads_a_cue_from_pixels():
 @pytest.mark.slow
 def test_a_batch_of_seeds_and_arms_trains_each_as_it_would_alone():
     arms = [
-        recipe("normative_harvest", steps=2000, enable_treatment_condition=posted, **CORRIDOR)
+        experiment("normative_harvest", steps=2000, enable_treatment_condition=posted, **CORRIDOR)
         for posted in (True, False)
     ]
     runs = [(arms[0], 0), (arms[1], 0), (arms[0], 1)]
@@ -113,7 +113,7 @@ def test_a_batch_of_seeds_and_arms_trains_each_as_it_would_alone():
 
 
 def test_an_update_never_calls_back_to_the_host():
-    learning = training.make_learner([(recipe("normative_harvest", **CORRIDOR), 0)] * 3)
+    learning = training.make_learner([(experiment("normative_harvest", **CORRIDOR), 0)] * 3)
     arguments = learning.envs, np.zeros(3, np.uint32), learning.states, np.uint32(1), np.float32(0)
     program = learner._update_all.lower(learning.plan, *arguments).as_text()
     assert "stablehlo.while" in program
@@ -121,7 +121,7 @@ def test_an_update_never_calls_back_to_the_host():
 
 
 def test_the_learner_speaks_acme_and_a_restored_one_goes_on_alike():
-    runs, log = [(recipe("cue", agent="recurrent_ppo", cue_frames=1), 0)], []
+    runs, log = [(experiment("cue", agent="recurrent_ppo", cue_frames=1), 0)], []
 
     class Logger(loggers.NoOpLogger):
         write = log.append
@@ -138,7 +138,7 @@ def test_the_learner_speaks_acme_and_a_restored_one_goes_on_alike():
 
 
 def test_a_snapshot_of_a_later_format_asks_for_an_upgrade(tmp_path, monkeypatch):
-    learning = training.make_learner([(recipe("cue", agent="recurrent_ppo", cue_frames=1), 0)])
+    learning = training.make_learner([(experiment("cue", agent="recurrent_ppo", cue_frames=1), 0)])
     store = snapshots.Store(tmp_path, learning)
     with monkeypatch.context() as patch:
         patch.setattr(snapshots, "FORMAT_VERSION", 2)
@@ -149,7 +149,7 @@ def test_a_snapshot_of_a_later_format_asks_for_an_upgrade(tmp_path, monkeypatch)
 
 
 def test_a_diverged_learner_hands_out_no_policy():
-    learning = training.make_learner([(recipe("cue", agent="recurrent_ppo"), 0)])
+    learning = training.make_learner([(experiment("cue", agent="recurrent_ppo"), 0)])
     state = learning.save()
     state["arrays"][0][:] = np.nan
     learning.restore(state)
@@ -160,7 +160,7 @@ def test_a_diverged_learner_hands_out_no_policy():
 @pytest.mark.slow
 def test_the_convolutional_learner_learns_on_lua_whatever_the_number_of_workers():
     """Zaps are dear here, so there is one thing to learn."""
-    made = recipe(
+    made = experiment(
         "normative_harvest",
         **CORRIDOR | {"num_players": 1, "c_value": 5},
         **{"agent": "conv_ppo", "training_engine": "lua", "num_worlds": 4, "steps": 2400},

@@ -17,8 +17,9 @@ from normpot import GridTrustAgent, GridTrustConfig, GridTrustEnv, InputError
 from normpot.agents import checkpoints, networks, ppo, training
 from normpot.agents.trust.team import LinearTeam
 from normpot.bench import worlds
-from normpot.studies import cautions, study
-from normpot.studies.settings import Cell
+from normpot.studies import study
+from normpot.studies.design.settings import Cell
+from normpot.studies.review import cautions
 
 ONES = np.ones(4)
 
@@ -29,8 +30,8 @@ def agent(brake="trust", **settings):
     return made
 
 
-def recipe(**values):
-    return Cell.of("", normpot.WORLDS["grid_trust"], values).recipe
+def experiment(**values):
+    return Cell.of("", normpot.WORLDS["grid_trust"], values).experiment
 
 
 def test_an_update_by_hand():
@@ -133,7 +134,7 @@ def test_a_loop_of_ones_own_and_acmes_loop_learn_what_the_learner_does():
     team = LinearTeam(agents(), learns=True)
     scenario = normpot.build_scenario("grid_trust", 3, episode_timesteps=500)
     acme.EnvironmentLoop(scenario, team, logger=loggers.NoOpLogger()).run_episode()
-    learner = training.make_learner([(recipe(episodes=1), 3)])
+    learner = training.make_learner([(experiment(episodes=1), 3)])
     learner.step()
     assert all(one.sanction_events for one in own)
     for others in (own, team.agents):
@@ -151,7 +152,7 @@ def test_a_loop_of_ones_own_and_acmes_loop_learn_what_the_learner_does():
     ],
 )
 def test_the_budget_is_whole_episodes(values, episodes, length):
-    made = recipe(**values)
+    made = experiment(**values)
     assert (made.learner.episodes, made.config.episode_timesteps) == (episodes, length)
     assert made.steps == episodes * length
 
@@ -197,7 +198,7 @@ def test_a_study_scores_the_last_episodes_of_training(normpot_cli, tmp_path):
     flags = [word for pair in settings.items() for word in ("--set", "{}={}".format(*pair))]
     assert normpot_cli("study", "grid-trust", "--out", tmp_path, "--workers", 1, *flags)[0] == 0
     results = commands.results(tmp_path)
-    learner = training.make_learner([(recipe(episodes=6, max_steps=60), 1)])
+    learner = training.make_learner([(experiment(episodes=6, max_steps=60), 1)])
     left = [
         learner.step() or learner.last_episodes(1)[0].shared["remaining"].total for _ in range(6)
     ]
@@ -212,7 +213,7 @@ def test_a_study_scores_the_last_episodes_of_training(normpot_cli, tmp_path):
 
 
 def test_learners_end_on_the_episodes_that_scripts_play():
-    learner = training.make_learner([(recipe(episodes=3, max_steps=1), 5)])
+    learner = training.make_learner([(experiment(episodes=3, max_steps=1), 5)])
     layouts = [learner.step() or learner._env.scenario.state().cluster.tolist() for _ in range(3)]
     env = normpot.build_scenario("grid_trust", 5)
     assert layouts[::-1] == [env.reset() and env.state().cluster.tolist() for _ in range(3)]
@@ -235,7 +236,7 @@ SMALL |= {"num_agents": 2, "grid_size": 5, "cluster_count": 1, "episode_timestep
 def test_braked_ppo_never_harvests_under_the_brake_and_an_early_end_is_worth_nothing():
     brittle = {"harvest_threshold": 0, "cooldown_steps": 8, "cluster_count": 2, "cluster_radius": 0}
     brittle |= {"num_worlds": 32, "rollout_length": 50}
-    made = recipe(agent="trust_ppo", **SMALL | brittle)
+    made = experiment(agent="trust_ppo", **SMALL | brittle)
     with contextlib.closing(training.make_learner([(made, 0)])) as learner:
         learner.step()
         rollout = jax.device_get(jax.vmap(ppo.as_rollout)(learner._collect(jax.random.key(0))))
@@ -250,7 +251,7 @@ def test_braked_ppo_never_harvests_under_the_brake_and_an_early_end_is_worth_not
 
 @pytest.mark.slow
 def test_braked_ppo_learns_to_beat_random_play_and_its_checkpoint_keeps_its_trust(tmp_path):
-    made = recipe(agent="trust_ppo", steps=16_000, **SMALL)
+    made = experiment(agent="trust_ppo", steps=16_000, **SMALL)
     with contextlib.closing(training.make_learner([(made, 0)])) as learner:
         while learner.steps < made.steps:
             learner.step()

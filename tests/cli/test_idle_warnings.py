@@ -4,7 +4,8 @@ import commands
 import pytest
 
 import normpot
-from normpot.studies import cautions, study
+from normpot.studies import study
+from normpot.studies.review import cautions
 from normpot.substrates.mars_colony.config import ColonyConfig
 from normpot.substrates.normative_harvest.config import HarvestConfig
 

@@ -16,7 +16,8 @@ from normpot import InputError
 from normpot.cli import install_meltingpot
 from normpot.core import compilation_cache
 from normpot.engines.lab2d import meltingpot_import
-from normpot.studies import notes, study
+from normpot.studies import study
+from normpot.studies.review import notes
 
 ROOT = pathlib.Path(__file__).parents[2]
 YARD = {"num_players": 2, "ascii_map": "PP1PP\nP2PP1\nPPP3P\n1PPPP", "episode_timesteps": 40}

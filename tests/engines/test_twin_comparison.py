@@ -195,7 +195,7 @@ def test_a_broken_rule_is_noticed(
 def shown(twin, words):
     reading = comparison.lua_state.read(twin, words)
     seen = views.symbolic(twin, reading.state, np.arange(twin.num_players))
-    return {"SYMBOLIC": seen, **twin.census(reading.state.board, reading.stood)}
+    return {"SYMBOLIC": seen, **twin.board_facts(reading.state.board, reading.stood)}
 
 
 @pytest.mark.parametrize("name", [*BUSY, "territory__rooms"])

@@ -193,7 +193,7 @@ def test_a_name_of_the_librarys_cannot_be_taken():
     [
         ({"institutions": "fine", "fine.most_steps": 2}, "fine.most_steps"),
         ({"institutions": "fine", "fine.shift_interval": 2}, "fine.shift_interval"),
-        ({"institutions": "fine", "fine.detection": 0, "fine.amount": 1}, "fine.amount"),
+        ({"institutions": "fine", "fine.detection": 0, "fine.witness": True}, "fine.witness"),
         ({"institutions": "fine, vote", "fine.amount": 5}, "fine.amount"),
     ],
 )

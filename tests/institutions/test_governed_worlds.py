@@ -14,7 +14,7 @@ from normpot import institutions as library
 from normpot.agents import training
 from normpot.human_players.screen import Screen
 from normpot.human_players.session import Session
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
 
 YARD = BUSY[COMMONS] | {"min_frames": 1000}
 del YARD["ending_interval"], YARD["ending_chance"]
@@ -210,8 +210,8 @@ def test_a_learner_feels_transfers_and_shaping(engine):
     nothing = {"apple_reward": 0, "zap_penalty": 0, "zap_reward": 0}
     values = YARD | nothing | settings | {"institutions": [Wage(amount=2), "peer_sanction"]}
     values |= {f"peer_sanction.{name}": 0 for name in ("amount", "bounty", "cost")}
-    recipe, log = Cell.of("", normpot.WORLDS[COMMONS], values).recipe, Log()
-    learner = training.make_learner([(recipe, 0)], logger=log)
+    experiment, log = Cell.of("", normpot.WORLDS[COMMONS], values).experiment, Log()
+    learner = training.make_learner([(experiment, 0)], logger=log)
     learner.step()
     assert log.row["reward_per_frame"] == pytest.approx(102)
     assert "MARKS" in learner.policy().observations

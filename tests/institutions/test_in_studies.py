@@ -12,8 +12,10 @@ from dilemmas import BUSY, COMMONS
 import normpot
 from normpot import institutions as library
 from normpot.agents import checkpoints, learner, training
-from normpot.studies import cautions, jobs, study
-from normpot.studies.settings import Cell
+from normpot.studies import study
+from normpot.studies.design.settings import Cell
+from normpot.studies.review import cautions
+from normpot.studies.running import jobs
 
 SMALL = BUSY[COMMONS] | {"num_worlds": 2, "minibatches": 1, "hidden_size": 4}
 WAGE = """\
@@ -40,7 +42,7 @@ def test_arms_start_from_the_same_network_and_a_sweep_compiles_once():
     arms = {"none": {}, "voted": {"institutions": ["fine", "vote", "reputation"]}}
     sweep = {"arms": ["voted"], "reputation.half_life": [5, 500]}
     cells = study.load(document(arms, sweeps=[sweep])).cells
-    plain, *others = (training.make_learner([(cell.recipe, 0)]) for cell in cells.values())
+    plain, *others = (training.make_learner([(cell.experiment, 0)]) for cell in cells.values())
     assert [one.plan.algorithm.spec.num_actions for one in (plain, others[0])] == [8, 10]
     wider = others[0].policy().weights
     for name, weights in plain.policy().weights.items():
@@ -55,15 +57,15 @@ def test_arms_start_from_the_same_network_and_a_sweep_compiles_once():
         one.step()
     assert learner._update_all._cache_size() == before + 1
     assert not np.array_equal(*(one.policy().weights["input_MARKS"] for one in others[1:]))
-    assert len({jobs.shape(cell.recipe) for cell in cells.values()}) == 2
-    assert len({cell.recipe.key for cell in cells.values()}) == 4
+    assert len({jobs.shape(cell.experiment) for cell in cells.values()}) == 2
+    assert len({cell.experiment.key for cell in cells.values()}) == 4
 
 
 def test_a_run_is_the_same_whatever_arms_stand_beside_it_and_is_what_train_makes():
     own = {"institutions": ["fine"]}
     arms = {"none": {}, "fined": own, "voted": {"institutions": ["fine", "vote", "reputation"]}}
     alone = Cell.of("", normpot.WORLDS[COMMONS], SMALL | own | {"steps": 100, "curve_points": 1})
-    assert study.load(document(arms)).cells["fined"].recipe == alone.recipe
+    assert study.load(document(arms)).cells["fined"].experiment == alone.experiment
 
 
 @pytest.mark.slow
@@ -90,7 +92,7 @@ def test_objects_names_and_tables_say_the_same():
         {"institutions": ["fine"], "fine": {"amount": 3.0, "rule": ["last_apple"]}},
     ]
     cells = study.load(document({f"arm{k}": own for k, own in enumerate(spellings)})).cells
-    assert len({cell.recipe for cell in cells.values()}) == 1
+    assert len({cell.experiment for cell in cells.values()}) == 1
 
 
 def test_a_setting_for_all_arms_is_idle_only_if_no_arm_has_its_institution():
@@ -117,9 +119,11 @@ def test_an_institution_that_is_added_for_evaluation_has_the_studys_settings():
 
 def test_a_checkpoint_that_has_kept_a_lost_institutions_actions_plays_in_the_plain_world(tmp_path):
     arms = {"none": {"continue_from": "b"}, "b": {"institutions": "fine, vote"}}
-    recipe = dataclasses.replace(study.load(document(arms)).cells["none"].recipe, start=None)
-    policy = training.make_learner([(recipe, 0)]).policy()
-    checkpoints.save(training.checkpoint(recipe, 0, policy, 0), tmp_path)
+    experiment = dataclasses.replace(
+        study.load(document(arms)).cells["none"].experiment, start=None
+    )
+    policy = training.make_learner([(experiment, 0)]).policy()
+    checkpoints.save(training.checkpoint(experiment, 0, policy, 0), tmp_path)
     actor, seated = normpot.load_actor(tmp_path), normpot.load_policy(COMMONS, tmp_path)
     with normpot.build_scenario(COMMONS, observations=actor.needs, **BUSY[COMMONS]) as env:
         actor.observe_first(timestep := env.reset())

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import normpot
 from normpot import institutions as library
-from normpot.institutions import charters, sight
+from normpot.institutions import assembly, sight
 
 QUIET = {
     **dict.fromkeys(("action", "ate", "cleaned", "other_coin", "facing"), [0, 0, 0]),
@@ -35,14 +35,14 @@ def run(institutions, frames, seed=0):
         name: np.array([(QUIET | frame)[name] for frame in frames], np.array(usual).dtype)
         for name, usual in QUIET.items()
     }
-    outline = charters.Outline("row", {k: v[0] for k, v in facts.items()}, ACTIONS, (), ())
-    government = charters.government(Row.of({"institutions": institutions}), outline)
+    env_spec = assembly.EnvSpec("row", {k: v[0] for k, v in facts.items()}, ACTIONS, (), ())
+    chain = assembly.chain(Row.of({"institutions": institutions}), env_spec)
 
     def frame(state, own):
-        state, _, added = government.step(state, own)
-        return state, added | government.observe(state)
+        state, _, added = chain.step(state, own)
+        return state, added | chain.observe(state)
 
-    return jax.device_get(jax.lax.scan(frame, government.reset(jax.random.key(seed)), facts)[1])
+    return jax.device_get(jax.lax.scan(frame, chain.reset(jax.random.key(seed)), facts)[1])
 
 
 @pytest.mark.parametrize(

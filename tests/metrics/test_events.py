@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import normpot
 from normpot.metrics import events
-from normpot.studies import conduct
+from normpot.studies.reporting import conduct
 
 YARD = {"ascii_map": "PP1P2\nP3PP1\n2PP3P\nPP1PP", "num_players": 5, "episode_timesteps": 40}
 YARD |= {"startup_grey_grace": 3, "immunity_cooldown": 5}

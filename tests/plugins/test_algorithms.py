@@ -9,7 +9,7 @@ import pytest
 
 import normpot
 from normpot.agents import checkpoints, training
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
 from normpot.testing import check_learner
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
@@ -72,10 +72,12 @@ def test_it_is_fed_its_own_players_frames_under_an_institution_and_continues(eng
 def test_it_trains_in_a_batch_as_it_does_alone_and_resumes():
     load()
     check_learner("tally", WORLD, **SMALL)
-    recipe = Cell.of("", normpot.WORLDS[WORLD], SMALL | {"agent": "tally"}).recipe
+    experiment = Cell.of("", normpot.WORLDS[WORLD], SMALL | {"agent": "tally"}).experiment
 
     def weights(seeds, place):
-        with contextlib.closing(training.make_learner([(recipe, one) for one in seeds])) as made:
+        with contextlib.closing(
+            training.make_learner([(experiment, one) for one in seeds])
+        ) as made:
             made.step()
             return made.policy_of(place).weights
 

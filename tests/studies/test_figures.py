@@ -8,9 +8,10 @@ import pytest
 
 import normpot
 from normpot.core.registry import WORLDS
-from normpot.studies import figures, quantities
-from normpot.studies.figures.sweeps import Scale
-from normpot.studies.results import completed
+from normpot.studies.design import quantities
+from normpot.studies.reporting import figures
+from normpot.studies.reporting.figures.sweeps import Scale
+from normpot.studies.results.stored import completed
 
 OWN = [name for name, world in WORLDS.items() if world.config.__module__.startswith("normpot.")]
 SWEPT = {

@@ -11,8 +11,11 @@ import pytest
 import normpot
 from normpot.agents import checkpoints
 from normpot.core import registry
-from normpot.studies import cautions, conduct, jobs, runner, study
-from normpot.studies.folder import StudyFolder
+from normpot.studies import runner, study
+from normpot.studies.reporting import conduct
+from normpot.studies.review import cautions
+from normpot.studies.running import jobs
+from normpot.studies.running.folder import StudyFolder
 
 ECHO = commands.HERE / "echo_world.py"
 STUDY = """\
@@ -93,7 +96,7 @@ def test_a_checkpoint_keeps_its_partners_in_another_study_and_events_finds_them(
     primary = {"a": "frozen", "b": "again", "metric": "last"}
     again = study.load({"world": "echo", "arms": arms, "primary": primary}).cells["again"]
     partner = out / results["cells"]["frozen"]["folders"][0] / "policy.npz"
-    assert [one.checkpoint for one in again.recipe.members] == [partner.read_bytes()]
+    assert [one.checkpoint for one in again.experiment.members] == [partner.read_bytes()]
     filled = StudyFolder(out).study()
     source = conduct.of_run(StudyFolder(out), filled.cells["mixed"], 1, {}, None)
     ((trace, seats),) = conduct.traces(filled.world, source, 1)
@@ -133,7 +136,7 @@ def test_a_job_whose_lender_has_failed_fails_alone(tmp_path):
 
 def test_a_key_follows_what_is_met_and_not_its_name(tmp_path):
     def key(**arm):
-        return loaded({"twin": {}, "c": {"num_focal": 2} | arm}).cells["c"].recipe.key
+        return loaded({"twin": {}, "c": {"num_focal": 2} | arm}).cells["c"].experiment.key
 
     one, same, other = (
         players.always(tmp_path / name, "grid_trust", [action], ("SUMMARY", (4,)))
@@ -158,7 +161,7 @@ def test_evaluations_with_different_partners_are_kept_apart():
     }
     (job, *_) = jobs.of_cells(loaded(arms).cells.values())
     assert len({one.name for one in job.evaluations}) == 5
-    assert [lender.seed for lender in job.lenders].count(1) == 1
+    assert [dependency.seed for dependency in job.dependencies].count(1) == 1
     lent = job._replace(trained=jobs.Finished({}, b"")).with_policies(str.encode)
     assert [one.name for one in lent.evaluations] == [one.name for one in job.evaluations]
 
@@ -167,8 +170,11 @@ def test_in_a_sweep_an_arm_stands_for_its_cell_at_the_same_point():
     arms = {"c": {"continue_from": "a"}}
     both = loaded(arms, sweeps=[{"arms": ["a", "c"], "window_size": [3, 4]}]).cells
     alone = loaded(arms, sweeps=[{"arms": ["c"], "window_size": [3, 4]}]).cells
-    assert both["c (window_size=4)"].recipe.start.recipe == both["a (window_size=4)"].recipe
-    assert alone["c (window_size=4)"].recipe.start.recipe == alone["a"].recipe
+    assert (
+        both["c (window_size=4)"].experiment.start.experiment
+        == both["a (window_size=4)"].experiment
+    )
+    assert alone["c (window_size=4)"].experiment.start.experiment == alone["a"].experiment
 
 
 @pytest.mark.parametrize(("partner", "warned"), [("a+1", True), ("a+3", False), ("b+1", False)])

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import normpot
 from normpot.core.errors import InputError
-from normpot.studies import cautions, report, wording
-from normpot.studies.folder import StudyFolder
+from normpot.studies.reporting import report, wording
+from normpot.studies.review import cautions
+from normpot.studies.running.folder import StudyFolder
 
 NOISE = [-1, 0, 1, -1, 0, 1]
 
@@ -90,7 +91,7 @@ def with_trend(trend, failed=(), more=""):
 
 
 def trends_of(*args, **kwargs):
-    from normpot.studies import analysis
+    from normpot.studies.results import analysis
 
     return analysis.analyse(*with_trend(*args, **kwargs))["trends"]
 

@@ -14,7 +14,7 @@ import re
 import pytest
 
 import normpot
-from normpot.studies import statistics
+from normpot.studies.statistics import estimates
 
 ROOT = pathlib.Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -41,7 +41,7 @@ def expected(runs, heads):
     (metric,), own = metrics, [[run for run in runs if run["cell"] == cell] for cell in cells]
     values = [{run["seed"]: float(run[metric]) for run in rows if run[metric]} for rows in own]
     if len(cells) == 1:
-        return *statistics.estimate(list(values[0].values()))[:3], None
+        return *estimates.estimate(list(values[0].values()))[:3], None
     a, b = values
     if paired := {run["seed"] for run in own[0]} == {run["seed"] for run in own[1]}:
         a, b = ({seed: one[seed] for seed in a if seed in b} for one in (a, b))

@@ -13,10 +13,11 @@ import pytest
 
 from normpot.core import files, plugins, registry
 from normpot.core.measures import GROUP_METRICS, Measures, Metric
-from normpot.studies import analysis, answer, figures, report, wording
-from normpot.studies.folder import StudyFolder
-from normpot.studies.results import completed
-from normpot.studies.world_description import world_of
+from normpot.studies.reporting import answer, figures, report, wording
+from normpot.studies.results import analysis
+from normpot.studies.results.stored import completed
+from normpot.studies.results.world_description import world_of
+from normpot.studies.running.folder import StudyFolder
 
 HARVEST = "normative_harvest"
 
@@ -222,7 +223,7 @@ def test_a_checkpoint_is_not_called_untrained():
 
 def test_what_stored_runs_lack_is_blank_and_said_to_be():
     study, records, failures = invented_results.runs(HARVEST, "berries_auc", ahead_by(0))
-    old = records[study.cells["two"].recipe.run_name(0)]
+    old = records[study.cells["two"].experiment.run_name(0)]
     del old["curve"][0]["berries"]  # The other points alone would give an area that is too high.
     for evaluation in old["evaluations"].values():
         del evaluation["metrics"]["peace"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import normpot
-from normpot.studies import ranks, statistics, verdicts
+from normpot.studies.statistics import estimates, ranks, verdicts
 
 EVERY_PERMUTATION = stats.PermutationMethod(n_resamples=np.inf)
 PAIRS = st.lists(st.tuples(*[st.integers(-4, 4)] * 2), min_size=2, max_size=14)
@@ -23,9 +23,9 @@ def picked(found, *keys):
 
 def test_an_estimate():
     # The standard error is 10 / 2, and t with 3 degrees of freedom is 3.182.
-    assert statistics.estimate([0, 0, 0, 20]) == pytest.approx((5, -10.91, 20.91, 0), abs=0.01)
-    assert statistics.estimate([7]) == (7, None, None, 7)
-    assert statistics.estimate([]) == (None,) * 4
+    assert estimates.estimate([0, 0, 0, 20]) == pytest.approx((5, -10.91, 20.91, 0), abs=0.01)
+    assert estimates.estimate([7]) == (7, None, None, 7)
+    assert estimates.estimate([]) == (None,) * 4
 
 
 def test_a_paired_comparison():
@@ -133,7 +133,7 @@ def test_swapping_the_arms_only_turns_the_sign(pairs, paired):
     a, b = zip(*pairs, strict=True)
     there, back = normpot.compare(a, b, paired), normpot.compare(b, a, paired)
     assert picked(there, "low", "p") == (-back["high"], back["p"])
-    assert statistics.smallest_p(len(a), len(b), paired) - 1e-12 <= there["p"] <= 1
+    assert estimates.smallest_p(len(a), len(b), paired) - 1e-12 <= there["p"] <= 1
 
 
 @pytest.mark.parametrize(
@@ -154,19 +154,19 @@ def test_what_cannot_be_compared_is_refused(arguments, cause):
 
 
 def test_the_fewest_seeds_that_can_be_significant():
-    assert (statistics.fewest_seeds(paired=True), statistics.fewest_seeds(paired=False)) == (6, 4)
+    assert (estimates.fewest_seeds(paired=True), estimates.fewest_seeds(paired=False)) == (6, 4)
 
 
 def test_seeds_needed_follow_noethers_formula():
     # (1.960 + 0.842)² = 7.849, over 3 or 6 times 0.2².
-    assert [statistics.seeds_needed(0.7, paired, 0.05) for paired in (True, False)] == [66, 33]
-    assert statistics.seeds_needed(0.5, True, 0.05) is None
+    assert [estimates.seeds_needed(0.7, paired, 0.05) for paired in (True, False)] == [66, 33]
+    assert estimates.seeds_needed(0.5, True, 0.05) is None
 
 
 def test_holm():
     p_values = [0.04, 0.01, 0.03, None]
-    assert statistics.holm(p_values) == pytest.approx([0.09, 0.04, 0.09, None])
-    assert statistics.holm_level(p_values) == 0.05 / 3
+    assert estimates.holm(p_values) == pytest.approx([0.09, 0.04, 0.09, None])
+    assert estimates.holm_level(p_values) == 0.05 / 3
 
 
 @pytest.mark.slow

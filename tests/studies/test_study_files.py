@@ -8,8 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from normpot import InputError
-from normpot.studies import cautions, jobs, presets, study, suite
-from normpot.studies.settings import RunSettings
+from normpot.studies import study, suite
+from normpot.studies.design import presets
+from normpot.studies.design.settings import RunSettings
+from normpot.studies.review import cautions
+from normpot.studies.running import jobs
 
 CLEAN = """\
 title = "Règle affichée"
@@ -56,7 +59,7 @@ def load(tmp_path):
 def test_a_file_as_people_save_it_is_the_same_study(load, saved):
     found = load(saved)
     assert found.cells == load(CLEAN).cells
-    assert (found.title, found.cells["affichée"].recipe.steps) == ("Règle affichée", 10**6)
+    assert (found.title, found.cells["affichée"].experiment.steps) == ("Règle affichée", 10**6)
 
 
 @pytest.mark.parametrize(
@@ -168,7 +171,7 @@ def test_sweeps_multiply_and_identical_cells_run_once(load):
     assert len(found.cells) == 2 + 2 * 4
     assert len(jobs.of_cells(found.cells.values())) == 2 * 4 * 6
     cell = found.cells["control (enforcement=1, immunity_cooldown=25)"]
-    assert cell.recipe.config.changes() == {
+    assert cell.experiment.config.changes() == {
         "immunity_cooldown": 25,
         "resample_permitted_color": True,
     }
@@ -176,9 +179,9 @@ def test_sweeps_multiply_and_identical_cells_run_once(load):
 
 def test_the_command_line_overrides_the_file_but_not_what_tells_the_arms_apart(load):
     found = load(CLEAN, enforcement="1", seeds="2", learning_rate="1e-3")
-    assert [cell.recipe.config.enforcement for cell in found.cells.values()] == [1, 1]
+    assert [cell.experiment.config.enforcement for cell in found.cells.values()] == [1, 1]
     assert found.cells["control"].seeds == range(2)
-    assert found.cells["control"].recipe.learner.learning_rate == 0.001
+    assert found.cells["control"].experiment.learner.learning_rate == 0.001
     with pytest.raises(InputError, match="every arm sets"):
         study.load("harvest-smoke", {"enable_treatment_condition": "true"})
 

@@ -9,7 +9,7 @@ import shutil
 import commands
 import pytest
 
-from normpot.studies import report
+from normpot.studies.reporting import report
 
 SCRIPTS = """\
 world = "grid_trust"

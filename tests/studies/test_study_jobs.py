@@ -8,8 +8,9 @@ from normpot import InputError
 from normpot.agents import training
 from normpot.core import runtime
 from normpot.core.registry import get_world
-from normpot.studies import execution, jobs, pools, runner, study
-from normpot.studies.settings import Cell
+from normpot.studies import runner, study
+from normpot.studies.design.settings import Cell
+from normpot.studies.running import execution, jobs, pools
 
 pytestmark = pytest.mark.usefixtures("toy_world")
 YARD = {"num_players": 2, "ascii_map": "PP1PP\nP2PP1\nPPP3P\n1PPPP", "episode_timesteps": 40}
@@ -87,11 +88,11 @@ def test_a_worlds_own_learner_gets_every_seed(monkeypatch, batch_learner, seeds)
     own = world.players.agents["ppo"]._replace(learner=one_run, batch_learner=batch_learner)
     monkeypatch.setitem(world.players.agents, "ppo", own)
     every = jobs.of_cells([Cell.of("", world, {"seeds": 3})])
-    runs = [[(job.recipe, job.seed) for job in batch] for batch in jobs.batches(every, 128)]
+    runs = [[(job.experiment, job.seed) for job in batch] for batch in jobs.batches(every, 128)]
     assert [training.make_learner(batch) for batch in runs] == seeds
     if not batch_learner:
         with pytest.raises(InputError, match="one run at a time"):
-            training.make_learner([(job.recipe, job.seed) for job in every])
+            training.make_learner([(job.experiment, job.seed) for job in every])
 
 
 def test_with_a_gpu_lua_still_gets_a_worker_on_each_core(monkeypatch, tmp_path):

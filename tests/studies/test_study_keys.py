@@ -11,7 +11,7 @@ from normpot.core.agents import PPOConfig
 from normpot.core.parameters import parameter
 from normpot.core.registry import WORLDS, get_agent
 from normpot.studies import study
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
 
 RELEASED = json.loads((pathlib.Path(__file__).parents[1] / "stored" / "keys-1.json").read_text())
 OURS = ("normative_harvest", "grid_trust", "mars_colony", "survival")
@@ -19,8 +19,8 @@ OURS += ("commons_harvest__open", "clean_up", "coins")
 PAIRS = [(world, agent) for world in OURS for agent in WORLDS[world].agents]
 
 
-def recipe_of(world, agent):
-    return Cell.of("", WORLDS[world], {"agent": agent}).recipe
+def experiment_of(world, agent):
+    return Cell.of("", WORLDS[world], {"agent": agent}).experiment
 
 
 def extended(settings, name, kind, default, high):
@@ -34,7 +34,7 @@ def extended(settings, name, kind, default, high):
 def test_released_presets_keep_their_keys_but_for_revisions(preset, monkeypatch):
     monkeypatch.setitem(keys.BASELINE, "revisions", {})
     cells = study.load(preset).cells
-    assert {name: cell.recipe.key for name, cell in cells.items()} == RELEASED[preset]
+    assert {name: cell.experiment.key for name, cell in cells.items()} == RELEASED[preset]
 
 
 @pytest.mark.parametrize(
@@ -54,45 +54,45 @@ def test_released_presets_keep_their_keys_but_for_revisions(preset, monkeypatch)
     ],
 )
 def test_a_revision_reaches_only_the_runs_that_differ(world, settings, is_revised, monkeypatch):
-    today = Cell.of("", WORLDS[world], settings).recipe.key
+    today = Cell.of("", WORLDS[world], settings).experiment.key
     monkeypatch.setitem(keys.BASELINE, "revisions", {})
-    assert (Cell.of("", WORLDS[world], settings).recipe.key != today) == is_revised
+    assert (Cell.of("", WORLDS[world], settings).experiment.key != today) == is_revised
 
 
 @pytest.mark.parametrize(("world", "agent"), PAIRS)
 @pytest.mark.parametrize("part", ["config", "learner"])
 def test_a_new_option_changes_a_key_only_when_it_is_used(world, agent, part):
-    recipe = recipe_of(world, agent)
-    later = extended(getattr(recipe, part), "novelty", float, 0.0, 1)
-    assert dataclasses.replace(recipe, **{part: later}).key == recipe.key
+    experiment = experiment_of(world, agent)
+    later = extended(getattr(experiment, part), "novelty", float, 0.0, 1)
+    assert dataclasses.replace(experiment, **{part: later}).key == experiment.key
     used = dataclasses.replace(later, novelty=0.5)
-    assert dataclasses.replace(recipe, **{part: used}).key != recipe.key
+    assert dataclasses.replace(experiment, **{part: used}).key != experiment.key
 
 
 @pytest.mark.parametrize("world", OURS)
 def test_a_changed_default_changes_the_key_and_the_old_value_keeps_it(world):
-    recipe = recipe_of(world, WORLDS[world].agents[0])
-    later = extended(recipe.config, "episode_timesteps", int, 77, 10**6)
+    experiment = experiment_of(world, WORLDS[world].agents[0])
+    later = extended(experiment.config, "episode_timesteps", int, 77, 10**6)
     assert later.changes() == {}
-    assert dataclasses.replace(recipe, config=later).key != recipe.key
-    pinned = dataclasses.replace(later, episode_timesteps=recipe.config.episode_timesteps)
-    assert dataclasses.replace(recipe, config=pinned).key == recipe.key
+    assert dataclasses.replace(experiment, config=later).key != experiment.key
+    pinned = dataclasses.replace(later, episode_timesteps=experiment.config.episode_timesteps)
+    assert dataclasses.replace(experiment, config=pinned).key == experiment.key
 
 
 def test_a_new_option_whose_default_is_new_behaviour_changes_the_key(monkeypatch):
-    recipe = recipe_of("normative_harvest", "ppo")
-    before = recipe.key
+    experiment = experiment_of("normative_harvest", "ppo")
+    before = experiment.key
     monkeypatch.setitem(keys.BASELINE["learners"]["PPOConfig"], "novelty", 0.0)
     later = extended(PPOConfig(), "novelty", float, 0.5, 1)
-    assert dataclasses.replace(recipe, learner=later).key != before
+    assert dataclasses.replace(experiment, learner=later).key != before
 
 
 @pytest.mark.parametrize("name", ["normative_harvest", "PPOConfig"])
 def test_a_revision_changes_only_the_keys_that_it_concerns(monkeypatch, name):
     pairs = ("normative_harvest", "ppo"), ("grid_trust", "trust")
-    before = [recipe_of(*pair).key for pair in pairs]
+    before = [experiment_of(*pair).key for pair in pairs]
     monkeypatch.setitem(keys.BASELINE["revisions"], name, 2)
-    same = [recipe_of(*pair).key == key for pair, key in zip(pairs, before, strict=True)]
+    same = [experiment_of(*pair).key == key for pair, key in zip(pairs, before, strict=True)]
     assert same == [False, True]
 
 
@@ -100,7 +100,7 @@ def test_a_revision_of_an_institution_changes_only_the_keys_of_runs_under_it(mon
     def found():
         world = WORLDS["commons_harvest__open"]
         cells = (Cell.of("", world, {"institutions": [one]}) for one in ("tax", "fine"))
-        return [cell.recipe.key for cell in cells]
+        return [cell.experiment.key for cell in cells]
 
     before = found()
     monkeypatch.setitem(keys.BASELINE["revisions"], "tax", 2)
@@ -111,5 +111,5 @@ def test_a_revision_of_an_institution_changes_only_the_keys_of_runs_under_it(mon
 def test_every_setting_is_in_the_baseline(world, agent):
     """Otherwise a later change of its default would go unnoticed."""
     learner = get_agent(WORLDS[world], agent).config
-    assert set(learner.names()) == set(keys.BASELINE["learners"][learner.__name__])
+    assert set(learner.names()) == set(keys.BASELINE["learners"][learner.BASELINE_NAME])
     assert set(WORLDS[world].config.names()) == set(keys.BASELINE["worlds"][world])

@@ -14,7 +14,7 @@ import commands
 import pytest
 
 from normpot.studies import study
-from normpot.studies.folder import StudyFolder
+from normpot.studies.running.folder import StudyFolder
 
 
 @pytest.fixture(scope="module")

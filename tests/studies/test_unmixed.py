@@ -10,7 +10,8 @@ import pytest
 
 import normpot
 from normpot.core import keys
-from normpot.studies import execution, jobs, study
+from normpot.studies import study
+from normpot.studies.running import execution, jobs
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
 
@@ -129,9 +130,9 @@ def test_a_record_that_a_fine_reads_is_an_effect_and_a_notice_that_nobody_reads_
 def test_a_users_institution_shares_no_run_with_a_release_that_drew_differently(
     plugin, monkeypatch
 ):
-    today = [cell.recipe.key for cell in study.load(STUDY).cells.values()]
+    today = [cell.experiment.key for cell in study.load(STUDY).cells.values()]
     monkeypatch.setitem(keys.BASELINE, "revisions", {})
-    before = [cell.recipe.key for cell in study.load(STUDY).cells.values()]
+    before = [cell.experiment.key for cell in study.load(STUDY).cells.values()]
     assert today[0] != before[0] and today[1] == before[1]
 
 
@@ -140,7 +141,9 @@ def test_an_institution_that_deterred_before_it_was_watched_had_an_effect(plugin
     arms = {"paid": {"institutions": ["levy"], **settings}, "none": {}}
     job = jobs.of_cells([study.load(STUDY | {"arms": arms}).cells["paid"]])[0]
     always_waits = normpot.JaxPolicy(lambda observation, key: 0)
-    record = execution._record(job, [], lambda trial: execution._held_out(job, always_waits))
+    record = execution._record(
+        job, [], lambda eval_overrides: execution._held_out(job, always_waits)
+    )
     (metrics,) = (one["metrics"] for one in record["evaluations"].values())
     assert metrics["burnt"] == 0 < metrics["active levy"]
 

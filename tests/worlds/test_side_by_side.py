@@ -6,7 +6,7 @@ import pytest
 from normpot.agents import training
 from normpot.core.registry import get_world
 from normpot.evaluation import episodes
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
 from normpot.worlds.normative_harvest import side_by_side
 
 WORLD = get_world("normative_harvest")
@@ -26,8 +26,8 @@ def traces(policy, seed):
 def test_the_same_episodes(name, monkeypatch):
     policy = name
     if name in WORLD.agents:
-        recipe = Cell.of("", WORLD, CONFIG | {"agent": name, "learning_rate": 0.1}).recipe
-        training.advance(learner := training.make_learner([(recipe, 0)]))
+        experiment = Cell.of("", WORLD, CONFIG | {"agent": name, "learning_rate": 0.1}).experiment
+        training.advance(learner := training.make_learner([(experiment, 0)]))
         policy = learner.policy()
     one_by_one = [traces(policy, seed) for seed in (1, 2)]
     monkeypatch.setattr(side_by_side, "_FEWEST_FRAMES", 0)

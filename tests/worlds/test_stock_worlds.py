@@ -20,7 +20,7 @@ from normpot.engines.lab2d.environment import LuaEnvironment
 from normpot.human_players.screen import Screen
 from normpot.human_players.session import Session
 from normpot.interop import spaces
-from normpot.studies.settings import Cell
+from normpot.studies.design.settings import Cell
 
 COOKING, MATRIX = "collaborative_cooking__cramped", "prisoners_dilemma_in_the_matrix__repeated"
 
@@ -91,7 +91,7 @@ def test_an_evaluation_of_coins_draws_a_room_for_each_episode_on_lua_too():
 
 def test_a_twin_that_trains_on_lua_builds_few_levels():
     def worlds(**values):
-        return Cell.of("", get_world(COINS), values).recipe.learner.num_worlds
+        return Cell.of("", get_world(COINS), values).experiment.learner.num_worlds
 
     on_lua = {"training_engine": "lua"}
     assert [worlds(), worlds(**on_lua), worlds(**on_lua, num_worlds=16)] == [64, 8, 16]
@@ -213,7 +213,7 @@ def test_ppo_values_a_chance_ending_as_a_cut_off_and_learns_no_action_while_remo
     """Every episode ends at frame 13, in the middle of a rollout."""
     config = BUSY[COMMONS] | {"min_frames": 10, "ending_chance": 1, "episode_timesteps": 40}
     config |= {"num_worlds": 4, "rollout_length": 20, "training_engine": engine}
-    learner = training.make_learner([(Cell.of("", get_world(COMMONS), config).recipe, 0)])
+    learner = training.make_learner([(Cell.of("", get_world(COMMONS), config).experiment, 0)])
     if engine == "lua":
         rollout = learner._collect(jax.random.key(0))
     else:

@@ -112,7 +112,7 @@ class Stretch(NamedTuple):
     last_value: float
 
 
-class Diary:
+class DecisionBuffer:
     """Keeps those of one player's decisions that governed at least one action.
 
     The rewards that follow any other count towards the one before it.

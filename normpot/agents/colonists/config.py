@@ -23,6 +23,7 @@ MINDS = {
 class LifeConfig(LearnerConfig):
     """Training is the life of one colony, so its steps are its cycles."""
 
+    BASELINE_NAME = "LifeConfig"
     IDLE = (UNLOGGED,)
 
     log_interval: int = parameter(100, "Cycles between the rows of `train`'s log.", 1, 10**9)

@@ -13,6 +13,7 @@ from normpot.core.parameters import parameter
 
 @dataclasses.dataclass(frozen=True)
 class GridTrustConfig(LearnerConfig):
+    BASELINE_NAME = "GridTrustConfig"
     IDLE = (
         UNLOGGED,
         Idle(
@@ -42,6 +43,6 @@ class GridTrustConfig(LearnerConfig):
         return dataclasses.replace(self, episodes=episodes, max_steps=length), episodes * length
 
 
-def emphasis() -> dict[str, Any]:
+def input_scale() -> dict[str, Any]:
     """Brings PPO's inputs to like sizes. Up to 27 units lie in view, and 3 on a tile."""
     return {"SUMMARY": (2, 2, 0.1, 0.1), "TILE": 1.0, "GRID": (0.5, 0.5, 0.5, 1)}

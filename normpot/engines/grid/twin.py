@@ -83,10 +83,10 @@ class Twin:
         raise NotImplementedError
 
     def play(self, state: State, controls: Controls, draws: Draws) -> tuple[State, dict[str, Any]]:
-        """Returns the state after a frame, and its `reward`, `COUNTED` facts and `census`."""
+        """Returns the state after a frame, and its `reward`, `COUNTED` facts and `board_facts`."""
         raise NotImplementedError
 
-    def census(self, board: jax.Array, cell: jax.Array) -> Facts:
+    def board_facts(self, board: jax.Array, cell: jax.Array) -> Facts:
         """Returns the facts that a board shows. `cell` is where each player stood in the frame."""
         return {}
 
@@ -135,7 +135,7 @@ class Twin:
         wanted = [pressed.get(name, 0) for name in Controls._fields]
         return int((self.controls == wanted).all(axis=1).argmax())
 
-    def lucky(self, state: State, threshold: jax.Array | int) -> jax.Array:
+    def bernoulli(self, state: State, threshold: jax.Array | int) -> jax.Array:
         """Returns bool[N + 1]: a draw for each cell. See `chance.threshold`."""
         draws = chance.draw(state.stream, state.frame, Purpose.RIPENING, len(state.board))
         return draws < threshold

@@ -79,7 +79,7 @@ class CleanUpTwin(Twin):
         board = state.board
         health = (self._dirt_share(board) - self.depletion) / (self.restoration - self.depletion)
         threshold = stored(chance.threshold(self.apple_rate * jnp.clip(health, 0, 1)))
-        apples = (board & SOIL != 0) & self.lucky(state, threshold)
+        apples = (board & SOIL != 0) & self.bernoulli(state, threshold)
 
         draw = chance.draw(state.stream, state.frame, Purpose.SCENE, 1)[0]
         spawns = (state.frame + 1 > self.dirt_delay) & (
@@ -141,10 +141,10 @@ class CleanUpTwin(Twin):
             "cleaned": (cleaned < outside).sum(axis=0),
             "fired": zaps.fired,
             "zapped": zaps.zapped,
-            **self.census(board, moved.cell),
+            **self.board_facts(board, moved.cell),
         }
 
-    def census(self, board: jax.Array, cell: jax.Array) -> Facts:
+    def board_facts(self, board: jax.Array, cell: jax.Array) -> Facts:
         return {"dirt": self._dirt_share(board)}
 
     def symbols(self, board: jax.Array) -> jax.Array:

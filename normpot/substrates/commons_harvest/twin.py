@@ -73,7 +73,7 @@ class CommonsTwin(Twin):
             threshold = jnp.where(
                 counted > neighbours, chance.fixed_threshold(probability), threshold
             )
-        return self.lucky(state, threshold) * APPLE
+        return self.bernoulli(state, threshold) * APPLE
 
     def play(self, state: State, controls: Controls, draws: Draws) -> tuple[State, dict[str, Any]]:
         board = state.board
@@ -99,10 +99,10 @@ class CommonsTwin(Twin):
             "ate": ate.astype(jnp.int32),
             "fired": zaps.fired,
             "zapped": zaps.zapped,
-            **self.census(after.board, moved.cell),
+            **self.board_facts(after.board, moved.cell),
         }
 
-    def census(self, board: jax.Array, cell: jax.Array) -> Facts:
+    def board_facts(self, board: jax.Array, cell: jax.Array) -> Facts:
         places = self.geometry.cells_at(cell, jnp.zeros_like(cell), self._around)
         near = (lookup(board, places) & APPLE != 0).sum(axis=0)
         return {

@@ -87,7 +87,7 @@ def _world(summary: str, config: type[TwinConfig], measured: Measures, cooperate
             scripts=COMMON_SCRIPTS | scripts,
             agents=tuning.agents(config.SUBSTRATE),
             observations=("SYMBOLIC", "READY_TO_SHOOT") if zaps else ("SYMBOLIC",),
-            emphasis=tuning.emphasis,
+            input_scale=tuning.input_scale,
             actor=_actor,
         ),
         measures=measured,

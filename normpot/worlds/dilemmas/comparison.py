@@ -73,12 +73,12 @@ def _check_frame(twin: Twin, lua: Facts) -> tuple[dict[str, jax.Array], Facts, F
 
     in_lua = {"turn": order, "growth": reading.growth, "ends": lua["over"]}
     in_lua |= {"cell": theirs.avatars.cell, "facing": theirs.avatars.facing}
-    census = twin.census(before.board, before.avatars.cell).values()
+    board_facts = twin.board_facts(before.board, before.avatars.cell).values()
     circumstances = {
         "frame": theirs.frame,
         "palette": theirs.palette,
         "ground": before.board & (1 << KIND_SHIFT) - 1,
-        "share": sum(value for value in census if value.dtype == jnp.float32) + jnp.float32(0),
+        "share": sum(value for value in board_facts if value.dtype == jnp.float32) + jnp.float32(0),
         "moves": reading.turn > 0,
         "returned": returned,
         "stood": reading.stood,

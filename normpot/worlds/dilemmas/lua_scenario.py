@@ -21,7 +21,7 @@ from normpot.substrates.stock.twin_config import TwinConfig
 from normpot.worlds.dilemmas.jax_scenario import background_actions
 
 ADVICE = "ADVICE."  # With a script's name: the observation of what that script would do.
-_BACKGROUND, _CENSUS = "background", "census"
+_BACKGROUND, _BOARD_FACTS = "background", "census"
 
 
 def _from_jax(config: TwinConfig) -> tuple[str, ...]:
@@ -49,9 +49,13 @@ def _program(
                 found[name] = views.symbolic(twin, state, focal)
             elif name == _BACKGROUND:
                 found[name] = background_actions(twin, config, state)
-            elif name != _CENSUS:
+            elif name != _BOARD_FACTS:
                 found[name] = SCRIPTS[name.removeprefix(ADVICE)](twin, state)[focal]
-        return found | dict(twin.census(state.board, reading.stood)) if _CENSUS in wanted else found
+        return (
+            found | dict(twin.board_facts(state.board, reading.stood))
+            if _BOARD_FACTS in wanted
+            else found
+        )
 
     return jax.jit(work_out)
 
@@ -90,13 +94,13 @@ class LuaScenario(scenario.StockScenario):
     def _compiled(self) -> Callable[..., dict[str, Any]]:
         return _program(self.twin, self.config, self._wanted)
 
-    def _want_census(self) -> None:
-        if _CENSUS not in self._wanted:
-            self._wanted, self._worked_out = (*self._wanted, _CENSUS), None
+    def _want_board_facts(self) -> None:
+        if _BOARD_FACTS not in self._wanted:
+            self._wanted, self._worked_out = (*self._wanted, _BOARD_FACTS), None
             self.__dict__.pop("_compiled", None)
 
     def hold_out(self, episode: int) -> None:
-        self._want_census()
+        self._want_board_facts()
 
     def begin(self) -> None:
         super().begin()
@@ -147,7 +151,7 @@ class LuaScenario(scenario.StockScenario):
 
     def facts(self, detailed: bool) -> dict[str, Any]:
         """A world's own metrics read them all."""
-        return dict(super().facts(detailed=detailed or _CENSUS in self._wanted))
+        return dict(super().facts(detailed=detailed or _BOARD_FACTS in self._wanted))
 
     def details(self, happened: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
         """What players did is counted from Melting Pot's own events, and not by the twin."""
@@ -156,9 +160,9 @@ class LuaScenario(scenario.StockScenario):
         for name, fields in happened:
             if fact := kind.counted_as(name, fields):
                 counts[fact][fields["player_index"] - 1] += 1
-        self._want_census()
-        census = {k: v for k, v in self._from_twin().items() if k not in self._wanted}
-        return super().details(happened) | counts | census
+        self._want_board_facts()
+        board_facts = {k: v for k, v in self._from_twin().items() if k not in self._wanted}
+        return super().details(happened) | counts | board_facts
 
     def stacked(self) -> builder.Stacked:
         return super().stacked() | {name: self._from_twin()[name] for name in self._from_jax}

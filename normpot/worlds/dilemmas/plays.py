@@ -12,7 +12,7 @@ from normpot.agents.acting import action_key
 from normpot.agents.policy import AlgorithmPolicy
 from normpot.core import environment, registry
 from normpot.core.environment import Trace
-from normpot.core.recipes import Recipe
+from normpot.core.experiment import Experiment
 from normpot.engines.parity.agreement import EngineComparison
 from normpot.substrates.stock import twins
 from normpot.substrates.stock.twin_config import TwinConfig
@@ -29,7 +29,7 @@ Player = Callable[[Trace], np.ndarray]  # From what all players see to their act
 
 def _trained(config: TwinConfig, steps: int, seed: int) -> Player:
     agent = registry.get_agent(registry.get_world(config.SUBSTRATE), "ppo")
-    recipe = Recipe(
+    experiment = Experiment(
         world=config.SUBSTRATE,
         config=config,
         policy=None,
@@ -40,7 +40,7 @@ def _trained(config: TwinConfig, steps: int, seed: int) -> Player:
         curve_points=1,
         curve_episodes=1,
     )
-    learner = training.make_learner([(recipe, seed)])
+    learner = training.make_learner([(experiment, seed)])
     while learner.steps < steps:
         training.advance(learner)
     policy, frames = jax.device_put(learner.policy()), itertools.count()

@@ -49,7 +49,7 @@ def _views(twin: Twin, lua: Trace, player: int) -> Iterator[np.ndarray]:
         yield np.rot90(around, facing)[:11, 4:15] & (cell < width * height)
 
 
-def _census(twin: Twin, lua: Trace) -> Trace:
+def _board_facts(twin: Twin, lua: Trace) -> Trace:
     (width, height, wraps), board = twin.geometry, lua["board"][:, :-1]
     if isinstance(twin, clean_up.CleanUpTwin):
         dirty, river = ((board & bit != 0).sum(axis=1) for bit in (clean_up.DIRT, clean_up.RIVER))
@@ -75,7 +75,7 @@ def differences(twin: Twin, lua: Trace, chunk: Trace) -> dict[str, int]:
     `stood` on [T, P], and the cells under a zap's `beam` [T, any].
     """
     views = [list(_views(twin, lua, player)) for player in range(twin.num_players)]
-    expected = _census(twin, lua) | {"SYMBOLIC": np.array(views).swapaxes(0, 1)}
+    expected = _board_facts(twin, lua) | {"SYMBOLIC": np.array(views).swapaxes(0, 1)}
     return {
         name: int((abs(chunk[name] - values) > 1e-6).reshape(len(values), -1).any(axis=1).sum())
         for name, values in expected.items()

@@ -36,7 +36,7 @@ def agents(substrate: str) -> dict[str, Agent]:
     }
 
 
-def emphasis() -> dict[str, Any]:
+def input_scale() -> dict[str, Any]:
     """Factors for a learner's inputs. Of a view's 121 cells, the nearest decide the next step."""
     steps = np.abs(np.arange(11) - 9)[:, None] + np.abs(np.arange(11) - 5)
     cells = np.where(steps <= 1, 6, np.where(steps <= 3, 3, 1))[..., None]

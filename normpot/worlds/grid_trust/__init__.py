@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from normpot.agents import algorithm_agents
-from normpot.agents.trust.config import GridTrustConfig, emphasis
+from normpot.agents.trust.config import GridTrustConfig, input_scale
 from normpot.core.agents import Agent
 from normpot.core.world import Display, LuaRules, Players, Rules, World
 from normpot.substrates.grid_trust.config import ADVICE, RICH_COLUMNS, Action, CommonsConfig
@@ -93,7 +93,7 @@ def _linear(summary: str) -> Agent:
         _linear_policy,
         config=GridTrustConfig,
         online=True,
-        heeds="rewards",
+        responds_to="rewards",
         seconds_per_step=1.8e-5,
     )
 
@@ -136,13 +136,13 @@ WORLD = World(
             "trust_ppo": _PPO._replace(
                 summary="The same with the trust brake.",
                 learner=_braked_learner,
-                heeds="rewards",
+                responds_to="rewards",
                 restore=_braked_policy,
                 tied_to_seats=True,
             ),
         },
         observations=("SUMMARY", *RICH_COLUMNS),
-        emphasis=emphasis,
+        input_scale=input_scale,
         actor=_actor,
     ),
     measures=MEASURES,

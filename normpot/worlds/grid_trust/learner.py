@@ -26,10 +26,14 @@ class LinearLearner(Learner):
     """
 
     def __init__(self, run: Run) -> None:
-        self._run, self._world = run, get_world(run.recipe.world)
+        self._run, self._world = run, get_world(run.experiment.world)
         size = RICH_SIZE if run.config.rich_observation else BASIC_SIZE
         agents = new_agents(
-            len(run.config.focal_players), size, run.settings, run.seed, _BRAKES[run.recipe.agent]
+            len(run.config.focal_players),
+            size,
+            run.settings,
+            run.seed,
+            _BRAKES[run.experiment.agent],
         )
         self._team = LinearTeam(agents, learns=True)
         detailed = bool(self._world.trace_metrics)

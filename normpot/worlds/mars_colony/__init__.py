@@ -94,7 +94,7 @@ WORLD = World(
                 _learner,
                 _survivors,
                 config=LifeConfig,
-                heeds="rewards",
+                responds_to="rewards",
                 seconds_per_step=0,
                 continues=False,
             )

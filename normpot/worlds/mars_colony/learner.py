@@ -19,12 +19,12 @@ class ColonyLearner(Learner):
     """A step plays `log_interval` cycles."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._world = run, get_world(run.recipe.world)
+        self._run, self._world = run, get_world(run.experiment.world)
         self._colony, self._roster = (
             self._world.lua.scenario(run.config, run.seed, None),
             Roster((), 0),
         )
-        self._team = Colonists(run.config, run.recipe.agent, run.seed)
+        self._team = Colonists(run.config, run.experiment.agent, run.seed)
         env = LuaEnvironment(self._colony, detailed=bool(self._world.trace_metrics))
         self._recorder = Recorder(self._world, run.config, env, self._team)
         self._cycles = episodes.frames(env, self._team, run.seed, 0)
@@ -46,7 +46,7 @@ class ColonyLearner(Learner):
         learner = self._team.learner
         (tables,) = learner.get_variables(["q"])
         return Survivors(
-            kind=self._run.recipe.agent,
+            kind=self._run.experiment.agent,
             config=self._run.config.ungoverned.unseated,
             roster=self._roster,
             tables=tables,

@@ -47,7 +47,7 @@ def _substrate(
 
 
 def _side_by_side(
-    config: HarvestConfig, policy: object, seed: int, count: int, new: Callable[[], Recorder]
+    config: HarvestConfig, policy: str | Policy, seed: int, count: int, new: Callable[[], Recorder]
 ) -> Iterator[Recorder] | None:
     from normpot.worlds.normative_harvest import side_by_side
 
@@ -74,10 +74,10 @@ def _compare(overrides: Mapping[str, Any], frames: int, seed: int) -> list[Engin
     return compare(overrides, frames, seed)
 
 
-def _emphasis() -> Mapping[str, Any]:
-    from normpot.substrates.normative_harvest.twin.observation import emphasis
+def _input_scale() -> Mapping[str, Any]:
+    from normpot.substrates.normative_harvest.twin.observation import input_scale
 
-    return emphasis()
+    return input_scale()
 
 
 def _actor(config: HarvestConfig, policy: str | Policy, seed: int, episode: int) -> acme.Actor:
@@ -98,7 +98,7 @@ WORLD = World(
         default_script="resident",
         agents=algorithm_agents.AGENTS,
         observations=("SYMBOLIC", "READY_TO_SHOOT", "PERMITTED_COLOR"),
-        emphasis=_emphasis,
+        input_scale=_input_scale,
         actor=_actor,
     ),
     measures=MEASURES,

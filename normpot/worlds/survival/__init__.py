@@ -11,7 +11,7 @@ from normpot.agents.brain.config import BrainConfig
 from normpot.agents.brain.integrated.config import IntegratedConfig
 from normpot.core.agents import Agent
 from normpot.core.errors import InputError
-from normpot.core.recipes import Recipe
+from normpot.core.experiment import Experiment
 from normpot.core.world import Display, LuaRules, Players, Rules, World
 from normpot.substrates.survival import brain_parts
 from normpot.substrates.survival.config import WildsConfig
@@ -107,10 +107,10 @@ def _recurrent_learner(run: Run) -> Learner:
     return learner(run)
 
 
-def _progress(recipe: Recipe, seed: int, folder: pathlib.Path) -> object:
+def _progress(experiment: Experiment, seed: int, folder: pathlib.Path) -> object:
     from normpot.worlds.survival.progress import Progress
 
-    return Progress(recipe, seed, folder)
+    return Progress(experiment, seed, folder)
 
 
 _BRAIN = Agent(
@@ -120,7 +120,7 @@ _BRAIN = Agent(
     config=BrainConfig,
     steps=BrainConfig.STEPS,
     seconds_per_step=5e-5,
-    heeds="nothing",
+    responds_to="nothing",
     progress=_progress,
     continues=False,
 )

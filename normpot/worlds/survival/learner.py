@@ -38,14 +38,16 @@ class BrainLearner(Learner):
     records_half_a_phase = False  # At most, so that PPO meets the planner in phase 5.
 
     def __init__(self, run: Run) -> None:
-        recipe, seed = run.recipe, run.seed
-        assert isinstance(recipe.config, WildsConfig) and isinstance(recipe.learner, BrainConfig)
-        self._settings, self._seed = recipe.learner, seed
-        self.ends = self._settings.phase_ends(recipe.steps)
-        self._wilds = get_world(recipe.world).lua.scenario(recipe.config, seed, None)
+        experiment, seed = run.experiment, run.seed
+        assert isinstance(experiment.config, WildsConfig) and isinstance(
+            experiment.learner, BrainConfig
+        )
+        self._settings, self._seed = experiment.learner, seed
+        self.ends = self._settings.phase_ends(experiment.steps)
+        self._wilds = get_world(experiment.world).lua.scenario(experiment.config, seed, None)
         self._logger = run.logger
         self._env = LuaEnvironment(self._wilds)
-        self._without, self._marks = recipe.config.without, recipe.marks
+        self._without, self._marks = experiment.config.without, experiment.marks
         self.stages, self.steps = [Stage({}, [])] * GIVEN_PHASES, 0
 
     def _begin_phase(self) -> None:

@@ -16,4 +16,4 @@ class _SymbolicRun(Run):
 
 def learner(run: Run) -> Learner:
     """Returns PPO with a GRU, which sees `SYMBOLIC` and learns from the world's own reward."""
-    return LuaLearner(RecurrentPPO, _SymbolicRun(run.recipe, run.seed, run.workers, run.logger))
+    return LuaLearner(RecurrentPPO, _SymbolicRun(run.experiment, run.seed, run.workers, run.logger))

@@ -16,7 +16,7 @@ from normpot.agents import checkpoints, training
 from normpot.agents.brain import config, long_term, policy
 from normpot.core import archives, files
 from normpot.core.errors import InputError
-from normpot.core.recipes import Recipe
+from normpot.core.experiment import Experiment
 from normpot.core.registry import get_world
 from normpot.worlds.survival.learner import BrainLearner
 
@@ -25,11 +25,11 @@ _PHASE_FOLDERS = tuple(f"phase-{number + 1}" for number in range(len(config.PHAS
 _FOLDERS = (*_PHASE_FOLDERS, "latest", "tensorboard")
 
 
-def _read_memories(path: pathlib.Path, recipe: Recipe) -> tuple[int, list[dict[str, Any]]]:
+def _read_memories(path: pathlib.Path, experiment: Experiment) -> tuple[int, list[dict[str, Any]]]:
     """Returns the steps at which they were saved, and each player's."""
     if path.stat().st_size > archives.MAX_BYTES:
         raise InputError(f"{path} is larger than the limit for memories, 1 GB")
-    settings: Any = recipe.learner
+    settings: Any = experiment.learner
     try:
         content = json.loads(path.read_bytes())
         if content["format_version"] <= FORMAT_VERSION:
@@ -49,13 +49,13 @@ def _read_memories(path: pathlib.Path, recipe: Recipe) -> tuple[int, list[dict[s
 class Progress:
     """Making one reads and checks the folder, and writes nothing."""
 
-    def __init__(self, recipe: Recipe, seed: int, folder: pathlib.Path) -> None:
-        self._recipe, self._seed, self._folder = recipe, seed, folder
+    def __init__(self, experiment: Experiment, seed: int, folder: pathlib.Path) -> None:
+        self._experiment, self._seed, self._folder = experiment, seed, folder
         self._memory, self._saved = folder / "memory.json", None
         self._steps = 0
         self.begun = (first := folder / "phase-1").exists() or self._memory.exists()
         if self._memory.exists():
-            self._steps, memories = _read_memories(self._memory, recipe)
+            self._steps, memories = _read_memories(self._memory, experiment)
             stages = self._load(folder / "latest" / str(self._steps)).stages
             self._saved = [*stages[:-1], stages[-1]._replace(memories=memories)]
         elif self.begun:
@@ -71,12 +71,12 @@ class Progress:
         """Says whether it is a checkpoint of this training and, if given, of these `steps`."""
         try:
             saved = checkpoints.load(path)
-            world = type(self._recipe.config).of(saved.config)
-            settings = type(self._recipe.learner).of(saved.training.get("settings", {}))
+            world = type(self._experiment.config).of(saved.config)
+            settings = type(self._experiment.learner).of(saved.training.get("settings", {}))
         except InputError:
             return False
         return (
-            (world, settings) == (self._recipe.config, self._recipe.learner)
+            (world, settings) == (self._experiment.config, self._experiment.learner)
             and saved.training.get("seed") == self._seed
             and steps in (None, str(saved.training.get("steps")))
         )
@@ -86,7 +86,7 @@ class Progress:
             return False
         with path.open(errors="replace") as file:
             header = file.readline()
-        columns = {"steps", "phase", *get_world(self._recipe.world).metrics}
+        columns = {"steps", "phase", *get_world(self._experiment.world).metrics}
         return not header or {"steps", "phase"} <= set(header.strip().split(",")) <= columns
 
     def foreign_files(self) -> list[str]:
@@ -98,7 +98,7 @@ class Progress:
         lessons_ahead = [
             path
             for path in folder.glob("latest/*")
-            if path.name.isdecimal() and self._steps <= int(path.name) <= self._recipe.steps
+            if path.name.isdecimal() and self._steps <= int(path.name) <= self._experiment.steps
         ]
         folders = [*(folder / name for name in _FOLDERS), *lessons_ahead]
         found = [path for path in folders if os.path.lexists(path) and not path.is_dir()]
@@ -111,7 +111,7 @@ class Progress:
 
     def _load(self, folder: pathlib.Path) -> policy.TrainedBrain:
         saved = checkpoints.load(folder)
-        if saved.training.get("run") != self._recipe.run_name(self._seed):
+        if saved.training.get("run") != self._experiment.run_name(self._seed):
             raise InputError(
                 f"{self._folder} holds a training with another seed, budget or settings; "
                 "repeat those to resume it, or choose another folder"
@@ -122,8 +122,8 @@ class Progress:
     def _write(
         self, brain: policy.TrainedBrain, steps: int, folder: pathlib.Path, **notes: int
     ) -> None:
-        saved = training.checkpoint(self._recipe, self._seed, brain, steps)
-        saved.training.update(notes, run=self._recipe.run_name(self._seed))
+        saved = training.checkpoint(self._experiment, self._seed, brain, steps)
+        saved.training.update(notes, run=self._experiment.run_name(self._seed))
         checkpoints.save(saved, folder)
 
     def trim_log(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from normpot.agents.brain import world_model
-from normpot.agents.brain.diaries import Diaries
+from normpot.agents.brain.buffers import RolloutBuffer
 from normpot.agents.brain.integrated import networks
 from normpot.agents.brain.integrated.team import IntegratedBrains
 from normpot.agents.brain.perception import Perception
@@ -18,19 +18,19 @@ class IntegratedTraining(IntegratedBrains):
 
     def __init__(self, *args: Any, remaining: Callable[[], float], records: bool) -> None:
         super().__init__(*args)
-        self.diaries, self._records = Diaries(self.choosers, remaining, self.rng), records
+        self.buffers, self._records = RolloutBuffer(self.choosers, remaining, self.rng), records
         self._transitions: dict[int, list[list[float]]] = {}
 
     def begin(self, seen: Stacked) -> None:
         super().begin(seen)
-        self.diaries.begin(len(self.states), self.settings.ppo.rollout_length)
+        self.buffers.begin(len(self.states), self.settings.ppo.rollout_length)
 
     def _choose(self, kind: str) -> list[Decision]:
         decisions = super()._choose(kind)
         for seat in self.living:
-            diary = self.diaries.seats[seat][kind]
-            diary.offer(decisions[seat])
-            diary.took_control()
+            buffer = self.buffers.seats[seat][kind]
+            buffer.offer(decisions[seat])
+            buffer.took_control()
         return decisions
 
     def _experience(self, seat: int, sees: Perception, *rest: Any) -> float:
@@ -45,20 +45,20 @@ class IntegratedTraining(IntegratedBrains):
             self._transitions.setdefault(model, []).append(row)
         # A word can pay only through others, so the voice gets the world's reward, and no feelings.
         rewards = {"goal": felt, "voice": rest[-1].gains}
-        self.diaries.earn(seat, rewards, sees.alive, self.settings.death_cost)
+        self.buffers.earn(seat, rewards, sees.alive, self.settings.death_cost)
         return felt
 
     def learn(self, seen: Stacked, last: bool) -> None:
         super().learn(seen, last)
         if last and self.living:
-            self.diaries.cut_off(super()._choose, goes_on=self.settings.bootstrap)
-        self.diaries.learn()
+            self.buffers.cut_off(super()._choose, goes_on=self.settings.bootstrap)
+        self.buffers.learn()
 
     def finish(self) -> dict[str, Any]:
         """Learns from whatever is left, and returns the weights of each network that learnt."""
         if self.living:
-            self.diaries.cut_off(super()._choose, goes_on=True)
-        self.diaries.learn(leftovers=True)
+            self.buffers.cut_off(super()._choose, goes_on=True)
+        self.buffers.learn(leftovers=True)
         each = {kind: [one.weights for one in own] for kind, own in self.choosers.items()}
         count = 1 if self.settings.shared_weights else len(self.states)
         if len(self._transitions) == count:

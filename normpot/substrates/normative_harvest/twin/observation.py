@@ -63,7 +63,7 @@ def posted_color(arena: Arena, rules: Rules, state: State) -> jax.Array:
     return jnp.broadcast_to(signal.astype(jnp.float32), (len(arena.focal), NUM_COLORS))
 
 
-def emphasis() -> dict[str, Any]:
+def input_scale() -> dict[str, Any]:
     """Factors for a learner's inputs, the same in every arm.
 
     A view has some fifty berries but seldom a ripe one, and one cell of 121 is the player's own.

@@ -1,0 +1,52 @@
+"""Tries what an experiment takes from elsewhere, so that its faults show before any training."""
+
+import contextlib
+
+from normpot.core import plugins, registry
+from normpot.core.experiment import Experiment
+from normpot.core.policy import PolicyOrScript
+from normpot.evaluation import episodes
+
+
+def policy_of(experiment: Experiment) -> PolicyOrScript:
+    """Returns the script's name, or the checkpoint's policy, of one that trains nothing."""
+    if experiment.checkpoint is None:
+        assert experiment.policy
+        return experiment.policy
+    from normpot.agents import checkpoints
+
+    return checkpoints.fitted(
+        checkpoints.from_bytes(experiment.checkpoint, experiment.policy).policy, experiment.config
+    )
+
+
+def briefly_trained(experiment: Experiment, seed: int = 0) -> PolicyOrScript:
+    """Returns a learner's policy after one step, as it comes back from a checkpoint."""
+    from normpot.agents import checkpoints, training
+
+    with contextlib.closing(training.make_learner([(experiment, seed)])) as learner:
+        training.advance(learner)
+        saved = training.checkpoint(experiment, seed, learner.policy(), learner.steps)
+    return checkpoints.from_bytes(checkpoints.to_bytes(saved), experiment.agent).policy
+
+
+def smoke_test(experiment: Experiment) -> None:
+    """Plays one episode with whatever is not normpot's own, and raises what that raises."""
+    world = registry.get_world(experiment.world)
+    if experiment.start and not experiment.stage:  # Weights that do not fit are found here.
+        from normpot.agents import training
+
+        training.make_learner([(experiment, 0)]).close()
+    if not (experiment.plugins or world.trace_metrics):
+        return
+    with plugins.blaming():
+        if experiment.policy:
+            policy = policy_of(experiment)
+        elif experiment.agent in registry.without_plugins(world.name).agents:
+            policy = world.players.default_script
+        else:
+            policy = briefly_trained(experiment)
+        for recorder, _ in episodes.recorded(
+            world, experiment.config, policy, 0, 1, experiment.engine
+        ):
+            recorder.result()

@@ -1,0 +1,188 @@
+"""Tries a world's institutions on the shapes of its facts, before anything is played.
+
+That shows what they record, show and forbid, and any missing fact, wrong shape, impure method or
+clash of names.
+"""
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+import itertools
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from normpot.core import purity, random_keys, registry
+from normpot.core.config import WorldConfig
+from normpot.core.errors import InputError, brief
+from normpot.core.institution import Institution, Spec
+from normpot.institutions import contract, sight, traced
+from normpot.institutions.chain import ADDED_FACTS, MARKS, InstitutionChain, StaticConfig
+
+_TRACINGS = 3  # That must agree.
+
+
+class EnvSpec(NamedTuple):
+    """What a world gives its institutions."""
+
+    name: str
+    facts: Mapping[str, jax.ShapeDtypeStruct]  # With `action` and `reward`.
+    num_actions: int
+    reserved_observations: Collection[str]
+    reserved_metrics: Collection[str]
+
+
+def _names(institution: Institution, spec: Spec, what: str) -> tuple[str, ...]:
+    given = getattr(institution, what)
+    names = (given,) if isinstance(given, str) else given
+    if not (isinstance(names, Collection) and all(isinstance(name, str) for name in names)):
+        message = f"{what} must be a tuple of names, not {brief(given)}"
+        raise contract.fault(type(institution), spec, message)
+    return tuple(names)
+
+
+def _claim(
+    owners: dict[str, str], names: Iterable[str], what: str, code: object, spec: Spec
+) -> None:
+    for name in names:
+        if name in owners:
+            message = f"the name of its {what} {name} is taken by {owners[name]}; choose another"
+            raise contract.fault(code, spec, message)
+        owners[name] = spec.name
+
+
+def _with_actions(spec: Spec, world: EnvSpec, names: Iterable[str]) -> Spec:
+    extra = tuple(dict.fromkeys(names))
+    return dataclasses.replace(
+        spec, num_actions=world.num_actions + len(extra), extra_actions=extra
+    )
+
+
+def _shared_spec(config: WorldConfig, world: EnvSpec) -> Spec:
+    facts = tuple(dict.fromkeys(["frame", *world.facts, "present", "transfer"]))
+    view = config.field_of_view if "position" in facts else None
+    spec, owners = Spec(world.facts["reward"].shape[0], 0, facts, view=view), dict[str, str]()
+    for label, one in config.governance.labelled.items():
+        own = dataclasses.replace(spec, name=label)
+        _claim(owners, _names(one, own, "actions"), "action", type(one), own)
+    return _with_actions(spec, world, owners)
+
+
+def _check_class(institution: Institution, spec: Spec) -> None:
+    kind = type(institution)
+    if stray := sorted(set(vars(institution)) - {one.name for one in dataclasses.fields(kind)}):
+        # It would be compiled in, and then serve for every value of what it was worked out from.
+        message = f"it keeps {stray[0]} beside its parameters; work it out in a @property"
+        raise contract.fault(kind, spec, message)
+    for name in ("init", "step", "observe", "settings"):
+        wanted = list(inspect.signature(getattr(Institution, name)).parameters)
+        try:
+            inspect.signature(getattr(institution, name)).bind(*wanted[1:])
+        except TypeError:
+            raise contract.fault(kind, spec, f"write {name}({', '.join(wanted)})") from None
+
+
+def _pure_shapes(function: Callable[..., Any], code: object, spec: Spec, *args: Any) -> Any:
+    """Returns the shapes of the function's result, if each tracing gives the same program."""
+    programs, fault = set(), functools.partial(contract.fault, code, spec)
+    for tracing in range(1, _TRACINGS + 1):
+        with contextlib.ExitStack() as stack:
+            if tracing == _TRACINGS:  # By now it has imported and cached whatever it needs.
+                stack.enter_context(purity.drawing_only_from_keys(code, fault))
+            # A new function each time, since JAX remembers what it has traced.
+            program, shapes = jax.make_jaxpr(functools.partial(function), return_shape=True)(*args)
+        if any(isinstance(one, jax.core.Tracer) for one in program.consts):
+            raise fault(contract.KEPT_OUTSIDE)
+        constants = (
+            jax.random.key_data(one) if str(getattr(one, "dtype", "")).startswith("key") else one
+            for one in program.consts
+        )
+        programs.add((text := str(program), *(np.asarray(one).tobytes() for one in constants)))
+    if len(programs) > 1 or "pure_callback" in text or "io_callback" in text:
+        message = (
+            "it is not pure: the same arguments may give another result. Draw from `key`, "
+            "and keep what changes in its state"
+        )
+        raise fault(message)
+    return shapes
+
+
+def _tried(institution: Institution, spec: Spec, facts: Mapping[str, Any]) -> tuple[Any, Any]:
+    """Returns the shapes of its effects and of its observations."""
+    numbers, key = institution.traced_numbers(), jax.eval_shape(random_keys.of, 0, 0)
+
+    def shapes(call: Callable[..., Any], code: object, *args: Any) -> Any:
+        def function(numbers: Mapping[str, Any], *args: Any) -> Any:
+            return call(traced.with_values(institution, numbers), spec, *args)
+
+        return _pure_shapes(function, code, spec, numbers, *args)
+
+    state = shapes(contract.init, institution.init, key)
+    _, effects = shapes(contract.step, institution.step, state, dict(facts), key)
+    shapes(contract.settings, institution.settings, state)
+    return effects, shapes(contract.observe, institution.observe, state)
+
+
+def _check_requires(institution: Institution, spec: Spec, world: str) -> None:
+    for name in _names(institution, spec, "requires"):
+        if name not in spec.facts:
+            message = f"it needs the fact {name}, but {world} has only {', '.join(spec.facts)}"
+            raise contract.fault(type(institution), spec, message)
+
+
+def chain(config: WorldConfig, world: EnvSpec) -> InstitutionChain:
+    """Returns the institutions of `config` ready to run, or raises `InputError`."""
+    shared, labelled = _shared_spec(config, world), config.governance.labelled
+    common = _with_actions(shared, world, [*config.governance.extra_actions, *shared.extra_actions])
+    static = StaticConfig(
+        (), (), common, config.focal_players, config.governance.blank_observations
+    )
+    nobody, key = InstitutionChain(static, ()), jax.eval_shape(random_keys.of, 0, 0)
+    facts = jax.eval_shape(
+        lambda key, own: nobody.step_each(nobody.reset(key), own)[2], key, world.facts
+    )
+    recorded = dict.fromkeys([*facts, *ADDED_FACTS], f"a fact of {world.name}")
+    recorded |= dict.fromkeys(world.reserved_metrics, f"a metric of {world.name}")
+    observed = dict.fromkeys([*world.reserved_observations, MARKS, "REWARD"], world.name)
+    specs, done = [], []
+    records: list[tuple[str, str]] = []
+    observations: dict[str, tuple[int, ...]] = {}
+    for label, one in labelled.items():
+        names = (*common.facts, *(name for name, _ in records))
+        specs.append(spec := dataclasses.replace(shared, name=label, facts=names))
+        _check_class(one, spec)
+        _check_requires(one, spec, world.name)
+        effects, seen = _tried(one, spec, facts)
+        _claim(recorded, effects.record, "record", one.step, spec)
+        _claim(observed, seen, "observation", one.observe, spec)
+        facts |= effects.record
+        records += itertools.product(effects.record, [label])
+        observations |= {name: value.shape[1:] for name, value in seen.items()}
+        done.append(effects)
+    if marks := any(effects.mark is not None for effects in done):
+        row = jnp.zeros(common.num_players)
+        shown = jax.eval_shape(functools.partial(sight.marks_in_view, common.view), facts, row)
+        observations[MARKS] = shown.shape[1:]
+    for name, shape in static.blanks:
+        if observations.get(name, shape) != shape:
+            raise InputError(
+                f"the observation {name} has shape {observations[name]} here, and {shape} in "
+                "training; give it one shape"
+            )
+    static = dataclasses.replace(
+        static,
+        institutions=tuple(map(traced.without_numbers, labelled.values())),
+        specs=tuple(specs),
+        revision=registry.revision(),
+        forbids=any(effects.forbid is not None for effects in done),
+        marks=marks,
+        records=tuple(records),
+        observations=tuple(observations.items()),
+    )
+    made = InstitutionChain(static, tuple(one.traced_numbers() for one in labelled.values()))
+    jax.eval_shape(lambda own, key: own.observe(own.reset(key)), made, key)  # For `settings`.
+    return made

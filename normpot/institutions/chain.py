@@ -1,0 +1,257 @@
+"""Runs a world's institutions in order. Both engines call this one pure function of the facts.
+
+Shapes: P players, of whom F are focal; A actions.
+"""
+
+import dataclasses
+import functools
+import zlib
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from normpot.core.environment import Array, Facts, State
+from normpot.core.errors import unknown
+from normpot.core.governance import ACCOUNTS, ACTIVE, NOT_FINITE
+from normpot.core.institution import Effects, Institution, Spec
+from normpot.institutions import contract, sight, traced
+
+MARKS = "MARKS"
+ADDED_FACTS = ("transfer", "shaping", "mark", "timed_out", ACCOUNTS, NOT_FINITE)
+_STREAM = 0x1257  # Keeps the institutions' draws apart from the world's.
+
+jax.tree_util.register_static(Spec)
+
+
+@dataclasses.dataclass(frozen=True)
+class StaticConfig:
+    """All that is compiled in. `assembly.py` works it out."""
+
+    institutions: tuple[Institution, ...]  # Without their numbers.
+    specs: tuple[Spec, ...]  # Without the idle extra actions, which must not change what they do.
+    common: Spec  # With the world's own facts, and all actions.
+    focal: tuple[int, ...]
+    blanks: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    revision: int = 0  # The registry's, since a notebook may replace a rule under its name.
+    draws_by_place: bool = False  # As in recordings of format 1.
+    # What the institutions turn out to do.
+    forbids: bool = False
+    marks: bool = False
+    records: tuple[tuple[str, str], ...] = ()  # Each with its institution.
+    observations: tuple[tuple[str, tuple[int, ...]], ...] = ()  # Without the blanks.
+
+    @property
+    def streams(self) -> list[int]:
+        """Each institution's draws go by its name, so that another's coming does not shift them."""
+        if self.draws_by_place:
+            return list(range(len(self.specs)))
+        return [zlib.crc32(spec.name.encode()) >> 2 for spec in self.specs]
+
+    @property
+    def world_actions(self) -> int:
+        return self.common.num_actions - len(self.common.extra_actions)
+
+    @property
+    def unpadded(self) -> tuple[int, ...] | None:
+        """Each action's index in `specs`, or 0 for an idle one. None if there are no such."""
+        own = self.specs[0].extra_actions if self.specs else ()
+        if own == self.common.extra_actions:
+            return None
+        first, every = self.world_actions, self.common.extra_actions
+        return *range(first), *(first + own.index(name) if name in own else 0 for name in every)
+
+
+class ChainState(NamedTuple):
+    states: tuple[State, ...]
+    key: jax.Array  # uint32[2], since a typed key cannot be saved as an array.
+    frame: jax.Array
+    forbid: jax.Array | None  # bool[P, A] For the next frame.
+    mark: jax.Array | None  # float32[P]
+    whereabouts: dict[str, jax.Array]  # The facts that say who sees a mark.
+
+
+def _narrowed(value: Array) -> jax.Array:
+    """Lua's numbers have 64 bits, and a twin's may have 16."""
+    array = jnp.asarray(value)
+    if jnp.issubdtype(array.dtype, jnp.integer):
+        return array.astype(jnp.int32)
+    return array.astype(jnp.float32) if jnp.issubdtype(array.dtype, jnp.floating) else array
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class InstitutionChain:
+    """Chains with one `StaticConfig` share their compiled code, and stack as a batch."""
+
+    static: StaticConfig = dataclasses.field(metadata={"static": True})
+    numbers: tuple[Mapping[str, Array], ...]
+
+    def in_force(self, states: tuple[State, ...] | None) -> list[Institution]:
+        """Returns the institutions with their numbers, as others' `settings` have changed them."""
+        static, numbers = self.static, [dict(own) for own in self.numbers]
+        own = list(map(traced.with_values, static.institutions, numbers))
+        places = {
+            f"{spec.name}.{name}": (values, name)
+            for spec, values in zip(static.specs, numbers, strict=True)
+            for name in values
+        }
+        for one, spec, state in zip(own, static.specs, states or (), strict=False):
+            for key, value in contract.settings(one, spec, state).items():
+                if key not in places:
+                    problem = unknown("number to set:", key, places or ["none"])
+                    raise contract.fault(one.settings, spec, f"{problem} (is it in institutions?)")
+                values, name = places[key]
+                if jnp.shape(value) != jnp.shape(values[name]):
+                    raise contract.fault(
+                        one.settings, spec, f"the value of {key} has a wrong shape"
+                    )
+                values[name] = jnp.asarray(value).astype(values[name].dtype)
+        return list(map(traced.with_values, static.institutions, numbers))
+
+    def reset(self, key: jax.Array) -> ChainState:
+        """Takes the key that the world gets."""
+        static, spec = self.static, self.static.common
+        words = jax.random.bits(jax.random.fold_in(key, _STREAM), (2,), jnp.uint32)
+        count, frame = spec.num_players, jnp.int32(0)
+        keys = (_key(words, frame, stream) for stream in static.streams)
+        states = tuple(map(contract.init, self.in_force(None), static.specs, keys))
+        nowhere = {
+            "position": jnp.zeros((count, 2), jnp.int32),
+            "facing": jnp.zeros(count, jnp.int32),
+            "present": jnp.zeros(count, bool),
+            "frozen": jnp.zeros(count, bool),
+        }
+        return ChainState(
+            states=states,
+            key=words,
+            frame=frame,
+            forbid=jnp.zeros((count, spec.num_actions), bool) if static.forbids else None,
+            mark=jnp.zeros(count) if static.marks else None,
+            whereabouts=self._whereabouts(nowhere),
+        )
+
+    def _whereabouts(self, facts: Facts) -> dict[str, jax.Array]:
+        spec = self.static.common
+        names = sight.FACTS if spec.view else ("present", "frozen")
+        found = {name: facts[name] for name in names if self.static.marks and name in spec.facts}
+        return found | {"frozen": found["frozen"] > 0} if "frozen" in found else found
+
+    def allowed(self, state: ChainState, actions: jax.Array) -> jax.Array:
+        """Turns each forbidden action among int[P] into action 0."""
+        if state.forbid is None:
+            return actions
+        chosen = actions[:, None] == np.arange(self.static.common.num_actions)
+        return jnp.where((state.forbid & chosen).any(axis=1), 0, actions)
+
+    def for_the_world(self, actions: Array) -> Array:
+        """During an extra action a player stands still."""
+        return actions * (actions < self.static.world_actions)
+
+    def step_each(
+        self, state: ChainState, facts: Facts
+    ) -> tuple[list[State], list[Effects], dict[str, jax.Array]]:
+        """Returns each institution's next state and effects, and the facts with their records."""
+        count, frame = self.static.common.num_players, state.frame + 1
+        known = {"present": jnp.ones(count, bool), "transfer": jnp.zeros(count), "frame": frame}
+        known |= {name: _narrowed(value) for name, value in facts.items()}
+        known["reward"], known["present"] = known["reward"].astype(float), known["present"] > 0
+        if unpadded := self.static.unpadded:
+            known["action"] = jnp.array(unpadded)[known["action"]]
+        states, effects = [], []
+        each = zip(self.in_force(state.states), self.static.specs, state.states, strict=True)
+        for stream, (one, spec, own) in zip(self.static.streams, each, strict=True):
+            own, done = contract.step(one, spec, own, known, _key(state.key, frame, stream))
+            states.append(own)
+            effects.append(done)
+            known |= done.record
+            if done.transfer is not None:
+                known["transfer"] = known["transfer"] + done.transfer
+        return states, effects, known
+
+    def step(
+        self, state: ChainState, facts: Facts
+    ) -> tuple[ChainState, jax.Array, dict[str, jax.Array]]:
+        """Takes a frame's facts, with at least `action` and `reward`.
+
+        Returns the next state, what is added to each player's reward, and the facts that it adds.
+        """
+        states, effects, known = self.step_each(state, facts)
+        zeros = jnp.zeros(self.static.common.num_players)
+
+        def total(name: str) -> jax.Array:
+            return sum((one for done in effects if (one := getattr(done, name)) is not None), zeros)
+
+        after = state._replace(
+            states=tuple(states), frame=state.frame + 1, whereabouts=self._whereabouts(known)
+        )
+        added = {name: known[name] for name, _ in self.static.records}
+        added |= {"transfer": known["transfer"], "shaping": total("shaping")}
+        if state.mark is not None:
+            added["mark"] = total("mark")
+            after = after._replace(mark=added["mark"])
+        if state.forbid is not None:
+            added["timed_out"] = state.forbid[:, 1:].all(axis=1)
+            bans = [done.forbid for done in effects if done.forbid is not None]
+            after = after._replace(forbid=self._padded(functools.reduce(jnp.logical_or, bans)))
+        accounts = [done.transfer for done in effects if done.transfer is not None]
+        paid = jnp.stack([_narrowed(facts.get("transfer", zeros)), *accounts])
+        added[ACCOUNTS] = jnp.stack([paid.clip(min=0), -paid.clip(max=0)], axis=1).sum(axis=2)
+        outputs = list(zip(effects, self.observe_each(after), strict=True))
+        gives = [_any(lambda leaf: ~jnp.isfinite(leaf), output) for output in outputs]
+        holds = [_any(jnp.isnan, own) for own in states]  # Infinity may stand for "never".
+        culprits = np.arange(len(states)) + 1
+        codes = jnp.array([0, *culprits, *-culprits])
+        added[NOT_FINITE] = codes[jnp.array([False, *gives, *holds]).argmax()]
+        each = zip(self.in_force(after.states), self.static.specs, states, outputs, strict=True)
+        active = [_has_effect(*own, is_last=k == len(states)) for k, own in enumerate(each, 1)]
+        added[ACTIVE] = jnp.array(active, bool)
+        return after, total("transfer") + added["shaping"], added
+
+    def _padded(self, forbid: jax.Array) -> jax.Array:
+        """An idle extra action is forbidden in a time-out, and otherwise does nothing anyway."""
+        if not (unpadded := self.static.unpadded):
+            return forbid
+        timed_out = forbid[:, 1:].all(axis=1, keepdims=True)
+        return jnp.where(np.array(unpadded) > 0, forbid[:, np.array(unpadded)], timed_out)
+
+    def observe_each(self, state: ChainState) -> list[dict[str, jax.Array]]:
+        each = self.in_force(state.states), self.static.specs, state.states
+        return list(map(contract.observe, *each))
+
+    def observe(self, state: ChainState) -> dict[str, jax.Array]:
+        """Returns the observations that it adds, each with a first axis of F."""
+        spec, focal = self.static.common, np.array(self.static.focal, int)
+        seen = {name: jnp.zeros((spec.num_players, *shape)) for name, shape in self.static.blanks}
+        for own in self.observe_each(state):
+            seen |= own
+        if state.mark is not None:
+            seen[MARKS] = sight.marks_in_view(spec.view, state.whereabouts, state.mark)
+        everybody = self.static.focal == tuple(range(spec.num_players))
+        return seen if everybody else {name: values[focal] for name, values in seen.items()}
+
+
+def _key(words: jax.Array, frame: jax.Array, stream: int) -> jax.Array:
+    key = jax.random.wrap_key_data(words, impl="threefry2x32")
+    return jax.random.fold_in(key, frame * 64 + stream)
+
+
+def _any(holds: Callable[[jax.Array], jax.Array], arrays: object) -> jax.Array:
+    leaves = (leaf for leaf in jax.tree.leaves(arrays) if not _is_key(leaf))
+    return jnp.array([False, *(holds(leaf).any() for leaf in leaves)]).any()
+
+
+def _is_key(leaf: jax.Array) -> bool:
+    return bool(jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key))
+
+
+def _has_effect(
+    institution: Institution, spec: Spec, state: State, output: tuple[Effects, Facts], is_last: bool
+) -> jax.Array:
+    """A ban on the action that does nothing is none, nor a record that no later one can read."""
+    effects, seen = output
+    banned = None if effects.forbid is None else effects.forbid[:, 1:]
+    done = effects._replace(record={} if is_last else effects.record, forbid=banned), seen
+    return _any(lambda leaf: leaf != 0, done) | bool(contract.settings(institution, spec, state))

@@ -1,0 +1,1 @@
+"""From results to words, figures and pages."""

@@ -1,0 +1,298 @@
+"""A study's primary contrast in plain words: the verdict, its size, and what it holds for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from normpot.core import governance, text
+from normpot.studies.design import quantities
+from normpot.studies.results.stored import INACTIVE, Results
+from normpot.studies.results.world_description import world_of
+from normpot.studies.statistics import estimates, verdicts
+from normpot.studies.study import spelled
+
+_PADDING = governance.BLANK_OBSERVATIONS, governance.EXTRA_ACTIONS
+_MOST_DIFFERENCES = 4
+_WITHHELD = {
+    verdicts.MEAN_DISAGREES: "the typical seed points one way and the mean the other, so a few "
+    "extreme seeds outweigh the rest",
+    verdicts.MEAN_BEYOND_MARGIN: "the typical difference is within the margin, but a few extreme "
+    "seeds put the mean beyond it",
+    verdicts.MOSTLY_TIED: "the seeds that differ point one way, but most do not differ at all",
+}
+
+
+def _inactive(row: Mapping[str, Any]) -> str:
+    return "; ".join(
+        f"{' and '.join(labels)} never had any effect in {arm}"
+        for arm, labels in row[INACTIVE].items()
+    )
+
+
+def _percent(row: Mapping[str, Any]) -> str:
+    return f"{round(100 * row['confidence'], 2):g}%"
+
+
+def _bounds(row: Mapping[str, Any]) -> str:
+    if row["low"] is None:
+        return f"too few seeds for a {_percent(row)} interval"
+    return f"{_percent(row)} interval {text.number(row['low'])} to {text.number(row['high'])}"
+
+
+def _cells(results: Results) -> list[Mapping[str, Any]]:
+    return [results["cells"][results["contrasts"][0][arm]] for arm in "ab"]
+
+
+def _is_about_learning(results: Results) -> bool:
+    """The area under the score shows speed only between learners that trained equally long."""
+    measures = world_of(results).measures
+    a, b = (cell["recipe"] for cell in _cells(results))
+    return (
+        results["contrasts"][0]["metric"] == f"{measures.score}_auc"
+        and not (measures.within_episode or a["policy"] or b["policy"])
+        and a["steps"] == b["steps"]
+    )
+
+
+def headline(results: Results) -> str:
+    """Returns the verdict as one sentence, without the name of a metric."""
+    measures, row = world_of(results).measures, results["contrasts"][0]
+    a, b, verdict = f"{row['a']} arm", f"{row['b']} arm", row["verdict"]
+    words = quantities.of(measures, row["metric"]).words
+    if verdict == INACTIVE:
+        return f"No verdict: {_inactive(row)}."
+    if row["withheld"]:
+        return f"No verdict on the {words} in the {a} and the {b}: {_WITHHELD[row['withheld']]}."
+    if _is_about_learning(results) and verdict != "equivalent":
+        if verdict == "inconclusive":
+            return f"Inconclusive: this study cannot tell whether the {a} or the {b} learns faster."
+        pace = "faster" if verdict == "higher" else "more slowly"
+        return (
+            f"The {a} learns {pace} than the {b}, in that its {words} is {verdict} on average "
+            "over training."
+        )
+    if quantities.is_area(measures, row["metric"]):
+        words += f", averaged over {'the run' if measures.within_episode else 'training'},"
+    if verdict == "inconclusive":
+        return (
+            f"Inconclusive: this study cannot tell whether the {words} differs between the {a} "
+            f"and the {b}."
+        )
+    if verdict == "equivalent":
+        return (
+            f"The {words} is equivalent in the {a} and the {b}: it differs by less than "
+            f"{row['margin']:g}."
+        )
+    return f"The {words} is {verdict} in the {a} than in the {b}."
+
+
+def seeds_needed(row: Mapping[str, Any]) -> str:
+    """Returns the seeds an arm that would settle an inconclusive contrast, or else nothing."""
+    if row["verdict"] != "inconclusive" or row["withheld"] or row["p"] is None:
+        return ""
+    if row["seeds_needed"] is None:
+        return f"over {estimates.MOST_SEEDS:,}"
+    return f"about {max(row['seeds_needed'], min(row['seeds_a'], row['seeds_b']) + 1)}"
+
+
+def _means(results: Results) -> list[str]:
+    """Both arms' means, unless a pair lost a run, so that they would not give the difference."""
+    row, means = results["contrasts"][0], []
+    for side in "ab":
+        estimate = results["arms"][row[side]][row["metric"]]
+        if 0 < sum(seed is not None for seed in estimate["seeds"]) == row[f"seeds_{side}"]:
+            means.append(text.number(estimate["mean"]))
+    if len(means) < 2:
+        return []
+    gap = text.number(row["difference"], signed=True)
+    return [f"The means are {means[0]} and {means[1]}, a difference of {gap}."]
+
+
+def _equivalence(row: Mapping[str, Any]) -> list[str]:
+    if row.get("p_equivalent") is None:
+        return []
+    shown = "show" if row["p_equivalent"] <= estimates.LEVEL else "do not show"
+    found = [
+        f"Two one-sided tests {shown} that it is within the margin of {row['margin']:g} "
+        f"(p = {row['p_equivalent']:.2g})."
+    ]
+    if row["verdict"] == "equivalent" and row["p"] <= estimates.LEVEL:
+        found.append("So the arms differ, but by too little to matter.")
+    return found
+
+
+def trend(row: Mapping[str, Any]) -> str:
+    """Returns the verdict on a trend, with its slope."""
+    what = f"{row['metric']} of {row['a']}" + (f" minus {row['b']}" if row["b"] else "")
+    if row["verdict"] == INACTIVE:
+        return f"Trend: no verdict on {what}, since {_inactive(row)}."
+    if row["p"] is None:
+        return f"The trend in {what} needs two or more seeds with a value at every point."
+    found = f"{what} {row['verdict']} with {row['parameter']}."
+    if row["verdict"] == "inconclusive":
+        found = f"this study cannot tell whether {what} rises or falls with {row['parameter']}."
+    if row["withheld"]:
+        found = f"no verdict on {what}, since {_WITHHELD[row['withheld']]}."
+    step = "doubling" if row["scale"] == "log" else "unit"
+    typical, mean = (text.number(row[key], signed=True) for key in ("typical_slope", "slope"))
+    return (
+        f"Trend: {found} The typical slope is {typical} for each {step} ({_bounds(row)}; corrected "
+        f"p = {row['p_corrected']:.2g}) over {text.counted(row['seeds'], 'seed')}, and the mean "
+        f"slope {mean}."
+    )
+
+
+def about_secondary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Says how wide the secondary contrasts' intervals are, and why any has no verdict."""
+    widths = dict.fromkeys(_percent(row) for row in rows if row["low"] is not None)
+    found = ["Seeds are too few for intervals that are corrected for so many contrasts."]
+    if widths:
+        found = [f"The intervals are at {' or '.join(widths)}, the level of their corrected tests."]
+    for row in rows:
+        if why := _inactive(row) if row["verdict"] == INACTIVE else _WITHHELD.get(row["withheld"]):
+            found.append(f"No verdict on {row['metric']} of {row['a']} minus {row['b']}: {why}.")
+    return found
+
+
+def size(results: Results) -> str:
+    """Returns the difference with its interval and seeds, and how far it can be trusted."""
+    row, sentences = results["contrasts"][0], _means(results)
+    seeds = f"{row['seeds_a']} and {row['seeds_b']} unpaired seeds"
+    if row["paired"]:
+        seeds = text.counted(row["seeds_a"], "paired seed")
+    if row["verdict"] == INACTIVE:
+        advice = "It changed nothing for any player: check its rule and its settings."
+        return " ".join([*sentences, advice])
+    if row["p"] is None:
+        needs = f"A test needs a value from two or more seeds in each arm, and it has {seeds}."
+        return " ".join([*sentences, needs])
+    sentences.append(
+        f"The typical difference is {text.number(row['typical_difference'], signed=True)} "
+        f"({_bounds(row)}; p = {row['p']:.2g}) over {seeds}."
+    )
+    sentences += _equivalence(row)
+    if seeds_needed(row):
+        sentences.append("That does not show that the arms are equal.")
+        sentences.append(
+            f"A difference of this size would take {seeds_needed(row)} seeds an arm to settle."
+        )
+    return " ".join(sentences)
+
+
+def measure(results: Results) -> str:
+    """Names the primary metric, and says what it cannot show."""
+    measures, row = world_of(results).measures, results["contrasts"][0]
+    metric = row["metric"]
+    if _is_about_learning(results):
+        return (
+            f"The measure is {metric}, the mean height of the learning curve, so starting or "
+            "ending higher raises it too."
+        )
+    if quantities.is_area(measures, metric):
+        return f"The measure is {metric}, the mean height of the curve."
+    if metric in measures.reference_metrics[:1]:
+        reached = (results["arms"][row[side]][measures.reference_metrics[1]] for side in "ab")
+        counts = [f"{one['seeds'].count(1)} of {len(one['seeds'])}" for one in reached]
+        return (
+            f"The measure is {metric}. A run that never gets there counts as its whole budget; "
+            f"{counts[0]} and {counts[1]} runs got there."
+        )
+    if metric in measures.reference_metrics:
+        return f"The measure is {metric}."
+    return f"The measure is {metric}, at the end of each run."
+
+
+def _budget_of(cell: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
+    experiment = cell["recipe"]
+    length = text.counted((defaults | experiment["config"])["episode_timesteps"], "frame")
+    if experiment["policy"]:
+        episodes = text.counted(cell["evaluation_episodes"], "episode")
+        played = f"played {episodes} of up to {length}"
+        if "checkpoint" in experiment:
+            return f"{played}, with a policy that was trained beforehand, elsewhere"
+        return f"{played}, with no training beforehand"
+    if taken := cell.get("steps_taken"):
+        trained = f"trained for {text.counted(taken, 'step')}"
+    else:
+        trained = f"had a budget of {text.counted(experiment['steps'], 'step')}"
+    if "continue_from" in experiment:
+        trained = f"continued from {experiment['continue_from']} and {trained}"
+    if frames := cell.get("evaluate", {}).get("episode_timesteps"):
+        length += f", and was evaluated in episodes of up to {text.counted(frames, 'frame')}"
+    return f"{trained}, in episodes of up to {length}"
+
+
+def budget(results: Results, defaults: Mapping[str, Any]) -> str:
+    """Returns each arm's steps and episode length. `defaults` are the world's, as stored."""
+    row = results["contrasts"][0]
+    a, b = (_budget_of(cell, defaults) for cell in _cells(results))
+    if a == b:
+        return f"Each run {a}."
+    return f"Each run of {row['a']} {a}. Each run of {row['b']} {b}."
+
+
+def _settings(cell: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    experiment = cell["recipe"]
+    own = {key: experiment["config"][key] for key in experiment["config"] if key not in _PADDING}
+    if "continue_from" in experiment:
+        own["continue_from"] = experiment["continue_from"]
+    return {
+        "policy": experiment["policy"] or experiment["agent"],
+        **defaults,
+        governance.KEY: [],
+        **own,
+    }
+
+
+def _against(key: str, a: Mapping[str, Any], b: Mapping[str, Any]) -> str:
+    def said(settings: Mapping[str, Any]) -> str:
+        label = key.partition(".")[0]
+        listed = [*a[governance.KEY], *b[governance.KEY]]
+        if label in listed and label not in settings[governance.KEY]:
+            return f"no {label}"
+        return spelled(settings.get(key, "its default")).replace("[]", "none") or "nothing"
+
+    first, second = said(a), said(b)
+    return f"({first} against {second})"
+
+
+def differences(results: Results, defaults: Mapping[str, Any]) -> str:
+    """Names the settings that tell the two arms apart, in training or at evaluation."""
+    cells = _cells(results)
+    a, b = (_settings(cell, defaults) for cell in cells)
+    learners = not any(cell["recipe"]["policy"] for cell in cells)
+    if learners and a["policy"] == b["policy"]:
+        a, b = a | cells[0]["recipe"]["learner"], b | cells[1]["recipe"]["learner"]
+    trial_a, trial_b = (cell.get("evaluate", {}) for cell in cells)
+    changed, found = [key for key in trial_a | trial_b if key not in _PADDING], []
+    for key in a | b:
+        if a.get(key) != b.get(key):
+            name = "agent" if key == "policy" and learners else key
+            stage = " in training" if key in changed else ""
+            found.append(f"{name}{stage} {_against(key, a, b)}")
+    a, b = a | trial_a, b | trial_b
+    found += [
+        f"{key} at evaluation {_against(key, a, b)}" for key in changed if a.get(key) != b.get(key)
+    ]
+    if len(found) > _MOST_DIFFERENCES:
+        found[_MOST_DIFFERENCES - 1 :] = [f"{len(found) - _MOST_DIFFERENCES + 1} more settings"]
+    return f"The arms differ in {', '.join(found)}." if found else ""
+
+
+def _checkpoints(results: Results) -> str:
+    if not any("checkpoint" in cell["recipe"] for cell in _cells(results)):
+        return ""
+    return (
+        "All seeds of a checkpoint play the same policy, so the result holds for that policy, "
+        "and not for the way that it was trained."
+    )
+
+
+def conditions(results: Results, defaults: Mapping[str, Any]) -> str:
+    """Returns what the verdict holds for: the measure, the budget and what the arms are."""
+    sentences = [
+        measure(results),
+        budget(results, defaults),
+        _checkpoints(results),
+        differences(results, defaults),
+    ]
+    return " ".join(filter(None, sentences))

@@ -1,0 +1,116 @@
+"""Builds `report.html` and the figures from `results.json` and the manifest alone."""
+
+import base64
+import pathlib
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+
+from normpot.core import files, text
+from normpot.core.errors import InputError
+from normpot.core.measures import GROUP_METRICS
+from normpot.studies.reporting import answer, figures, wording
+from normpot.studies.results import comparisons
+from normpot.studies.results.stored import Results, completed
+from normpot.studies.running.folder import RESULTS_VERSION, StudyFolder
+from normpot.studies.statistics import estimates
+
+_MONEY = ("collective_return", "transferred", "burnt", "minted", "net_return")
+_TESTED_AGAIN = (
+    "This study was first judged by a test of means. The verdicts here are those of rank tests on "
+    "the same seeds."
+)
+
+
+def _engine_gaps(by_engine: Mapping[str, Mapping[str, list[float]]]) -> dict[str, dict[str, Any]]:
+    gaps = {}
+    for arm, on in by_engine.items():
+        series = {**on, "gap": [lua - jax for lua, jax in zip(on["lua"], on["jax"], strict=True)]}
+        gaps[arm] = {name: estimates.estimate(one)._asdict() for name, one in series.items()}
+    return gaps
+
+
+def _rows(subject: figures.Subject) -> dict[str, list[str]]:
+    """Returns the metrics of each table of arms. One that would add nothing is left empty."""
+    named = [row["metric"] for row in subject.results["contrasts"]]
+    areas = [f"{name}_auc" for name in subject.curves]
+    main = [*named, *wording.headline_metrics(subject.results), *areas]
+    main += subject.measures.reference_metrics
+    group = [] if set(GROUP_METRICS) <= set(main) else list(GROUP_METRICS)
+    every = list(subject.measures.metrics)
+    return {
+        "main": list(dict.fromkeys(main)),
+        "group": group,
+        "money": list(_MONEY) if set(_MONEY) <= set(every) else [],
+        "every": [] if set(every) <= {*main, *group} else every,
+    }
+
+
+def templates() -> jinja2.Environment:
+    found = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(pathlib.Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    found.filters |= {"number": text.number, "interval": text.interval}
+    return found
+
+
+def page(results: Results, manifest: Mapping[str, Any], svgs: Mapping[str, bytes]) -> str:
+    """Returns the report as HTML that needs no other file. `svgs` go by the figures' names."""
+    subject = figures.Subject(completed(results))
+    gap_metric, by_engine = figures.on_both_engines(subject)
+    return (
+        templates()
+        .get_template("report.html.jinja")
+        .render(
+            results=subject.results,
+            manifest=manifest,
+            world=subject.world,
+            measures=subject.measures,
+            rows=_rows(subject),
+            plugins=manifest.get("plugins", {}),
+            curve_name=figures.curve_name,
+            subject=subject,
+            images={
+                name: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+                for name, svg in svgs.items()
+            },
+            primary_is_a_curve=figures.primary_is_a_curve(subject),
+            answer=answer,
+            wording=wording,
+            cautions=wording.cautions(results, manifest),
+            gap_metric=gap_metric,
+            gaps=_engine_gaps(by_engine),
+        )
+    )
+
+
+def read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns the folder's results and manifest. Verdicts are worked out again from the seeds."""
+    results, manifest = folder.read("results.json"), folder.read("study.json")
+    if "command" not in manifest:
+        raise InputError(f"the study in {folder.path} was interrupted; run it again")
+    if results["format_version"] < RESULTS_VERSION:
+        results["notes"] = [*results.get("notes", []), _TESTED_AGAIN]
+    return comparisons.worked_out(results), manifest
+
+
+def build(folder: StudyFolder) -> dict[str, Any]:
+    """Writes the report and its figures, and returns the content of `results.json`.
+
+    Nothing is written until all is drawn, and no other file in the folder is touched.
+    """
+    results, manifest = read(folder)
+    svgs, contents = {}, {}
+    with figures.styled():
+        for name, figure in figures.every(figures.Subject(completed(results))):
+            svgs[name] = contents[f"figures/{name}.svg"] = figures.encoded(figure, "svg")
+            contents[f"figures/{name}.png"] = figures.encoded(figure, "png")
+    contents["report.html"] = page(results, manifest, svgs).encode()
+    for name, content in contents.items():
+        files.write_atomically(folder.path / name, content)
+    return results

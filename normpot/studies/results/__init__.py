@@ -1,0 +1,1 @@
+"""From the runs' records to `results.json` and the CSV files."""

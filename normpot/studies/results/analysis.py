@@ -1,0 +1,288 @@
+"""From the runs' records to the content of `results.json`."""
+
+import collections
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from normpot.core.world import World
+from normpot.evaluation import governed
+from normpot.studies.design import quantities, trends
+from normpot.studies.design.settings import Cell
+from normpot.studies.results import activity, comparisons, money, world_description
+from normpot.studies.results.stored import INACTIVE
+from normpot.studies.review import cautions, notes
+from normpot.studies.running import jobs
+from normpot.studies.running.jobs import Failures, Record, evaluation_of
+from normpot.studies.statistics import estimates
+from normpot.studies.study import Contrast, Study, Sweep, cell_name, spelled
+
+Values = dict[str, float | None]
+Curve = Sequence[Mapping[str, Any]]
+
+
+def _area(curve: Curve, metric: str) -> float | None:
+    """Points without a case are left out. A curve that predates the metric in part has no area."""
+    if any(metric not in point for point in curve):
+        return None
+    heights = [point[metric] for point in curve if point[metric] is not None]
+    return sum(heights) / len(heights) if heights else None
+
+
+def learning_speed(world: World, curve: Curve, marks: Sequence[int]) -> Values:
+    """Returns each metric's area, as its curve's mean height, and the steps to the reference.
+
+    A run that never gets there counts as its whole budget, which makes the mean over seeds a
+    restricted mean; the share of runs that did get there stands beside it. These steps are the
+    points' `marks`. The steps taken would tell two arms apart by the size of their updates alone.
+    """
+    measures = world.measures
+    values: Values = {
+        f"{name}_auc": _area(curve, name)
+        for name in measures.metrics
+        if quantities.is_area(measures, f"{name}_auc")
+    }
+    if measures.reference:
+        gaps = [point.get(measures.reference.gap) for point in curve]
+        level = [
+            mark for mark, gap in zip(marks, gaps, strict=True) if gap is not None and gap <= 0
+        ]
+        steps_to, reached = measures.reference_metrics
+        values[steps_to] = float(level[0] if level else marks[-1])
+        values[reached] = float(bool(level))
+    return values
+
+
+def finished(cell: Cell, records: Mapping[str, Record]) -> dict[int, Record]:
+    """Returns the cell's runs that have all that it needs, by their seeds."""
+    names = {seed: cell.experiment.run_name(seed) for seed in cell.seeds}
+    stored = {seed: records[name] for seed, name in names.items() if name in records}
+    return {seed: record for seed, record in stored.items() if jobs.serves(record, cell)}
+
+
+def run_values(world: World, cell: Cell, record: Record) -> Values:
+    """Returns a run's final metrics, with those from its curve unless it has `evaluate`."""
+    final: Values = dict(evaluation_of(cell, record)["metrics"])
+    return (
+        final
+        if cell.eval_overrides
+        else final | learning_speed(world, record["curve"], cell.experiment.marks)
+    )
+
+
+def _steps_taken(curves: Sequence[Curve]) -> list[int] | None:
+    """Returns the mean at each point, since runs differ where episodes end early.
+
+    Runs from before the group metrics hold the steps asked for. Those give None.
+    """
+    if not curves or any("collective_return" not in curve[-1] for curve in curves):
+        return None
+    moments = zip(*curves, strict=True)
+    return [round(sum(point["steps"] for point in points) / len(points)) for points in moments]
+
+
+@dataclasses.dataclass
+class _Analysis:
+    study: Study
+    records: Mapping[str, Record]
+
+    def __post_init__(self) -> None:
+        world, cells = self.study.world, self.study.cells
+        self.runs = {name: finished(cell, self.records) for name, cell in cells.items()}
+        self.values = {
+            name: {seed: run_values(world, cells[name], record) for seed, record in runs.items()}
+            for name, runs in self.runs.items()
+        }
+        self.inactive = {
+            name: activity.inactive_in(cells[name], runs.values())
+            for name, runs in self.runs.items()
+        }
+        # An arm without an institution lacks its records.
+        configs = (one for cell in cells.values() for one in (cell.config, cell.experiment.config))
+        records = {name for config in configs for name in governed.records(world, config)}
+        self.common = [name for name in world.measures.metrics if name not in records]
+        measured = [*self.common, *(f"{name}_auc" for name in self.common)]
+        self.outcomes = {
+            name: tuple(
+                (seed, *(run.get(one) or 0 for one in measured)) for seed, run in runs.items()
+            )
+            for name, runs in self.values.items()
+        }
+
+    def played_alike(self, a: str, b: str) -> bool:
+        return bool(self.outcomes[a]) and self.outcomes[a] == self.outcomes[b]
+
+    def emptying(self, a: str, b: str) -> dict[str, list[str]]:
+        cells = self.study.cells
+        return activity.emptying(cells[a], cells[b], self.inactive, self.played_alike(a, b))
+
+    def on_inactive(self) -> list[str]:
+        return [
+            f"In {name}, {' and '.join(labels)} never had any effect."
+            for name, labels in self.inactive.items()
+            if labels
+        ]
+
+    def identical_contrasts(self) -> list[str]:
+        pairs = dict.fromkeys(row[:2] for row in (self.study.primary, *self.study.secondary))
+        return [
+            f"{a} and {b} have identical results, so their contrast tests nothing."
+            for a, b in pairs
+            if self.played_alike(a, b) and not self.emptying(a, b)
+        ]
+
+    def on_identical(self) -> list[str]:
+        """Names cells whose settings differ, and whose results do not in any metric or seed."""
+        groups: dict[object, dict[object, str]] = collections.defaultdict(dict)
+        for name, cell in self.study.cells.items():
+            if self.outcomes[name]:
+                groups[self.outcomes[name]].setdefault(
+                    (cell.experiment.key, cell.eval_overrides), name
+                )
+        return [
+            f"{', '.join(names)} and {last} have identical results, so what sets them apart "
+            "changed nothing."
+            for *names, last in (group.values() for group in groups.values())
+            if names
+        ]
+
+    def unmeasured(self) -> list[str]:
+        """Returns notes on what some runs lack, since they were stored before it was measured."""
+        measures, cells = self.study.world.measures, self.study.cells
+        finals = [values for runs in self.values.values() for values in runs.values()]
+        newer = [name for name in self.common if any(name not in one for one in finals)]
+        unfollowed = {
+            row.metric: None
+            for row in (self.study.primary, *self.study.secondary)
+            if quantities.is_area(measures, row.metric)
+            for arm in (row.a, row.b)
+            if not cells[arm].eval_overrides
+            for record in self.runs[arm].values()
+            for point in record["curve"]
+            if quantities.source(measures, row.metric) not in point
+        }
+        if lacking := ", ".join([*newer, *unfollowed]):
+            return [f"Left blank in runs that were stored before it was measured: {lacking}."]
+        return []
+
+    def measured(self, arm: str, metric: str) -> dict[int, float]:
+        runs = self.values[arm].items()
+        return {seed: value for seed, run in runs if (value := run.get(metric)) is not None}
+
+    def arm(self, name: str) -> dict[str, Any]:
+        return {
+            metric: estimates.estimate(list(self.measured(name, metric).values()))._asdict()
+            | {"seeds": [run.get(metric) for run in self.values[name].values()]}
+            for metric in self.study.world.measures.study_metrics
+        }
+
+    def by_engine(self, cell: Cell, metric: str) -> dict[str, list[float | None]]:
+        records = self.runs[cell.name].values()
+        return {
+            engine: [evaluation_of(cell, one, engine)["metrics"].get(metric) for one in records]
+            for engine, _ in sorted(cell.evaluations)
+        }
+
+    def cell(self, cell: Cell) -> dict[str, Any]:
+        measures, experiment, runs = (
+            self.study.world.measures,
+            cell.experiment,
+            self.runs[cell.name],
+        )
+        # A curve was measured under the parameters of training, and not those of `evaluate`.
+        curves = [] if cell.eval_overrides else [record["curve"] for record in runs.values()]
+        steps = _steps_taken([record["curve"] for record in runs.values()])
+        return {
+            "recipe": experiment.describe(),
+            **({"evaluate": cell.eval_changes} if cell.eval_overrides else {}),
+            **({INACTIVE: labels} if (labels := self.inactive[cell.name]) else {}),
+            "evaluation_engine": cell.engine,
+            "evaluation_episodes": cell.episodes,
+            "seeds": list(runs),
+            "folders": [f"runs/{experiment.run_name(seed)}" for seed in runs],
+            "steps_taken": steps[-1] if steps else None,
+            "curve_steps": (steps or experiment.marks) if curves else [],
+            "curves": {
+                name: [[point.get(name) for point in curve] for curve in curves]
+                for name in measures.metrics
+            },
+            "score_by_engine": self.by_engine(cell, measures.score),
+            "primary_by_engine": self.by_engine(
+                cell, quantities.source(measures, self.study.primary.metric)
+            ),
+        }
+
+    def contrast(self, contrast: Contrast, role: str) -> dict[str, Any]:
+        """Returns the question alone. `comparisons.py` answers it."""
+        row = contrast._asdict() | {"role": role, "paired": self.study.is_paired(contrast)}
+        if role != "sweep" and (margin := self.study.margins.get(contrast)):
+            row["margin"] = margin
+        return row | {INACTIVE: empty} if (empty := self.emptying(*contrast[:2])) else row
+
+    def trend(self, sweep: Sweep, trend: trends.Trend) -> dict[str, Any]:
+        row = trend._asdict() | {"paired": self.study.is_paired_in(sweep, trend)}
+        own, other = (
+            [cell_name(arm, point) for point in sweep.points]
+            for arm in (trend.a, trend.b or trend.a)
+        )
+        each = list(map(self.emptying, own, other if trend.b else [other[-1], *other[:-1]]))
+        return row | {INACTIVE: each[0]} if all(each) else row
+
+    def effect(self, arms: Contrast, point: Mapping[str, Any]) -> dict[str, Any]:
+        contrast = Contrast(cell_name(arms.a, point), cell_name(arms.b, point), arms.metric)
+        return self.contrast(contrast, "sweep")
+
+    def sweep(self, sweep: Sweep) -> dict[str, Any]:
+        arms = sweep.effect(self.study.primary)
+        return {
+            "parameters": {key: list(map(spelled, values)) for key, values in sweep.values.items()},
+            "contrast": arms and arms._asdict(),
+            "points": [
+                {
+                    "values": {key: spelled(value) for key, value in point.items()},
+                    "arms": {arm: cell_name(arm, point) for arm in sweep.arms},
+                    "effect": arms and self.effect(arms, point),
+                }
+                for point in sweep.points
+            ],
+        }
+
+
+def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> dict[str, Any]:
+    """Returns the content of `results.json`, from what is stored of each run, by its name."""
+    analysis = _Analysis(study, records)
+    cells = {name: analysis.cell(cell) for name, cell in study.cells.items()}
+    arms = {name: analysis.arm(name) for name in study.cells}
+    results = {
+        "title": study.title,
+        "world": study.world.name,
+        "main_arms": list(study.arms),
+        "contrasts": [
+            analysis.contrast(study.primary, "primary"),
+            *(analysis.contrast(one, "secondary") for one in study.secondary),
+        ],
+        "cautions": cautions.about(study)
+        + analysis.identical_contrasts()
+        + notes.overruns(study, cells)
+        + money.minting(study, arms),
+        "notes": notes.about(study)
+        + analysis.on_inactive()
+        + analysis.on_identical()
+        + analysis.unmeasured(),
+        "failures": [
+            {"arm": name, "seed": seed, "error": error}
+            for name, cell in study.cells.items()
+            for seed in cell.seeds
+            if (error := jobs.failure_in(cell, seed, failures))
+        ],
+        "arms": arms,
+        "cells": cells,
+        "sweeps": [analysis.sweep(sweep) for sweep in study.sweeps],
+        "trends": [
+            {"sweep": number} | analysis.trend(sweep, trend)
+            for number, sweep in enumerate(study.sweeps, start=1)
+            for trend in sweep.trends
+        ],
+        world_description.KEY: world_description.describe(study.world),
+    }
+    return comparisons.worked_out(results)

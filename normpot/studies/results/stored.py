@@ -1,0 +1,24 @@
+"""How `results.json` is read where it is from before a metric existed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from normpot.studies.results.world_description import world_of
+
+Results = Mapping[str, Any]
+INACTIVE = "inactive"  # In place of a verdict, where an institution never had any effect.
+
+
+def completed(results: Results) -> Results:
+    """Returns the results with `notes`, `trends`, and blanks for the metrics that they predate."""
+    measures, arms, cells = world_of(results).measures, {}, {}
+    for name, cell in results["cells"].items():
+        seeds, points = len(cell["seeds"]), len(cell["curve_steps"])
+        blank = dict.fromkeys(("mean", "low", "high", "iqm")) | {"seeds": [None] * seeds}
+        arms[name] = dict.fromkeys(measures.study_metrics, blank) | results["arms"][name]
+        curves = dict.fromkeys(measures.metrics, [[None] * points] * seeds if points else [])
+        cells[name] = cell | {"curves": curves | cell["curves"]}
+    notes, stored = list(results.get("notes", [])), results["arms"][results["main_arms"][0]]
+    if newer := [metric for metric in measures.metrics if metric not in stored]:
+        notes.append(f"Left blank, since normpot did not yet measure it: {', '.join(newer)}.")
+    return {"trends": [], **results, "arms": arms, "cells": cells, "notes": notes}

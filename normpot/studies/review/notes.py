@@ -1,0 +1,57 @@
+"""What a reader needs to know to compare a study's numbers with others."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from normpot.engines.lab2d import meltingpot_import
+from normpot.studies.design.settings import Cell
+from normpot.studies.study import Study
+
+REBUILT = (
+    "study.json was lost and has been written anew, so nothing shows that the contrasts and the "
+    "seeds were chosen before the runs, or which versions made them."
+)
+FROM_EARLIER_RELEASE = (
+    "An earlier release made these runs, and this one would make them differently; CHANGELOG.md "
+    "says how. They have only been judged again. For today's runs, choose another folder."
+)
+_TOLERATED_OVERRUN = 1.1
+
+
+def _borrowed_parameters(study: Study, cell: Cell) -> list[str]:
+    """A script plays in the world that the agent would train in, which makes it a yardstick."""
+    experiment = cell.experiment
+    if not experiment.policy or experiment.checkpoint or study.world.measures.within_episode:
+        return []
+    in_evaluate = study.world.config().as_dict()
+    return [
+        f"Scripted arms play with {key} = {value}, as the agent {experiment.agent} does, where "
+        f"`normpot evaluate` has {in_evaluate[key]}; set {key} in either to get the same numbers."
+        for key, value in experiment.learner.world_defaults(None).items()
+        if key not in cell.given and value != in_evaluate[key]
+    ]
+
+
+def about(study: Study) -> list[str]:
+    """Returns sentences for the plan and the report. Unlike cautions, they point to no flaw."""
+    found = [note for cell in study.cells.values() for note in _borrowed_parameters(study, cell)]
+    if (
+        study.default_engine == "jax"
+        and study.world.rules.lua
+        and not meltingpot_import.is_installed()
+    ):
+        found.append("Melting Pot is not installed, so this study runs on JAX alone.")
+    return list(dict.fromkeys(found))
+
+
+def overruns(study: Study, described: Mapping[str, Any]) -> list[str]:
+    """Returns a caution for each budget that training passed by far, from the results' `cells`."""
+    found = []
+    for name, cell in study.cells.items():
+        taken, budget = described[name]["steps_taken"], cell.experiment.steps
+        if taken and taken > _TOLERATED_OVERRUN * budget:
+            found.append(
+                f"Runs with steps = {budget:,} took {taken:,}, since a learner stops only "
+                "between updates. The curves give the steps taken."
+            )
+    return list(dict.fromkeys(found))

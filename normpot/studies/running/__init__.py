@@ -1,0 +1,1 @@
+"""Runs, the workers that execute them, and the folder that keeps them."""

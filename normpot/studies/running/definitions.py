@@ -1,0 +1,75 @@
+"""Keeps a study from pooling a metric's values across a change of its definition.
+
+Each point of a curve and each evaluation notes the revision of those of its metrics that have one.
+"""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from normpot.core import keys, registry
+from normpot.core.tallies import Metrics
+from normpot.core.world import World
+from normpot.studies.running.jobs import UNMEASURED, Record
+
+# Unmarked runs that have `group_coverage` already count the cases that a focal player's zap ended.
+_OF_CASES = ("coverage", "ego_coverage", "sanctioned_share", "frames_to_sanction")
+
+
+def _key(metric: str) -> str:
+    return f"revision of {metric}"
+
+
+def _current(world: World) -> dict[str, int]:
+    """A plug-in's metric goes by the digest of its source."""
+    own = registry.without_plugins(world.name)
+    is_ours = not registry.plugins_of(world.name)
+    found = {
+        metric: revision
+        for metric, revision in keys.BASELINE["metrics"].items()
+        if metric in own.metrics and (is_ours or metric not in _OF_CASES)
+    }
+    digests = registry.metric_digests(world.name)
+    return found | {metric: int(digest[:12], 16) for metric, digest in digests.items()}
+
+
+def stamp(world: World) -> Metrics:
+    """Returns what to store beside metrics that have just been measured."""
+    return {_key(metric): revision for metric, revision in _current(world).items()}
+
+
+def _revision(measured: Metrics, metric: str, current: int) -> float | None:
+    unmarked = 0 if metric in keys.BASELINE["metrics"] else current
+    if metric in _OF_CASES and "group_coverage" in measured:
+        unmarked = 1
+    return measured.get(_key(metric), unmarked)
+
+
+def _measurements(record: Record) -> Iterator[list[dict[str, Any]]]:
+    """Yields the tables of metrics that were measured together, with the stamped one first."""
+    yield from ([point] for point in record["curve"] if UNMEASURED not in point)
+    for one in record["evaluations"].values():
+        yield [part["metrics"] for part in (one, *one["episodes"], *one.get("players", ()))]
+
+
+def unmixed(world: World, records: Mapping[str, Record]) -> tuple[dict[str, Record], list[str]]:
+    """Returns the records without outdated values that would meet newer ones, and notes on it."""
+    kept, blanked, outdated = copy.deepcopy(dict(records)), [], []
+    every = [tables for record in kept.values() for tables in _measurements(record)]
+    for metric, current in _current(world).items():
+        found = [(_revision(one[0], metric, current), one) for one in every if metric in one[0]]
+        revisions = {revision for revision, _ in found}
+        if len(revisions) > 1:
+            blanked.append(metric)
+            names = metric, *(f"{metric}_{group}" for group in world.measures.groups_and_worst)
+            for table in (
+                one for revision, tables in found if revision != current for one in tables
+            ):
+                table.update((name, None) for name in names if name in table)
+        elif revisions - {current}:
+            outdated.append(metric)
+    notes = {
+        "Left blank in runs that were stored under an earlier definition": blanked,
+        "These runs were stored under an earlier definition of": outdated,
+    }
+    return kept, [f"{note}: {', '.join(metrics)}." for note, metrics in notes.items() if metrics]

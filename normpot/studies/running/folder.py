@@ -1,0 +1,346 @@
+"""A study's folder: what is in it, who may write to it, and whether it holds this study."""
+
+import contextlib
+import hashlib
+import importlib.metadata
+import itertools
+import json
+import pathlib
+import platform
+import shlex
+import shutil
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from normpot.core import data_files, files, plugins, runtime
+from normpot.core.errors import InputError, brief
+from normpot.core.experiment import members_in
+from normpot.core.keys import fingerprint
+from normpot.core.version import VERSION
+from normpot.studies.running import jobs
+from normpot.studies.running.jobs import Finished, Job, Record
+from normpot.studies.study import Study, load
+
+FORMAT_VERSION = 1
+RESULTS_VERSION = 2  # In format 1, an interval was that of the difference of means.
+_FINGERPRINT = "[0-9a-f]" * 16
+_LIBRARIES = ("jax", "jaxlib", "numpy", "scipy", "optax", "dm-acme", "dm-meltingpot", "dmlab2d")
+
+
+def _source_digest() -> str:
+    """Tells apart checkouts that have the same version number."""
+    package = pathlib.Path(__file__).parents[1]
+    sources = sorted([*package.rglob("*.py"), *package.rglob("*.lua")])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+_PARTS: dict[str, dict[str, type]] = {
+    "study.json": {"design": dict, "seeds": dict, "extended": bool, "versions": list},
+    "run.json": {"curve": list, "evaluations": dict},
+}
+
+
+def _versions() -> dict[str, str]:
+    found = {"normpot": VERSION, "source": _source_digest()}
+    found["python"] = platform.python_version()
+    for name in _LIBRARIES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found[name] = importlib.metadata.version(name)
+    return found | {
+        "machine": f"{platform.system()} {platform.machine()}",
+        "device": runtime.backend(),
+    }
+
+
+def _design(study: Study) -> dict[str, Any]:
+    """What must stay the same for a folder to hold the same study: all but the number of seeds."""
+    cells = {
+        name: [cell.experiment.key, cell.seeds.start, cell.engine, cell.episodes]
+        + [fingerprint(cell.eval_overrides)] * bool(cell.eval_overrides)
+        for name, cell in study.cells.items()
+    }
+    contrasts = study.primary, *study.secondary
+    named = {
+        "margins": [[*one, study.margins[one]] for one in contrasts if one in study.margins],
+        "trends": [[k, *one] for k, sweep in enumerate(study.sweeps) for one in sweep.trends],
+    }
+    design = {"arms": cells, "contrasts": [list(one) for one in contrasts]}
+    return design | {key: rows for key, rows in named.items() if rows}
+
+
+def _difference(held: dict[str, Any], wanted: dict[str, Any]) -> str | None:
+    if set(held["arms"]) != set(wanted["arms"]):
+        return "its arms differ"
+    aspects = ("its settings", "first_seed", "evaluation_engine", "evaluation_episodes", "evaluate")
+    for name, values in wanted["arms"].items():
+        for aspect, old, new in itertools.zip_longest(aspects, held["arms"][name], values):
+            if old != new:
+                return f"{brief(name)} differs in {aspect}"
+    changed = (
+        key for key in ("contrasts", "margins", "trends") if held.get(key) != wanted.get(key)
+    )
+    return next((f"its {key} differ" for key in changed), None)
+
+
+def _command(study: Study, batch: int) -> str:
+    """Names what would otherwise depend on the machine or on the presets of a later release."""
+    words = ["normpot", "study", "study.toml"]
+    for name in study.plugins:
+        plugin = plugins.LOADED[name]
+        if name != plugins.MAIN:
+            is_file = (
+                plugin.root and plugin.root.is_file() and plugin.root.parent.name != "site-packages"
+            )
+            words += [
+                word
+                for one in ([f"{name}.py"] if is_file else plugin.modules)
+                for word in ("--plugin", one)
+            ]
+    engine = {"evaluation_engine": study.default_engine} if study.default_engine else {}
+    for key, value in (study.overrides | engine).items():
+        words += ["--set", f"{key}={value}"]
+    return shlex.join([*words, *["--batch", str(batch)] * (batch > 1), "--out", "again"])
+
+
+def _overrides(manifest: dict[str, Any]) -> dict[str, str]:
+    words = itertools.pairwise(shlex.split(manifest.get("command", "")))
+    return dict(value.split("=", 1) for flag, value in words if flag == "--set")
+
+
+def _is_from_earlier_release(manifest: dict[str, Any]) -> bool:
+    return any(one.get("normpot") != VERSION for one in manifest["versions"])
+
+
+def _version_of(name: str) -> int:
+    return RESULTS_VERSION if name == "results.json" else FORMAT_VERSION
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+class StudyFolder:
+    def __init__(self, path: pathlib.Path) -> None:
+        self.path = path
+        self.scratch = path / "unfinished"
+
+    def read(self, name: str) -> dict[str, Any]:
+        path = self.path / name
+        try:
+            content = dict(json.loads(path.read_bytes(), parse_constant=_refuse_constant))
+            newer = content["format_version"] > _version_of(name)
+            for key, kind in {} if newer else _PARTS.get(path.name, {}).items():
+                if not isinstance(content[key], kind):
+                    raise TypeError(key)
+        except OSError as error:
+            raise InputError(
+                f"cannot read {path} ({error.strerror}); give a folder that `normpot study` filled"
+            ) from None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise InputError(
+                f"{path} is damaged; restore it, or delete it and run the study again"
+            ) from None
+        if newer:
+            raise InputError(f"{path} was written by a newer normpot; upgrade to read it")
+        return content
+
+    @contextlib.contextmanager
+    def blaming_damage(self) -> Iterator[None]:
+        """Explains in one line the errors that come of using results of another shape."""
+        try:
+            yield
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            raise InputError(
+                f"results.json or study.json in {self.path} is damaged ({brief(error)}); "
+                "run the study again, which rebuilds its results without retraining"
+            ) from error
+
+    def write(self, name: str, content: dict[str, Any]) -> None:
+        content = content | {"format_version": _version_of(name)}
+        files.write_atomically(self.path / name, json.dumps(content, indent=1, allow_nan=False))
+
+    def _has_files(self) -> bool:
+        return self.path.is_dir() and any(entry.name[0] != "." for entry in self.path.iterdir())
+
+    def _has_lost_its_manifest(self, study: Study) -> bool:
+        """Says whether this study filled the folder, by what is left without `study.json`."""
+        if runs := {path.name for path in self.path.glob(f"runs/{_FINGERPRINT}-seed*")}:
+            return runs <= {job.name for job in jobs.of_cells(study.cells.values())}
+        if (self.path / "results.json").exists():  # Every run failed.
+            with contextlib.suppress(InputError):
+                return self.read("results.json").get("main_arms") == list(study.arms)
+        return [path.name for path in self.path.glob("[!.]*")] == [self.scratch.name]
+
+    def check_plugins(self, manifest: dict[str, Any], required: bool = True) -> None:
+        """Refuses other code than made the folder's runs and, if it is `required`, its absence."""
+        plugins.load_installed()
+        for name, digest in manifest.get("plugins", {}).items():
+            if name not in plugins.LOADED:
+                if required:
+                    raise InputError(f"{self.path} needs the plug-in {name}; load it with --plugin")
+            elif plugins.LOADED[name].digest != digest:
+                raise InputError(
+                    f"{self.path} holds runs from before the plug-in {name} was edited; "
+                    "undo the edit, or choose another folder"
+                )
+        if edited := data_files.edited(manifest.get("data", {})):
+            raise InputError(
+                f"{self.path} holds runs from before {edited[1]} was edited, which the plug-in "
+                f"{edited[0]} reads; undo the edit, or choose another folder"
+            )
+
+    def note_data(self, digests: data_files.Digests) -> None:
+        """Records the data that plug-ins have read. It refuses what differs from earlier runs'."""
+        manifest = self.read("study.json")
+        held = manifest.setdefault("data", {})
+        for plugin, own in digests.items():
+            for path, digest in own.items():
+                if held.setdefault(plugin, {}).setdefault(path, digest) != digest:
+                    raise InputError(
+                        f"{path}, which the plug-in {plugin} reads, was edited during the study; "
+                        "undo the edit, or choose another folder"
+                    )
+        self.write("study.json", manifest)
+
+    def only_opens(self, study: Study) -> bool:
+        """Says whether an earlier release finished this very study, with runs that now differ.
+
+        Its results can then be judged and reported again, but no run can be added to them.
+        """
+        if not all((self.path / name).exists() for name in ("study.json", "results.json")):
+            return False
+        manifest = self.read("study.json")
+        given = {key: str(value) for key, value in study.overrides.items()}
+        stored = _overrides(manifest)
+        if study.default_engine:
+            given.setdefault("evaluation_engine", stored.get("evaluation_engine", ""))
+        return (
+            _is_from_earlier_release(manifest)
+            and (manifest.get("text"), stored) == (study.text, given)
+            and _difference(manifest["design"], _design(study)) is not None
+            and self._has_the_same_checkpoints(study)
+        )
+
+    def _has_the_same_checkpoints(self, study: Study) -> bool:
+        """A file may have been replaced since. Only that of `policy` has its digest on record."""
+        held = self.read("results.json").get("cells", {})
+        return all(
+            cell.experiment.describe().get("checkpoint")
+            == held.get(name, {}).get("recipe", {}).get("checkpoint")
+            and not any(
+                one.checkpoint
+                for one in (*cell.experiment.members, *members_in(cell.eval_overrides))
+            )
+            for name, cell in study.cells.items()
+        )
+
+    def check(self, study: Study) -> dict[str, Any]:
+        """Returns the manifest, or {} for a new folder. Refuses one that holds anything else."""
+        if not (self.path / "study.json").exists():
+            if self._has_files() and not self._has_lost_its_manifest(study):
+                raise InputError(f"{self.path} holds other files; choose a new or empty folder")
+            return {}
+        manifest = self.read("study.json")
+        self.check_plugins(manifest)
+        if (difference := _difference(manifest["design"], _design(study))) and not self.only_opens(
+            study
+        ):
+            if _is_from_earlier_release(manifest):
+                difference += ", or an earlier release made its runs differently: see CHANGELOG.md"
+            raise InputError(
+                f"{self.path} holds a different study ({difference}); choose another folder"
+            )
+        for name, before in manifest["seeds"].items():
+            if len(study.cells[name].seeds) < before:
+                raise InputError(
+                    f"{self.path} holds results from {before} seeds; "
+                    "seeds can be added, not dropped"
+                )
+        return manifest
+
+    def study(self) -> Study:
+        """Returns the study that filled it. It refuses one whose files have since changed."""
+        manifest = self.read("study.json")
+        self.check_plugins(manifest)
+        study = load(self.path / "study.toml", _overrides(manifest))
+        self.check(study)
+        return study
+
+    def claim(self, study: Study, will_run: bool, source: "StudyFolder | None" = None) -> None:
+        """Records the study before any run, so that its contrasts are named in advance."""
+        new = {"design": _design(study), "seeds": {}, "extended": False, "versions": []}
+        if self._has_files():
+            new["rebuilt"] = True
+        manifest: dict[str, Any] = self.check(study) or new
+        if study.plugins:
+            manifest["plugins"] = study.plugins
+        borrowed = source.read("study.json")["versions"] if source else []
+        for versions in [*borrowed, _versions()] if will_run else []:
+            if versions not in manifest["versions"]:
+                manifest["versions"].append(versions)
+        self.write("study.json", manifest)
+        lent = source.read("study.json").get("data", {}) if source else {}
+        for digests in filter(None, (lent, data_files.digests(study.plugins))):
+            self.note_data(digests)
+
+    def note_results(self, study: Study, batch: int) -> None:
+        """Records what the results just written came from. Until then, seeds are not binding."""
+        manifest = self.read("study.json")
+        seeds = {name: len(cell.seeds) for name, cell in study.cells.items()}
+        manifest["extended"] |= seeds != (manifest["seeds"] or seeds)
+        manifest |= {"seeds": seeds, "command": _command(study, batch), "text": study.text}
+        manifest["defaults"] = study.world.config().as_dict()
+        files.write_atomically(self.path / "study.toml", study.text)
+        self.write("study.json", manifest)
+
+    def record(self, job: Job) -> Record | None:
+        """Returns what is stored of a run, which may still lack evaluations."""
+        name = f"runs/{job.name}/run.json"
+        if not (self.path / name).exists():
+            return None
+        return self.read(name)
+
+    def is_finished(self, job: Job) -> bool:
+        record = self.record(job)
+        return record is not None and not jobs.still_to_evaluate(job, record)
+
+    def trained(self, job: Job) -> Finished | None:
+        """Returns that run if it has a policy that can be evaluated."""
+        policy = self.path / "runs" / job.name / "policy.npz"
+        if (
+            job.experiment.is_evaluated_afterwards
+            and policy.exists()
+            and (record := self.record(job))
+        ):
+            return Finished(record, policy.read_bytes())
+        return None
+
+    def policy(self, run: str) -> bytes:
+        """Returns the checkpoint of the run with that name, for another run to use."""
+        try:
+            return (self.path / "runs" / run / "policy.npz").read_bytes()
+        except FileNotFoundError:
+            raise InputError(f"it needs the players of runs/{run}, which has none") from None
+
+    def keep(self, job: Job, finished: Finished) -> None:
+        """Stores a new run, or adds an evaluation's result to a stored one."""
+        record = finished.record
+        if finished.data:
+            self.note_data(finished.data)
+        if finished.policy:
+            files.write_atomically(self.path / "runs" / job.name / "policy.npz", finished.policy)
+        elif job.trained and (before := self.record(job)):
+            evaluations = dict(sorted((before["evaluations"] | record["evaluations"]).items()))
+            curve = before["curve"] if job.evaluations else record["curve"]
+            record = {"curve": curve, "evaluations": evaluations}
+        self.write(f"runs/{job.name}/run.json", record)
+
+    def drop_snapshots(self, batch_name: str = _FINGERPRINT) -> None:
+        """Removes one batch's snapshots, or all. What a user put beside them stays."""
+        for snapshot in self.scratch.glob(batch_name):
+            shutil.rmtree(snapshot, ignore_errors=True)
+        if batch_name == _FINGERPRINT:
+            with contextlib.suppress(OSError):
+                self.scratch.rmdir()

@@ -1,0 +1,154 @@
+"""Executes batches of runs on a Ray cluster."""
+
+import logging
+import os
+import pathlib
+import pickle
+import socket
+import tempfile
+import urllib.parse
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from normpot.core import data_files, plugins, runtime, sources
+from normpot.core.errors import InputError, MissingExtraError
+from normpot.core.version import VERSION
+from normpot.studies.running import jobs
+from normpot.studies.running.jobs import Batch, Result
+from normpot.studies.running.pools import Outcome, Progress
+
+RETRIES = 3  # Of a job whose worker was lost.
+
+
+class _Shipped(NamedTuple):
+    """A plug-in with its code and the data beside it. The nodes must have a package themselves."""
+
+    plugin: plugins.Plugin
+    files: dict[str, bytes] | None
+
+
+def _shipped(name: str) -> _Shipped:
+    plugin = plugins.LOADED[name]
+    assert plugin.root
+    is_whole = plugin.root.is_file() and all(
+        folder.is_relative_to(plugin.root.parent) for folder in plugin.lua_folders
+    )
+    if not is_whole:
+        return _Shipped(plugin, None)
+    home = plugin.root.parent
+    beside = (path for path in data_files.read_by(plugin) if path.is_relative_to(home))
+    return _Shipped(plugin, plugin.files() | sources.contents(home, beside))
+
+
+_unpacked: list[tempfile.TemporaryDirectory[str]] = []  # In a worker. They go when it ends.
+
+
+def _load(plugin: plugins.Plugin, files: dict[str, bytes] | None) -> None:
+    plugins.load_installed()
+    if plugin.name in plugins.LOADED:
+        return
+    if files is None:
+        plugins.load_again([plugin])
+        return
+    _unpacked.append(folder := tempfile.TemporaryDirectory(prefix="normpot-plugin-"))
+    for name, content in files.items():
+        (path := pathlib.Path(folder.name, name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    assert plugin.root
+    plugins.load(pathlib.Path(folder.name, plugin.root.name))
+
+
+def _execute_on_ray(
+    pickled: bytes, version: str, on_gpu: bool, shipped: Sequence[_Shipped]
+) -> list[Result]:
+    """The batch comes pickled, since its classes exist only once the plug-ins are loaded."""
+    if version != VERSION:
+        raise RuntimeError(f"a node has normpot {VERSION}; install {version} on all")
+    runtime.configure_worker()
+    if not on_gpu:
+        runtime.use_cpu()
+    from normpot.studies.running.execution import execute
+
+    for plugin, files in shipped:
+        _load(plugin, files)
+        if plugins.LOADED[plugin.name].digest != plugin.digest:
+            raise InputError(
+                f"a node has another version of the plug-in {plugin.name}; install the same on all"
+            )
+    return execute(pickle.loads(pickled), None, 0, lambda share: None)
+
+
+def _backend_on_ray() -> str:
+    return runtime.backend()
+
+
+class RayPool:
+    """Jobs and results travel through Ray, so the nodes need normpot but no shared disk.
+
+    `gpus` is the share of a GPU that each batch of training on JAX asks for. The default is 1 if
+    the cluster has a GPU that its JAX can use, and otherwise 0.
+    """
+
+    def __init__(
+        self, address: str, gpus: float | None = None, plugin_names: Collection[str] = ()
+    ) -> None:
+        if plugins.MAIN in plugin_names:
+            raise InputError(
+                "Ray cannot import parts from a notebook or the main script; move them to a file"
+            )
+        self._shipped = [_shipped(name) for name in plugin_names]
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        try:
+            import ray
+        except ImportError:
+            raise MissingExtraError("--ray needs the ray extra; run: pip install ray") from None
+        _check_reachable(address)
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, ValueError, RuntimeError, ImportError) as error:
+            raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
+        self._ray = ray
+        has_gpu = ray.cluster_resources().get("GPU", 0) >= 1
+        if gpus and not has_gpu:  # Ray would wait for one for ever.
+            self.close()
+            raise InputError(f"the Ray cluster at {address} has no GPU; leave out --ray-gpus")
+        if gpus is None and has_gpu:
+            gpus = float(ray.get(ray.remote(num_gpus=1)(_backend_on_ray).remote()) != "cpu")
+        self.gpus = gpus or 0.0
+
+    def run(self, batches: Sequence[Batch], progress: Progress) -> Iterator[Outcome]:
+        ray = self._ray
+        on_cpu = ray.remote(num_cpus=1, max_retries=RETRIES)(_execute_on_ray)
+        # Given `num_gpus` here, Ray starts a process for each task, so JAX sees the right GPU.
+        on_gpu = ray.remote(num_cpus=1, num_gpus=self.gpus, max_retries=RETRIES)(_execute_on_ray)
+        running, shipped = {}, ray.put(self._shipped)
+        for batch in batches:
+            accelerated = bool(self.gpus) and batch[0].needs_accelerator
+            task = on_gpu if accelerated else on_cpu
+            running[task.remote(pickle.dumps(batch), VERSION, accelerated, shipped)] = batch
+        while running:
+            (done,), _ = ray.wait(list(running))
+            batch = running.pop(done)
+            try:
+                yield batch, ray.get(done)
+            except ray.exceptions.RayError as error:
+                yield batch, [jobs.failure(getattr(error, "cause", error))] * len(batch)
+
+    def close(self) -> None:
+        self._ray.shutdown()
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself keeps trying a dead address for many minutes."""
+    if address == "auto":
+        return
+    try:
+        place = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
+        if not place.port:
+            raise ValueError("it has no port")
+        socket.create_connection((place.hostname, place.port), timeout=10).close()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Ray cluster answers at {address} ({error}); give HOST:PORT on one of its nodes, "
+            "or ray://HOST:PORT from outside"
+        ) from None

@@ -1,0 +1,1 @@
+"""Estimates and rank tests, whose unit is the training seed."""

@@ -1,0 +1,157 @@
+"""Verdicts about the typical seed: whether one arm is higher, lower or equivalent."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from normpot.core.errors import InputError, brief
+from normpot.core.numbers import real_number
+from normpot.studies.design.settings import MAX_SEEDS
+from normpot.studies.statistics import estimates
+from normpot.studies.statistics.estimates import LEVEL
+from normpot.studies.statistics.ranks import RankTest
+
+# Why a test that reached its level gives no verdict.
+MEAN_DISAGREES, MEAN_BEYOND_MARGIN, MOSTLY_TIED = "mean_disagrees", "mean_beyond_margin", "ties"
+ROUNDING_IN_32_BITS, _ROUNDING_IN_64_BITS = 2.0**-21, 2.0**-43  # As parts of the largest value.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Comparison:
+    """Two arms' values, seed by seed. Differences within `tolerance` of each other are tied."""
+
+    a: np.ndarray
+    b: np.ndarray
+    paired: bool
+    tolerance: float
+    margin: float | None = None
+
+    @functools.cached_property
+    def above(self) -> RankTest:
+        return RankTest(self.a, self.b, self.paired, self.tolerance)
+
+    @functools.cached_property
+    def below(self) -> RankTest:
+        return RankTest(self.b, self.a, self.paired, self.tolerance)
+
+    @property
+    def seeds(self) -> int:
+        return min(len(self.a), len(self.b))
+
+    @functools.cached_property
+    def p(self) -> float | None:
+        """Two-sided, against no difference."""
+        if self.seeds < 2:
+            return None
+        return min(1.0, 2 * self.above.p(0, LEVEL / 2), 2 * self.below.p(0, LEVEL / 2))
+
+    @functools.cached_property
+    def p_equivalent(self) -> float | None:
+        """Two one-sided tests (Schuirmann, 1987), against a difference of the margin or more."""
+        if not (self.margin and self.seeds > 1):
+            return None
+        return max(self.above.p(-self.margin, LEVEL), self.below.p(-self.margin, LEVEL))
+
+    def interval(self, level: float, nominal: float) -> dict[str, float]:
+        """Takes the one-sided level of a test, and what that was before any correction."""
+        tested = (0, -self.margin) if self.margin else (0,)
+        low, high = (one.lower_bound(level, nominal, tested) for one in (self.above, self.below))
+        return {"low": float(low), "high": 0.0 - high, "confidence": 1 - 2 * level}
+
+
+def _described(one: Comparison) -> dict[str, Any]:
+    row: dict[str, Any] = {"verdict": "inconclusive", "withheld": None, "p": one.p}
+    row |= dict.fromkeys(("typical_difference", "difference", "probability_of_improvement"))
+    row |= {"low": -math.inf, "high": math.inf, "confidence": 1 - LEVEL, "seeds_needed": None}
+    if one.seeds:
+        row["typical_difference"] = one.above.typical_difference
+        row["difference"] = float(one.a.mean() - one.b.mean())
+        row["probability_of_improvement"] = RankTest(one.a, one.b, False, one.tolerance).share_above
+    return row | ({"margin": one.margin, "p_equivalent": one.p_equivalent} if one.margin else {})
+
+
+def _judged(one: Comparison, level: float, level_of_margins: float) -> dict[str, Any]:
+    """Each verdict is read off the interval of its own test, so the two cannot disagree."""
+    row = _described(one)
+    if one.p is None:
+        return row
+    # A difference that is shown to be within the margin does not matter, real or not.
+    if one.margin and one.p_equivalent is not None and one.p_equivalent <= level_of_margins:
+        narrow = one.interval(level_of_margins, LEVEL)
+        if abs(row["difference"]) >= one.margin:
+            row["withheld"] = MEAN_BEYOND_MARGIN
+        elif -one.margin < narrow["low"] and narrow["high"] < one.margin:
+            return row | narrow | {"verdict": "equivalent"}
+    row |= one.interval(level / 2, LEVEL / 2)
+    direction = (row["low"] > 0) - (row["high"] < 0)
+    if direction * row["difference"] < -one.tolerance:
+        return row | {"withheld": MEAN_DISAGREES}
+    if direction:
+        return row | {"verdict": "higher" if direction > 0 else "lower", "withheld": None}
+    if one.p <= level:
+        return row | {"withheld": MOSTLY_TIED}
+    return row | {"seeds_needed": estimates.seeds_needed(one.above.share_above, one.paired, level)}
+
+
+def together(family: Sequence[Comparison]) -> list[dict[str, Any]]:
+    """Returns what `compare` does for each, with Holm's correction for the whole family.
+
+    Differences are corrected together, and so are margins. The intervals widen to match.
+    """
+    p_values = [one.p for one in family]
+    p_of_margins = [one.p_equivalent for one in family if one.margin]
+    levels = estimates.holm_level(p_values), estimates.holm_level(p_of_margins)
+    of_margins, rows = iter(estimates.holm(p_of_margins)), []
+    for one, p in zip(family, estimates.holm(p_values), strict=True):
+        rows.append(_judged(one, *levels) | {"p_corrected": p})
+        if one.margin:
+            rows[-1]["p_equivalent_corrected"] = next(of_margins)
+    return rows
+
+
+def _checked(name: str, values: ArrayLike) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        array = np.asarray(None)
+    if array.ndim != 1 or array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be a list with a number for each seed, not {brief(values)}")
+    if not 0 < len(array) <= MAX_SEEDS:
+        raise InputError(f"{name} must have 1 to {MAX_SEEDS:,} seeds, not {len(array):,}")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity; leave out that seed, and its pair")
+    return array
+
+
+def compare(
+    a: ArrayLike, b: ArrayLike, paired: bool = True, margin: float | None = None
+) -> dict[str, Any]:
+    """Says whether the typical seed of `a` is higher than that of `b`, as a study would.
+
+    Args:
+      a, b: a value for each seed; in the same order, if they are `paired`.
+      margin: the least difference that would matter. With it the verdict can be `equivalent`.
+
+    Returns:
+      A dictionary. `verdict` is `higher`, `lower`, `equivalent` or `inconclusive`, and `p` is the
+      exact rank test's. `typical_difference` is Hodges and Lehmann's estimate, with the interval
+      `low` to `high`, which is infinite if seeds are too few. `difference` is that of the means.
+      `docs/studies.md` has the other keys.
+    """
+    first, second = _checked("a", a), _checked("b", b)
+    if paired and len(first) != len(second):
+        raise InputError(
+            f"a has {len(first)} seeds and b has {len(second)}; give as many, or set paired=False"
+        )
+    if margin is not None and (margin := real_number("margin", margin, -math.inf, math.inf)) <= 0:
+        raise InputError("margin must be above 0: it is the least difference that would matter")
+    is_narrow = np.float32 in (first.dtype, second.dtype)
+    first, second = first.astype(float), second.astype(float)
+    largest = max(abs(first).max(), abs(second).max())
+    tolerance = largest * (ROUNDING_IN_32_BITS if is_narrow else _ROUNDING_IN_64_BITS)
+    return together([Comparison(first, second, bool(paired), tolerance, margin)])[0]
