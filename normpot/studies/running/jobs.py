@@ -203,7 +203,7 @@ def of_cells(cells: Iterable[Cell]) -> list[Job]:
 
 
 def shape(experiment: Experiment) -> str:
-    """Recipes of one shape share their compiled code, and can train as one batch."""
+    """Experiments of one shape share their compiled code, and can train as one batch."""
     fixed = (
         experiment.config.ungoverned.fixed_at_compilation
         | experiment.config.governance.compiled_in()
