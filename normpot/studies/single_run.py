@@ -116,6 +116,9 @@ def train(
     `config` holds the world's parameters, its institutions and population, and the learner's
     settings. Nothing is written unless `out` names a folder, for the checkpoint and the logs.
     """
+    for name, path in {"out": out, "continue_from": continue_from}.items():
+        if not isinstance(path, str | os.PathLike | Member | None):
+            raise InputError(f"{name} must be a path, not {errors.brief(path)}")
     runtime.configure()
     folder, seed = None if out is None else pathlib.Path(out), checked_seed(seed)
     options = {"agent": agent, "steps": steps, "training_engine": engine}

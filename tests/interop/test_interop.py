@@ -87,6 +87,7 @@ def test_a_stock_config_is_melting_pots_and_an_edit_reaches_that_copy_alone():
         2,
         0,
     )
+    assert normpot.get_config(edited).cooking_pot_pseudoreward == 2
     with normpot.build_from_config(edited) as theirs, normpot.build(edited) as ours:
         assert theirs.action_spec() == ours.action_spec()
     with pytest.raises(normpot.InputError, match="did you mean 'cooking_pot_pseudoreward'"):

@@ -60,13 +60,15 @@ def get_config(substrate: str, **parameters: Any) -> Any:
     """
     meltingpot_import.require()
     world = get_world(substrate)
-    if substrate in stock.names():
-        known = stock.config_of(substrate)
+    if name := getattr(world.config, "SUBSTRATE", None):  # It has a config of Melting Pot's.
+        known = stock.config_of(name)
         for key in (key for key in parameters if key not in known):
             raise unknown("entry", key, known)
-        return stock.config_of(substrate, parameters)
+        return stock.config_of(name, parameters)
     if "lua" not in world.engines:
         raise InputError(f"{substrate} has no Lua level, so Melting Pot cannot build it")
+    if nested := [name for name in world.config.names() if "." in name]:
+        raise InputError(f"a config cannot hold {nested[0]}, which is nested; use normpot.build")
     config = world.config.of(parameters)
     fields = config.as_dict() | _specs(world.name, config) | {"valid_roles": frozenset({_ROLE})}
     result = _config_class()(fields | {"world": world.name}, type_safe=False)
