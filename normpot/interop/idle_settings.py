@@ -26,12 +26,7 @@ def unobserved(config: WorldConfig, observations: Collection[str] | None) -> lis
 
 def of_scenario(config: WorldConfig, observations: Collection[str] | None) -> list[str]:
     """For an environment in which the caller acts for every focal player."""
-    given = list(config.changes())
-    observed = () if observations is None else _listed(observations)
-    if any(name.startswith("ADVICE.") for name in observed):
-        given = [name for name in given if name != "enforcement"]  # The advice follows it.
-    found = config.idle_settings(idle.OWN_AGENT, given)
-    return found + unobserved(config, observations)
+    return config.idle_settings(idle.OWN_AGENT) + unobserved(config, observations)
 
 
 def of_substrate(config: WorldConfig, observations: Collection[str] | None) -> list[str]:

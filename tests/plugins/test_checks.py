@@ -80,7 +80,9 @@ def test_the_example_passes(tmp_path):
     load_fishery(tmp_path)
     check_world("fishery")
     check_learner("reinforce", "fishery")
-    normpot.load_plugin(shutil.copy(commands.HERE / "own_loop.py", tmp_path))
+    normpot.load_plugin(
+        shutil.copy(commands.HERE / "learner_with_a_loop.py", tmp_path / "own_loop.py")
+    )
     check_learner("own_loop", "fishery")
 
 
@@ -110,7 +112,7 @@ def test_a_faulty_world_fails(tmp_path, file, old, new, words):
 )
 def test_a_faulty_learner_fails(tmp_path, old, new, words):
     load_fishery(tmp_path)
-    source = (commands.HERE / "own_loop.py").read_text()
+    source = (commands.HERE / "learner_with_a_loop.py").read_text()
     assert old in source
     (tmp_path / "own_loop.py").write_text(source.replace(old, new))
     normpot.load_plugin(tmp_path / "own_loop.py")

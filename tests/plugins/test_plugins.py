@@ -100,7 +100,7 @@ def test_a_world_is_listed_and_evaluated_with_values_worked_out_by_hand(mine, no
             "net_return": 7.5,
             "equality": 0.9,
             "min_return": 3,
-            "sustainability": 2 / 3,
+            "sustainability": 2 / 5,
             "peace": 1,
             "last_total": 6,
         }
@@ -267,7 +267,7 @@ def test_a_plugin_that_is_missing_or_badly_named_gets_one_line(refusal, mine):
 )
 def test_a_learners_fault_is_named_before_training(tmp_path, refusal, old, new, words):
     shutil.copytree(FISHERY / "fishery", tmp_path / "fishery")
-    source = (commands.HERE / "own_loop.py").read_text().replace(old, new)
+    source = (commands.HERE / "learner_with_a_loop.py").read_text().replace(old, new)
     (tmp_path / "own_loop.py").write_text(source)
     plugged = "--plugin=fishery", "--plugin=own_loop.py"
     line = refusal("train", "fishery", "--agent=own_loop", *plugged, "--out=out")

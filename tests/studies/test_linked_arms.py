@@ -142,7 +142,9 @@ def test_a_key_follows_what_is_met_and_not_its_name(tmp_path):
         players.always(tmp_path / name, "grid_trust", [action], ("SUMMARY", (4,)))
         for name, action in (("one", 1), ("same", 1), ("other", 2))
     )
-    shutil.copy(one / checkpoints.FILE_NAME, same)  # An archive holds the time that it was written.
+    shutil.copy(
+        f"{one}/{checkpoints.FILE_NAME}", same
+    )  # An archive holds the time that it was written.
     for setting in ("background", "continue_from"):
         keys = [key(**{setting: name}) for name in ("arm:a", "arm:b", "arm:a+1", one, other)]
         assert len({*keys, key()}) == 6

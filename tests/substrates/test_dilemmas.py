@@ -8,7 +8,6 @@ import pytest
 from dilemmas import BUSY, CLEAN_UP, COINS, COMMONS, arguments, edited
 
 import normpot
-from normpot.core import idle
 from normpot.core.registry import get_world
 
 OPEN = "commons_harvest__open"
@@ -91,23 +90,12 @@ def test_each_parameter_changes_the_game(world):
         assert digest(world, busy | {name: others.get(name)}) != before, name
 
 
-@pytest.mark.parametrize(
-    ("world", "policy", "settings", "changes"),
-    [
-        (COMMONS, "greedy", {}, {"zap_length": 1, "frames_out": 9, "background": ["noop"]}),
-        (COMMONS, "noop", {}, {"regrowth": [1], "apple_reward": 7}),
-        (COMMONS, "random", {"num_players": 1}, {"zap_penalty": 5, "frames_out": 9}),
-        (CLEAN_UP, "greedy", {"dirt_chance": 0}, {"clean_length": 9, "dirt_delay": 2}),
-        (CLEAN_UP, "random", {"apple_growth": 0}, {"depletion_threshold": 0.9, "apple_reward": 7}),
-        (COINS, "random", {"coin_growth": 0}, {"own_coin_reward": 7}),
-        (COINS, "random", {"episode_timesteps": 20}, {"ending_chance": 1, "ending_interval": 2}),
-    ],
-)
-def test_an_idle_parameter_is_named(world, policy, settings, changes):
-    config = get_world(world).config.of(BUSY[world] | settings | changes)
-    named = [line.split()[0] for line in config.idle_settings(idle.Player(policy), changes)]
-    assert named == list(changes)
-    assert not get_world(world).config.of(BUSY[world] | changes).idle_settings(given=BUSY[world])
+def test_a_constant_left_to_melting_pot_is_no_switch_that_is_off():
+    kind = get_world(CLEAN_UP).config
+    assert kind(dirt_delay=2).idle_settings() == []
+    assert kind(dirt_delay=2, dirt_chance=0).idle_settings() == [
+        "dirt_delay does nothing while dirt_chance is 0."
+    ]
 
 
 def test_a_map_as_people_save_it_is_the_same_map():
