@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import commands
+import numpy as np
 import pytest
 
 import normpot
@@ -14,6 +15,7 @@ from normpot.agents import checkpoints
 from normpot.engines.lab2d.builder import Level
 from normpot.studies import runner, study
 from normpot.studies.running.folder import StudyFolder
+from normpot.studies.running.snapshots import Store
 
 STORED = commands.HERE / "stored"
 
@@ -126,6 +128,24 @@ def test_a_study_whose_runs_would_now_differ_is_judged_again_and_takes_no_more(
     assert normpot_cli(*events, "--out", release / "events")[0] == 0
     assert "an earlier release made its runs differently" in refusal(*words, "--set=seeds=3")
     assert commands.contents(folder / "runs") == runs
+
+
+def test_a_snapshot_holds_what_a_learner_has_after_one_step(tmp_path):
+    shutil.unpack_archive(commands.HERE / "stored" / "snapshot-1.zip", tmp_path)
+    yard = {
+        "num_players": 3,
+        "ascii_map": "PP1PP2\nP2PP1P\nPPP3PP\n1PPPP3",
+        "episode_timesteps": 40,
+    }
+    small = yard | {"num_worlds": 4, "hidden_size": 4}
+    resumed, unbroken = (
+        normpot.make_learner("normative_harvest", "recurrent_ppo", 1000, **small) for _ in range(2)
+    )
+    Store(tmp_path, resumed).restore()
+    unbroken.step()
+    assert resumed.steps == unbroken.steps == 80
+    for stored, fresh in zip(resumed.save()["arrays"], unbroken.save()["arrays"], strict=True):
+        np.testing.assert_allclose(stored, fresh, atol=1e-3)
 
 
 def test_every_name_in_the_api_reference_works_after_importing_normpot_alone():
