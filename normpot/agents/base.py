@@ -25,7 +25,6 @@ class _OwnPolicy(Policy):
     """What a user's learner returns in place of a `Policy`: any object with these three methods."""
 
     own: Any
-    plays_in_any_world = True
 
     def check_fits(self, config: Any) -> None:
         self.own.check_fits(config)
@@ -144,6 +143,13 @@ class Learner(acme.Learner):
     def policy_of(self, place: int) -> Policy:
         """Returns the policy of one run of a batch."""
         return as_policy(self.policy())
+
+    def steps_of(self, place: int) -> int:
+        """Returns the steps of one run of a batch. `steps` are those of its slowest."""
+        return self.steps
+
+    def pause_at(self, steps: int) -> None:
+        """A run of a batch that has taken so many then waits for the others."""
 
     def get_variables(self, names: Sequence[str]) -> list[Policy]:
         return [self.policy() for _ in names]

@@ -1,13 +1,13 @@
 """An `Algorithm` as an Acme learner. On JAX its collection and update are compiled together."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from acme.utils import counting
 
 from normpot.agents import rollouts
 from normpot.agents.acting import each
@@ -15,7 +15,7 @@ from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Trajectory, Tree
 from normpot.agents.base import Learner, Run
 from normpot.agents.policy import AlgorithmPolicy
 from normpot.core import plugins, purity, random_keys
-from normpot.core.environment import Environment
+from normpot.core.environment import Array, Environment
 from normpot.core.errors import InputError, warn
 from normpot.core.policy import Policy
 from normpot.core.registry import get_world
@@ -119,12 +119,18 @@ def _start_all(plan: Plan, envs: Any, seeds: jax.Array) -> Any:
     return each(functools.partial(_start, plan), len(seeds))(envs, seeds)
 
 
+class Clock(NamedTuple):
+    """Where each run of a batch stands. Runs drift apart where episodes end early."""
+
+    update: Array  # uint32[runs] The number of the next.
+    progress: Array  # float32[runs] From 0 to 1.
+    waits: Array  # bool[runs] It stays as it is, until the others have come as far.
+
+
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=3)
-def _update_all(
-    plan: Plan, envs: Any, seeds: jax.Array, states: Any, number: jax.Array, progress: jax.Array
-) -> Any:
-    def update(env: Environment, seed: jax.Array, state: RunnerState) -> Any:
-        collect_key, learn_key = keys_for(seed, number)
+def _update_all(plan: Plan, envs: Any, seeds: jax.Array, states: Any, clocks: Clock) -> Any:
+    def update(env: Environment, seed: jax.Array, state: RunnerState, clock: Clock) -> Any:
+        collect_key, learn_key = keys_for(seed, clock.update)
         worlds, trajectory = rollouts.collect(
             env,
             plan.algorithm,
@@ -134,11 +140,14 @@ def _update_all(
             collect_key,
         )
         train_state, report = update_networks(
-            plan, state.train_state, trajectory, progress, learn_key
+            plan, state.train_state, trajectory, clock.progress, learn_key
         )
-        return RunnerState(train_state, worlds), report
+        after = RunnerState(train_state, worlds)
+        if len(seeds) > 1:
+            after = jax.tree.map(functools.partial(jnp.where, clock.waits), state, after)
+        return after, report
 
-    return each(update, len(seeds))(envs, seeds, states)
+    return each(update, len(seeds))(envs, seeds, states, clocks)
 
 
 class BaseLearner(Learner):
@@ -150,10 +159,11 @@ class BaseLearner(Learner):
             {*run.config.withheld_observations, *dict(run.config.governance.blank_observations)}
             for run in runs
         ]
-        self._counter = counting.Counter()
         self.steps = self.updates = 0
+        self._steps, self._updates = np.zeros((2, len(runs)), np.int64)
+        self._pause = math.inf
 
-    def _update(self, number: np.uint32, progress: np.float32) -> dict[str, jax.Array]:
+    def _update(self, clocks: Clock) -> dict[str, jax.Array]:
         raise NotImplementedError
 
     def _weights(self, run: int) -> Tree:
@@ -178,11 +188,24 @@ class BaseLearner(Learner):
         """Collects one rollout and learns from it. A batch of runs logs its means."""
         if self.steps >= self._budget:
             warn(["The budget is spent, and a learning rate that falls with it, as PPO's, is 0."])
-        report = self._update(np.uint32(self.updates + 1), np.float32(self.steps / self._budget))
+        waits = (self._steps >= self._pause) & (self.steps < self._pause)
+        progress = (self._steps / self._budget).astype(np.float32)
+        report = self._update(Clock(self._updates.astype(np.uint32) + 1, progress, waits))
+        self._steps += np.asarray(report.pop("frames")) * ~waits
+        self._updates += ~waits
         means = {name: float(np.mean(value)) for name, value in jax.device_get(report).items()}
-        frames = round(means.pop("frames"))
-        self.steps, self.updates = self.steps + frames, self.updates + 1
-        self._logger.write(self._counter.increment(steps=frames, updates=1) | means)
+        self._logger.write(self._counted() | means)
+
+    def _counted(self) -> dict[str, int]:
+        """A batch has come as far as its slowest run."""
+        self.steps, self.updates = int(self._steps.min()), int(self._updates.min())
+        return {"steps": self.steps, "updates": self.updates}
+
+    def pause_at(self, steps: int) -> None:
+        self._pause = steps
+
+    def steps_of(self, place: int) -> int:
+        return int(self._steps[place])
 
     def policy_of(self, place: int) -> Policy:
         policy: Policy = self.policy(place)
@@ -218,10 +241,8 @@ class JaxLearner(BaseLearner):
         self._seeds = jnp.asarray(np.array([run.seed for run in runs], np.uint32))
         self.states = _start_all(plan, self.envs, self._seeds)
 
-    def _update(self, number: np.uint32, progress: np.float32) -> dict[str, jax.Array]:
-        self.states, report = _update_all(
-            self.plan, self.envs, self._seeds, self.states, number, progress
-        )
+    def _update(self, clocks: Clock) -> dict[str, jax.Array]:
+        self.states, report = _update_all(self.plan, self.envs, self._seeds, self.states, clocks)
         return dict(report)
 
     def _weights(self, run: int) -> Tree:
@@ -233,12 +254,12 @@ class JaxLearner(BaseLearner):
         self.states = self.states._replace(train_state=train_state._replace(weights=stacks))
 
     def save(self) -> dict[str, Any]:
-        arrays = [np.array(leaf) for leaf in jax.tree.leaves(self.states)]
-        return {"arrays": arrays, "steps": self.steps, "updates": self.updates}
+        arrays = [leaf.copy() for leaf in jax.tree.leaves(self.states)]  # An update consumes them.
+        ahead = (self._steps - self.steps).tolist(), (self._updates - self.updates).tolist()
+        return {"arrays": arrays, "steps": self.steps, "updates": self.updates, "ahead": ahead}
 
     def restore(self, state: dict[str, Any]) -> None:
         arrays = [jnp.array(array) for array in state["arrays"]]
         self.states = jax.tree.unflatten(jax.tree.structure(self.states), arrays)
-        steps, updates = int(state["steps"]), int(state["updates"])
-        self._counter.increment(steps=steps - self.steps, updates=updates - self.updates)
-        self.steps, self.updates = steps, updates
+        self._steps, self._updates = np.add(state["ahead"], [[state["steps"]], [state["updates"]]])
+        self._counted()

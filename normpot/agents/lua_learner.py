@@ -90,7 +90,8 @@ class LuaLearner(learner.BaseLearner):
         fields = first_memory, *played, *rollouts.appended((terminated, extras), last), seen
         return Trajectory._make(fields)
 
-    def _update(self, number: np.uint32, progress: np.float32) -> dict[str, jax.Array]:
+    def _update(self, clocks: learner.Clock) -> dict[str, jax.Array]:
+        (number,), (progress,), _ = clocks
         collect_key, learn_key = learner.keys_for(self._seed, number)
         trajectory = self._collect(collect_key)
         self._train_state, report = _update_networks(

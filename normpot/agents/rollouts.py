@@ -180,8 +180,11 @@ def cut_at_ends(trajectory: Trajectory, terminated: jax.Array, ended: jax.Array)
 
         return jax.tree.map(cleaned, values)
 
+    # The state at a cut-off is kept, since it is worth what play from there would be.
+    follows_valid = jnp.pad(valid[:, :-1], ((0, 0), (1, 0), (0, 0)))
+    is_real = valid | (follows_valid & ~so_far(terminated)[:, :-1])
     return trajectory._replace(
-        observation=without_nan(valid, trajectory.observation),
+        observation=without_nan(is_real, trajectory.observation),
         log_probability=jnp.where(valid, trajectory.log_probability, 0),
         reward=jnp.where(valid & ~so_far(terminated)[:, :-1], trajectory.reward, 0),
         valid=valid,

@@ -17,6 +17,7 @@ from normpot.core.numbers import checked_seed
 from normpot.core.population import Member
 from normpot.core.registry import get_world
 from normpot.core.world import World
+from normpot.engines.lab2d.own_configs import OwnSubstrate
 from normpot.evaluation import smoke_tests
 from normpot.studies.design import settings
 from normpot.studies.review import idle
@@ -48,9 +49,15 @@ def cell_of(
     world: World, values: Mapping[str, Any], out: pathlib.Path | None, **options: Any
 ) -> settings.Cell:
     """Checks a world's and a learner's `values`. `options` are a study's keys, or None."""
+    if isinstance(world.name, OwnSubstrate):
+        raise InputError(
+            'a checkpoint names its world; give it a name: normpot.register("mine")(config)'
+        )
     for key in settings.split(world, values)[0]:
         raise InputError(f"{key} is a setting of studies; see `normpot train --help`")
     options["agent"] = options["agent"] or _agent_in_progress(out, world)
+    if isinstance(start := options["continue_from"], os.PathLike | Member):
+        options["continue_from"] = checkpoints.name_of(start)
     given = {key: value for key, value in options.items() if value is not None}
     cell = settings.Cell.of("", world, {**values, **given})
     for member in (one for one in cell.experiment.members if one.is_arm):
@@ -108,7 +115,7 @@ def train(
     out: str | os.PathLike[str] | None = None,
     *,
     engine: str | None = None,
-    continue_from: str | os.PathLike[str] | Member | None = None,
+    continue_from: checkpoints.Location | None = None,
     **config: Any,
 ) -> checkpoints.InMemory:
     """Trains as the command does. The policy returned goes wherever a checkpoint's path does.
@@ -116,14 +123,12 @@ def train(
     `config` holds the world's parameters, its institutions and population, and the learner's
     settings. Nothing is written unless `out` names a folder, for the checkpoint and the logs.
     """
-    for name, path in {"out": out, "continue_from": continue_from}.items():
-        if not isinstance(path, str | os.PathLike | Member | None):
-            raise InputError(f"{name} must be a path, not {errors.brief(path)}")
+    if not isinstance(out, str | os.PathLike | None):
+        raise InputError(f"out must be a path, not {errors.brief(out)}")
     runtime.configure()
     folder, seed = None if out is None else pathlib.Path(out), checked_seed(seed)
     options = {"agent": agent, "steps": steps, "training_engine": engine}
-    start = continue_from and checkpoints.name_of(continue_from)
-    cell = cell_of(get_world(world), config, folder, continue_from=start, **options)
+    cell = cell_of(get_world(world), config, folder, continue_from=continue_from, **options)
     errors.warn(idle.in_training(cell))
     with plugins.blaming():
         return checkpoints.InMemory.of(run(cell, seed, folder, workers=1))
@@ -136,6 +141,7 @@ def make_learner(
     seed: int = 0,
     *,
     engine: str | None = None,
+    continue_from: checkpoints.Location | None = None,
     **config: Any,
 ) -> Learner:
     """Returns the Acme learner that `train` would step until its `steps` reach the budget.
@@ -143,6 +149,7 @@ def make_learner(
     Its `policy()` has an `actor(seed)`. Close it afterwards.
     """
     runtime.configure()
-    cell = cell_of(get_world(world), config, None, agent=agent, steps=steps, training_engine=engine)
+    options = {"agent": agent, "steps": steps, "training_engine": engine}
+    cell = cell_of(get_world(world), config, None, continue_from=continue_from, **options)
     errors.warn(idle.in_training(cell))
     return training.make_learner([(cell.experiment, checked_seed(seed))])

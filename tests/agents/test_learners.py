@@ -114,7 +114,8 @@ def test_a_batch_of_seeds_and_arms_trains_each_as_it_would_alone():
 
 def test_an_update_never_calls_back_to_the_host():
     learning = training.make_learner([(experiment("normative_harvest", **CORRIDOR), 0)] * 3)
-    arguments = learning.envs, np.zeros(3, np.uint32), learning.states, np.uint32(1), np.float32(0)
+    clocks = learner.Clock(np.ones(3, np.uint32), np.zeros(3, np.float32), np.zeros(3, bool))
+    arguments = learning.envs, np.zeros(3, np.uint32), learning.states, clocks
     program = learner._update_all.lower(learning.plan, *arguments).as_text()
     assert "stablehlo.while" in program
     assert not any(word in program for word in ("callback", "infeed", "outfeed", "stablehlo.send"))

@@ -78,3 +78,8 @@ def test_a_copy_stands_for_it_and_its_name_does_not_keep_it_in_memory():
     del copy
     gc.collect()
     assert not checkpoints.exists(name)
+
+
+def test_a_config_without_a_name_is_refused_before_it_is_trained():
+    with pytest.raises(normpot.InputError, match="normpot.register"):
+        normpot.train(normpot.get_config("coins"))

@@ -1,6 +1,7 @@
 """A user's `Algorithm` is fed the right frames on either engine, and needs no further code."""
 
 import contextlib
+import itertools
 import pathlib
 
 import jax
@@ -10,6 +11,7 @@ import pytest
 import normpot
 from normpot.agents import checkpoints, training
 from normpot.studies.design.settings import Cell
+from normpot.studies.running import execution, jobs
 from normpot.testing import check_learner
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
@@ -82,6 +84,66 @@ def test_it_trains_in_a_batch_as_it_does_alone_and_resumes():
             return made.policy_of(place).weights
 
     jax.tree.map(np.testing.assert_array_equal, weights([3, 4], 1), weights([4], 0))
+
+
+# Its state is a key and the frame's number. It is cut off at frame 4, or else by `chance`.
+CLOCK = """
+class Config(normpot.WorldConfig):
+    episode_timesteps: int = 8
+    chance: float = 0.0
+
+class Clock(normpot.JaxEnvironment):
+    num_actions = 7
+    def reset(self, key):
+        return key, 0.0
+    def observe(self, state):
+        return {"FRAME": jnp.full((1, 1), state[1])}
+    def step(self, state, actions):
+        key, frame = jax.random.split(state[0])[0], state[1] + 1
+        cut = jax.random.bernoulli(key, self.config.chance) if self.config.chance else frame == 4
+        return (key, frame), normpot.Transition(jnp.ones(1), truncated=cut)
+
+normpot.register("clock")(normpot.World("Ticks.", normpot.Rules(Config, normpot.JaxRules(Clock))))
+"""
+
+
+def test_the_state_at_a_cut_off_is_seen():
+    seen = '"clock": jnp.roll(trajectory.observation["FRAME"][..., 0], -1, axis=0)}'
+    pathlib.Path("mine.py").write_text(
+        PLUGIN.replace('"clock": trajectory.extras[1:]}', seen) + CLOCK
+    )
+    normpot.load_plugin("mine.py")
+    assert sums(normpot.train("clock", "tally", 4, num_worlds=1)) == [[4], [4], [1 + 2 + 3 + 4]]
+
+
+def test_runs_whose_episodes_end_apart_are_the_same_in_a_batch_that_is_resumed(monkeypatch):
+    pathlib.Path("mine.py").write_text(PLUGIN.replace("+ updates}", "+ progress}") + CLOCK)
+    normpot.load_plugin("mine.py")
+    settings = {"agent": "tally", "chance": 0.3, "num_worlds": 1, "steps": 40, "seeds": 3}
+    settings |= {"curve_points": 2, "curve_episodes": 1}
+    batch = jobs.of_cells([Cell.of("", normpot.WORLDS["clock"], settings)])
+    alone = [execution.execute([job], None, 60, print)[0] for job in batch]
+    assert len({one.record["curve"][0]["steps"] for one in alone}) > 1
+
+    advance, calls = training.advance, itertools.count()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+
+        def interrupted(learner):
+            if next(calls) == 3:
+                raise KeyboardInterrupt
+            advance(learner)
+
+        patch.setattr(training, "advance", interrupted)
+        execution.execute(batch, pathlib.Path("snapshots"), 0, print)
+    assert any(pathlib.Path("snapshots").iterdir())
+    assert execution.execute(batch, pathlib.Path("snapshots"), 60, print) == alone
+
+
+@pytest.mark.parametrize("world", ["grid_trust", "mars_colony", "survival"])
+def test_it_trains_and_plays_in_the_worlds_that_have_minds_of_their_own(world):
+    load("5 + memory.hidden % 2", "1 + memory.hidden % 2")
+    policy = normpot.train(world, "tally", 4, num_worlds=1, episode_timesteps=4)
+    assert normpot.trace(world, policy)["action"][:, 0].tolist() == [1, 2, 1, 2]
 
 
 @pytest.mark.parametrize(

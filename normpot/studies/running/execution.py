@@ -146,7 +146,7 @@ def _checkpoint(job: Job, policy: Any, steps: int) -> bytes:
 
 def _next_point(job: Job, learner: Learner, place: int, curve: Curve) -> Point:
     """Measures the run at `place` in the learner's batch, as it is now."""
-    steps = learner.steps
+    steps = learner.steps_of(place)
     if (own := learner.curve_point()) is not None:
         return {"steps": steps} | own | definitions.stamp(_world(job))
     if curve and curve[-1]["steps"] == steps:  # One update has passed several marks.
@@ -168,7 +168,7 @@ def _trained(job: Job, learner: Learner, place: int, curve: Curve) -> Finished:
     record = {"curve": curve, "evaluations": {}}
     if last := learner.last_episodes(_most_episodes(job)):
         record = _record(job, curve, lambda _: lambda count, _: last[:count])
-    return Finished(record, _checkpoint(job, learner.policy_of(place), learner.steps))
+    return Finished(record, _checkpoint(job, learner.policy_of(place), learner.steps_of(place)))
 
 
 def _for_each_run(
@@ -202,6 +202,7 @@ def _train(
             curves = store.restore() or curves
         saved_at = reported_at = time.monotonic()
         for mark in experiment.marks[len(curves[0]) :]:
+            learner.pause_at(mark)
             while learner.steps < mark:
                 training.advance(learner)
                 if (now := time.monotonic()) - reported_at > 0.5:

@@ -86,7 +86,7 @@ class Store:
             )
 
         def restored(name: str, like: Any) -> Any:
-            value = saved.arrays.get(name, like) if hasattr(like, "shape") else saved.notes[name]
+            value = (saved.arrays if hasattr(like, "shape") else saved.notes).get(name, like)
             if _is_key(like):
                 return jax.random.wrap_key_data(value, impl=jax.random.key_impl(like))
             return value

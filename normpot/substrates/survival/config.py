@@ -124,10 +124,6 @@ class WildsConfig(WorldConfig):
         return maps.generate(self, (episode + 1) << 32 | seed if self.new_maps else seed)
 
     @property
-    def red_can_be_poison(self) -> bool:
-        return self.signals or self.poison_change_probability > 0
-
-    @property
     def field_of_view(self) -> View:
         return View.square(SIGHT)
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import dm_env
 
     from normpot.agents.base import Learner, Run
-    from normpot.agents.colonists.survivors import Survivors
     from normpot.core.policy import Policy
     from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.engines.lab2d.definition import Definition
@@ -56,12 +55,15 @@ def _panel(match: Match, policy: object) -> Panel:
     return panel.Panel(match, policy)
 
 
-def _actor(config: ColonyConfig, policy: str | Survivors, seed: int, episode: int) -> acme.Actor:
+def _actor(config: ColonyConfig, policy: str | Policy, seed: int, episode: int) -> acme.Actor:
+    from normpot.agents.colonists.survivors import Survivors
     from normpot.agents.colonists.team import Colonists
     from normpot.agents.teams import RandomTeam
 
-    if not isinstance(policy, str):
+    if isinstance(policy, Survivors):
         return Colonists(config, policy.kind, seed, policy)
+    if not isinstance(policy, str):
+        return policy.actor(seed)
     if policy == "random":
         return RandomTeam(len(ACTION_SET), seed)
     return Colonists(config, policy, seed)
