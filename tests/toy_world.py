@@ -80,7 +80,7 @@ class Cue:
 
 
 def _misbehave(fault):
-    if fault.read_text() == "raise":
+    if fault.stat().st_size == len("raise"):  # Once read, it would be the plug-in's data.
         raise ArithmeticError("told to fail")
     fault.unlink()
     os._exit(1)

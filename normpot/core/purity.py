@@ -68,7 +68,7 @@ def drawing_only_from_keys(
 
     `fault` makes the error of its message. The default points at the line of `code`.
     """
-    if getattr(code, "__module__", "").startswith("normpot.") and not plugins.LOADED:
+    if str(getattr(code, "__module__", "")).startswith("normpot.") and not plugins.LOADED:
         yield
         return
     generators = [np.random.mtrand._rand, random, *_generators(code)]

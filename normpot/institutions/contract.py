@@ -36,7 +36,7 @@ class KnownFacts(dict[str, Array]):
 
 def fault(code: object, spec: Spec, message: str) -> InputError:
     """A user's institution is named by its file and line too."""
-    if getattr(code, "__module__", "").startswith("normpot."):
+    if str(getattr(code, "__module__", "")).startswith("normpot."):
         return InputError(f"{spec.name}: {message}")
     return plugins.fault(code, f"{spec.name}: {message}")
 

@@ -78,9 +78,9 @@ MUTANTS = [
     (COINS, avatars, "move", "lookup(board, target) & WALL == 0", "target >= 0", "cell"),
     (COINS, movement, "succeeds", "lookup(turn, occupant) < turn", "turn >= 0", "cell"),
     (COINS, movement, "turn_order", "draws & ~0xFF", "draws & 0", "first to move"),
-    (COINS, Twin, "draw", "frame + 2", "frame + 1", "episode length"),
-    (COINS, Twin, "draw", "frame + 1 >= self._first_end", "frame > 20", "episode length"),
-    (COINS, Twin, "draw", "(self._end_chance)", "(self._end_chance / 4)", "ending"),
+    (COINS, Twin, "_ends", "frame + 2", "frame + 1", "episode length"),
+    (COINS, Twin, "_ends", "frame + 1 >= self._first_end", "frame > 20", "episode length"),
+    (COINS, Twin, "_ends", "(self._end_chance)", "(self._end_chance / 4)", "ending"),
     (COINS, Twin, "reset", "layout %= len(self.first_boards)", "layout *= 0", "board at the start"),
     (COINS, Twin, "reset", "palette % len(self.palettes)", "palette * 0", "palette at the start"),
     (COINS, Twin, "reset", "facings & 3", "facings & 1", "facing at the start"),
@@ -100,7 +100,7 @@ MUTANTS = [
     (COINS, CoinsTwin, "play", "-taken", "0", "board"),
     (COINS, CoinsTwin, "symbols", "board & COIN", "board & (COIN | SOIL)", "SYMBOLIC"),
     (COINS, CoinsTwin, "as_seen_by", "== 1", "== 2", "SYMBOLIC"),
-    (COMMONS, CommonsTwin, "census", "(board & APPLE != 0).sum()", "jnp.int32(7)", "apples"),
+    (COMMONS, CommonsTwin, "board_facts", "(board & APPLE != 0).sum()", "jnp.int32(7)", "apples"),
     (CLEAN_UP, CleanUpTwin, "_dirt_share", "self.river_cells", "(self.river_cells + 1)", "dirt"),
     (COINS, sprites, "drawn", "blocks.mean(", "blocks.max(", "RGB"),
     (COMMONS, geometry.Geometry, "_shifted", "column < width)", "column <= width)", "RGB"),
@@ -126,7 +126,7 @@ MUTANTS = [
     (COMMONS, CommonsTwin, "play", "fire(board, moved", "fire(board, state.avatars", "zapped"),
     (COMMONS, CommonsTwin, "play", "ate = underfoot", "ate = entered * underfoot", "ate"),
     (COMMONS, CommonsTwin, "play", "entered & (", "(", "reward"),
-    (COMMONS, CommonsTwin, "census", "self._around", "self._around[1:]", "apples_near"),
+    (COMMONS, CommonsTwin, "board_facts", "self._around", "self._around[1:]", "apples_near"),
     (COMMONS, CommonsTwin, "symbols", "(SOIL | DRY)", "SOIL", "symbols beyond the pixels"),
     (COMMONS, views, "ready_to_shoot", "ready, 0)", "ready, ready)", "READY_TO_SHOOT"),
     (COMMONS, pixels, "render", "occupant == viewer", "False", "RGB"),
@@ -183,7 +183,7 @@ def test_a_broken_rule_is_noticed(
     assert source.count(right) == 1
     exec(source.replace(right, wrong), function.__globals__, names)
     monkeypatch.setattr(owner, rule, names[rule])
-    if rule in ("symbols", "as_seen_by", "census", "_dirt_share"):  # Lua runs this code too.
+    if rule in ("symbols", "as_seen_by", "board_facts", "_dirt_share"):  # Lua runs this code too.
         show = jax.jit(jax.vmap(functools.partial(shown, twins.build(config, config.twin_class()))))
         for chunk in chunks:
             for key, values in show(chunk["after"]).items():

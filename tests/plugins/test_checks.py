@@ -90,7 +90,7 @@ def test_the_example_passes(tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "words"),
     [
-        ("world.py", "minval=0.5", "minval=__import__('random').random()", "second build"),
+        ("world.py", "minval=0.5", "minval=__import__('time').time() % 1", "second build"),
         ("world.py", "fish / self.config.capacity", "jnp.log(-fish)", "FULLNESS holds NaN"),
         ("metrics.py", "least=0", "least=1000", "outside the range"),
     ],

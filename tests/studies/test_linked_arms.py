@@ -98,7 +98,7 @@ def test_a_checkpoint_keeps_its_partners_in_another_study_and_events_finds_them(
     partner = out / results["cells"]["frozen"]["folders"][0] / "policy.npz"
     assert [one.checkpoint for one in again.experiment.members] == [partner.read_bytes()]
     filled = StudyFolder(out).study()
-    source = conduct.of_run(StudyFolder(out), filled.cells["mixed"], 1, {}, None)
+    source = conduct.of_run(StudyFolder(out).policy, filled.cells["mixed"], 1, {}, None)
     ((trace, seats),) = conduct.traces(filled.world, source, 1)
     assert (trace["action"].mean(axis=0).round().tolist(), seats) == ([1, 2], [0])
 
