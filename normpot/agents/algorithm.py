@@ -45,11 +45,16 @@ class Trajectory(NamedTuple):
     log_probability: jax.Array  # [T, B] Of that action.
     reward: jax.Array  # [T, B] With transfers and shaping.
     valid: jax.Array  # bool[T, B] False after the episode's end.
-    acted: jax.Array  # bool[T, B] False while the player was removed or timed out.
+    in_play: jax.Array | None  # As `acted`; None if the world never takes anybody out.
     # The last three also cover the state after the last frame.
     terminated: jax.Array  # bool[T + 1, B] Nothing more can be earned. A cut-off is not that.
     extras: Tree  # [T + 1, B, ...]
     last_observation: Observations  # [B, ...]
+
+    @property
+    def acted(self) -> jax.Array:
+        """bool[T, B]: false while the player was removed or timed out."""
+        return jnp.ones_like(self.valid) if self.in_play is None else self.in_play
 
 
 @dataclasses.dataclass(frozen=True)

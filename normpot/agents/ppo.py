@@ -217,5 +217,5 @@ def as_rollout(trajectory: Trajectory) -> Rollout:
         valid=trajectory.valid,
         # A world that is stepped past its end may return anything.
         value=jnp.where(trajectory.terminated | ~jnp.isfinite(values), 0, values),
-        acted=trajectory.acted,
+        acted=trajectory.in_play,
     )

@@ -138,7 +138,7 @@ def collect(
         log_probability=chance,
         reward=reward,
         valid=valid,
-        acted=jnp.ones_like(valid) if acted is None else acted,
+        in_play=acted,
         terminated=jnp.zeros((groups, length + 1, players), bool),
         extras=appended(extras, decide(algorithm, weights, memory, last).extras),
         last_observation=last,

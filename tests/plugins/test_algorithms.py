@@ -35,7 +35,8 @@ class Tally(normpot.Algorithm):
         return normpot.Decision(logits, extras=memory.hidden, hidden=memory.hidden + 1)
 
     def update(self, weights, updates, trajectory, progress, key):
-        sums = {"reward": trajectory.reward, "frames": 1, "clock": trajectory.extras[1:]}
+        sums = {"reward": trajectory.reward, "frames": trajectory.acted}
+        sums |= {"clock": trajectory.extras[1:]}
         after = {name: weights[name] + (sums[name] * trajectory.valid).sum() for name in sums}
         return after | {"luck": weights["luck"] + updates}, updates + 1, {}
 
