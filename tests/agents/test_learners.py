@@ -152,7 +152,7 @@ def test_a_snapshot_of_a_later_format_asks_for_an_upgrade(tmp_path, monkeypatch)
 def test_a_diverged_learner_hands_out_no_policy():
     learning = training.make_learner([(experiment("cue", agent="recurrent_ppo"), 0)])
     state = learning.save()
-    state["arrays"][0][:] = np.nan
+    state["arrays"][0] *= np.nan
     learning.restore(state)
     with pytest.raises(ValueError, match="diverged"):
         learning.policy()
