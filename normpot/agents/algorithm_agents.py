@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +41,7 @@ def of_users(kind: type[Algorithm]) -> Agent:
     """Returns the record under which `normpot.register` lists it."""
     if not (isinstance(kind.Settings, type) and issubclass(kind.Settings, AlgorithmConfig)):
         raise plugins.fault(kind, "Settings must be a subclass of normpot.Algorithm.Settings")
-    summary = inspect.cleandoc(kind.__doc__ or kind.__name__).partition("\n")[0]
+    summary = plugins.summary(kind, kind.__name__)
     return agent(summary, lambda: kind, kind.Settings)
 
 

@@ -1,7 +1,6 @@
 """The one protocol of learners, and of the policies that they make."""
 
 import dataclasses
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -179,5 +178,5 @@ class Learner(acme.Learner):
         """Returns the record under which `normpot.register` lists it."""
         if not (isinstance(cls.Settings, type) and issubclass(cls.Settings, LearnerConfig)):
             raise plugins.fault(cls, "Settings must be a subclass of normpot.LearnerConfig")
-        summary = inspect.cleandoc(cls.__doc__ or cls.__name__).partition("\n")[0]
+        summary = plugins.summary(cls, cls.__name__)
         return Agent(summary, cls, cls.restore_policy, config=cls.Settings, engines=cls.engines)

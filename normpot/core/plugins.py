@@ -257,3 +257,8 @@ def check_unchanged(digests: Iterable[tuple[str, str]]) -> None:
 def is_importing(frame: types.FrameType) -> bool:
     """Says whether it belongs to the import system, which runs the code of a module."""
     return frame.f_code.co_filename == "<frozen importlib._bootstrap>"
+
+
+def summary(code: object, otherwise: str = "") -> str:
+    """Returns the first line of its docstring."""
+    return inspect.cleandoc(getattr(code, "__doc__", None) or otherwise).partition("\n")[0]

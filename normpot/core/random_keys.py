@@ -13,3 +13,7 @@ def of(high: ArrayLike, low: ArrayLike) -> jax.Array:
     words = jnp.array([high, low], jnp.uint32)
     key: jax.Array = jax.random.wrap_key_data(words, impl="threefry2x32")
     return key
+
+
+def is_key(leaf: object) -> bool:
+    return isinstance(leaf, jax.Array) and jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key)

@@ -1,7 +1,6 @@
 """`normpot.register`, `normpot.rule` and `normpot.metric`."""
 
 import dataclasses
-import inspect
 import math
 import sys
 from collections.abc import Callable, Collection
@@ -22,10 +21,6 @@ from normpot.evaluation.wrappers import with_wrappers
 _Part = TypeVar("_Part")
 _Function = TypeVar("_Function", bound=Callable[[Trace], object])
 _POLICY_METHODS = ("select_action", "initial_state")
-
-
-def _first_line(code: object, otherwise: str) -> str:
-    return inspect.cleandoc(getattr(code, "__doc__", None) or otherwise).partition("\n")[0]
 
 
 def _listed(worlds: Collection[str] | None) -> tuple[str, ...] | None:
@@ -64,10 +59,10 @@ def _record_of(part: Any, name: str) -> registry.Part:
         if issubclass(part, Algorithm):
             return algorithm_agents.of_users(part)
     if isinstance(part, Policy):
-        return Script(_first_line(part.code, "A script."), part)
+        return Script(plugins.summary(part.code, "A script."), part)
     is_stateful = any(hasattr(part, name) for name in _POLICY_METHODS)
     if is_stateful or (callable(part) and not isinstance(part, type)):
-        return Script(_first_line(part, "A script."), part)
+        return Script(plugins.summary(part, "A script."), part)
     raise InputError(
         "normpot.register takes a World, a subclass of Institution, Rule, Algorithm or Learner, "
         f"or a policy, not {brief(part)}"
@@ -137,7 +132,7 @@ def metric(
         if not least <= most:
             raise InputError(f"the metric {name} has its least above its most")
         described = Metric(
-            _first_line(function, "A plug-in's metric."), name.replace("_", " "), least, most
+            plugins.summary(function, "A plug-in's metric."), name.replace("_", " "), least, most
         )
         plugin = plugins.note_registration(sys._getframe(1), name)
         registry.add(name, Entry(UserMetric(described, function), plugin, _listed(worlds)))

@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from normpot.core import random_keys
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import unknown
 from normpot.core.governance import ACCOUNTS, ACTIVE, NOT_FINITE
@@ -239,12 +240,8 @@ def _key(words: jax.Array, frame: jax.Array, stream: int) -> jax.Array:
 
 
 def _any(holds: Callable[[jax.Array], jax.Array], arrays: object) -> jax.Array:
-    leaves = (leaf for leaf in jax.tree.leaves(arrays) if not _is_key(leaf))
+    leaves = (leaf for leaf in jax.tree.leaves(arrays) if not random_keys.is_key(leaf))
     return jnp.array([False, *(holds(leaf).any() for leaf in leaves)]).any()
-
-
-def _is_key(leaf: jax.Array) -> bool:
-    return bool(jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key))
 
 
 def _has_effect(

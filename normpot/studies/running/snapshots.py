@@ -9,12 +9,9 @@ import jax
 import numpy as np
 
 from normpot.agents.base import Learner
+from normpot.core import random_keys
 
 FORMAT_VERSION = 1
-
-
-def _is_key(leaf: object) -> bool:
-    return isinstance(leaf, jax.Array) and jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
 def _named_leaves(state: object) -> dict[str, Any]:
@@ -29,7 +26,7 @@ def _named_leaves(state: object) -> dict[str, Any]:
 def _arrays(leaves: dict[str, Any]) -> dict[str, np.ndarray]:
     """Orbax refuses arrays without elements."""
     return {
-        name: np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+        name: np.asarray(jax.random.key_data(leaf) if random_keys.is_key(leaf) else leaf)
         for name, leaf in leaves.items()
         if hasattr(leaf, "shape") and leaf.size
     }
@@ -87,7 +84,7 @@ class Store:
 
         def restored(name: str, like: Any) -> Any:
             value = (saved.arrays if hasattr(like, "shape") else saved.notes).get(name, like)
-            if _is_key(like):
+            if random_keys.is_key(like):
                 return jax.random.wrap_key_data(value, impl=jax.random.key_impl(like))
             return value
 
