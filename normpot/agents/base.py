@@ -16,7 +16,6 @@ from normpot.core.experiment import Experiment
 from normpot.core.policy import Policy
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult, Metrics
-from normpot.engines.lab2d.environment import LuaEnvironment
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,7 +83,7 @@ class Run:
         """Returns the world to train in. On JAX its functions can be given to `jit` and `vmap`."""
         world = get_world(self.experiment.world)
         if self.experiment.engine == "lua":
-            return LuaEnvironment.of(world, self.config, self.lua_seeds(1)[0], self.observations)
+            return world.lua.environment(self.config, self.lua_seeds(1)[0], self.observations)
         from normpot.engines.pure.environment import environment_of
 
         return environment_of(world, self.config, self.experiment.agent_record.view)

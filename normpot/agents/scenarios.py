@@ -10,7 +10,6 @@ from normpot.core import plugins, registry
 from normpot.core.config import WorldConfig
 from normpot.core.registry import get_world
 from normpot.core.workers import Worker
-from normpot.engines.lab2d.environment import LuaEnvironment
 
 Seen = dict[str, np.ndarray]  # [W, F, ...]
 
@@ -21,7 +20,7 @@ class _Scenarios:
     def __init__(
         self, world: str, config: WorldConfig, names: Sequence[str] | None, seeds: Sequence[int]
     ) -> None:
-        self.envs = [LuaEnvironment.of(get_world(world), config, seed, names) for seed in seeds]
+        self.envs = [get_world(world).lua.environment(config, seed, names) for seed in seeds]
         self._states: list[Seen] = [{} for _ in seeds]
         self._episodes = [itertools.count() for _ in seeds]
         self._rewards = np.zeros((len(seeds), len(config.focal_players)), np.float32)

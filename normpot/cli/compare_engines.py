@@ -34,8 +34,8 @@ def run(args: argparse.Namespace) -> int:
         differences = [f"{name} in {count:,} frames" for name, count in one.differences.items()]
         print(f"  differences: {', '.join(differences) or 'none'}")
         print(
-            f"  further apart than chance allows, of {len(one.rates) + len(one.draws)} rates and "
-            f"draws: {'; '.join(one.unlikely) or 'none'}"
+            f"  further apart than chance allows, of {len(one.draws)} kinds of "
+            f"draw: {'; '.join(one.unlikely) or 'none'}"
         )
     print("The engines agree." if agree else "The engines DIFFER.")
     return int(not agree)

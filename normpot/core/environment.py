@@ -13,8 +13,8 @@ State = Any  # A world's own: a pytree on JAX. A Lua level holds its state itsel
 Observations = Mapping[str, Array]  # Each with a first axis of F.
 Facts = Mapping[str, Array]  # What happened in one frame.
 Trace = dict[str, np.ndarray]  # An episode's facts, each with a first axis of T.
-# From all players' actions, int[P], to those that they are allowed. A world on JAX that plays some
-# seats itself takes one in `step_restricted(state, actions, restrict)`, so that bans reach those.
+# From all players' actions, int[P], to those that are taken. A world that plays some seats itself
+# takes one in `step_restricted(state, actions, restrict)`, so that a ban or a person reaches those.
 Restriction = Callable[[Array], Array]
 
 
@@ -79,3 +79,25 @@ def stacked(facts: Sequence[Facts]) -> Trace:
 def joined(pieces: Sequence[Trace]) -> Trace:
     """Joins consecutive pieces of a trace."""
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def unrestricted(actions: Array) -> Array:
+    return actions
+
+
+def rows(values: Array, seats: Sequence[int]) -> Array:
+    """Picks players from an array with a row for each. One value for all stays as it is."""
+    return values[np.array(seats, int)] if np.ndim(values) else values
+
+
+def seated(actions: Sequence[Array], seats: Sequence[int]) -> Array:
+    """Joins groups' actions, which fill these `seats` in turn, into int32[P] of NumPy or JAX."""
+    traced = [one for one in actions if not isinstance(one, np.ndarray | list | tuple)]
+    xp = traced[0].__array_namespace__() if traced else np
+    joined = xp.concatenate([xp.asarray(one, np.int32) for one in actions])
+    return joined if list(seats) == sorted(seats) else joined[np.argsort(seats)]
+
+
+def innermost(env: Any) -> Any:
+    """Returns the world without its wrappers."""
+    return innermost(env.wrapped) if hasattr(env, "wrapped") else env

@@ -22,6 +22,10 @@ Builder = Callable[[Config, int, Collection[str] | None], Any]  # Takes a seed a
 COMMON_SCRIPTS = {"random": "Picks an action at random.", "noop": "Always takes action 0."}
 
 
+def _unregistered(*arguments: object, **options: object) -> Environment:
+    raise InputError("register the world first, with normpot.register")
+
+
 @dataclasses.dataclass(frozen=True)
 class LuaRules:
     """A world on Melting Pot. `normpot.lua_rules` makes one from a level's definition."""
@@ -36,6 +40,10 @@ class LuaRules:
     # Takes a policy, a seed, a number of episodes and a maker of `Recorder`s. It returns those if
     # it can play the episodes faster together than one by one, and otherwise None.
     side_by_side: Callable[[Config, Any, int, int, Callable[[], Any]], Any] | None = None
+    # Registering fills it in: a `Builder` of the scenario as an `Environment`, under its
+    # institutions and with its background. With `detailed=True` it yields all facts. With
+    # `zeros=False` it refuses an observation that is withheld, where a learner gets zeros.
+    environment: Callable[..., Environment] = _unregistered
 
 
 @dataclasses.dataclass(frozen=True)

@@ -30,6 +30,13 @@ class AcmeTeam(Team):
         self._actions = actions
         return actions
 
+    def overruled(self, seat: int, action: int) -> None:
+        self._actions = [*self._actions[:seat], action, *self._actions[seat + 1 :]]
+
     def learn(self, seen: Stacked, last: bool) -> None:
         kind = dm_env.StepType.LAST if last else dm_env.StepType.MID
         self._actor.observe(self._actions, self._timestep(kind, seen))
+
+
+def as_team(actor: acme.Actor) -> Team:
+    return actor if isinstance(actor, Team) else AcmeTeam(actor)

@@ -11,11 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from normpot.core import plugins
-from normpot.core.actions import checked_actions
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, Transition
-from normpot.core.errors import InputError
 from normpot.core.policy import PolicyOrScript
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
@@ -37,34 +34,17 @@ def frames(
     With `to_the_end` the background plays on without the focal players, so that the group's
     metrics do not depend on how long those last.
     """
-    from normpot.agents.teams import Team
-    from normpot.evaluation.acme_team import AcmeTeam
+    from normpot.evaluation.rollout import Rollout
 
-    team = actor if isinstance(actor, Team) else AcmeTeam(actor)
-    state = env.start(seed, episode)
-    seen = dict(env.observe(state))
-    seats = getattr(env, "num_focal", None)
-    seats = len(next(iter(seen.values()))) if seats is None else seats
-    seen["REWARD"] = np.zeros(seats)
-    team.begin(seen)
-    for frame in range(1, env.episode_length + 1):
-        actions: Array = team.act(seen)
-        if team.code:
-            try:
-                actions = checked_actions(actions, seats, env.num_actions)
-            except InputError as error:
-                raise plugins.fault(team.code, str(error)) from None
-        state, transition = env.step(state, actions)
-        seen = {**env.observe(state), "REWARD": transition.reward}
-        last = transition.is_last or frame == env.episode_length
-        team.learn(seen, last)
-        yield actions, transition
-        if last:
-            break
-    for _ in range(frame, env.episode_length if to_the_end else 0):
+    rollout = Rollout(env, env.start(seed, episode), actor)
+    while not rollout.over:
+        actions = rollout.propose()
+        yield actions, rollout.step(actions)
+    state, transition = rollout.state, rollout.transition
+    for _ in range(rollout.frame, env.episode_length if to_the_end else 0):
         if transition.truncated or not transition.others_play_on:
             return
-        state, transition = env.step(state, idle := np.zeros(seats, np.int32))
+        state, transition = env.step(state, idle := np.zeros(len(actions), np.int32))
         yield idle, transition
 
 
@@ -88,15 +68,12 @@ def _stepped_from_python(
     detailed: bool,
 ) -> Environment:
     if engine == "jax":
-        from normpot.engines.pure.environment import environment_of
         from normpot.engines.pure.stepwise import Stepwise
 
-        return Stepwise(environment_of(world, config, policies.view_of(policy)))
-    from normpot.engines.lab2d.environment import LuaEnvironment
-
+        return Stepwise.of(world, config, policies.view_of(policy))
     needs = policies.needs_of(world, config, policy, actor)
     options = policies.scenario_options(policy)
-    return LuaEnvironment.of(world, config, seed, needs, detailed, **options)
+    return world.lua.environment(config, seed, needs, detailed, **options)
 
 
 def recorded(

@@ -14,6 +14,7 @@ from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
 from normpot.core.policy import Policy
 from normpot.core.world import World
+from normpot.evaluation import governed
 
 _KINDS = (
     "a Melting Pot Policy, an Acme actor, a JaxPolicy, "
@@ -85,8 +86,7 @@ class ExternalPolicy(Policy):
         """Returns those that Lua must make for it; None in a world without Lua."""
         if self.observations is not None or not world.rules.lua:
             return self.observations
-        with world.lua.scenario(config, 0, None) as env:
-            return tuple(dict.fromkeys([*next(iter(env.observation_spec()), ()), "RGB"]))
+        return tuple(dict.fromkeys([*governed.usual_on_lua(world, config), "RGB"]))
 
     def __getstate__(self) -> dict[str, Any]:
         """A class from a file cannot be pickled, so its factory is called again."""

@@ -6,12 +6,13 @@ import contextlib
 import dataclasses
 import functools
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from normpot.core import governance, registry
+from normpot.core import environment, governance, registry
 from normpot.core.config import WorldConfig
+from normpot.core.environment import Transition
 from normpot.core.errors import InputError
 from normpot.core.measures import MONEY_METRICS, Metric
 from normpot.core.world import World
@@ -23,28 +24,20 @@ if TYPE_CHECKING:
 _USUAL_OBSERVATIONS = ("RGB", "SYMBOLIC", "POSITION", "ORIENTATION", "COLLECTIVE_REWARD")
 
 
-def _shapes_on_jax(world: World, config: WorldConfig) -> tuple[Any, int, Collection[str]]:
-    import jax
+def _sample(world: World, config: WorldConfig) -> tuple[Collection[str], Transition, int]:
+    """Returns the observations' names, a step or its shapes, and the number of actions."""
+    if world.rules.jax and not config.why_not_on_jax():
+        from normpot.engines.pure.stepwise import Stepwise
 
-    from normpot.core import random_keys
-    from normpot.engines.pure.environment import environment_of
+        on_jax = Stepwise.of(world, config, "SYMBOLIC")
+        return *on_jax.shapes(), on_jax.num_actions
+    from normpot.engines.lab2d.environment import LuaEnvironment
 
-    env = environment_of(world, config, "SYMBOLIC")
-    state = jax.eval_shape(lambda: env.reset(random_keys.of(0, 0)))
-    _, step = jax.eval_shape(env.step, state, np.zeros(len(config.focal_players), np.int32))
-    facts = {"reward": step.reward, **step.facts}
-    actions = jax.ShapeDtypeStruct(facts["reward"].shape, np.int32)
-    return facts | {"action": actions}, env.num_actions, list(jax.eval_shape(env.observe, state))
-
-
-def _shapes_on_lua(world: World, config: WorldConfig) -> tuple[Any, int, Collection[str]]:
-    from normpot.institutions.on_lua import latest_facts
-
-    with contextlib.closing(world.lua.scenario(config, 0, None)) as scenario:
-        scenario.begin()
-        scenario.advance_all(actions := scenario.intended_actions())
-        seen = [name for own in scenario.observation_spec() for name in own]
-        return latest_facts(scenario, actions), scenario.num_actions, seen
+    scenario = world.lua.scenario(config, 0, None)
+    with contextlib.closing(LuaEnvironment(scenario, detailed=True, frame_by_frame=True)) as env:
+        idle = np.zeros(env.num_focal, np.int32)
+        seen, step = env.step_restricted(env.reset(0), idle, environment.unrestricted)
+        return seen, step, env.num_actions
 
 
 @functools.lru_cache(maxsize=64)
@@ -52,8 +45,9 @@ def _env_spec(name: str, config: WorldConfig) -> EnvSpec:
     from normpot.institutions.assembly import EnvSpec
 
     world = registry.without_plugins(name)
-    on_jax = world.rules.jax and not config.why_not_on_jax()
-    facts, num_actions, seen = (_shapes_on_jax if on_jax else _shapes_on_lua)(world, config)
+    seen, step, num_actions = _sample(world, config)
+    facts = {"reward": step.reward, **step.facts}
+    facts["action"] = np.zeros(facts["reward"].shape, np.int32)
     observations = {*seen, *_USUAL_OBSERVATIONS, *config.withheld_observations}
     return EnvSpec(name, facts, num_actions, observations, reserved_metrics=())
 
@@ -69,10 +63,13 @@ def _chain(name: str, config: WorldConfig, revision: int) -> InstitutionChain:
     return assembly.chain(config, env_spec)
 
 
+def _under_the_background(config: WorldConfig) -> WorldConfig:
+    return config.all_focal if config.seats_background else config.for_the_rules
+
+
 def chain_of(world: str, config: WorldConfig) -> InstitutionChain:
     """Returns the institutions of `config`, checked against the world. It raises `InputError`."""
-    config = config.all_focal if config.seats_background else config.for_the_rules
-    return _chain(world, config, registry.revision())
+    return _chain(world, _under_the_background(config), registry.revision())
 
 
 def records(world: World, config: WorldConfig) -> dict[str, str]:
@@ -80,12 +77,18 @@ def records(world: World, config: WorldConfig) -> dict[str, str]:
     return dict(chain_of(world.name, config).static.records) if config.governance else {}
 
 
-def observations(world: World, config: WorldConfig) -> tuple[str, ...]:
-    """Returns the names of those that the institutions add, blank ones too."""
+def observations(world: World, config: WorldConfig) -> dict[str, tuple[int, ...]]:
+    """Returns the shapes of those that the institutions add, blank ones too."""
     if not config.governance:
-        return ()
+        return {}
     static = chain_of(world.name, config).static
-    return tuple(dict(static.blanks + static.observations))
+    return dict(static.blanks + static.observations)
+
+
+def usual_on_lua(world: World, config: WorldConfig) -> tuple[str, ...]:
+    """Returns the observations that a player gets unless others are asked for."""
+    with world.lua.scenario(_under_the_background(config).ungoverned, 0, None) as plain:
+        return *next(iter(plain.observation_spec()), ()), *observations(world, config)
 
 
 def extra_actions(world: World, config: WorldConfig) -> tuple[str, ...]:

@@ -1,22 +1,16 @@
 """An episode in which a policy proposes every action, and somebody else may overrule it."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping
 
-import dm_env
 import numpy as np
 
-from normpot.agents.teams import Team
-from normpot.core.actions import checked_actions
 from normpot.core.config import WorldConfig
-from normpot.core.environment import Transition
 from normpot.core.policy import PolicyOrScript
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
-from normpot.engines.lab2d import builder
-from normpot.engines.lab2d.environment import LuaEnvironment
-from normpot.evaluation import episodes, policies, scenarios
+from normpot.evaluation import episodes, governed, policies, scenarios
 from normpot.evaluation.recorder import Recorder
+from normpot.evaluation.rollout import Rollout
 
 _STRIDE = 0x9E3779B9  # Keeps the actors of neighbouring seeds' episodes apart.
 
@@ -43,68 +37,55 @@ class Match:
         needs = policies.needs_of(
             world, config, policy, policies.actor_for(world, config, policy, seed)
         )
-        withheld = config.withheld_observations
-        self._zeros = {
-            name: np.zeros(withheld[name], np.float32) for name in needs or () if name in withheld
-        }
-        options = policies.scenario_options(policy)
-        if needs is None:
-            with scenarios.build(world, config, seed, None, **options) as usual:
-                needs = tuple(usual.observation_spec()[0])
-        self._needs = [name for name in needs if name not in withheld]
-        self.env: Any = scenarios.build(
-            world, config, seed, [*observations, *self._needs], **options
+        if needs is None and world.rules.lua:
+            needs = governed.usual_on_lua(world, config)
+        self._needs, names = needs, None if needs is None else [*observations, *needs]
+        options = {"zeros": True, "detailed": measured and bool(world.trace_metrics)}
+        self.env = scenarios.build(
+            world, config, seed, names, **options, **policies.scenario_options(policy)
         )
-        self.level: builder.Level = self.env.level
-        self.focal: Sequence[int] = config.focal_players
-        self.frame = 0
+        self.level, self.focal = self.env.level, config.focal_players
 
-    def _as_the_policy_sees(self, timestep: dm_env.TimeStep) -> dm_env.TimeStep:
-        seen = [
-            {name: own[name] for name in self._needs} | self._zeros for own in timestep.observation
-        ]
-        return timestep._replace(observation=seen)
+    @property
+    def frame(self) -> int:
+        return self.env.rollout.frame
 
     def begin(self, episode: int = 0) -> None:
         self.level.episode = episode - 1
-        if self._measured:
-            self.env.hold_out(episode)
-        self.timestep, self.frame = self.env.reset(), 0
         seed = (self.level.seed + _STRIDE * episode) % 2**32
         self.actor = policies.actor_for(self._world, self._config, self._policy, seed)
-        self._seen = self._as_the_policy_sees(self.timestep)
-        self.actor.observe_first(self._seen)
+        state = self.env.first_state(held_out=self._measured)
+        self.env.rollout = Rollout(self.env.env, state, self.actor, self._needs)
         if self._measured:
-            self._recorder = Recorder(
-                self._world, self._config, LuaEnvironment(self.env), self.actor
-            )
+            self._recorder = Recorder(self._world, self._config, self.env.env, self.actor)
 
     def step(self, forced: Mapping[int, int], recorded: np.ndarray | None = None) -> np.ndarray:
-        """Plays a frame with the actions `forced` by seat, and returns every seat's action.
+        """Plays a frame with the actions `forced` by seat, and returns what each seat chose.
 
-        `recorded` actions win over the policy's, which another machine may round differently.
+        `recorded` actions win over the policies', which another machine may round differently.
+        Unless the match is measured, only the focal seats can be forced, and the others' are 0.
         """
-        actions: np.ndarray = self.env.intended_actions()
-        focal = list(self.focal)
-        proposed = self.actor.select_action(self._seen.observation)
-        actions[focal] = checked_actions(proposed, len(focal), self.env.num_actions)
-        if recorded is not None:
-            seats = [*forced, *np.flatnonzero(recorded != actions).tolist()]
-            forced = {seat: int(recorded[seat]) for seat in seats}
-        for seat, action in forced.items():
-            actions[seat] = action
-            if isinstance(self.actor, Team) and seat in focal:
-                self.actor.overruled(focal.index(seat), action)
-        self.timestep, self.frame = self.env.step_everybody(actions), self.frame + 1
-        self._seen = self._as_the_policy_sees(self.timestep)
-        self.actor.observe(actions[focal], self._seen)
+        rollout, focal = self.env.rollout, list(self.focal)
+        assert rollout.team
+        chosen = np.zeros(self.level.num_players, np.intp)
+        chosen[focal] = rollout.propose()
+        given = dict(forced if recorded is None else enumerate(recorded.tolist()))
+        for place, seat in enumerate(focal):
+            if seat in forced or given.get(seat, chosen[seat]) != chosen[seat]:
+                rollout.team.overruled(place, given[seat])
+            given.setdefault(seat, chosen[seat])
+        seats, actions = list(given), list(given.values())
+        chosen[seats] = actions
+
+        def overrule(everybody: np.ndarray) -> np.ndarray:
+            chosen[:] = everybody  # The last call has the background's.
+            chosen[seats] = actions
+            return chosen.copy()
+
+        self.env.advance_focal(chosen[focal], overrule if self._measured else None)
         if self._measured:
-            facts = self.env.facts(detailed=bool(self._world.trace_metrics))
-            self._recorder.add(
-                actions[focal],
-                Transition(np.array(self.timestep.reward), self.env.finished(), facts=facts),
-            )
-        return actions
+            self._recorder.add(chosen[focal], rollout.transition)
+        return chosen
 
     def result(self) -> EpisodeResult:
         """Returns the metrics of the episode so far, as if it had been meant to end here."""

@@ -64,6 +64,7 @@ class Recorder:
         whole_trace: bool = False,
     ) -> None:
         self._world, self._config, self._env, self._actor = world, config, env, actor
+        self._scenario = getattr(environment.innermost(env), "scenario", None)  # On Lua.
         self._kept = kept_facts(world, whole_trace)
         self._waiting: list[tuple[Array, Array, Facts]] = []
         self._pieces: list[Trace] = []
@@ -119,12 +120,8 @@ class Recorder:
             )
 
     def _world_code(self) -> object:
-        if self._env is None or hasattr(self._env, "scenario"):
-            return self._world.lua.definition
-        env = self._env
-        while hasattr(env, "wrapped"):
-            env = env.wrapped
-        return env.step
+        on_jax = self._env and not self._scenario
+        return environment.innermost(self._env).step if on_jax else self._world.lua.definition
 
     def trace(self) -> Trace:
         """Returns the facts that were kept, each with a first axis of frames."""
@@ -142,9 +139,7 @@ class Recorder:
         assert self._totals
         own = EpisodeResult("", {}, [{} for _ in config.focal_players])
         if scorer:
-            own = scorer.measure(
-                Played(config, trace, getattr(self._env, "scenario", None), self._actor)
-            )
+            own = scorer.measure(Played(config, trace, self._scenario, self._actor))
         if len(own.players) > len(config.focal_players):  # The scorer may not know of a background.
             own = own._replace(players=[own.players[seat] for seat in config.focal_players])
         by_the_rules = over and np.size(self.terminated) and np.all(self.terminated)

@@ -1,10 +1,175 @@
-"""Any world as a `dm_env.Environment` over lists, with an entry for each focal player."""
+"""Any world's `Environment` as a `dm_env.Environment`, with an entry for each focal player."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Any
 
+import dm_env
+import numpy as np
+
+from normpot.core import environment, runtime
 from normpot.core.config import WorldConfig
+from normpot.core.environment import Restriction
+from normpot.core.errors import InputError
 from normpot.core.world import World
-from normpot.engines.lab2d.builder import LevelEnvironment
+from normpot.engines.lab2d import builder, tables
+from normpot.evaluation import governed
+from normpot.evaluation.rollout import Rollout
+
+
+class Scenario(builder.LevelEnvironment):
+    """A world on Lua. A pickle holds no episode in progress.
+
+    `scenario` is the level without institutions or a background, and `options` go to
+    `LuaRules.environment`.
+    """
+
+    env: Any
+    rollout: Rollout
+
+    def __init__(
+        self,
+        world: World,
+        config: WorldConfig,
+        seed: int,
+        observations: Collection[str] | None,
+        **options: object,
+    ) -> None:
+        wanted = tables.as_names(observations)
+        self.config = config
+        self.env = world.lua.environment(config, seed, wanted, **{"zeros": False, **options})
+        self.scenario: builder.LevelEnvironment = environment.innermost(self.env).scenario
+        super().__init__(self.scenario.level, config.focal_players)
+        self.level.redraws, self.players_leave = False, self.scenario.players_leave
+        added = {
+            name: dm_env.specs.Array(shape, np.float32, name)
+            for name, shape in governed.observations(world, config).items()
+            if wanted is None or name in wanted
+        }
+        hidden = self.env.hidden if config.seats_background else ()
+        self._specs = [
+            {name: spec for name, spec in own.items() if name not in hidden} | added
+            for own in self._of_focal(self.scenario.observation_spec())
+        ]
+
+    def __getattr__(self, name: str) -> Any:
+        """It offers what a world's own scenario does, such as its ledger or its messages."""
+        if name.startswith("_") or "scenario" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self.scenario, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"rollout": None}
+
+    def _of_focal(self, each: list[Any]) -> list[Any]:
+        return [each[seat] for seat in self._seats] if self.config.seats_background else each
+
+    @property
+    def num_actions(self) -> int:
+        return int(self.env.num_actions)
+
+    def first_state(self, held_out: bool = False) -> Any:
+        """Starts the next episode. One that is `held_out` is the one that `evaluate` plays."""
+        episode = self.level.episode + 1
+        return self.env.start(self.level.seed, episode) if held_out else self.env.reset(episode)
+
+    def begin(self) -> None:
+        self.rollout = Rollout(self.env, self.first_state())
+
+    def advance_focal(self, actions: np.ndarray, restrict: Restriction | None = None) -> None:
+        self.rollout.step(actions, restrict)
+
+    def stacked(self) -> builder.Stacked:
+        seen = self.rollout.seen
+        return {name: seen[name] for name in (*next(iter(self._specs), ()), "REWARD")}
+
+    def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
+        return [dict(own) for own in self._specs]
+
+    def observation_bounds(self) -> builder.Bounds:
+        return self.scenario.observation_bounds()
+
+    def finished(self) -> list[bool]:
+        terminated = self.rollout.transition.terminated
+        return list(np.broadcast_to(terminated, len(self._seats)).tolist())
+
+    def _added(self, seat: int) -> dict[str, float]:
+        """Returns what institutions added to a player's latest reward."""
+        facts, names = self.rollout.transition.facts, ("transfer", "shaping")
+        if not self.config.governance:
+            return {}
+        return {name: float(facts[name][seat]) if facts else 0.0 for name in names}
+
+    def paid(self, seat: int) -> float:
+        return self.scenario.paid(seat) + sum(self._added(seat).values())
+
+    def earned(self, rewards: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        paid = self.scenario.paid
+        return [np.array(paid(seat) + self._added(seat).get("transfer", 0)) for seat in self._seats]
+
+    def reward_parts(self) -> list[dict[str, float]]:
+        own = self._of_focal(self.scenario.reward_parts())
+        return [parts | self._added(seat) for seat, parts in zip(self._seats, own, strict=True)]
+
+    def close(self) -> None:
+        self.env.close()
+
+
+class _NoLevel(builder.Level):
+    """Counts seeds and episodes as a Lua level does."""
+
+    def __init__(self, seed: int, num_players: int) -> None:
+        self.seed, self.num_players, self.episode, self.running = seed, num_players, -1, False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    @property
+    def lab2d(self) -> Any:
+        raise InputError("this world runs on JAX alone, so it has no pictures and no properties")
+
+
+class ScenarioOnJax(Scenario):
+    """A world without Lua. Its episodes are those that `evaluate` plays with the same seed."""
+
+    has_pictures = False
+
+    def __init__(
+        self, world: World, config: WorldConfig, seed: int, observations: Collection[str] | None
+    ) -> None:
+        from normpot.engines.pure.stepwise import Stepwise
+
+        level = _NoLevel(seed, config.num_seats)
+        builder.LevelEnvironment.__init__(self, level, config.focal_players)
+        self.config, self.env = config, Stepwise.of(world, config, "SYMBOLIC")
+        shapes, transition = self.env.shapes()
+        specs = {
+            name: dm_env.specs.Array(shapes[name].shape[1:], shapes[name].dtype, name)
+            for name in tables.chosen(observations, shapes, shapes)
+        }
+        self._specs, self.players_leave = [specs] * len(self._seats), transition.terminated.ndim > 0
+
+    def first_state(self, held_out: bool = False) -> Any:
+        if runtime.jax_would_hang():
+            raise InputError("this world needs JAX, which hangs after a fork; use spawn")
+        self.level.episode, self.level.running = self.level.episode + 1, True
+        return self.env.start(self.level.seed, self.level.episode)
+
+    def advance_focal(self, actions: np.ndarray, restrict: Restriction | None = None) -> None:
+        self.rollout.step(actions)
+        self.level.running = not self.rollout.over
+
+    def observation_bounds(self) -> builder.Bounds:
+        return {}
+
+    def reward_parts(self) -> list[dict[str, float]]:
+        paid = zip(self.rollout.seen["REWARD"].tolist(), map(self._added, self._seats), strict=True)
+        return [{"reward": total - sum(added.values()), **added} for total, added in paid]
+
+    def events(self) -> list[tuple[str, Sequence[object]]]:
+        return []
+
+    def close(self) -> None:
+        self.level.running = False
 
 
 def build(
@@ -13,11 +178,8 @@ def build(
     seed: int,
     observations: Collection[str] | None,
     **options: object,
-) -> LevelEnvironment:
-    """Builds it on Lua if the world has that, and otherwise steps it on JAX."""
+) -> Scenario:
+    """Builds any world: on Lua if it has that, and otherwise on JAX."""
     if world.rules.lua:
-        scenario: LevelEnvironment = world.lua.scenario(config, seed, observations, **options)
-        return scenario
-    from normpot.evaluation.jax_scenario import ScenarioOnJax
-
+        return Scenario(world, config, seed, observations, **options)
     return ScenarioOnJax(world, config, seed, observations)

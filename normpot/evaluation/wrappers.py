@@ -10,7 +10,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from normpot.core import registry
 from normpot.core.config import WorldConfig
@@ -18,9 +18,6 @@ from normpot.core.environment import Environment
 from normpot.core.errors import InputError
 from normpot.core.world import World
 from normpot.evaluation import background, governed
-
-if TYPE_CHECKING:
-    from normpot.engines.lab2d.builder import LevelEnvironment
 
 Names = Collection[str] | None
 
@@ -38,15 +35,18 @@ class _Builders:
 
     def environment(self, config: WorldConfig, view: str) -> Environment:
         if config.seats_background:
-            from normpot.evaluation.background_on_jax import PopulatedEnvironment
+            from normpot.evaluation.compiled_background import CompiledBackground
+            from normpot.evaluation.populated import PopulatedEnvironment
 
             if reason := background.why_not_on_jax(self._world, config):
                 raise InputError(reason)
-            return PopulatedEnvironment.of(self._world, config, view)
+            others = CompiledBackground.of(self._world, config, view)
+            inside = self.environment(config.all_focal, view)
+            return PopulatedEnvironment(inside, others, config.focal_players)
         env = self.plain.jax.environment(config.for_the_rules.ungoverned, view)
         if not config.governance:
             return env
-        from normpot.institutions.on_jax import GovernedEnvironment
+        from normpot.institutions.wrapper import GovernedEnvironment
 
         chain = governed.chain_of(self.name, config)
         static = chain.static
@@ -58,42 +58,71 @@ class _Builders:
             )
         return GovernedEnvironment(env, chain)
 
-    def scenario(
-        self, config: WorldConfig, seed: int, observations: Names, **options: Any
-    ) -> LevelEnvironment:
-        if config.seats_background:
-            from normpot.evaluation.background_on_lua import PopulatedScenario
+    def on_lua(
+        self,
+        config: WorldConfig,
+        seed: int,
+        observations: Names,
+        detailed: bool = False,
+        zeros: bool = True,
+        **options: Any,
+    ) -> Environment:
+        """See `LuaRules.environment`."""
+        world, withheld = self._world, config.withheld_observations
+        blank = {name for name in observations or () if zeros and name in withheld}
+        if not config.seats_background:
+            return self._governed(config, seed, observations, blank, detailed, options)
+        from normpot.evaluation.populated import PopulatedEnvironment
+        from normpot.evaluation.stepped_background import SteppedBackground
 
-            return PopulatedScenario(self._world, config, seed, observations, options)
-        return self._governed(config.for_the_rules, seed, observations, **options)
+        others = SteppedBackground(world, config)
+        options = background.scenario_options(others.groups, options)
+        own = governed.usual_on_lua(world, config) if observations is None else observations
+        theirs = [name for needs in others.needs for name in needs if name not in own]
+        names, blank = dict.fromkeys([*own, *theirs]), blank | withheld.keys() & theirs
+        inside = self._governed(config.all_focal, seed, names, blank, detailed, options)
+        hidden = frozenset(theirs).difference(governed.observations(world, config))
+        return PopulatedEnvironment(inside, others, config.focal_players, hidden)
 
     def _governed(
-        self, config: WorldConfig, seed: int, observations: Names, **options: Any
-    ) -> LevelEnvironment:
-        if not config.governance:
-            own: LevelEnvironment = self.plain.lua.scenario(config, seed, observations, **options)
-            return own
-        from normpot.institutions.on_lua import GovernedScenario
+        self,
+        config: WorldConfig,
+        seed: int,
+        names: Names,
+        blank: Collection[str],
+        detailed: bool,
+        options: Mapping[str, Any],
+    ) -> Environment:
+        from normpot.engines.lab2d.environment import LuaEnvironment
 
-        shown = list(governed.observations(self._world, config))
-        if observations is not None:
-            wanted = [observations] if isinstance(observations, str) else list(observations)
-            observations = [name for name in wanted if name not in shown]
-            shown = [name for name in shown if name in wanted]
-        own = self.plain.lua.scenario(config.ungoverned, seed, observations, **options)
-        return GovernedScenario(own, config, governed.chain_of(self.name, config), shown)
+        config, added = config.for_the_rules, governed.observations(self._world, config)
+        if names is not None:
+            names = [name for name in names if name not in blank and name not in added]
+        scenario = self.plain.lua.scenario(config.ungoverned, seed, names, **options)
+        zeros = {name: config.withheld_observations[name] for name in blank}
+        if not config.governance:
+            return LuaEnvironment(scenario, zeros, detailed)
+        from normpot.institutions.stepped_chain import SteppedChain
+        from normpot.institutions.wrapper import GovernedEnvironment
+
+        chain = governed.chain_of(self.name, config)
+        return GovernedEnvironment(
+            LuaEnvironment(scenario, zeros, detailed=True, frame_by_frame=True),
+            SteppedChain(chain, config.governance, scenario.level),
+        )
 
     def substrate(self, config: WorldConfig, seed: int, observations: Names) -> Any:
         if not config.governance:
             return self.plain.lua.substrate(config.unseated, seed, observations)
         from normpot.engines.lab2d import builder
+        from normpot.evaluation.scenarios import Scenario
 
         config = config.unseated.without_residents(())
         if observations is None:
             with contextlib.closing(self.plain.lua.substrate(config.ungoverned, seed, None)) as own:
                 usual = [name for name in own.observation_spec()[0] if name != "COLLECTIVE_REWARD"]
             observations = [*usual, *governed.observations(self._world, config)]
-        return builder.as_substrate(self._governed(config, seed, observations))
+        return builder.as_substrate(Scenario(self._world, config, seed, observations))
 
     def added(self, config: WorldConfig) -> tuple[Collection[str], Collection[str]]:
         world = self._world
@@ -113,7 +142,7 @@ def with_wrappers(world: World, name: str) -> World:
     """Returns the world, which will go by `name`, taking institutions and a background."""
     own, lua, jax = _Builders(name, world), world.rules.lua, world.rules.jax
     if lua:
-        lua = dataclasses.replace(lua, scenario=own.scenario, substrate=own.substrate)
+        lua = dataclasses.replace(lua, environment=own.on_lua, substrate=own.substrate)
     if jax:
         compare = own.compare if jax.compare else None
         jax = dataclasses.replace(jax, environment=own.environment, compare=compare)

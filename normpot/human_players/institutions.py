@@ -5,6 +5,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from normpot.core.environment import Facts
+from normpot.evaluation.scenarios import Scenario
 from normpot.human_players.panels import BAD, GOOD, WARM, Heading, Key, Row, Widget
 
 _FLASH = 6  # Frames for which a transfer stays on the map.
@@ -12,27 +14,39 @@ _KEYS = ("f1", "f2", "f3", "f4", "f5", "f6", "f7", "f8")
 
 
 class InstitutionsPanel:
-    """Takes a `GovernedScenario` whose episode has begun."""
+    """Takes a scenario with institutions, whose episode has begun."""
 
-    def __init__(self, scenario: Any) -> None:
+    def __init__(self, scenario: Scenario) -> None:
         self._scenario, count = scenario, scenario.level.num_players
         self._totals, self._latest, self._ages = np.zeros((3, count))
 
     @property
+    def _facts(self) -> Facts:
+        return self._scenario.rollout.transition.facts
+
+    @property
+    def _governed(self) -> tuple[Any, Any]:
+        """The `GovernedEnvironment` and its state."""
+        rollout = self._scenario.rollout
+        if self._scenario.config.seats_background:
+            return rollout.env.wrapped, rollout.state.world
+        return rollout.env, rollout.state
+
+    @property
     def keys(self) -> list[Key]:
-        spec = self._scenario.chain.static.common
+        spec = self._governed[0].chain.static.common
         named = zip(_KEYS, spec.extra_actions, strict=False)
         return [Key([key], [spec.action(name)], name.replace("_", " ")) for key, name in named]
 
     def note(self) -> None:
         """Takes in the frame just played."""
-        transfer = self._scenario.added["transfer"]
+        transfer = self._facts["transfer"]
         self._totals += transfer
         self._latest = np.where(transfer != 0, transfer, self._latest)
         self._ages = np.where(transfer != 0, 0, self._ages + 1)
 
     def mark(self, seat: int) -> float:
-        marks = self._scenario.added.get("mark")
+        marks = self._facts.get("mark")
         return 0.0 if marks is None else float(marks[seat])
 
     def transfer(self, seat: int) -> float:
@@ -40,19 +54,16 @@ class InstitutionsPanel:
         return float(self._latest[seat]) if self._ages[seat] < _FLASH else 0.0
 
     def widgets(self, seat: int) -> list[Widget]:
-        scenario, widgets = self._scenario, list[Widget]([Heading("Institutions")])
-        labelled, states = (
-            scenario.config.governance.labelled,
-            jax.device_get(scenario.state.states),
-        )
-        for (label, one), state in zip(labelled.items(), states, strict=True):
-            widgets.append(Row(label, str(one.describe(state)) or "in force"))
+        widgets, state = list[Widget]([Heading("Institutions")]), self._governed[1].government
+        labelled, states = self._scenario.config.governance.labelled, jax.device_get(state.states)
+        for (label, one), own_state in zip(labelled.items(), states, strict=True):
+            widgets.append(Row(label, str(one.describe(own_state)) or "in force"))
         own, group = self._totals[seat], self._totals.sum()
         text = f"{own:+.2f} to player {seat}, {round(group, 2) + 0:+.2f} to all"
         widgets.append(Row("Transfers so far", text, BAD if own < 0 else GOOD))
-        if "mark" in scenario.added:
+        if "mark" in self._facts:
             widgets.append(Row(f"Mark of player {seat}", f"{self.mark(seat):.2f}", WARM))
-        if scenario.state.forbid is not None:
-            out = np.flatnonzero(np.asarray(scenario.state.forbid)[:, 1:].all(axis=1))
+        if state.forbid is not None:
+            out = np.flatnonzero(state.forbid[:, 1:].all(axis=1))
             widgets.append(Row("Timed out", ", ".join(map(str, out)) or "nobody"))
         return widgets

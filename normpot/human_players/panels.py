@@ -63,7 +63,7 @@ class Panel:
     def __init__(self, match: Match, policy: Any) -> None:
         """The match has begun."""
         self.match, self.config = match, match.env.config
-        self.env = match.env.scenario if self.config.seats_background else match.env
+        self.env: Any = match.env.scenario
 
     def note(self, by_hand: int | None) -> None:
         """Takes in the frame just played. `by_hand` is the seat that a person played in it."""

@@ -55,6 +55,10 @@ class StaticConfig:
     def world_actions(self) -> int:
         return self.common.num_actions - len(self.common.extra_actions)
 
+    def for_the_world(self, actions: Array) -> Array:
+        """During an extra action a player stands still."""
+        return actions * (actions < self.world_actions)
+
     @property
     def unpadded(self) -> tuple[int, ...] | None:
         """Each action's index in `specs`, or 0 for an idle one. None if there are no such."""
@@ -69,9 +73,16 @@ class ChainState(NamedTuple):
     states: tuple[State, ...]
     key: jax.Array  # uint32[2], since a typed key cannot be saved as an array.
     frame: jax.Array
-    forbid: jax.Array | None  # bool[P, A] For the next frame.
+    forbid: Array | None  # bool[P, A] For the next frame.
     mark: jax.Array | None  # float32[P]
     whereabouts: dict[str, jax.Array]  # The facts that say who sees a mark.
+
+    def allowed(self, actions: Array) -> Array:
+        """Turns each forbidden action among int[P] into action 0."""
+        if self.forbid is None:
+            return actions
+        chosen = actions[:, None] == np.arange(self.forbid.shape[1])
+        return actions * ~(self.forbid & chosen).any(axis=1)
 
 
 def _narrowed(value: Array) -> jax.Array:
@@ -134,22 +145,14 @@ class InstitutionChain:
             whereabouts=self._whereabouts(nowhere),
         )
 
+    def start(self, seed: Array, episode: Array) -> ChainState:
+        return self.reset(random_keys.of(seed, episode))
+
     def _whereabouts(self, facts: Facts) -> dict[str, jax.Array]:
         spec = self.static.common
         names = sight.FACTS if spec.view else ("present", "frozen")
         found = {name: facts[name] for name in names if self.static.marks and name in spec.facts}
         return found | {"frozen": found["frozen"] > 0} if "frozen" in found else found
-
-    def allowed(self, state: ChainState, actions: jax.Array) -> jax.Array:
-        """Turns each forbidden action among int[P] into action 0."""
-        if state.forbid is None:
-            return actions
-        chosen = actions[:, None] == np.arange(self.static.common.num_actions)
-        return jnp.where((state.forbid & chosen).any(axis=1), 0, actions)
-
-    def for_the_world(self, actions: Array) -> Array:
-        """During an extra action a player stands still."""
-        return actions * (actions < self.static.world_actions)
 
     def step_each(
         self, state: ChainState, facts: Facts

@@ -78,8 +78,8 @@ class SingleAgent(dm_env.Environment):
         return vars(self) | {"_running": False}
 
     def _observation(self) -> dict[str, np.ndarray]:
-        seen = self._world.built.timestep.observation[0]
-        return {name: np.array(seen[name]) for name in self._observation_spec}
+        seen = self._world.built.env.rollout.seen
+        return {name: np.array(seen[name][0]) for name in self._observation_spec}
 
     def reset(self, seed: int | None = None) -> dm_env.TimeStep:
         episode = self._world.next_episode(seed)
@@ -97,7 +97,7 @@ class SingleAgent(dm_env.Environment):
         match = self._world.built
         (chosen,) = checked_actions([action], 1, match.env.num_actions)
         match.step({self.seat: int(chosen)})
-        reward, finished = float(match.timestep.reward[0]), match.env.finished()[0]
+        reward, finished = float(match.env.rollout.seen["REWARD"][0]), match.env.finished()[0]
         self._running = match.level.running and not finished
         end = dm_env.termination if finished else dm_env.truncation
         return (dm_env.transition if self._running else end)(reward, self._observation())

@@ -12,7 +12,6 @@ from normpot.core.environment import Environment, Trace
 from normpot.core.errors import InputError
 from normpot.core.registry import get_world
 from normpot.core.world import World
-from normpot.engines.lab2d.environment import LuaEnvironment
 from normpot.evaluation import episodes
 from normpot.evaluation.engines import choose_engine
 from normpot.evaluation.recorder import Recorder
@@ -23,11 +22,10 @@ _FRAMES = 100  # Of each episode, at most, unless episode_timesteps is given.
 
 def environment_on(world: World, config: WorldConfig, engine: str, seed: int) -> Environment:
     if engine == "lua":
-        return LuaEnvironment.of(world, config, seed, world.players.observations, detailed=True)
-    from normpot.engines.pure.environment import environment_of
+        return world.lua.environment(config, seed, world.players.observations, detailed=True)
     from normpot.engines.pure.stepwise import Stepwise
 
-    return Stepwise(environment_of(world, config, "SYMBOLIC"))
+    return Stepwise.of(world, config, "SYMBOLIC")
 
 
 def random_episode(

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from normpot.engines.parity import agreement
+from normpot.engines.parity import harness
 from normpot.engines.parity.agreement import EngineComparison
 from normpot.substrates.normative_harvest import lua_state, prefabs
 from normpot.substrates.normative_harvest.config import HarvestConfig
@@ -120,11 +120,8 @@ def test_the_command_says_what_differs(mutate, normpot_cli):
     mutate("initial_state", color=lambda state: state.color + 1)
     settings = [f"--set={name}={value}" for name, value in TINY.items()]
     words = "compare-engines", "normative_harvest", "--frames=30", *settings
-    try:
-        status, output, _ = normpot_cli(*words)
-        found = json.loads(normpot_cli(*words, "--json")[1])
-    finally:
-        comparison._check_frames.clear_cache()
+    status, output, _ = normpot_cli(*words)
+    found = json.loads(normpot_cli(*words, "--json")[1])
     assert (status, output.splitlines()[-1], found["agree"]) == (1, "The engines DIFFER.", False)
     assert "color at reset" in output
     assert "first turn" in output
@@ -180,24 +177,27 @@ def test_small_differences_are_seen_beside_large_amounts():
     assert differing(outcome(np.float32, c=np.nan), outcome(float)) == {"c", "reward"}
 
 
+def p_value(lua, jax, repeats=1):
+    return harness.compare_samples({"draw": lua}, {"draw": jax}, repeats)["draw"]
+
+
 def test_p_values_worked_out_by_hand():
-    assert agreement.rate_p_value(0, 5) == pytest.approx(2 / 2**5)
-    assert agreement.rate_p_value(0, 0) == agreement.rate_p_value(7, 7) == 1
-    # One of the 70 ways to choose 4 of 8, for two tails and two values.
-    apart = agreement.distribution_p_value(np.zeros(4, int), np.ones(4, int))
-    assert apart == pytest.approx(4 / 70)
-    assert agreement.distribution_p_value(np.ones(4, int), np.ones(9, int)) == 1
+    assert p_value("", "aaaaa") == pytest.approx(2 / 2**5)
+    assert p_value("a" * 7, "a" * 7) == p_value("a", "aaaa", repeats=4) == 1
+    # Three events that are each Lua's once in five, for two tails and two outcomes.
+    assert p_value("aaab", "bbbb", repeats=4) == pytest.approx(2 * 2 * 0.2**3)
 
 
 def test_equal_distributions_fail_no_more_often_than_the_p_value_says():
     rng, chances = np.random.default_rng(0), [0.6, 0.3, 0.09, 0.01]
     found = [
-        agreement.distribution_p_value(*(rng.choice(4, size, p=chances) for size in (30, 200)))
+        p_value(*(rng.choice(4, size, p=chances) for size in (30, 210)), repeats=7)
         for _ in range(300)
     ]
     assert 0 < np.mean(np.array(found) < 0.2) <= 0.2
 
 
-def test_a_different_rate_is_noticed():
-    assert EngineComparison("", 1, {}, {"ripenings": (1000, 1100)}, {}).agrees
-    assert not EngineComparison("", 1, {}, {"ripenings": (1000, 1200)}, {}).agrees
+@pytest.mark.slow
+def test_a_different_rate_of_ripening_is_noticed(mutate):
+    mutate("draw_frame", ripening=lambda draws: draws.ripening // 2)
+    assert "ripenings" in comparison.compare({}, 900, seed=0)[0].unlikely

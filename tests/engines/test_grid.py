@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from normpot.engines.grid.avatars import Zapper
 from normpot.engines.grid.beams import Beam
 from normpot.engines.grid.geometry import VIEW, Geometry
-from normpot.engines.parity.frequencies import Frequencies
 
 
 @pytest.mark.parametrize("wraps", [False, True])
@@ -63,11 +62,3 @@ def test_players_who_return_get_every_choice_of_free_cells_equally_often():
     found = jax.jit(jax.vmap(lambda one: zapper._free_cells(cell, returns, one)))(draws)
     pairs = collections.Counter(map(tuple, np.asarray(found)[:, returns].tolist()))
     assert pairs == dict.fromkeys(itertools.permutations([1, 4, 5, 8], 2), 12)
-
-
-def test_frequencies_by_hand():
-    """Each of three events is Lua's with a chance of 1 in 5, and there are two outcomes."""
-    frequencies = Frequencies(repeats=4)
-    frequencies.add("draw", ["a"] * 3 + ["b"], ["b"] * 4)
-    assert frequencies.p_values() == {"draw": pytest.approx(2 * 2 * 0.2**3)}
-    assert frequencies.totals("draw") == (4, 1)

@@ -16,12 +16,13 @@ from normpot.core.registry import get_world
 from normpot.engines.grid import avatars, beams, geometry, movement, pixels, sprites, views
 from normpot.engines.grid.twin import Twin
 from normpot.engines.lab2d import builder
+from normpot.engines.parity import harness
 from normpot.substrates.clean_up.twin import CleanUpTwin
 from normpot.substrates.coins.twin import CoinsTwin
 from normpot.substrates.commons_harvest.twin import CommonsTwin
 from normpot.substrates.stock import twins
 from normpot.testing import check_twin
-from normpot.worlds.dilemmas import comparison, plays
+from normpot.worlds.dilemmas import plays, probe
 
 FRAMES, STARTS = 1500, 60
 
@@ -56,11 +57,9 @@ def recording(name):
 def findings(name, at_the_start):
     config, chunks, starts = recording(name)
     twin = twins.build(config, config.twin_class())
-    checker = comparison.Checker(twin, config.episode_timesteps, plays.CHUNK)
-    found = (
-        checker.compare_starts(starts, 0) if at_the_start else checker.compare_frames("", chunks)
-    )
-    return found
+    if at_the_start:
+        return probe.compare_starts(twin, starts, 0)
+    return harness.Harness(probe.TwinProbe(twin, config.episode_timesteps)).compare("", chunks)
 
 
 @pytest.mark.parametrize("name", BUSY)
@@ -193,7 +192,7 @@ def test_a_broken_rule_is_noticed(
 
 
 def shown(twin, words):
-    reading = comparison.lua_state.read(twin, words)
+    reading = probe.lua_state.read(twin, words)
     seen = views.symbolic(twin, reading.state, np.arange(twin.num_players))
     return {"SYMBOLIC": seen, **twin.board_facts(reading.state.board, reading.stood)}
 

@@ -99,7 +99,9 @@ def test_group_metrics_count_the_background_and_players_are_the_focal_ones():
 def test_the_background_draws_anew_in_each_seat_and_episode_and_repeats_exactly():
     def actions(env):
         env.reset()
-        return np.array([(env.intended_actions(), env.step([0]))[0] for _ in range(20)])
+        return np.array(
+            [env.step([0]) and env.rollout.transition.facts["action"] for _ in range(20)]
+        )
 
     settings = {"num_focal": 1, "background": "random"}
     env, again = (normpot.build_scenario("grid_trust", 5, **settings) for _ in range(2))
@@ -235,7 +237,7 @@ def test_a_brains_ablation_leaves_the_background_whole():
     with pytest.warns(normpot.SettingWarning, match="without does nothing"):
         env = normpot.build_scenario("survival", without="reflex", **settings)
     env.reset()
-    assert "reflex" in env._teams[0].parts
+    assert "reflex" in env.rollout.state.memory.teams[0].parts
 
 
 @pytest.mark.parametrize(
@@ -288,3 +290,18 @@ def test_a_script_in_python_sits_in_the_background_on_lua_alone(forget_plugins, 
 def test_a_population_that_changes_nothing_is_named(settings, warning):
     found = normpot.evaluate("grid_trust", "random", episodes=1, episode_timesteps=2, **settings)
     assert [warning in one for one in found.cautions] == [True]
+
+
+@pytest.mark.parametrize("institution", ["time_out", "reputation", "fine,vote"])
+def test_a_learner_sees_the_same_on_both_engines_whatever_its_background_reads(institution):
+    """What is made only for the background is hidden, but an institution's is for all."""
+    world = get_world(COMMONS)
+    alone = {"num_players": 3, "episode_timesteps": 20, "institutions": institution}
+    trained = normpot.make_learner(COMMONS, num_worlds=4, hidden_size=2, **alone).policy()
+    saved = checkpoints.Checkpoint(
+        trained, COMMONS, world.config.of(alone).as_dict(), {"agent": "ppo"}
+    )
+    config = world.config.of(alone | {"num_focal": 1, "background": checkpoints.InMemory.of(saved)})
+    on_lua = world.lua.environment(config, 0, world.players.observations)
+    assert set(on_lua.observe(on_lua.reset(0))) == set(trained.input_shapes)
+    assert len(trained.input_shapes) > len(world.players.observations)

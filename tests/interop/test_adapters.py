@@ -232,7 +232,7 @@ def test_colonists_at_work_stay_within_bounds():
     most = {name: box.low for name, box in env.observation_space.items()}
     for _ in range(150):
         env.step(0)
-        for own in env._env._world.built.timestep.observation:  # The scripted colonists' too.
+        for own in env._env._world.built.env.observation():  # The scripted colonists' too.
             assert env.observation_space.contains({name: own[name] for name in most})
             most = {name: np.maximum(most[name], own[name]) for name in most}
     assert most["SELF"][3] >= 10**6  # Raw materials.

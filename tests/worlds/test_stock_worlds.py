@@ -16,7 +16,6 @@ from normpot.agents import ppo, training
 from normpot.agents.networks import Network
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import, stock
-from normpot.engines.lab2d.environment import LuaEnvironment
 from normpot.human_players.screen import Screen
 from normpot.human_players.session import Session
 from normpot.interop import spaces
@@ -37,7 +36,7 @@ def test_every_substrate_is_played_drawn_and_scored(name, capfd):
         while session.running:
             session.step()
         assert Screen(session).pixels().std() > 10
-        level, facts = session.match.level, session.match.env.facts(detailed=True)
+        level, facts = session.match.level, session.match.env.scenario.facts(detailed=True)
         assert facts["position"].shape == (len(stock.Recipe(name).roles), 2)
         keyed = sorted(action for key in session.panel.keys for action in key.actions)
         assert keyed == list(range(1, level.num_actions))
@@ -81,7 +80,7 @@ def test_only_an_ending_by_the_rules_is_a_termination(name, config, by_rules):
 def test_an_evaluation_of_coins_draws_a_room_for_each_episode_on_lua_too():
     world, rooms = get_world(COINS), []
     for _ in range(2):
-        with contextlib.closing(LuaEnvironment.of(world, world.config(), 0, None)) as env:
+        with contextlib.closing(world.lua.environment(world.config(), 0, None)) as env:
             for episode in range(5):
                 env.start(0, episode)
                 rooms.append(env.scenario.level.settings["simulation"]["map"])

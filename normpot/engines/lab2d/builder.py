@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from normpot.core import endings, environment
 from normpot.core.actions import checked_actions
-from normpot.core.environment import Facts, Trace
+from normpot.core.environment import Facts, Restriction, Trace
 from normpot.core.errors import InputError
 from normpot.engines.lab2d import meltingpot_import
 
@@ -123,6 +123,18 @@ class Level:
         own = [name for name in names if name not in shared]
         return [self.observe(player, own) | shared for player in players]
 
+    def stacked(self, players: Sequence[int], names: Collection[str]) -> Stacked:
+        """Returns each observation with a row for each player. A shared one is not copied."""
+        seen = {}
+        for name in names:
+            if name.startswith("WORLD."):
+                shared = self.read(name)
+                shape, strides = (len(players), *shared.shape), (0, *shared.strides)
+                seen[name] = np.lib.stride_tricks.as_strided(shared, shape, strides)
+            else:
+                seen[name] = np.array([self.read(f"{player + 1}.{name}") for player in players])
+        return seen
+
     def reward(self, player: int) -> np.ndarray:
         return self.read(f"{player + 1}.REWARD")
 
@@ -130,9 +142,6 @@ class Level:
         """Describes an observation such as `1.RGB`; the player's number is left off its name."""
         raw = self.lab2d.observation_spec(name)
         return dm_env.specs.Array(raw["shape"], raw["dtype"], name.lstrip("0123456789").lstrip("."))
-
-    def action_spec(self) -> dm_env.specs.DiscreteArray:
-        return dm_env.specs.DiscreteArray(self.num_actions, np.int64, "action")
 
     def timestep(self, first: bool, rewards: Any, observations: Any) -> dm_env.TimeStep:
         """Wraps a frame as Melting Pot does, with rewards and a discount of 0 in the first too."""
@@ -156,6 +165,7 @@ class LevelEnvironment(dm_env.Environment):
     def __init__(self, level: Level, seats: Sequence[int]) -> None:
         self.level = level
         self._seats = list(seats)
+        self._has_every_seat = self._seats == list(range(level.num_players))
 
     @property
     def num_actions(self) -> int:
@@ -175,15 +185,20 @@ class LevelEnvironment(dm_env.Environment):
     def step(self, action: Sequence[int]) -> dm_env.TimeStep:
         if not self.level.running:
             return self.reset()
-        self.advance(checked_actions(action, len(self._seats), self.num_actions))
+        self.advance_focal(checked_actions(action, len(self._seats), self.num_actions))
         return self._timestep(first=False)
 
-    def advance(self, actions: np.ndarray) -> None:
-        self.level.advance(actions)
-
-    def advance_all(self, actions: np.ndarray, /) -> None:
-        """Takes an action for every player, the residents' too. `facts` can follow it at once."""
+    def advance_focal(self, actions: np.ndarray, restrict: Restriction | None = None) -> None:
+        """Plays a frame with the seats' actions. `restrict` may replace any player's."""
+        if restrict or not self._has_every_seat:
+            everybody = self.intended_actions()
+            everybody[self._seats] = actions
+            actions = restrict(everybody) if restrict else everybody
         self.advance(actions)
+
+    def advance(self, actions: np.ndarray) -> None:
+        """Takes an action for every player, the residents' too."""
+        self.level.advance(actions)
 
     def paid(self, seat: int) -> float:
         """Returns any player's latest reward."""
@@ -196,10 +211,6 @@ class LevelEnvironment(dm_env.Environment):
     def intended_actions(self) -> np.ndarray:
         """Returns an action for every player: what its resident would do, or else 0."""
         return np.zeros(self.level.num_players, np.intp)
-
-    def step_everybody(self, actions: np.ndarray) -> dm_env.TimeStep:
-        """Takes an action for every player, the residents' too."""
-        return self.step(actions.tolist())
 
     def finished(self) -> list[bool]:
         """Says for each seat whether the rules, and not the clock, have ended its episode."""
@@ -220,17 +231,20 @@ class LevelEnvironment(dm_env.Environment):
         return environment.stacked(facts)
 
     def _timestep(self, first: bool) -> dm_env.TimeStep:
-        rewards = [self.level.reward(seat) for seat in self._seats]
-        return self.level.timestep(first, rewards, self.observation())
+        seen, places = self.stacked(), range(len(self._seats))
+        rewards = np.asarray(seen.pop("REWARD"), np.float64)
+        own = [{name: values[place, ...] for name, values in seen.items()} for place in places]
+        return self.level.timestep(first, [rewards[place, ...] for place in places], own)
 
     def observation(self) -> list[Observation]:
-        raise NotImplementedError
+        return list(self._timestep(first=False).observation)
 
     def action_spec(self) -> tuple[dm_env.specs.DiscreteArray, ...]:
-        return (self.level.action_spec(),) * len(self._seats)
+        spec = dm_env.specs.DiscreteArray(self.num_actions, np.int64, "action")
+        return (spec,) * len(self._seats)
 
     def reward_spec(self) -> list[dm_env.specs.Array]:
-        return [self.level.spec(f"{seat + 1}.REWARD") for seat in self._seats]
+        return [dm_env.specs.Array((), np.float64, "REWARD") for _ in self._seats]
 
     def observation_bounds(self) -> Bounds:
         """Returns the range of each observation in any episode. Pictures are left out."""
@@ -263,8 +277,10 @@ class AllPlayers(LevelEnvironment):
         super().__init__(level, range(level.num_players))
         self._names = sorted(observations, key=lambda name: name.startswith("WORLD."))
 
-    def observation(self) -> list[Observation]:
-        return self.level.observe_all(self._seats, self._names)
+    def _timestep(self, first: bool) -> dm_env.TimeStep:
+        """Stacking would copy every picture."""
+        rewards = [self.level.reward(seat) for seat in self._seats]
+        return self.level.timestep(first, rewards, self.level.observe_all(self._seats, self._names))
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
         return [

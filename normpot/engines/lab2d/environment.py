@@ -1,15 +1,12 @@
 """A scenario on Melting Pot behind the `Environment` protocol."""
 
 import numbers
-from collections.abc import Collection, Mapping, Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from normpot.core.config import WorldConfig
-from normpot.core.environment import Array, Facts, Observations, Trace, Transition
+from normpot.core.environment import Array, Facts, Observations, Restriction, Trace, Transition
 from normpot.core.errors import InputError
-from normpot.core.world import World
 from normpot.engines.lab2d.builder import LevelEnvironment, Stacked
 
 
@@ -27,6 +24,7 @@ class LuaEnvironment:
     Args:
       zeros: the shapes of observations that the scenario withholds, and that are shown as zeros.
       detailed: give all facts, and not only those that every metric needs.
+      frame_by_frame: give them as a trace has them, and not in a form that only `collect` reads.
     """
 
     def __init__(
@@ -34,36 +32,17 @@ class LuaEnvironment:
         scenario: LevelEnvironment,
         zeros: Mapping[str, tuple[int, ...]] | None = None,
         detailed: bool = False,
+        frame_by_frame: bool = False,
     ) -> None:
-        self.scenario, self._level, self._detailed = scenario, scenario.level, detailed
+        self.scenario, self._level = scenario, scenario.level
+        self._detailed, self._frame_by_frame = detailed, frame_by_frame
         self._level.redraws = True  # Or no number of episodes would give the mean over rooms.
         self.num_actions: int = scenario.num_actions
         self.episode_length: int = scenario.config.episode_timesteps
         self.num_focal = seats = len(scenario.config.focal_players)
-        self._has_background: bool = scenario.config.seats_background
         self._zeros = {
             name: np.zeros((seats, *shape), np.float32) for name, shape in (zeros or {}).items()
         }
-
-    @classmethod
-    def of(
-        cls,
-        world: World,
-        config: WorldConfig,
-        seed: int,
-        observations: Collection[str] | None,
-        detailed: bool = False,
-        **options: object,
-    ) -> Self:
-        """Builds a world with these observations, or else with its scenario's usual ones.
-
-        `options` go to the scenario, such as a checkpoint's colonists.
-        """
-        if observations is None:
-            return cls(world.lua.scenario(config, seed, None, **options), detailed=detailed)
-        zeros = {k: v for k, v in config.withheld_observations.items() if k in observations}
-        names = [name for name in observations if name not in zeros]
-        return cls(world.lua.scenario(config, seed, names, **options), zeros, detailed)
 
     def reset(self, key: Array) -> Stacked:
         """`key` may also be the number of an episode."""
@@ -82,16 +61,23 @@ class LuaEnvironment:
         return state | self._zeros
 
     def step(self, state: Stacked, actions: Array) -> tuple[Stacked, Transition]:
+        return self.step_restricted(state, actions, None)
+
+    def step_restricted(
+        self, state: Stacked, actions: Array, restrict: Restriction | None
+    ) -> tuple[Stacked, Transition]:
         scenario = self.scenario
         if not self._level.running:
             raise InputError("no episode is in progress; call reset")
         acted = scenario.in_play()
-        scenario.advance(np.asarray(actions, np.intp))
+        scenario.advance_focal(np.asarray(actions, np.intp), restrict)
         seen = scenario.stacked()
         reward, facts = seen.pop("REWARD"), scenario.facts(self._detailed)
+        if self._frame_by_frame:
+            facts = {name: one[0] for name, one in scenario.collect([facts]).items()}
         if self._level.running:
             terminated = np.array(scenario.finished()) if scenario.players_leave else False
-            return seen, Transition(reward, terminated, False, facts, acted, self._has_background)
+            return seen, Transition(reward, terminated, False, facts, acted)
         finished = scenario.finished()
         cut_off = not (finished and all(finished))
         return seen, Transition(reward, np.array(finished, bool), cut_off, facts, acted)

@@ -8,19 +8,27 @@ import dm_env
 import numpy as np
 
 from normpot.core.environment import Facts
-from normpot.core.errors import unknown
-from normpot.engines.lab2d.builder import Level, LevelEnvironment, Observation, Stacked, lab2d_name
+from normpot.core.errors import InputError, brief, unknown
+from normpot.engines.lab2d.builder import Level, LevelEnvironment, Stacked, lab2d_name
 
 Columns = Mapping[str, tuple[int, ...]]  # Each observation's shape, in the table's order.
 PICTURES = ("RGB", "WORLD.RGB")
 
 
+def as_names(wanted: Collection[str] | None) -> tuple[str, ...] | None:
+    """Takes the observations that a user asks for: a name, several, or None for the usual ones."""
+    if not isinstance(wanted, Collection | None):
+        raise InputError(f"observations must be a list of names, not {brief(wanted)}")
+    if wanted is None:
+        return None
+    return (wanted,) if isinstance(wanted, str) else tuple(wanted)
+
+
 def chosen(
     wanted: Collection[str] | None, offered: Collection[str], default: Collection[str]
 ) -> tuple[str, ...]:
-    if wanted is None:
+    if (names := as_names(wanted)) is None:
         return tuple(default)
-    names = (wanted,) if isinstance(wanted, str) else tuple(wanted)
     for name in names:
         if name not in offered:
             raise unknown("observation", name, offered)
@@ -51,24 +59,13 @@ class TableEnvironment(LevelEnvironment):
         self._table = self.level.read("STATE.PLAYERS").reshape(self.level.num_players, -1)
         return self._table
 
-    def advance_all(self, actions: np.ndarray, /) -> None:
-        self.advance(actions)
-        self._read_table()
-
     def stacked(self) -> Stacked:
         table = self._read_table()
         seen = {
             name: table[cut].reshape(shape) if shape else table[cut]
             for name, (cut, shape) in self._cuts.items()
         }
-        for name in self._pictures:
-            if name.startswith("WORLD."):
-                seen[name] = np.broadcast_to(
-                    picture := self.level.read(name), (len(table), *picture.shape)
-                )
-            else:
-                seen[name] = np.array([self.level.read(f"{s + 1}.{name}") for s in self._seats])
-        return seen
+        return seen | self.level.stacked(self._seats, self._pictures) if self._pictures else seen
 
     def column(self, name: str) -> np.ndarray:
         """Returns float[P, size] from the table that `stacked` last read, observed or not."""
@@ -81,15 +78,6 @@ class TableEnvironment(LevelEnvironment):
         return {
             name.lower(): self.column(name).reshape(count, *self._columns[name]) for name in names
         }
-
-    def _timestep(self, first: bool) -> dm_env.TimeStep:
-        seen = self.stacked()
-        rewards = seen.pop("REWARD")
-        own = [{name: values[seat, ...] for name, values in seen.items()} for seat in self._seats]
-        return self.level.timestep(first, [rewards[seat, ...] for seat in self._seats], own)
-
-    def observation(self) -> list[Observation]:
-        return list(self._timestep(first=False).observation)
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
         specs = {

@@ -1,34 +1,52 @@
-"""The result of comparing a world's two engines, and the tests that decide whether they agree."""
+"""The result of comparing a world's two engines, and the test of their chance events."""
 
-from collections.abc import Mapping
+import collections
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-# The chance of a false alarm from one rate, and from all the draws of one play together. Harvest
-# has three plays with two rates each, so equal engines fail less than once in 2,000 seeds.
+# The chance of a false alarm from all the draws of one play together. No world has more than six
+# plays, so equal engines fail less than once in 3,000 seeds.
 FALSE_ALARM = 5e-5
 
-
-def rate_p_value(lua: int, jax: int) -> float:
-    """Returns the two-sided p-value of two counts of a chance event, from equal opportunities."""
-    return min(1.0, 2 * float(stats.binom.cdf(min(lua, jax), lua + jax, 0.5)))
+Outcomes = Mapping[str, Iterable[Hashable]]  # Of each chance event, by the kind of draw.
 
 
-def distribution_p_value(lua: np.ndarray, jax: np.ndarray) -> float:
-    """Returns the p-value of two samples of whole numbers coming from one distribution.
+class Frequencies:
+    """Counts chance events. JAX gets `repeats` tries for each one of Lua's.
 
-    Each value's frequency gets Fisher's exact test, and the least p-value Bonferroni's correction.
-    Unlike a chi-squared test, that holds for rare values too. The samples may differ in size.
+    A draw, such as where a player respawns, has outcomes. If the engines agree, each event with a
+    given outcome is Lua's with a chance of 1 in `repeats` + 1.
     """
-    values, codes = np.unique(np.concatenate([lua.ravel(), jax.ravel()]), return_inverse=True)
-    if len(values) < 2:
-        return 1.0
-    in_lua = np.bincount(codes[: lua.size], minlength=len(values))
-    null = (len(codes), np.bincount(codes), lua.size)
-    tails = np.minimum(stats.hypergeom.cdf(in_lua, *null), stats.hypergeom.sf(in_lua - 1, *null))
-    return min(1.0, 2 * len(values) * float(tails.min()))
+
+    def __init__(self, repeats: float) -> None:
+        self.repeats = repeats
+        self._counts: dict[str, tuple[collections.Counter[Hashable], ...]] = {}
+
+    def add(self, lua: Outcomes, *tries: Outcomes) -> None:
+        """The events with one outcome must be independent."""
+        for place, outcomes in enumerate((lua, *tries)):
+            for draw, events in outcomes.items():
+                both = self._counts.setdefault(draw, (collections.Counter(), collections.Counter()))
+                both[place > 0].update(events)
+
+    def totals(self, draw: str) -> tuple[int, int]:
+        """Returns Lua's events, and JAX's for as many tries."""
+        lua, jax = self._counts[draw]
+        return lua.total(), round(jax.total() / self.repeats)
+
+    def p_values(self) -> dict[str, float]:
+        """Returns, for each draw, its least binomial p-value, with Bonferroni's correction."""
+        found = {}
+        for draw, (lua, jax) in self._counts.items():
+            if outcomes := list(lua | jax):
+                own = np.array([lua[one] for one in outcomes])
+                null = own + [jax[one] for one in outcomes], 1 / (self.repeats + 1)
+                tails = np.minimum(stats.binom.cdf(own, *null), stats.binom.sf(own - 1, *null))
+                found[draw] = min(1.0, 2 * len(outcomes) * float(tails.min()))
+        return found
 
 
 class EngineComparison(NamedTuple):
@@ -43,10 +61,8 @@ class EngineComparison(NamedTuple):
 
     @property
     def unlikely(self) -> list[str]:
-        """Names the rates and draws that are further apart than chance allows."""
-        rates = [name for name, pair in self.rates.items() if rate_p_value(*pair) < FALSE_ALARM]
-        draws = [name for name, p in self.draws.items() if p * len(self.draws) < FALSE_ALARM]
-        return rates + draws
+        """Names the draws that are further apart than chance allows."""
+        return [name for name, p in self.draws.items() if p * len(self.draws) < FALSE_ALARM]
 
     @property
     def agrees(self) -> bool:

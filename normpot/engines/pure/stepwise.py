@@ -1,10 +1,13 @@
 """Steps a world on JAX from Python, a frame at a time, for players that cannot be compiled."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import jax
 import numpy as np
 
+from normpot.core import random_keys
+from normpot.core.config import WorldConfig
 from normpot.core.environment import (
     Array,
     Environment,
@@ -14,6 +17,8 @@ from normpot.core.environment import (
     Trace,
     Transition,
 )
+from normpot.core.world import World
+from normpot.engines.pure.environment import environment_of
 
 
 @jax.jit
@@ -39,9 +44,20 @@ def _step(env: Environment, state: State, actions: jax.Array) -> tuple[State, Tr
 class Stepwise:
     """The same `Environment`, with each function compiled apart and its results in NumPy."""
 
-    def __init__(self, env: Environment) -> None:
-        self.wrapped = env
+    def __init__(self, env: Environment, num_focal: int) -> None:
+        self.wrapped, self.num_focal = env, num_focal
         self.num_actions, self.episode_length = env.num_actions, int(env.episode_length)
+
+    @classmethod
+    def of(cls, world: World, config: WorldConfig, view: str) -> Self:
+        return cls(environment_of(world, config, view), len(config.focal_players))
+
+    def shapes(self) -> tuple[Observations, Transition]:
+        """Returns what `observe` and `step` give, as shapes and types, without playing."""
+        env = self.wrapped
+        state = jax.eval_shape(lambda: env.reset(random_keys.of(0, 0)))
+        _, transition = jax.eval_shape(env.step, state, np.zeros(self.num_focal, np.int32))
+        return jax.eval_shape(env.observe, state), transition
 
     def reset(self, key: Array) -> State:
         return _reset(self.wrapped, key)

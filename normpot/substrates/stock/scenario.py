@@ -7,7 +7,6 @@ import dm_env
 import numpy as np
 
 from normpot.core.environment import Facts
-from normpot.core.errors import InputError, brief
 from normpot.engines.lab2d import builder, events, probe, stock, tables
 from normpot.engines.lab2d.definition import Definition
 from normpot.substrates.stock.config import StockConfig
@@ -25,8 +24,6 @@ def chosen(
     also: Collection[str] = (),
 ) -> tuple[str, ...]:
     """Returns the observations `wanted`, of the substrate's own, the probe's and `also`."""
-    if not (wanted is None or isinstance(wanted, Collection)):
-        raise InputError(f"observations must be a list of names, not {brief(wanted)}")
     offered = dict.fromkeys([*config.recipe.offered(), *probe.LOCATION, *also])
     return tuple(dict.fromkeys(tables.chosen(wanted, offered, default)))
 
@@ -58,10 +55,6 @@ class StockScenario(builder.LevelEnvironment):
         self.players = probe.players(self.level)
 
     def advance(self, actions: np.ndarray) -> None:
-        self.advance_all(actions)
-
-    def advance_all(self, actions: np.ndarray) -> None:
-        """Takes an action for every player."""
         self.level.advance(actions)
         self.players, self._actions = probe.players(self.level), actions.astype(np.int32)
 
@@ -94,12 +87,8 @@ class StockScenario(builder.LevelEnvironment):
         return facts
 
     def stacked(self) -> builder.Stacked:
-        own = self.level.observe_all(self._seats, self._from_lua)
-        seen = {name: np.array([one[name] for one in own]) for name in self._from_lua}
+        seen = self.level.stacked(self._seats, self._from_lua)
         return seen | {"REWARD": self.players.reward[self._seats]}
-
-    def observation(self) -> list[builder.Observation]:
-        return self.level.observe_all(self._seats, self._from_lua)
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
         return [

@@ -127,7 +127,7 @@ class LuaScenario(scenario.StockScenario):
     def _from_twin(self) -> dict[str, np.ndarray]:
         if self._worked_out is None:
             found = self._compiled(self.packed()) if self._wanted else {}
-            self._worked_out = {name: np.asarray(value) for name, value in found.items()}
+            self._worked_out = {name: np.array(value) for name, value in found.items()}
         return self._worked_out
 
     def intended_actions(self) -> np.ndarray:
@@ -136,18 +136,9 @@ class LuaScenario(scenario.StockScenario):
         return super().intended_actions()
 
     def advance(self, actions: np.ndarray) -> None:
-        everybody = self.intended_actions()
-        everybody[self._seats] = actions
-        self.advance_all(everybody)
-
-    def advance_all(self, actions: np.ndarray) -> None:
         self._was_present = self.players.present
-        super().advance_all(actions)
+        super().advance(actions)
         self._frame, self._worked_out = self._frame + 1, None
-
-    def step_everybody(self, actions: np.ndarray) -> dm_env.TimeStep:
-        self.advance_all(actions)
-        return self._timestep(first=False)
 
     def facts(self, detailed: bool) -> dict[str, Any]:
         """A world's own metrics read them all."""
@@ -166,13 +157,6 @@ class LuaScenario(scenario.StockScenario):
 
     def stacked(self) -> builder.Stacked:
         return super().stacked() | {name: self._from_twin()[name] for name in self._from_jax}
-
-    def observation(self) -> list[builder.Observation]:
-        seen = super().observation()
-        for name in self._from_jax:
-            for own, value in zip(seen, np.array(self._from_twin()[name]), strict=True):
-                own[name] = np.asarray(value)
-        return seen
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
         shape = SIDE, SIDE, len(self.config.twin_class().CHANNELS)

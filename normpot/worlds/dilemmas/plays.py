@@ -10,16 +10,16 @@ import numpy as np
 from normpot.agents import training
 from normpot.agents.acting import action_key
 from normpot.agents.policy import AlgorithmPolicy
-from normpot.core import environment, registry
+from normpot.core import registry
 from normpot.core.environment import Trace
 from normpot.core.experiment import Experiment
+from normpot.engines.parity import harness
 from normpot.engines.parity.agreement import EngineComparison
 from normpot.substrates.stock import twins
 from normpot.substrates.stock.twin_config import TwinConfig
-from normpot.worlds.dilemmas import comparison
+from normpot.worlds.dilemmas import probe
 from normpot.worlds.dilemmas.lua_scenario import ADVICE, LuaScenario
 
-CHUNK = 100  # Frames that are checked at once.
 PLAYS = ("random", "greedy", "cooperative", "zap-heavy", "trained")
 _SCRIPTS = ("greedy", "cooperative", "aggressive")
 _FRAMES_FOR_A_START, _FEWEST_STARTS = 1000, 12
@@ -102,9 +102,7 @@ def record(env: LuaScenario, act: Player, frames: int) -> Iterator[Trace]:
                 states = {"before": before, "after": after, "over": np.array(not env.level.running)}
                 yield shown | env.facts(detailed=True) | states
 
-    every = itertools.islice(played(), frames)
-    while chunk := list(itertools.islice(every, CHUNK)):
-        yield environment.stacked(chunk)
+    return harness.chunks(played(), frames)
 
 
 def record_starts(env: LuaScenario, count: int) -> np.ndarray:
@@ -119,11 +117,12 @@ def record_starts(env: LuaScenario, count: int) -> np.ndarray:
 def compare(config: TwinConfig, frames: int, seed: int) -> list[EngineComparison]:
     """Shares the frames among the plays. A last comparison is of the episodes' starts."""
     config, each = config.without_residents(()), -(-frames // len(PLAYS))
-    checker = comparison.Checker(twins.twin_of(config), config.episode_timesteps, CHUNK)
+    twin = twins.twin_of(config)
+    checker = harness.Harness(probe.TwinProbe(twin, config.episode_timesteps))
     with contextlib.closing(build(config, seed)) as env:
         found = [
-            checker.compare_frames(play, record(env, player(play, config, each, seed), each))
+            checker.compare(play, record(env, player(play, config, each, seed), each))
             for play in PLAYS
         ]
         starts = record_starts(env, max(frames // _FRAMES_FOR_A_START, _FEWEST_STARTS))
-    return [*found, checker.compare_starts(starts, seed)]
+    return [*found, probe.compare_starts(twin, starts, seed)]

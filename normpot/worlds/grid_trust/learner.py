@@ -12,7 +12,6 @@ from normpot.core import tallies
 from normpot.core.errors import InputError
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
-from normpot.engines.lab2d.environment import LuaEnvironment
 from normpot.evaluation import episodes
 
 _BRAKES = {"trust": "trust", "baseline": "never", "always_brake": "always"}
@@ -37,7 +36,7 @@ class LinearLearner(Learner):
         )
         self._team = LinearTeam(agents, learns=True)
         detailed = bool(self._world.trace_metrics)
-        self._env = LuaEnvironment.of(self._world, run.config, run.seed, None, detailed)
+        self._env = self._world.lua.environment(run.config, run.seed, None, detailed)
         self._unlogged, self._unplotted = tallies.Sum(), tallies.Sum()
         self._last: collections.deque[EpisodeResult] = collections.deque(maxlen=1)
         self.episodes = 0

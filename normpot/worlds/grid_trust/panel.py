@@ -33,7 +33,7 @@ class Panel(panels.Panel):
         self._state = self.env.state()
         cooling = int((self._state.cooldown > 0).sum())
         for seat, trust in enumerate(self._trust):
-            trust.count(*brake.experience(self.env.paid(seat), cooling))
+            trust.count(*brake.experience(self.match.env.paid(seat), cooling))
 
     def size(self) -> tuple[int, int]:
         return self.config.grid_size, self.config.grid_size

@@ -6,10 +6,9 @@ from normpot.agents.base import Learner, Run
 from normpot.agents.colonists.gossip import GossipLearner
 from normpot.agents.colonists.survivors import Survivors
 from normpot.agents.colonists.team import Colonists
-from normpot.core import tallies
+from normpot.core import environment, tallies
 from normpot.core.errors import InputError
 from normpot.core.registry import get_world
-from normpot.engines.lab2d.environment import LuaEnvironment
 from normpot.evaluation import episodes
 from normpot.evaluation.recorder import Recorder
 from normpot.substrates.mars_colony.vocabulary import Roster
@@ -20,12 +19,10 @@ class ColonyLearner(Learner):
 
     def __init__(self, run: Run) -> None:
         self._run, self._world = run, get_world(run.experiment.world)
-        self._colony, self._roster = (
-            self._world.lua.scenario(run.config, run.seed, None),
-            Roster((), 0),
-        )
+        detailed = bool(self._world.trace_metrics)
+        env = self._world.lua.environment(run.config, run.seed, None, detailed)
+        self._colony, self._roster = environment.innermost(env).scenario, Roster((), 0)
         self._team = Colonists(run.config, run.experiment.agent, run.seed)
-        env = LuaEnvironment(self._colony, detailed=bool(self._world.trace_metrics))
         self._recorder = Recorder(self._world, run.config, env, self._team)
         self._cycles = episodes.frames(env, self._team, run.seed, 0)
 

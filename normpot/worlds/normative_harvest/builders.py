@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from normpot.core.errors import InputError, unknown
-from normpot.engines.lab2d import builder, meltingpot_import
+from normpot.engines.lab2d import builder, meltingpot_import, tables
 from normpot.substrates.normative_harvest import prefabs
 from normpot.substrates.normative_harvest.config import ADVICE, SCRIPTS, HarvestConfig
 
@@ -18,9 +18,8 @@ def _chosen(
     """Returns the observations to make: those `wanted`, or else those `offered` unasked."""
     if config.signal_observed:
         offered += (_SIGNAL,)
-    if wanted is None:
+    if (names := tables.as_names(wanted)) is None:
         return offered
-    names = (wanted,) if isinstance(wanted, str) else tuple(wanted)
     for name in names:
         if name == _SIGNAL and name not in offered:
             switch = "observe_permitted_color"

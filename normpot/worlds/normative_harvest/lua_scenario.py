@@ -127,8 +127,7 @@ class LuaScenario(builder.LevelEnvironment):
         ]
         self._rule_words = np.array(Rules.of(config), np.float32).view(np.uint32)
         self._program = Arena.of(config), config.normative_gate, symbolic, advisers
-        self._has_residents = len(self._seats) < config.num_players
-        self._uses_jax = bool(self._has_residents or self._from_jax)
+        self._uses_jax = bool(len(self._seats) < config.num_players or self._from_jax)
         self._views: list[Any] = []
         self._notes = np.zeros(0, np.uint32)
 
@@ -179,23 +178,13 @@ class LuaScenario(builder.LevelEnvironment):
         self._notes, self._actions = reply[:-count], reply[-count:].view(np.int32)
         self.snapshot = latest
 
-    def advance(self, actions: np.ndarray) -> None:
-        everybody = self.intended_actions() if self._has_residents else np.empty_like(actions)
-        everybody[self._seats] = actions
-        self.advance_all(everybody)
-
     def intended_actions(self) -> np.ndarray:
         """Returns what the background would do, and in the focal seats a resident."""
         if not self._uses_jax:
             self._start_residents()
         return self._actions.copy()
 
-    def step_everybody(self, actions: np.ndarray) -> dm_env.TimeStep:
-        """Takes an action for every seat, the residents' too."""
-        self.advance_all(actions)
-        return self._timestep(first=False)
-
-    def advance_all(self, everybody: np.ndarray) -> None:
+    def advance(self, everybody: np.ndarray) -> None:
         self.level.advance(everybody)
         latest = lua_state.snapshot(self.level)
         self._frame = {
@@ -220,21 +209,13 @@ class LuaScenario(builder.LevelEnvironment):
         )
 
     def stacked(self) -> builder.Stacked:
-        own = self.level.observe_all(self._seats, self._from_lua)
-        seen = {name: np.array([one[name] for one in own]) for name in self._from_lua}
+        seen = self.level.stacked(self._seats, self._from_lua)
         seen |= zip(self._from_jax, map(np.array, self._views), strict=True)
         return seen | {"REWARD": np.array([self.level.reward(seat) for seat in self._seats])}
 
     def scripted_actions(self) -> np.ndarray:
         """Returns what a resident would do in the focal seats."""
         return self.intended_actions()[self._seats]
-
-    def observation(self) -> list[builder.Observation]:
-        seen = self.level.observe_all(self._seats, self._from_lua)
-        for name, values in zip(self._from_jax, map(np.array, self._views), strict=True):
-            for place, own in enumerate(seen):
-                own[name] = values[place, ...]
-        return seen
 
     def observation_bounds(self) -> builder.Bounds:
         bounds: builder.Bounds = dict.fromkeys(self._from_jax, (0, self.level.num_actions - 1))

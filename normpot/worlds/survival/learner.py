@@ -15,11 +15,10 @@ from normpot.agents.brain.integrated.training_team import IntegratedTraining
 from normpot.agents.brain.policy import Stage, TrainedBrain
 from normpot.agents.brain.training_team import TrainingBrains
 from normpot.agents.networks import Weights
-from normpot.core import random_keys, tallies
+from normpot.core import environment, random_keys, tallies
 from normpot.core.errors import InputError
 from normpot.core.measures import Played
 from normpot.core.registry import get_world
-from normpot.engines.lab2d.environment import LuaEnvironment
 from normpot.evaluation import episodes
 from normpot.evaluation.episodes import MAX_EPISODES
 from normpot.substrates.survival.config import WildsConfig
@@ -44,9 +43,9 @@ class BrainLearner(Learner):
         )
         self._settings, self._seed = experiment.learner, seed
         self.ends = self._settings.phase_ends(experiment.steps)
-        self._wilds = get_world(experiment.world).lua.scenario(experiment.config, seed, None)
-        self._logger = run.logger
-        self._env = LuaEnvironment(self._wilds)
+        self._config, self._logger = experiment.config, run.logger
+        self._env = get_world(experiment.world).lua.environment(self._config, seed, None)
+        self._wilds = environment.innermost(self._env).scenario
         self._without, self._marks = experiment.config.without, experiment.marks
         self.stages, self.steps = [Stage({}, [])] * GIVEN_PHASES, 0
 
@@ -93,8 +92,9 @@ class BrainLearner(Learner):
             ticks = episodes.frames(self._env, team, self._seed, episode, to_the_end=False)
             for _ in itertools.islice(ticks, stop - self.steps):
                 self.steps += 1
-            if not self._wilds.level.running or all(self._wilds.finished()):
-                lives.add(measures.measure(Played(self._wilds.config, {}, self._wilds, team)))
+            dead = environment.rows(np.array(self._wilds.finished()), self._config.focal_players)
+            if not self._wilds.level.running or dead.all():
+                lives.add(measures.measure(Played(self._config, {}, self._wilds, team)))
         weights = weights | team.finish()
         if not all(np.isfinite(array).all() for array in jax.tree.leaves(weights)):
             raise FloatingPointError("training diverged; lower learning_rate")
@@ -121,7 +121,7 @@ class IntegratedLearner(BrainLearner):
 
     def _first_weights(self, kind: str, key: jax.Array) -> Weights:
         assert isinstance(self._settings, IntegratedConfig)
-        count = 1 if self._settings.shared_weights else len(self._wilds.config.focal_players)
+        count = 1 if self._settings.shared_weights else len(self._config.focal_players)
         network = networks.network(kind, self._settings)
         return networks.stacked(
             [network.initial_weights(one) for one in jax.random.split(key, count)]

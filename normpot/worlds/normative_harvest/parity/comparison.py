@@ -1,24 +1,22 @@
-"""Checks that the JAX engine is the Lua world, one frame at a time.
+"""What the parity harness compares in Harvest, and the plays under which it does.
 
-Each state recorded in Lua is stepped in JAX with the same actions and with the chance events that
-Lua had: the order of the players, the berries that ripened, who turned grey and the next rule. The
-next state, the rewards and the pixels must then be equal. Ripening and greying are compared in
-rate, by giving the same states JAX's own draws. `resets.py` checks the reset, and `sampling.py`
-the rest of the draws.
+JAX is given Lua's order of the players, the berries that ripened, who turned grey and the next
+rule. `resets.py` checks the reset, and `sampling.py` the draws beside ripening and greying.
 """
 
-import collections
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.core.environment import Array
+from normpot.core.environment import Facts, Trace
 from normpot.engines.grid import chance
-from normpot.engines.parity.agreement import EngineComparison
+from normpot.engines.parity import harness
+from normpot.engines.parity.agreement import EngineComparison, Outcomes
 from normpot.substrates.normative_harvest import lua_state, maps
 from normpot.substrates.normative_harvest.config import HarvestConfig
 from normpot.substrates.normative_harvest.facts import BERRY_REWARDS
@@ -37,7 +35,6 @@ from normpot.worlds.normative_harvest.jax_scenario import JaxScenario, episode_s
 from normpot.worlds.normative_harvest.lua_scenario import LuaScenario
 from normpot.worlds.normative_harvest.parity import resets, sampling
 
-_CHUNK = 250
 _AMOUNTS = ("penalty", "alpha", "beta", "c", "reward")
 # JAX rounds a parameter, its product with a count and four sums, and Lua's total is rounded once.
 _ROUNDING = 7 * 2.0**-24
@@ -73,17 +70,6 @@ PLAYS: dict[str, tuple[Play, dict[str, Any]]] = {
 }
 
 
-class _Frame(NamedTuple):
-    """A frame that Lua played. Its snapshots are int32, since float32 would round long timers."""
-
-    stream: Array
-    earlier: Array
-    latest: Array
-    amounts: Array  # The latest snapshot again, in float32 for the sake of the rewards.
-    actions: Array
-    picture: Array
-
-
 def _draws_of_lua(before: State, after: lua_state.Reading) -> dynamics.Draws:
     def draw(happened: jax.Array) -> jax.Array:
         return jnp.where(happened, 0, chance.RANGE - 1)
@@ -116,45 +102,57 @@ def amounts_differ(ours: Outcome, theirs: Outcome) -> dict[str, jax.Array]:
     return differs
 
 
-def _check_frame(
-    task: JaxScenario, frame: _Frame
-) -> tuple[dict[str, jax.Array], dict[str, jax.Array]]:
-    """Returns whether each quantity differs, and counts of what happened."""
-    stream, earlier, latest, amounts, actions, picture = map(jnp.asarray, frame)
+def _check_frame(task: JaxScenario, frame: Facts) -> harness.Checked:
+    earlier, latest, actions = frame["earlier"], frame["latest"], frame["action"]
     arena, rules = task.arena, task.rules
     before = lua_state.read(arena, earlier, earlier).state
     after = lua_state.read(arena, earlier, latest)
     step = functools.partial(dynamics.step, arena, rules, before, look(arena, before), actions)
-    given, own = _draws_of_lua(before, after), dynamics.draw_frame(arena, stream, before.frame)
+    given = _draws_of_lua(before, after)
     state, outcome = step(given)
 
     ours = state._asdict() | outcome._asdict()
     ours |= {"violating": violating(rules, state), "pixels": pixels.render(arena, rules, state)}
     theirs = after.state._asdict() | after.outcome._asdict()
-    theirs |= {"violating": after.violating, "pixels": picture}
+    theirs |= {"violating": after.violating, "pixels": frame["picture"]}
     differs = {name: (ours[name] != theirs[name]).any() for name in ours if name not in _AMOUNTS}
-    differs |= amounts_differ(outcome, lua_state.read(arena, earlier, amounts).outcome)
+    differs |= amounts_differ(outcome, lua_state.read(arena, earlier, frame["amounts"]).outcome)
 
-    ripe_by_own = board.is_ripe(dynamics.ripened_ground(before, own.ripening))
+    def events(ripened: jax.Array, color: jax.Array) -> Facts:
+        return {"ripenings": ripened, "greyings": (color == GREY) & (before.color != GREY)}
+
+    def attempt(number: jax.Array) -> Facts:
+        own = dynamics.draw_frame(arena, frame["stream"] + number, before.frame)
+        ripe = board.is_ripe(dynamics.ripened_ground(before, own.ripening))
+        color = step(given._replace(greying=own.greying))[0].color
+        return events(ripe & ~board.is_ripe(before.board), color)
+
     reversed_state, reversed_outcome = step(given._replace(turn=(1 << 20) - given.turn))
-    grey_by_own = step(given._replace(greying=own.greying))[0].color == GREY
-    return differs, {
-        "ripenings in Lua": after.ripened.sum(),
-        "ripenings in JAX": (ripe_by_own & ~board.is_ripe(before.board)).sum(),
-        "greyings in Lua": ((after.state.color == GREY) & (before.color != GREY)).sum(),
-        "greyings in JAX": (grey_by_own & (before.color != GREY)).sum(),
+    counts = {
         "frames in which the order mattered": (reversed_state.board != state.board).any()
         | (reversed_outcome.sanctioned_by != outcome.sanctioned_by).any(),
         "sanctions": (after.outcome.sanctioned_by >= 0).sum(),
         "berries eaten": after.outcome.eaten.sum(),
     }
+    in_jax = jax.vmap(attempt)(jnp.arange(harness.REPEATS, dtype=jnp.uint32))
+    return harness.Checked(differs, counts, events(after.ripened, after.state.color), in_jax)
 
 
-_check_frames = jax.jit(jax.vmap(_check_frame, in_axes=(None, 0)))
+class _Probe(harness.Probe):
+    RATES = ("ripenings", "greyings")
+
+    def __init__(self, task: JaxScenario) -> None:
+        self._task = jax.device_put(task)
+
+    def check_frame(self, frame: Facts) -> harness.Checked:
+        return _check_frame(self._task, frame)
+
+    def outcomes(self, drawn: Trace, circumstances: Trace) -> Outcomes:
+        return {name: [()] * int(happened.sum()) for name, happened in drawn.items()}
 
 
-def _recorded(config: HarvestConfig, play: Play, seed: int) -> Iterator[_Frame]:
-    """Yields Lua's frames without end."""
+def _recorded(config: HarvestConfig, play: Play, seed: int) -> Iterator[Facts]:
+    """Yields Lua's frames without end. Snapshots are int32, since float32 rounds long timers."""
     rng = np.random.default_rng(seed)
     with LuaScenario(config, seed, ()) as env:
         while True:
@@ -165,8 +163,14 @@ def _recorded(config: HarvestConfig, play: Play, seed: int) -> Iterator[_Frame]:
                 earlier, actions = latest, play(rng, env.scripted_actions())
                 timestep = env.step(actions.tolist())
                 latest = lua_state.snapshot(env.level, np.float64).astype(np.int32)
-                picture = env.level.read("1.RGB")[None]
-                yield _Frame(stream, earlier, latest, env.snapshot, actions, picture)
+                yield {
+                    "stream": stream,
+                    "earlier": earlier,
+                    "latest": latest,
+                    "amounts": env.snapshot,  # The latest again, in float32 for the rewards.
+                    "action": actions,
+                    "picture": env.level.read("1.RGB")[None],
+                }
 
 
 def compare(overrides: Mapping[str, Any], frames: int, seed: int) -> list[EngineComparison]:
@@ -179,33 +183,13 @@ def compare(overrides: Mapping[str, Any], frames: int, seed: int) -> list[Engine
         )
         arena = Arena(config.ascii_map, config.num_players, focal=(0,))
         task = JaxScenario(arena, JaxScenario.of(config).rules)
+        first = next(recorded := _recorded(config, play, seed))
         total = len(range(place, frames, len(PLAYS)))
-        differences: collections.Counter[str] = collections.Counter()
-        counts: collections.Counter[str] = collections.Counter()
-        source = _recorded(config, play, seed)
-        for done in range(0, total, _CHUNK):
-            chunk = [next(source) for _ in range(min(_CHUNK, total - done))]
-            if done == 0:
-                differences.update(resets.compare_resets(task, seed, chunk[0].earlier))
-            padded = chunk + chunk[-1:] * (_CHUNK - len(chunk))
-            checked = _check_frames(task, _Frame(*map(np.stack, zip(*padded, strict=True))))
-            for counter, found in zip((differences, counts), checked, strict=True):
-                counter.update(
-                    {key: int(value[: len(chunk)].sum()) for key, value in found.items()}
-                )
-        rates = {
-            event: (counts.pop(f"{event} in Lua", 0), counts.pop(f"{event} in JAX", 0))
-            for event in ("ripenings", "greyings")
-        }
+        chunks = harness.chunks(itertools.chain([first], recorded), total)
+        found = harness.Harness(_Probe(task)).compare(name, chunks)
+        at_reset = resets.compare_resets(task, seed, first["earlier"])
         draws = sampling.compare_draws(config, seed, frames // _FRAMES_PER_SAMPLED_EPISODE)
         comparisons.append(
-            EngineComparison(
-                play=name,
-                frames=total,
-                differences=dict(+differences),
-                rates=rates,
-                counts=dict(counts),
-                draws=draws,
-            )
+            found._replace(differences=at_reset | found.differences, draws={**found.draws, **draws})
         )
     return comparisons

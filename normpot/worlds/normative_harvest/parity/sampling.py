@@ -13,7 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.engines.grid import movement
-from normpot.engines.parity import agreement
+from normpot.engines.parity import harness
+from normpot.engines.parity.agreement import Outcomes
 from normpot.substrates.normative_harvest import lua_state, prefabs
 from normpot.substrates.normative_harvest.config import HarvestConfig
 from normpot.substrates.normative_harvest.twin import dynamics
@@ -113,10 +114,10 @@ def _sample_jax(task: JaxScenario, seed: jax.Array) -> Sample:
     return sample
 
 
-def _draws(sample: Sample) -> dict[str, np.ndarray]:
+def _draws(sample: Sample) -> Outcomes:
     """Returns each draw as whole numbers. Pairs of draws show whether they are independent.
 
-    Fisher's test needs an array's entries to be independent, so no two pairs share a draw. Spawn
+    The test needs an array's entries to be independent, so no two pairs share a draw. Spawn
     points repel each other, which only makes the test cautious.
     """
 
@@ -131,7 +132,7 @@ def _draws(sample: Sample) -> dict[str, np.ndarray]:
     lie = (sample.posted - sample.permitted) % NUM_COLORS  # 0 for the truth.
     change = np.diff(sample.permitted) % NUM_COLORS
     first = sample.turn.argmin(axis=-1)
-    return {
+    found = {
         "spawn points": spawn,
         "first player's spawn point": spawn[:, 0],
         "gap between two spawn points": (spawn[:, -1] - spawn[:, 0]) % count,
@@ -152,6 +153,7 @@ def _draws(sample: Sample) -> dict[str, np.ndarray]:
         "false signal": lie[:, 1:][(change != 0) & (lie[:, 1:] != 0)],
         "next rule and signal": joint(change, lie[:, 1:])[change != 0],
     }
+    return {name: values.ravel().tolist() for name, values in found.items()}
 
 
 def compare_draws(config: HarvestConfig, seed: int, episodes: int = 0) -> dict[str, float]:
@@ -164,8 +166,4 @@ def compare_draws(config: HarvestConfig, seed: int, episodes: int = 0) -> dict[s
     episodes = min(max(episodes, FEWEST_LUA_EPISODES), JAX_EPISODES)
     lua = _draws(_sample_lua(config, seed, episodes))
     ours = _draws(jax.device_get(_sample_jax(JaxScenario.of(config), np.uint32(seed))))
-    return {
-        name: agreement.distribution_p_value(values, ours[name])
-        for name, values in lua.items()
-        if values.size
-    }
+    return harness.compare_samples(lua, ours, JAX_EPISODES / episodes)

@@ -1,0 +1,108 @@
+"""A world on either engine under its institutions. It is an `Environment` like the one inside."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from normpot.core import environment
+from normpot.core.environment import (
+    Array,
+    Facts,
+    Observations,
+    Restriction,
+    State,
+    Trace,
+    Transition,
+)
+from normpot.institutions.chain import ChainState, InstitutionChain
+from normpot.institutions.stepped_chain import SteppedChain
+
+
+class GovernedState(NamedTuple):
+    world: State
+    government: ChainState  # Snapshots hold this name.
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class GovernedEnvironment:
+    """The world gets the keys that it would get alone, so its draws are the same."""
+
+    wrapped: Any
+    chain: InstitutionChain | SteppedChain
+
+    @property
+    def num_actions(self) -> int:
+        return self.chain.static.common.num_actions
+
+    @property
+    def num_players(self) -> int:
+        return self.chain.static.common.num_players
+
+    @property
+    def num_focal(self) -> int:
+        return len(self.chain.static.focal)
+
+    @property
+    def episode_length(self) -> Array:
+        return self.wrapped.episode_length
+
+    def reset(self, key: Array, /) -> GovernedState:
+        return GovernedState(self.wrapped.reset(key), self.chain.reset(key))
+
+    def start(self, seed: Array, episode: Array, /) -> GovernedState:
+        return GovernedState(self.wrapped.start(seed, episode), self.chain.start(seed, episode))
+
+    def observe(self, state: GovernedState, /) -> Observations:
+        return {**self.wrapped.observe(state.world), **self.chain.observe(state.government)}
+
+    def scripted(self, name: str, state: GovernedState) -> Array:
+        return self.wrapped.scripted(name, state.world)
+
+    def _of_focal(self, values: Array) -> Array:
+        focal = self.chain.static.focal
+        return values if focal == tuple(range(len(values))) else values[np.array(focal, int)]
+
+    def step(self, state: GovernedState, actions: Array, /) -> tuple[GovernedState, Transition]:
+        return self.step_restricted(state, actions, environment.unrestricted)
+
+    def step_restricted(
+        self, state: GovernedState, actions: Array, restrict: Restriction
+    ) -> tuple[GovernedState, Transition]:
+        static = self.chain.static
+
+        def allowed(everybody: Array) -> Array:
+            return state.government.allowed(restrict(everybody))
+
+        def moves(everybody: Array) -> Array:
+            return static.for_the_world(allowed(everybody))
+
+        others = [seat for seat in range(self.num_players) if seat not in static.focal]
+        idle = np.zeros(len(others), np.int32)
+        taken = allowed(environment.seated([actions, idle], [*static.focal, *others]))
+        own = static.for_the_world(self._of_focal(taken))
+        if hasattr(self.wrapped, "step_restricted"):
+            world, step = self.wrapped.step_restricted(state.world, own, moves)
+        else:
+            world, step = self.wrapped.step(state.world, own)
+        # Only the world knows what its residents did, and only this knows of extra actions.
+        by_residents = np.isin(np.arange(self.num_players), others) & (taken == 0)
+        facts = {"reward": step.reward, **step.facts}
+        facts["action"] = (taken + by_residents * facts.get("action", 0)).astype(np.int32)
+        after, pay, added = self.chain.step(state.government, facts)
+        acted = step.acted
+        if "timed_out" in added:
+            acted = ~self._of_focal(added["timed_out"]) & (acted != 0)
+        reward = step.reward + self._of_focal(pay)
+        return GovernedState(world, after), step._replace(
+            reward=reward, facts=facts | added, acted=acted
+        )
+
+    def collect(self, facts: Sequence[Facts], /) -> Trace:
+        return environment.stacked(facts)
+
+    def close(self) -> None:
+        self.wrapped.close()
