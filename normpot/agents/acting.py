@@ -61,3 +61,8 @@ def action_key(seed: Any, episode: Any, frame: Any) -> jax.Array:
     """The key for one frame's actions in evaluation."""
     key = random_keys.of(seed, episode)
     return jax.random.fold_in(jax.random.fold_in(key, _ACTING), frame)
+
+
+def within(places: tuple[int, int], count: int) -> jax.Array:
+    """Returns bool[count]: true from the first of `places` up to the second."""
+    return (jnp.arange(count) >= places[0]) & (jnp.arange(count) < places[1])

@@ -46,10 +46,13 @@ class Trajectory(NamedTuple):
     reward: jax.Array  # [T, B] With transfers and shaping.
     valid: jax.Array  # bool[T, B] False after the episode's end.
     in_play: jax.Array | None  # As `acted`; None if the world never takes anybody out.
-    # The last three also cover the state after the last frame.
+    # These also cover the state after the last frame.
     terminated: jax.Array  # bool[T + 1, B] Nothing more can be earned. A cut-off is not that.
     extras: Tree  # [T + 1, B, ...]
     last_observation: Observations  # [B, ...]
+    # For an algorithm that `is_central`.
+    global_state: Tree = None  # float[T + 1, B, K] Of each player's world. It may be empty.
+    all_extras: Tree = None  # [T + 1, W, F, ...] Those of all F focal players of the W worlds.
 
     @property
     def acted(self) -> jax.Array:
@@ -67,6 +70,8 @@ class AlgorithmSpec:
     added_actions: int = 0  # Likewise. They come last.
     # Returns the factors by which the world suggests to scale each observation.
     input_scale: Callable[[], Mapping[str, Any]] | None = None
+    num_focal: int = 1  # In training.
+    global_state_size: int = 0
 
 
 class Algorithm:
@@ -94,6 +99,11 @@ class Algorithm:
     @property
     def _identity(self) -> tuple[object, ...]:
         return type(self), self.settings, self.spec
+
+    @property
+    def is_central(self) -> bool:
+        """Says whether `update` reads more than its own players' frames."""
+        return False
 
     def init(self, key: jax.Array) -> tuple[Tree, Tree]:
         """Returns the weights, which a checkpoint keeps, and a state such as the optimiser's."""

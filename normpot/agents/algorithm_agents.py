@@ -1,12 +1,13 @@
-"""The record of any `Algorithm`, and those of the PPOs. They import JAX when they are called."""
+"""The record of any `Algorithm`, and the built-in ones. They import JAX when they are called."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from normpot.agents.config import CENTRAL, PPOConfig, PQNConfig
 from normpot.core import plugins
-from normpot.core.agents import Agent, AlgorithmConfig, PPOConfig
+from normpot.core.agents import Agent, AlgorithmConfig
 
 if TYPE_CHECKING:
     from normpot.agents.algorithm import Algorithm
@@ -57,6 +58,15 @@ def _recurrent_ppo() -> type[Algorithm]:
     return RecurrentPPO
 
 
+def _pqn() -> type[Algorithm]:
+    from normpot.agents.pqn import PQN
+
+    return PQN
+
+
+_PQN = agent("Parallel Q-learning on the symbolic view.", _pqn, PQNConfig)._replace(
+    defaults={"normalize_returns": True, "critic": CENTRAL, "learning_rate": 1e-3}
+)
 _PPO = agent("Feed-forward PPO on the symbolic view.", _ppo, PPOConfig)
 _RECURRENT = agent(
     "PPO with a GRU that also sees its last action and reward.", _recurrent_ppo, PPOConfig
@@ -64,12 +74,21 @@ _RECURRENT = agent(
 ON_SYMBOLS = {
     "ppo": _PPO._replace(seconds_per_step=5e-6),
     "recurrent_ppo": _RECURRENT._replace(seconds_per_step=1.1e-5),
+    "pqn": _PQN._replace(seconds_per_step=5e-6),
 }
 AGENTS = ON_SYMBOLS | {
     "conv_ppo": _PPO._replace(
         summary="Convolutional PPO on the RGB view.",
-        defaults={"num_worlds": 16, "learning_rate": 1e-3},
+        defaults={"whiten_pixels": True, "learning_rate": 2e-3},
+        defaults_on_lua={"num_worlds": 16},
         pixels=True,
-        seconds_per_step=1.3e-4,
+        seconds_per_step=4e-5,
+    ),
+    "conv_pqn": _PQN._replace(
+        summary="Convolutional parallel Q-learning on the RGB view.",
+        defaults={**_PQN.defaults, "whiten_pixels": True},
+        defaults_on_lua={"num_worlds": 16},
+        pixels=True,
+        seconds_per_step=4e-5,
     ),
 }

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents.acting import action_key
+from normpot.agents.acting import action_key, within
 from normpot.agents.teams import Team
 from normpot.core import plugins, purity
 from normpot.core.environment import Observations
@@ -34,6 +34,8 @@ class JaxPolicy(Policy):
     observations: tuple[str, ...] | None = dataclasses.field(
         default=None, metadata={"static": True}
     )
+    # The players from one place up to another draw evenly from so many actions.
+    at_random: tuple[tuple[int, int], int] | None = dataclasses.field(default=None, repr=False)
 
     compiles = plays_in_any_world = True
 
@@ -58,7 +60,15 @@ class JaxPolicy(Policy):
             return action.astype(jnp.int32)
 
         count = len(next(iter(seen.values())))
-        return jax.vmap(one)(seen, jax.random.split(key, count)), None
+        actions = jax.vmap(one)(seen, jax.random.split(key, count))
+        if self.at_random is None:
+            return actions, None
+        places, num_actions = self.at_random
+        drawn = jax.random.randint(jax.random.fold_in(key, count), (count,), 0, num_actions)
+        return jnp.where(within(places, count), drawn, actions), None
+
+    def random_in(self, places: range, num_actions: int) -> Self:
+        return dataclasses.replace(self, at_random=((places.start, places.stop), num_actions))
 
     def actor(self, seed: int) -> Team:
         return _Actor(self, seed)

@@ -9,13 +9,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents import rollouts
+from normpot.agents import restarts, rollouts
 from normpot.agents.acting import each
 from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Trajectory, Tree
 from normpot.agents.base import Learner, Run
 from normpot.agents.policy import AlgorithmPolicy
 from normpot.core import plugins, purity, random_keys
-from normpot.core.environment import Array, Environment
+from normpot.core.environment import Array, Environment, global_state
 from normpot.core.errors import InputError, warn
 from normpot.core.policy import Policy
 from normpot.core.registry import get_world
@@ -27,8 +27,11 @@ class Plan(NamedTuple):
     """What the compiled update is specialised to."""
 
     algorithm: Algorithm
-    num_focal: int
     rollout_length: int
+
+    @property
+    def num_focal(self) -> int:
+        return self.algorithm.spec.num_focal
 
     @property
     def num_networks(self) -> int:
@@ -48,18 +51,21 @@ class RunnerState(NamedTuple):
 
 
 def make_plan(
-    kind: type[Algorithm], run: Run, shapes: Mapping[str, tuple[int, ...]], num_actions: int
+    kind: type[Algorithm],
+    run: Run,
+    shapes: Mapping[str, tuple[int, ...]],
+    num_actions: int,
+    state_size: int,
 ) -> Plan:
     """`shapes` are the observations', with the focal axis first."""
     world, episode_length = get_world(run.experiment.world), run.config.episode_timesteps
     inputs = tuple((name, shape[1:]) for name, shape in sorted(shapes.items()))
     added_inputs, added_actions = world.rules.added_by_institutions(run.config)
-    spec = AlgorithmSpec(
-        inputs, num_actions, tuple(added_inputs), len(added_actions), world.players.input_scale
-    )
+    added, count = (tuple(added_inputs), len(added_actions)), len(run.config.focal_players)
+    spec = AlgorithmSpec(inputs, num_actions, *added, world.players.input_scale, count, state_size)
     # Rollouts are evened out, so that the last of an episode wastes few frames.
     length = -(-episode_length // -(-episode_length // run.settings.rollout_length))
-    return Plan(kind(run.settings, spec), len(run.config.focal_players), length)
+    return Plan(kind(run.settings, spec), length)
 
 
 def keys_for(seed: Any, update: Any) -> jax.Array:
@@ -83,11 +89,17 @@ def update_networks(
     plan: Plan, train_state: TrainState, trajectory: Trajectory, progress: jax.Array, key: jax.Array
 ) -> tuple[TrainState, dict[str, jax.Array]]:
     """Updates each network from its own players' frames. `progress` runs from 0 to 1."""
-    update = plan.algorithm.update
+    update, worlds = plan.algorithm.update, plan.algorithm.settings.num_worlds
+
+    def by_world(leaf: jax.Array) -> jax.Array:
+        """From [networks, T + 1, B, ...] to [T + 1, W, F, ...]."""
+        return jnp.moveaxis(leaf, 0, 2).reshape(leaf.shape[1], worlds, -1, *leaf.shape[3:])
+
+    all_extras = jax.tree.map(by_world, trajectory.extras) if plan.algorithm.is_central else None
 
     def one(before: TrainState, trajectory: Trajectory) -> tuple[TrainState, Mapping[str, Any]]:
         with purity.drawing_only_from_keys(update):
-            made = update(*before, trajectory, progress, key)
+            made = update(*before, trajectory._replace(all_extras=all_extras), progress, key)
         if not (isinstance(made, tuple) and len(made) == 3 and isinstance(made[2], Mapping)):
             raise plugins.fault(update, "update must return weights, a state and a dictionary")
         after = TrainState(*jax.tree.map(jnp.asarray, made[:2]))
@@ -108,8 +120,9 @@ def _start(plan: Plan, env: Environment, seed: jax.Array) -> RunnerState:
     count = plan.algorithm.settings.num_worlds
     worlds = rollouts.Worlds(
         jax.vmap(env.reset)(jax.random.split(worlds_key, count)),
-        rollouts.first_episode_lengths(env.episode_length, count, plan.rollout_length),
+        restarts.first_lengths(plan.algorithm.settings, env.episode_length, plan.rollout_length),
         rollouts.blank_memory(plan.algorithm, plan.num_networks, count * plan.num_focal),
+        jnp.zeros(count, jnp.int32) if plan.algorithm.settings.restart_after else None,
     )
     return RunnerState(initial_train_state(plan, weights_key), worlds)
 
@@ -138,6 +151,7 @@ def _update_all(plan: Plan, envs: Any, seeds: jax.Array, states: Any, clocks: Cl
             state.worlds,
             plan.rollout_length,
             collect_key,
+            clock.progress,
         )
         train_state, report = update_networks(
             plan, state.train_state, trajectory, clock.progress, learn_key
@@ -232,9 +246,10 @@ class JaxLearner(BaseLearner):
     def __init__(self, kind: type[Algorithm], runs: Sequence[Run]) -> None:
         envs = [run.environment() for run in runs]
         env = envs[0]
-        seen = jax.eval_shape(lambda key: env.observe(env.reset(key)), random_keys.of(0, 0))
+        state = jax.eval_shape(env.reset, random_keys.of(0, 0))
+        seen, whole = jax.eval_shape(lambda one: (env.observe(one), global_state(env, one)), state)
         shapes = {name: value.shape for name, value in seen.items()}
-        plan = make_plan(kind, runs[0], shapes, env.num_actions)
+        plan = make_plan(kind, runs[0], shapes, env.num_actions, whole.size)
         super().__init__(plan, runs)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *envs)
         self.envs = jax.device_put(stacked)

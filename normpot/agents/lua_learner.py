@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from normpot.agents import learner, rollouts
+from normpot.agents import learner, restarts, rollouts
 from normpot.agents.algorithm import Algorithm, Trajectory, Tree
 from normpot.agents.base import Run
 from normpot.agents.scenarios import ParallelScenarios, Seen
@@ -30,16 +30,16 @@ class LuaLearner(learner.BaseLearner):
         )
         self._seen = self._scenarios.restart(np.ones(count, bool))
         shapes = {name: values.shape[1:] for name, values in self._inputs(self._seen).items()}
-        plan = learner.make_plan(kind, run, shapes, self._scenarios.num_actions)
+        state_size = self._scenarios.global_state().shape[1]
+        plan = learner.make_plan(kind, run, shapes, self._scenarios.num_actions, state_size)
         super().__init__(plan, [run])
         self._seed, self._episode_length = seed, length
         self._train_state = learner.initial_train_state(plan, learner.keys_for(seed, 0)[0])
         self._memory = rollouts.blank_memory(
             plan.algorithm, plan.num_networks, count * plan.num_focal
         )
-        self._frames_left = np.array(
-            rollouts.first_episode_lengths(length, count, plan.rollout_length)
-        )
+        self._frames_left = np.array(restarts.first_lengths(config, length, plan.rollout_length))
+        self._without_reward = np.zeros(count, np.int32)
 
     def _inputs(self, seen: Seen) -> Seen:
         return {name: values for name, values in seen.items() if name not in self.unseen}
@@ -51,11 +51,15 @@ class LuaLearner(learner.BaseLearner):
     def _note(self, seen: Seen, rewards: np.ndarray, playing: np.ndarray) -> None:
         """Lets a subclass follow each frame."""
 
-    def _collect(self, key: jax.Array) -> Trajectory:
+    def _collect(self, key: jax.Array, progress: float = 0.0) -> Trajectory:
         plan, groups, weights = self.plan, self.plan.num_networks, self._train_state.weights
+        settings, rewarded = plan.algorithm.settings, []
         if (over := self._frames_left <= 0).any():
             self._seen = self._scenarios.restart(over)
-            self._frames_left[over] = self._episode_length
+            lengths = restarts.lengths(
+                settings, self._episode_length, plan.rollout_length, progress
+            )
+            self._frames_left = np.where(over, lengths, self._frames_left)
             self._memory = _forget(plan.algorithm, self._memory, over)
         first_memory, frames = self._memory, []
         shape = (plan.rollout_length, *first_memory.action.shape)
@@ -66,7 +70,9 @@ class LuaLearner(learner.BaseLearner):
         def spread(per_world: np.ndarray) -> np.ndarray:
             return np.repeat(per_world, shape[2] // len(over))[None].repeat(groups, axis=0)
 
+        states = []
         for uniform in uniforms:
+            states += [self._scenarios.global_state()] if plan.algorithm.is_central else []
             seen = rollouts.to_networks(self._shown(self._seen), groups)
             memory, log_probability, extras = _choose(
                 plan.algorithm, weights, self._memory, seen, uniform
@@ -81,19 +87,28 @@ class LuaLearner(learner.BaseLearner):
             acted, reward = rollouts.to_networks(self._scenarios.acted, groups), self._memory.reward
             frame = seen, actions, log_probability, reward, spread(playing), acted
             frames.append((*frame, ~spread(lives), extras))
+            rewarded.append(self._scenarios.rewarded)
             self._frames_left -= 1
             lives &= ~(self._scenarios.terminated & (self._frames_left > 0))
             self._frames_left[self._scenarios.over] = 0
+        if settings.restart_after:
+            idle = restarts.without_reward(self._without_reward * ~over, np.array(rewarded))
+            self._without_reward = np.asarray(idle)
+            self._frames_left *= self._without_reward < settings.restart_after
         seen = rollouts.to_networks(self._shown(self._seen), groups)
         last = ~spread(lives), _choose(plan.algorithm, weights, self._memory, seen, uniforms[0])[2]
         *played, terminated, extras = _stacked(frames)
         fields = first_memory, *played, *rollouts.appended((terminated, extras), last), seen
-        return Trajectory._make(fields)
+        trajectory = Trajectory._make((*fields, None, None))
+        if not states:
+            return trajectory
+        by_world = np.array([*states, self._scenarios.global_state()])
+        return trajectory._replace(global_state=rollouts.for_each_player(by_world, self._memory))
 
     def _update(self, clocks: learner.Clock) -> dict[str, jax.Array]:
         (number,), (progress,), _ = clocks
         collect_key, learn_key = learner.keys_for(self._seed, number)
-        trajectory = self._collect(collect_key)
+        trajectory = self._collect(collect_key, progress)
         self._train_state, report = _update_networks(
             self.plan, self._train_state, trajectory, progress, learn_key
         )

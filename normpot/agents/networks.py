@@ -3,12 +3,13 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from normpot.agents import pixels
 from normpot.agents.algorithm import Inputs, Memory
 
 Weights = dict[str, jax.Array]
@@ -17,9 +18,16 @@ Observations = Mapping[str, Any]
 PIXELS = "RGB"
 OFFSETS = "OFFSETS"  # No input: where it is among the observations, it is added to the logits.
 FORBIDDEN = -1e4  # The offset that masks an action.
-_PATCH = 8  # Melting Pot's sprites, so the first convolution sees one cell at a time.
-_PATCH_FEATURES = 16
+GREED = "greed"  # Among the weights of a Q-network, though no gradient sets it: 1 − ε.
 _REWARD_SCALE = 0.2
+_FIRST_GAINS = {"head": 0.01, "critic_head": 0.01, GREED: 0, pixels.WHITENING: 0, pixels.MOMENTS: 0}
+
+
+class Outputs(NamedTuple):
+    logits: jax.Array  # [..., A]
+    value: jax.Array  # [...]
+    hidden: jax.Array  # [B, H] After the last frame.
+    encoded: jax.Array  # [..., H] The first layer's units.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +36,8 @@ class Network:
     num_actions: int
     hidden_size: int
     recurrent: bool
+    for_q_values: bool = False  # Then its layers are normalised, and it holds `GREED`.
+    whiten_pixels: bool = False
 
     @property
     def view(self) -> str:
@@ -41,15 +51,16 @@ class Network:
         for name, shape in self.inputs:
             features = math.prod(shape)
             if name == PIXELS:
-                shapes["convolution"] = (_PATCH, _PATCH, shape[2], _PATCH_FEATURES)
-                shapes["convolution_bias"] = (_PATCH_FEATURES,)
-                features = shape[0] // _PATCH * (shape[1] // _PATCH) * _PATCH_FEATURES
+                shapes |= pixels.shapes(shape[2], self.whiten_pixels)
+                features = math.prod(pixels.grid(shape))
             shapes[f"input_{name}"] = (features, size)
         shapes |= {"encoder_bias": (size,), "hidden": (size, size), "hidden_bias": (size,)}
         if self.recurrent:
             shapes["last_step"] = (self.num_actions + 1, size)
             shapes |= {"gru_input": (size, 3 * size), "gru_state": (size, 3 * size)}
             shapes |= {"gru_bias": (3 * size,), "recalled": (size, size)}
+        if self.for_q_values:
+            shapes[GREED] = (1,)
         return shapes | {"head": (size, self.num_actions + 1), "head_bias": (self.num_actions + 1,)}
 
     def gains(self, input_scale: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,23 +72,13 @@ class Network:
         gains: dict[str, Any] = dict.fromkeys(self.shapes(), 1.0)
         for name, shape in self.inputs:
             if name == PIXELS:
-                shape = (shape[0] // _PATCH, shape[1] // _PATCH, _PATCH_FEATURES)
+                shape = pixels.grid(shape)
             factors = np.broadcast_to(np.float32(input_scale.get(name, 1)), shape)
             gains[f"input_{name}"] = factors.reshape(-1, 1)
         return gains
 
     def initial_weights(self, key: jax.Array) -> Weights:
-        """Normal with variance 1 / fan-in, which gives each observation a like say at the start."""
-        shapes = self.shapes()
-        # One draw for all: each call to the generator adds to the compile time.
-        noise = jax.random.normal(key, (sum(map(math.prod, shapes.values())),))
-        weights, used = {}, 0
-        for name, shape in shapes.items():
-            gain = 0.0 if name.endswith("_bias") else 0.01 if name == "head" else 1.0
-            block = noise[used : used + math.prod(shape)].reshape(shape)
-            weights[name] = block * gain / math.sqrt(max(math.prod(shape[:-1]), 16))
-            used += block.size
-        return weights
+        return random_weights(key, self.shapes())
 
     def extended(self, weights: Weights, smaller: "Network") -> Weights:
         """Takes the weights of a network that lacks some of these inputs and last actions.
@@ -97,23 +98,26 @@ class Network:
         hidden = jnp.zeros((count, self.hidden_size * self.recurrent))
         return Memory(hidden, jnp.full(count, -1, jnp.int32), jnp.zeros(count))
 
+    def sensed(self, seen: Observations) -> Observations:
+        """Returns one frame's observations in the form that `step` and `unroll` take."""
+        if not self.whiten_pixels:
+            return seen
+        return {**seen, PIXELS: pixels.banded(seen[PIXELS])}
+
     def _encode(self, weights: Weights, seen: Observations, count: int) -> jax.Array:
-        total = weights["encoder_bias"]
+        total = jnp.float32(0) if self.for_q_values else weights["encoder_bias"]
         for name, shape in self.inputs:
             values = seen[name]
             if name == PIXELS:
-                values = _convolve(weights, values.reshape(count, *shape))
+                values = pixels.features(weights, values.reshape(count, -1), shape)
             flat = values.reshape(count, -1).astype(jnp.float32)
             total = total + flat @ weights[f"input_{name}"]
-        return total
+        return normalized(total) + weights["encoder_bias"] if self.for_q_values else total
 
     def unroll(
         self, weights: Weights, hidden: jax.Array, seen: Observations, action: Any, reward: Any
-    ) -> tuple[jax.Array, jax.Array, jax.Array]:
-        """Runs T frames of B players, given the `action` and `reward` (both [T, B]) before each.
-
-        Returns the logits [T, B, A], the values [T, B] and the last hidden state [B, H].
-        """
+    ) -> Outputs:
+        """Runs T frames of B players, given the `action` and `reward` (both [T, B]) before each."""
         frames, players = action.shape
         encoded = self._encode(weights, seen, frames * players)
         if self.recurrent:
@@ -121,7 +125,10 @@ class Network:
             last_reward = _REWARD_SCALE * reward.reshape(-1, 1)
             encoded += jnp.hstack([last_action, last_reward]) @ weights["last_step"]
         encoded = jax.nn.relu(encoded)
-        features = encoded @ weights["hidden"] + weights["hidden_bias"]
+        features = encoded @ weights["hidden"]
+        features = (normalized(features) if self.for_q_values else features) + weights[
+            "hidden_bias"
+        ]
         if self.recurrent:
             gates = (encoded @ weights["gru_input"] + weights["gru_bias"]).reshape(
                 frames, players, -1
@@ -133,29 +140,36 @@ class Network:
         logits = out[..., :-1]
         if OFFSETS in seen:
             logits += seen[OFFSETS].reshape(logits.shape)
-        return logits, out[..., -1], hidden
+        return Outputs(logits, out[..., -1], hidden, encoded.reshape(frames, players, -1))
 
-    def step(
-        self, weights: Weights, memory: Memory, seen: Observations
-    ) -> tuple[jax.Array, jax.Array, jax.Array]:
+    def step(self, weights: Weights, memory: Memory, seen: Observations) -> Outputs:
         """`unroll` for a single frame."""
-        logits, value, hidden = self.unroll(
+        logits, value, hidden, encoded = self.unroll(
             weights, memory.hidden, seen, memory.action[None], memory.reward[None]
         )
-        return logits[0], value[0], hidden
+        return Outputs(logits[0], value[0], hidden, encoded[0])
+
+
+def random_weights(key: jax.Array, shapes: Mapping[str, tuple[int, ...]]) -> Weights:
+    """Normal with variance 1 / fan-in, which gives each observation a like say at the start."""
+    # One draw for all: each call to the generator adds to the compile time.
+    noise = jax.random.normal(key, (sum(map(math.prod, shapes.values())),))
+    weights, used = {}, 0
+    for name, shape in shapes.items():
+        gain = 0.0 if name.endswith("_bias") else _FIRST_GAINS.get(name, 1.0)
+        block = noise[used : used + math.prod(shape)].reshape(shape)
+        weights[name] = block * gain / math.sqrt(max(math.prod(shape[:-1]), 16))
+        used += block.size
+    return weights
+
+
+def normalized(units: jax.Array) -> jax.Array:
+    """Layer normalisation, without a learnt gain."""
+    return jax.nn.standardize(units, axis=-1)
 
 
 def allowed(logits: jax.Array) -> jax.Array:
     return logits > FORBIDDEN / 2
-
-
-def _convolve(weights: Weights, pixels: jax.Array) -> jax.Array:
-    """A convolution whose stride is its size is one product of matrices, far faster on a CPU."""
-    count, height, width, _ = pixels.shape
-    patches = pixels.reshape(count, height // _PATCH, _PATCH, width // _PATCH, -1).swapaxes(2, 3)
-    kernel = weights["convolution"].reshape(-1, _PATCH_FEATURES)
-    brightness = patches.reshape(-1, len(kernel)) / 64 - 1
-    return jax.nn.relu(brightness @ kernel + weights["convolution_bias"])
 
 
 def _gru(weights: Weights, hidden: jax.Array, gates: jax.Array) -> tuple[jax.Array, jax.Array]:

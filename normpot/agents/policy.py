@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents.acting import action_key, decide, sample
+from normpot.agents.acting import action_key, decide, sample, within
 from normpot.agents.algorithm import Algorithm, Memory, Tree
 from normpot.agents.networks import OFFSETS, Observations
 from normpot.core.config import WorldConfig
@@ -35,6 +35,8 @@ class AlgorithmPolicy(Policy):
     weights: Tree  # With a leading axis: one network for all players, or one for each.
     # The inputs that were all zero in training stay so, even where the world offers them.
     observation_mask: dict[str, Any]
+    # The players from one place up to another act at random. It is traced, to compile only once.
+    random_places: tuple[int, int] = (0, 0)
 
     @property
     def num_networks(self) -> int:
@@ -67,6 +69,9 @@ class AlgorithmPolicy(Policy):
             name: shown & (name not in withheld) for name, shown in self.observation_mask.items()
         }
         return dataclasses.replace(self, observation_mask=observation_mask)
+
+    def random_in(self, places: range, num_actions: int) -> Self:
+        return dataclasses.replace(self, random_places=(places.start, places.stop))
 
     def check_seats(self, count: int) -> None:
         if not count or self.num_networks not in (1, count):
@@ -119,7 +124,8 @@ class AlgorithmPolicy(Policy):
             lambda leaf: leaf.reshape(groups, count // groups, *leaf.shape[1:]), (memory, inputs)
         )
         logits, _, hidden = decide(self.algorithm, self.weights, *grouped)
-        actions = sample(logits.reshape(count, -1), jax.random.uniform(key, (count,)), masked)
+        logits = jnp.where(within(self.random_places, count)[:, None], 0, logits.reshape(count, -1))
+        actions = sample(logits, jax.random.uniform(key, (count,)), masked)
         hidden = jax.tree.map(lambda new, old: new.reshape(old.shape), hidden, memory.hidden)
         return actions, Memory(hidden, actions, memory.reward)
 

@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from normpot.agents import restarts
 from normpot.agents.acting import decide, log_probability, sample
 from normpot.agents.algorithm import Algorithm, Memory, Trajectory, Tree
 from normpot.agents.networks import OFFSETS, Observations
-from normpot.core.environment import Environment
+from normpot.core.environment import Array, Environment, global_state
 
 
 class Worlds(NamedTuple):
     states: Any  # [W]
     frames_left: jax.Array  # [W]
     memory: Memory  # [G, B]
+    without_reward: jax.Array | None = None  # [W] Frames, if they are counted.
 
 
 def to_networks(values: Any, groups: int) -> Any:
@@ -40,6 +42,13 @@ def for_players(per_world: jax.Array, memory: Memory) -> jax.Array:
     return jnp.broadcast_to(jnp.repeat(per_world, count // len(per_world)), (groups, count))
 
 
+def for_each_player(per_world: Array, memory: Memory) -> jax.Array:
+    """Spreads each world's rows over its players: [T, W, K] to [G, T, B, K]."""
+    groups, count = memory.action.shape
+    rows = jnp.repeat(per_world, count // per_world.shape[1], axis=1)
+    return jnp.broadcast_to(rows, (groups, *rows.shape))
+
+
 def blank_memory(algorithm: Algorithm, groups: int, players: int) -> Memory:
     blank = algorithm.initial_memory(players // groups)
     memory: Memory = jax.tree.map(lambda leaf: jnp.stack([leaf] * groups), blank)
@@ -60,13 +69,6 @@ def forget(algorithm: Algorithm, memory: Memory, restarted: jax.Array) -> Memory
     return cleared
 
 
-def first_episode_lengths(episode_length: Any, num_worlds: int, rollout_length: int) -> Any:
-    """Cuts the first episodes short by different amounts, so that an update sees every stage."""
-    rollouts = -(-episode_length // rollout_length)
-    share = -(-rollouts * jnp.arange(1, num_worlds + 1) // num_worlds)
-    return jnp.minimum(share * rollout_length, episode_length)
-
-
 def choose(
     algorithm: Algorithm, weights: Tree, memory: Memory, seen: Observations, uniform: jax.Array
 ) -> tuple[Memory, jax.Array, Tree]:
@@ -83,17 +85,24 @@ def collect(
     worlds: Worlds,
     length: int,
     key: jax.Array,
+    progress: Array = 0.0,
 ) -> tuple[Worlds, Trajectory]:
     """Restarts the worlds whose episodes are over, then plays `length` frames in all."""
     (groups, players), count = worlds.memory.action.shape, len(worlds.frames_left)
     restart_key, action_key = jax.random.split(key)
     over = worlds.frames_left <= 0
     states = _where(over, jax.vmap(env.reset)(jax.random.split(restart_key, count)), worlds.states)
-    frames_left = jnp.where(over, env.episode_length, worlds.frames_left)
+    lengths = restarts.lengths(algorithm.settings, env.episode_length, length, progress)
+    frames_left = jnp.where(over, lengths, worlds.frames_left)
     first_memory = forget(algorithm, worlds.memory, over)
 
     def observe(states: Any) -> Any:
         return to_networks(jax.vmap(env.observe)(states), groups)
+
+    def whole(states: Any) -> Any:
+        return (
+            jax.vmap(lambda one: global_state(env, one))(states) if algorithm.is_central else None
+        )
 
     def step(state: Any, actions: jax.Array) -> Any:
         state, transition = env.step(state, actions)
@@ -101,27 +110,26 @@ def collect(
         acted = (
             None if transition.acted is True else jnp.broadcast_to(transition.acted, reward.shape)
         )
+        rewarded = (transition.facts.get("reward", reward) != 0).any()
         if transition.terminated is False and transition.truncated is False:
             # Only the clock ends it, which compiles to less.
-            return state, (reward, acted, None, None)
+            return state, (reward, acted, None, None, rewarded)
         terminated = jnp.broadcast_to(transition.terminated, reward.shape).astype(bool)
         ended = terminated.all() | jnp.asarray(transition.truncated, bool)
-        return state, (reward, acted, terminated, ended)
+        return state, (reward, acted, terminated, ended, rewarded)
 
     def one_frame(carry: tuple[Any, Memory], uniform: jax.Array) -> Any:
         states, memory = carry
-        seen = observe(states)
+        seen, overall = observe(states), whole(states)
         memory, chance, extras = choose(algorithm, weights, memory, seen, uniform)
-        states, (reward, acted, terminated, ended) = jax.vmap(step)(
-            states, to_worlds(memory.action, count)
-        )
+        states, (reward, acted, *ends) = jax.vmap(step)(states, to_worlds(memory.action, count))
         memory = memory._replace(reward=to_networks(reward, groups))
         flat = jax.tree.map(lambda leaf: leaf.reshape(groups, players, -1), seen)
         frame = flat, memory.action, chance, memory.reward, extras, to_networks(acted, groups)
-        return (states, memory), (frame, terminated, ended)
+        return (states, memory), (frame, overall, *ends)
 
     uniforms = jax.random.uniform(action_key, (length, groups, players))
-    (states, memory), (frames, terminated, ended) = jax.lax.scan(
+    (states, memory), (frames, overall, terminated, ended, rewarded) = jax.lax.scan(
         one_frame, (states, first_memory), uniforms
     )
     flat, action, chance, reward, extras, acted = jax.tree.map(
@@ -143,10 +151,17 @@ def collect(
         extras=appended(extras, decide(algorithm, weights, memory, last).extras),
         last_observation=last,
     )
-    if ended is None:
-        return Worlds(states, frames_left - length, memory), trajectory
-    frames_left = jnp.where(ended.any(axis=0), 0, frames_left - length)
-    return Worlds(states, frames_left, memory), cut_at_ends(trajectory, terminated, ended)
+    if algorithm.is_central:
+        overall = jnp.concatenate([overall, whole(states)[None]])
+        trajectory = trajectory._replace(global_state=for_each_player(overall, memory))
+    frames_left, idle = frames_left - length, worlds.without_reward
+    if idle is not None:
+        idle = restarts.without_reward(idle * ~over, rewarded)
+        frames_left *= idle < algorithm.settings.restart_after
+    if ended is not None:
+        frames_left = jnp.where(ended.any(axis=0), 0, frames_left)
+        trajectory = cut_at_ends(trajectory, terminated, ended)
+    return Worlds(states, frames_left, memory, idle), trajectory
 
 
 def appended(frames: Tree, last: Tree) -> Tree:

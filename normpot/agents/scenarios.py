@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from normpot.core import plugins, registry
+from normpot.core import environment, plugins, registry
 from normpot.core.config import WorldConfig
 from normpot.core.registry import get_world
 from normpot.core.workers import Worker
@@ -25,10 +25,13 @@ class _Scenarios:
         self._episodes = [itertools.count() for _ in seeds]
         self._rewards = np.zeros((len(seeds), len(config.focal_players)), np.float32)
         self._acted = np.ones(self._rewards.shape, bool)
-        self._over, self._cut_off = np.zeros((2, len(seeds)), bool)
+        self._over, self._cut_off, self._rewarded = np.zeros((3, len(seeds)), bool)
 
     def num_actions(self) -> int:
         return self.envs[0].num_actions
+
+    def global_state(self) -> Seen:
+        return {"STATE": np.array(list(map(environment.global_state, self.envs, self._states)))}
 
     def _seen(self) -> Seen:
         seen = [env.observe(state) for env, state in zip(self.envs, self._states, strict=True)]
@@ -45,7 +48,8 @@ class _Scenarios:
             self._states[index], step = self.envs[index].step(self._states[index], actions[index])
             self._rewards[index], self._over[index] = step.reward, step.is_last
             self._acted[index], self._cut_off[index] = step.acted, step.truncated
-        ends = {"OVER": self._over, "CUT_OFF": self._cut_off}
+            self._rewarded[index] = np.any(step.facts.get("reward", step.reward))
+        ends = {"OVER": self._over, "CUT_OFF": self._cut_off, "REWARDED": self._rewarded}
         return self._seen() | {"REWARD": self._rewards, "ACTED": self._acted} | ends
 
 
@@ -98,12 +102,17 @@ class ParallelScenarios:
     def step(self, actions: Any, playing: np.ndarray) -> tuple[Seen, np.ndarray]:
         """Returns what is seen, and the rewards. Worlds that are not `playing` stand still.
 
-        It also sets `over` and `terminated` for each world, and `acted` for each player.
+        It also sets each world's `over`, `terminated` and `rewarded`, and each player's `acted`.
         """
         seen = self._everywhere("step", actions, playing)
         self.over, self.acted = seen.pop("OVER"), seen.pop("ACTED")
         self.terminated = self.over & ~seen.pop("CUT_OFF")
+        self.rewarded = seen.pop("REWARDED")
         return seen, seen.pop("REWARD")
+
+    def global_state(self) -> np.ndarray:
+        """Returns float32[W, K]."""
+        return self._everywhere("global_state")["STATE"]
 
     def close(self) -> None:
         for worker in self._workers:

@@ -64,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
 def _configure_jax(args: argparse.Namespace) -> None:
     if args.command in ("list", "report", "install-meltingpot"):
         return
-    if args.command == "bench":  # It times compilation too.
+    if args.command == "bench" and not args.kind:  # It times compilation too.
         os.environ[compilation_cache.SWITCH] = "off"
     runtime.cache_compilations()
     named = getattr(args, "policy", None) or ""

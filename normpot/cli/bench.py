@@ -1,15 +1,20 @@
-"""Measure speed and growth, beside stock Melting Pot."""
+"""Measure speed and growth beside stock Melting Pot, or how competent the learners are."""
 
 import argparse
 import functools
+import itertools
 import json
+import pathlib
 import sys
 from typing import Any
 
 from normpot.cli import options
-from normpot.core import runtime, text
+from normpot.core import files, runtime, text
+from normpot.core.errors import InputError, unknown
+from normpot.core.workers import MAX_WORKERS
 from normpot.engines.lab2d import meltingpot_import
 
+_OUT = pathlib.Path("runs/bench-learners")
 _PARTS = {
     "speed": "Speed on one core; the ratio is to stock Allelopathic Harvest in the same round",
     "dilemmas": "The twins on one core; the ratio is to the same stock substrate in the same round",
@@ -26,6 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     repeats = options.count("repeats", 1, 1000)
     parser.add_argument("--repeats", type=repeats, default=5, metavar="N", help="default: 5")
     options.add_json(parser)
+    group = parser.add_argument_group("competence: `normpot bench learners`, which takes hours")
+    group.add_argument("kind", nargs="?", choices=["learners"], help="in place of the speeds")
+    group.add_argument("--learner", action="append", help="ppo, ppo-own-critic or pqn; repeatable")
+    group.add_argument("--world", action="append", help="repeatable; default: all four")
+    group.add_argument(
+        "--seeds", type=options.count("seeds", 1, 500), metavar="N", help="default: 10"
+    )
+    group.add_argument("--workers", type=options.count("workers", 1, MAX_WORKERS), metavar="N")
+    group.add_argument("--out", type=pathlib.Path, metavar="DIR", help=f"default: {_OUT}")
 
 
 def _speed(repeats: int) -> Any:
@@ -52,13 +66,40 @@ def _table(rows: list[dict[str, Any]]) -> str:
     def shown(value: Any) -> str:
         return str(value) if isinstance(value, str | int) else text.number(value)
 
-    rows = [{key: value for key, value in row.items() if key != "target"} for row in rows]
+    rows = [
+        {key: value for key, value in row.items() if key not in ("target", "details")}
+        for row in rows
+    ]
     header = [key.replace("_", " ") for key in rows[0]]
-    words = sum(isinstance(value, str) for value in list(rows[0].values())[:2])
+    words = len(list(itertools.takewhile(lambda one: isinstance(one, str), rows[0].values())))
     return text.table([header, *([shown(value) for value in row.values()] for row in rows)], words)
 
 
+def _learners(args: argparse.Namespace) -> None:
+    from normpot.bench import learners, learners_figure
+
+    if args.only:
+        raise InputError("--only picks among the speeds; pick here with --learner and --world")
+    chosen = []
+    for kind, known in (("learner", learners.LEARNERS), ("world", learners.SUITES)):
+        chosen.append(list(dict.fromkeys(getattr(args, kind) or known)))
+        for name in set(chosen[-1]) - set(known):
+            raise unknown(kind, name, known)
+    meltingpot_import.require()
+    out = args.out or _OUT
+    rows = learners.measure(out, args.seeds or 10, chosen[0], chosen[1], args.workers)
+    files.write_atomically(out / "learners.json", found := json.dumps({"learners": rows}, indent=1))
+    for name, by_time in (("frames.png", False), ("cpu-time.png", True)):
+        files.write_atomically(out / name, learners_figure.png(rows, by_time))
+    print(found if args.json else _table(rows))
+    print(f"The curves are in {out / 'frames.png'} and {out / 'cpu-time.png'}", file=sys.stderr)
+
+
 def run(args: argparse.Namespace) -> None:
+    if args.kind:
+        return _learners(args)
+    if any([args.learner, args.world, args.seeds, args.workers, args.out]):
+        raise InputError("that option is for `normpot bench learners`")
     if not meltingpot_import.is_installed():
         print(
             "Ratios, Lua and pixels need Melting Pot; run: normpot install-meltingpot",

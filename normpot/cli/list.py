@@ -2,12 +2,11 @@
 
 import argparse
 import collections
-import inspect
 import textwrap
 import tomllib
 from collections.abc import Mapping
 
-from normpot.core import catalogue, population, text
+from normpot.core import catalogue, plugins, population, text
 from normpot.core.agents import Agent
 from normpot.core.errors import unknown
 from normpot.core.parameters import Parameters
@@ -90,15 +89,11 @@ def _stock() -> str:
     return _section("Melting Pot's substrates", rows)
 
 
-def _summary(part: object) -> str:
-    return inspect.cleandoc(part.__doc__ or "").partition("\n")[0]
-
-
 def _institutions() -> list[str]:
     kinds, rules = catalogue.institutions(), catalogue.rules()
     return [
-        _described("Institutions", {name: _summary(kind) for name, kind in kinds.items()}),
-        _described("Rules", {name: _summary(rule) for name, rule in rules.items()}),
+        _described("Institutions", {name: plugins.summary(kind) for name, kind in kinds.items()}),
+        _described("Rules", {name: plugins.summary(rule) for name, rule in rules.items()}),
         "`normpot list NAME` gives an institution's parameters.",
     ]
 
@@ -106,7 +101,7 @@ def _institutions() -> list[str]:
 def _institution(name: str) -> list[str]:
     kind = catalogue.institution(name)
     rows = [[f"{name}.{one.name}", spelled(one.default), one.doc] for one in kind.fields()]
-    return [_summary(kind), *([_section("Parameters", rows)] if rows else [])]
+    return [plugins.summary(kind), *([_section("Parameters", rows)] if rows else [])]
 
 
 def _world(world: World) -> list[str]:

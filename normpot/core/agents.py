@@ -64,6 +64,18 @@ class AlgorithmConfig(LearnerConfig):
     num_worlds: int = parameter(64, "Worlds stepped side by side.", 1, 65_536)
     rollout_length: int = parameter(20, "Frames from each world in one update.", 1, 10_000)
     shared_weights: bool = parameter(True, "One network for all focal players, or one each.")
+    first_episode_frames: int = parameter(
+        0,
+        "Training episodes grow from this to their full length; 0: none is cut.",
+        0,
+        10**9,
+    )
+    restart_after: int = parameter(
+        0,
+        "Frames without any reward that end a training episode; 0: never.",
+        0,
+        10**9,
+    )
 
     def overlong(self, training: Training) -> list[str]:
         frames = training.world.episode_timesteps
@@ -74,36 +86,6 @@ class AlgorithmConfig(LearnerConfig):
     def check_continues(self, before: Self, several_players: bool) -> None:
         if several_players and self.shared_weights and not before.shared_weights:
             raise InputError("it has a network each; keep shared_weights false")
-
-
-@dataclasses.dataclass(frozen=True)
-class PPOConfig(AlgorithmConfig):
-    BASELINE_NAME = "PPOConfig"
-
-    epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
-    minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
-    learning_rate: float = parameter(4e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
-    discount: float = parameter(0.98, "γ.", 0, 1)
-    gae_lambda: float = parameter(0.6, "λ of the advantage estimate.", 0, 1, needs="discount")
-    clip_epsilon: float = parameter(0.2, "How far a step may move a probability ratio.", 0, 10)
-    entropy_cost: float = parameter(
-        0.02, "First weight of the entropy bonus; it falls to 0.", 0, 10
-    )
-    barrier_cost: float = parameter(0.04, "The same for the bonus that keeps actions alive.", 0, 10)
-    value_cost: float = parameter(0.25, "Weight of the value loss.", 0, 100)
-    max_gradient_norm: float = parameter(0.5, "Gradients are scaled down to this.", 1e-6, 1e6)
-    hidden_size: int = parameter(64, "Units in each hidden layer.", 1, 4096)
-
-    def check_together(self) -> None:
-        if self.num_worlds % self.minibatches:
-            raise InputError(
-                f"minibatches ({self.minibatches}) must divide num_worlds ({self.num_worlds})"
-            )
-
-    def check_continues(self, before: Self, several_players: bool) -> None:
-        if before.hidden_size != self.hidden_size:
-            raise InputError(f"keep hidden_size at {before.hidden_size}")
-        super().check_continues(before, several_players)
 
 
 class Agent(NamedTuple):

@@ -101,3 +101,10 @@ def seated(actions: Sequence[Array], seats: Sequence[int]) -> Array:
 def innermost(env: Any) -> Any:
     """Returns the world without its wrappers."""
     return innermost(env.wrapped) if hasattr(env, "wrapped") else env
+
+
+def global_state(env: Any, state: State) -> Array:
+    """Returns float32[K] for a central critic: what the world's optional `global_state` does."""
+    if hasattr(env, "wrapped"):
+        return global_state(env.wrapped, state.world)
+    return env.global_state(state) if hasattr(env, "global_state") else np.zeros(0, np.float32)

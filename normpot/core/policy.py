@@ -55,6 +55,10 @@ class Policy:
         """Returns a policy whose network, if it has one, sees zeros for these observations."""
         return self
 
+    def random_in(self, places: range, num_actions: int, /) -> Self:
+        """Returns one that `compiles` with these of its players acting at random."""
+        raise NotImplementedError
+
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Returns a trained policy's notes as JSON, and its arrays by name."""
         raise NotImplementedError

@@ -10,7 +10,7 @@ from normpot.core.config import WorldConfig
 from normpot.core.environment import Observations
 from normpot.core.errors import InputError
 from normpot.core.world import COMMON_SCRIPTS, World
-from normpot.engines.pure.environment import environment_of
+from normpot.evaluation import governed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +31,4 @@ def named(name: str, world: World, config: WorldConfig) -> JaxPolicy:
         raise InputError(f"{world.name} lists the script {name} but has no `actor` to play it")
     if name == "noop":
         return JaxPolicy(_noop)
-    config = config.ungoverned.unseated  # It takes none of the institutions' extra actions.
-    if world.rules.jax:
-        return JaxPolicy(_Random(environment_of(world, config, "SYMBOLIC").num_actions))
-    return JaxPolicy(_Random(len(world.lua.definition(config, 0).action_set)))
+    return JaxPolicy(_Random(governed.num_world_actions(world, config)))

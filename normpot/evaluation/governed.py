@@ -72,6 +72,14 @@ def chain_of(world: str, config: WorldConfig) -> InstitutionChain:
     return _chain(world, _under_the_background(config), registry.revision())
 
 
+def num_world_actions(world: World, config: WorldConfig) -> int:
+    """Returns the number of the world's own, without those that institutions add."""
+    config = config.ungoverned.unseated
+    if world.rules.jax and not config.why_not_on_jax():
+        return world.jax.environment(config, "SYMBOLIC").num_actions
+    return len(world.lua.definition(config, 0).action_set)
+
+
 def records(world: World, config: WorldConfig) -> dict[str, str]:
     """Returns the names of the institutions' records, each with its institution's."""
     return dict(chain_of(world.name, config).static.records) if config.governance else {}

@@ -70,6 +70,7 @@ class Recorder:
         self._pieces: list[Trace] = []
         self._totals: GroupTotals | None = None
         self._stacked = self._bytes = 0
+        self.felt: Array = 0.0  # The focal players' returns as they learn from them, with shaping.
         self.terminated: Array = False  # As in the latest `Transition`.
 
     @property
@@ -111,6 +112,7 @@ class Recorder:
         piece.pop(ACCOUNTS, None)
         piece.pop(ACTIVE, None)
         self._stacked += count
+        self.felt = self.felt + rewards.sum(axis=0, dtype=np.float64)
         if self._kept is None or self._kept:
             self._pieces.append({name: piece[name] for name in self._kept or piece})
             self._bytes += sum(values.nbytes for values in self._pieces[-1].values())

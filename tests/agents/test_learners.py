@@ -10,8 +10,8 @@ from acme.utils import loggers
 
 from normpot.agents import learner, ppo, rollouts, training
 from normpot.agents.acting import sample
+from normpot.agents.config import PPOConfig
 from normpot.agents.networks import Network
-from normpot.core.agents import PPOConfig
 from normpot.core.registry import get_world
 from normpot.engines.grid import chance
 from normpot.evaluation.episodes import measured

@@ -6,8 +6,8 @@ import pathlib
 
 import pytest
 
+from normpot.agents.config import PPOConfig
 from normpot.core import keys
-from normpot.core.agents import PPOConfig
 from normpot.core.parameters import parameter
 from normpot.core.registry import WORLDS, get_agent
 from normpot.studies import study

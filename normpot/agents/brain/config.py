@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Collection
 from typing import Any, ClassVar, Self
 
-from normpot.core.agents import LearnerConfig, PPOConfig, Training
+from normpot.agents.config import PPOConfig
+from normpot.core.agents import LearnerConfig, Training
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
 from normpot.core.parameters import parameter

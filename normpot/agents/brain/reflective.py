@@ -12,9 +12,10 @@ from normpot.agents import ppo
 from normpot.agents.acting import log_probability, sample
 from normpot.agents.brain import goals, summary
 from normpot.agents.brain.config import BrainConfig
+from normpot.agents.config import PPOConfig
+from normpot.agents.network_algorithm import Rollout, optimizer
 from normpot.agents.networks import OFFSETS, Network, Weights
 from normpot.core import random_keys
-from normpot.core.agents import PPOConfig
 from normpot.substrates.survival.vocabulary import SYMBOLS
 
 # Added to the logits. A new voice is silent half of the time; then come the symbols.
@@ -41,7 +42,7 @@ def _decide(net: Network, weights: Weights, rows: jax.Array) -> jax.Array:
     last = rows.shape[1] - 1
     states, offsets, uniform = jnp.split(rows, [last - net.num_actions, last], axis=1)
     seen = {"STATE": states, OFFSETS: offsets}
-    logits, value, _ = net.step(weights, net.blank_memory(len(rows)), seen)
+    logits, value, *_ = net.step(weights, net.blank_memory(len(rows)), seen)
     action = sample(logits, uniform[:, 0])
     return jnp.stack([action, log_probability(logits, action), value], axis=1)
 
@@ -68,7 +69,7 @@ class Chooser:
             for row, (action, *rest) in zip(rows, results, strict=True)
         ]
 
-    def _rollout(self, stretches: Sequence["Stretch"]) -> ppo.Rollout:
+    def _rollout(self, stretches: Sequence["Stretch"]) -> Rollout:
         length, count = self.config.rollout_length, self.config.num_worlds
         states = np.zeros((length, count, self._size), np.float32)
         action, valid = np.zeros((length, count), np.int32), np.zeros((length, count), bool)
@@ -82,12 +83,12 @@ class Chooser:
             reward[rows], valid[rows], value[len(decisions), column] = rewards, True, last_value
         seen = {"STATE": states, OFFSETS: np.tile(self._leaning, (length, count, 1))}
         arrays: Any = action, log_probability, reward, valid, value
-        return ppo.Rollout(self._network.blank_memory(count), seen, *arrays)
+        return Rollout(self._network.blank_memory(count), seen, *arrays)
 
     def learn(self, stretches: Sequence["Stretch"], remaining: float, seed: int) -> None:
         """One update, from at most `config.num_worlds` stretches."""
         if self._optimizer_state is None:
-            self._optimizer_state = ppo.optimizer(self.config).init(self.weights)
+            self._optimizer_state = optimizer(self.config).init(self.weights)
         self.weights, self._optimizer_state, _ = _learn(
             *(self._network, self.config, self.weights, self._optimizer_state),
             *(self._rollout(stretches), dict.fromkeys(self.weights, 1.0)),

@@ -24,7 +24,7 @@ def cells_in_view(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
 def _channels(code: jax.Array, count: int) -> jax.Array:
     """Returns a byte for each of the lowest bits. One product spreads four over a word."""
     if count != 4:
-        return (code[..., None] >> np.arange(count) & 1).astype(jnp.uint8)
+        return stored((code[..., None] >> np.arange(count) & 1).astype(jnp.uint8))
     return jax.lax.bitcast_convert_type(code * 0x204081 & 0x01010101, jnp.uint8)
 
 
@@ -46,3 +46,9 @@ def ready_to_shoot(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
     """Returns float32[F], which rises to 1 as the zap cools down, and is 0 while removed."""
     ready = 1 - state.shots[ZAP].cooldown / twin.beams[ZAP].cooldown
     return jnp.where(state.avatars.cell < twin.geometry.outside, ready, 0)[players]
+
+
+def totals(twin: Twin, state: State) -> jax.Array:
+    """Returns float32[K]: the cells of the whole map that hold each thing that can grow."""
+    bits = [1 << place for place in range(twin.GROWN.bit_length()) if twin.GROWN >> place & 1]
+    return jnp.stack([(state.board & bit != 0).sum() for bit in bits]).astype(jnp.float32)

@@ -223,6 +223,10 @@ class LevelEnvironment(dm_env.Environment):
     def stacked(self) -> Stacked:
         raise NotImplementedError
 
+    def global_state(self) -> np.ndarray:
+        """Returns float32[K], for a central critic."""
+        return np.zeros(0, np.float32)
+
     def facts(self, detailed: bool) -> Facts:
         """Returns the latest frame's facts, for `collect`. Only `present` is always wanted."""
         return {}

@@ -60,6 +60,9 @@ class LuaEnvironment:
     def observe(self, state: Stacked) -> Observations:
         return state | self._zeros
 
+    def global_state(self, state: Stacked) -> np.ndarray:
+        return self.scenario.global_state()
+
     def step(self, state: Stacked, actions: Array) -> tuple[Stacked, Transition]:
         return self.step_restricted(state, actions, None)
 

@@ -244,6 +244,7 @@ class Cell:
         trained_on = _training_engine(world, config, run)
         if trained_on == "lua" and agent.defaults_on_lua and not run.policy:
             learner = agent.settings({**agent.defaults_on_lua, **learner_values})
+            learner, steps = learner.fitted(config, steps, values)
         if config.governance.institutions:
             _check_institutions(world, config, None if run.policy else run.agent)
         parts = registry.plugins_of(world.name, player, run.policy or "", False, config.governance)

@@ -5,7 +5,7 @@ from typing import Any
 
 from normpot.core import governance, text
 from normpot.studies.design import quantities
-from normpot.studies.results.stored import INACTIVE, Results
+from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED, Results
 from normpot.studies.results.world_description import world_of
 from normpot.studies.statistics import estimates, verdicts
 from normpot.studies.study import spelled
@@ -26,6 +26,14 @@ def _inactive(row: Mapping[str, Any]) -> str:
         f"{' and '.join(labels)} never had any effect in {arm}"
         for arm, labels in row[INACTIVE].items()
     )
+
+
+def _withheld(row: Mapping[str, Any]) -> str | None:
+    if row["withheld"] == LEARNERS_FAILED:
+        return "; ".join(
+            f"the learners in {arm} {why}" for arm, why in row[LEARNERS_FAILED].items()
+        )
+    return _WITHHELD.get(row["withheld"])
 
 
 def _percent(row: Mapping[str, Any]) -> str:
@@ -61,7 +69,7 @@ def headline(results: Results) -> str:
     if verdict == INACTIVE:
         return f"No verdict: {_inactive(row)}."
     if row["withheld"]:
-        return f"No verdict on the {words} in the {a} and the {b}: {_WITHHELD[row['withheld']]}."
+        return f"No verdict on the {words} in the {a} and the {b}: {_withheld(row)}."
     if _is_about_learning(results) and verdict != "equivalent":
         if verdict == "inconclusive":
             return f"Inconclusive: this study cannot tell whether the {a} or the {b} learns faster."
@@ -148,7 +156,7 @@ def about_secondary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     if widths:
         found = [f"The intervals are at {' or '.join(widths)}, the level of their corrected tests."]
     for row in rows:
-        if why := _inactive(row) if row["verdict"] == INACTIVE else _WITHHELD.get(row["withheld"]):
+        if why := _inactive(row) if row["verdict"] == INACTIVE else _withheld(row):
             found.append(f"No verdict on {row['metric']} of {row['a']} minus {row['b']}: {why}.")
     return found
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from normpot.core import text
 from normpot.studies.reporting import answer
-from normpot.studies.results.stored import Results, completed
+from normpot.studies.results.stored import LEARNERS_FAILED, Results, completed
 from normpot.studies.results.world_description import world_of
 
 _WIDTH = 100
@@ -85,6 +85,11 @@ def headline_metrics(results: Results) -> tuple[str, ...]:
     return headline if measures.score in headline else (measures.score, *headline)
 
 
+def marked(results: Results, name: str) -> str:
+    """Returns an arm's name for a table."""
+    return f"{name} (learners failed)" if LEARNERS_FAILED in results["cells"][name] else name
+
+
 def _table_of_arms(results: Results) -> str:
     primary = results["contrasts"][0]["metric"]
     metrics = list(dict.fromkeys([primary, *headline_metrics(results)]))
@@ -92,7 +97,7 @@ def _table_of_arms(results: Results) -> str:
     for name in results["main_arms"]:
         first, *others = (results["arms"][name][metric] for metric in metrics)
         means = [text.number(one["mean"]) for one in others]
-        rows.append([name, str(len(first["seeds"])), text.interval(first), *means])
+        rows.append([marked(results, name), str(len(first["seeds"])), text.interval(first), *means])
     return text.folded_table(rows, _WIDTH)
 
 

@@ -9,8 +9,8 @@ from normpot.core.world import World
 from normpot.evaluation import governed
 from normpot.studies.design import quantities, trends
 from normpot.studies.design.settings import Cell
-from normpot.studies.results import activity, comparisons, money, world_description
-from normpot.studies.results.stored import INACTIVE
+from normpot.studies.results import activity, comparisons, failed_learners, money, world_description
+from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED
 from normpot.studies.review import cautions, notes
 from normpot.studies.running import jobs
 from normpot.studies.running.jobs import Failures, Record, evaluation_of
@@ -97,6 +97,9 @@ class _Analysis:
             name: activity.inactive_in(cells[name], runs.values())
             for name, runs in self.runs.items()
         }
+        self.failed = {
+            name: failed_learners.reason(runs.values()) for name, runs in self.runs.items()
+        }
         # An arm without an institution lacks its records.
         configs = (one for cell in cells.values() for one in (cell.config, cell.experiment.config))
         records = {name for config in configs for name in governed.records(world, config)}
@@ -115,6 +118,9 @@ class _Analysis:
     def emptying(self, a: str, b: str) -> dict[str, list[str]]:
         cells = self.study.cells
         return activity.emptying(cells[a], cells[b], self.inactive, self.played_alike(a, b))
+
+    def untested(self, a: str, b: str) -> dict[str, str]:
+        return failed_learners.untested(self.study.cells[a], self.study.cells[b], self.failed)
 
     def on_inactive(self) -> list[str]:
         return [
@@ -196,6 +202,7 @@ class _Analysis:
             "recipe": experiment.describe(),
             **({"evaluate": cell.eval_changes} if cell.eval_overrides else {}),
             **({INACTIVE: labels} if (labels := self.inactive[cell.name]) else {}),
+            **({LEARNERS_FAILED: why} if (why := self.failed[cell.name]) else {}),
             "evaluation_engine": cell.engine,
             "evaluation_episodes": cell.episodes,
             "seeds": list(runs),
@@ -217,6 +224,8 @@ class _Analysis:
         row = contrast._asdict() | {"role": role, "paired": self.study.is_paired(contrast)}
         if role != "sweep" and (margin := self.study.margins.get(contrast)):
             row["margin"] = margin
+        if failed := self.untested(*contrast[:2]):
+            row[LEARNERS_FAILED] = failed
         return row | {INACTIVE: empty} if (empty := self.emptying(*contrast[:2])) else row
 
     def trend(self, sweep: Sweep, trend: trends.Trend) -> dict[str, Any]:
@@ -262,6 +271,7 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
             *(analysis.contrast(one, "secondary") for one in study.secondary),
         ],
         "cautions": cautions.about(study)
+        + failed_learners.cautions(analysis.failed)
         + analysis.identical_contrasts()
         + notes.overruns(study, cells)
         + money.minting(study, arms),

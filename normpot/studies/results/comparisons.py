@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from normpot.studies.results.stored import INACTIVE, Results
+from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED, Results
 from normpot.studies.statistics import estimates, verdicts
 from normpot.studies.statistics.verdicts import Comparison
 
@@ -47,6 +47,12 @@ def _contrasts(results: Results, rows: Sequence[Row]) -> list[dict[str, Any]]:
     found = []
     for row, one, tested in zip(rows, family, verdicts.together(family), strict=True):
         found.append({**row, "seeds_a": len(one.a), "seeds_b": len(one.b), **_storable(tested)})
+        if row.get(LEARNERS_FAILED):
+            found[-1] |= {
+                "verdict": "inconclusive",
+                "withheld": LEARNERS_FAILED,
+                "seeds_needed": None,
+            }
         if row.get(INACTIVE):
             found[-1] |= {"verdict": INACTIVE, "withheld": None, "seeds_needed": None}
     return found

@@ -7,6 +7,7 @@ from normpot.studies.results.world_description import world_of
 
 Results = Mapping[str, Any]
 INACTIVE = "inactive"  # In place of a verdict, where an institution never had any effect.
+LEARNERS_FAILED = "learners_failed"  # In a cell, how they did; in a contrast, in which cells.
 
 
 def completed(results: Results) -> Results:

@@ -13,14 +13,24 @@ from normpot.agents.base import Learner
 from normpot.core import data_files, plugins, tallies
 from normpot.core.experiment import EvalOverrides
 from normpot.core.governance import activity
+from normpot.core.policy import Policy
 from normpot.core.registry import get_world, plugins_of
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
-from normpot.evaluation import governed, smoke_tests
+from normpot.evaluation import competence, governed, smoke_tests
 from normpot.evaluation.episodes import measured
 from normpot.evaluation.results import summarize
 from normpot.studies.running import definitions
-from normpot.studies.running.jobs import UNMEASURED, Batch, Finished, Job, Record, Result, failure
+from normpot.studies.running.jobs import (
+    UNMEASURED,
+    Batch,
+    Finished,
+    Job,
+    Record,
+    Result,
+    failure,
+    gain_keys,
+)
 
 Progress = Callable[[float], None]  # Takes the share of the batch's training that is done.
 Point = dict[str, Any]  # The steps taken, and the metrics that are followed.
@@ -164,8 +174,19 @@ def _most_episodes(job: Job) -> int:
     return max((one.episodes for one in job.evaluations), default=1)
 
 
+def _gains(job: Job, policy: Policy) -> Point:
+    experiment, found = job.experiment, Point()
+    played = get_world(experiment.world), experiment.config, policy, job.seed, experiment.engine
+    for trial, each in competence.gains(*played).items():
+        moments = float(each.mean()), float(each.var(ddof=1) / len(each))
+        found |= dict(zip(gain_keys(trial), moments, strict=True))
+    return found
+
+
 def _trained(job: Job, learner: Learner, place: int, curve: Curve) -> Finished:
     record = {"curve": curve, "evaluations": {}}
+    if UNMEASURED not in curve[-1]:
+        curve[-1] = curve[-1] | _gains(job, learner.policy_of(place))
     if last := learner.last_episodes(_most_episodes(job)):
         record = _record(job, curve, lambda _: lambda count, _: last[:count])
     return Finished(record, _checkpoint(job, learner.policy_of(place), learner.steps_of(place)))

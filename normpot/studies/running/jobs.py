@@ -159,6 +159,11 @@ def evaluation_of(cell: Cell, record: Record, engine: str | None = None) -> Any:
     ]
 
 
+def gain_keys(trial: str) -> tuple[str, str]:
+    """Where a curve's last point holds the mean gain over random play, and that mean's variance."""
+    return f"gain over random {trial}", f"variance of the gain {trial}"
+
+
 def has_whole_curve(record: Record) -> bool:
     return not any(UNMEASURED in point for point in record["curve"])
 

@@ -14,7 +14,8 @@ from normpot.substrates.coins.config import CoinsConfig
 from normpot.substrates.commons_harvest.config import ClosedConfig, OpenConfig, PartnershipConfig
 from normpot.substrates.stock.twin_config import TwinConfig, ZapperConfig
 from normpot.worlds import stock
-from normpot.worlds.dilemmas import measures, tuning
+from normpot.worlds.dilemmas import measures
+from normpot.worlds.stock import tuning
 
 if TYPE_CHECKING:
     import acme
@@ -85,7 +86,7 @@ def _world(summary: str, config: type[TwinConfig], measured: Measures, cooperate
         rules=rules(config),
         players=Players(
             scripts=COMMON_SCRIPTS | scripts,
-            agents=tuning.agents(config.SUBSTRATE),
+            agents=tuning.WITH_A_TWIN,
             observations=("SYMBOLIC", "READY_TO_SHOOT") if zaps else ("SYMBOLIC",),
             input_scale=tuning.input_scale,
             actor=_actor,

@@ -54,6 +54,9 @@ class JaxScenario(JaxEnvironment):
             seen["READY_TO_SHOOT"] = views.ready_to_shoot(self.twin, state, self._focal)
         return seen
 
+    def global_state(self, state: State) -> jax.Array:
+        return views.totals(self.twin, state)
+
     def step(self, state: State, actions: jax.Array, /) -> tuple[State, Transition]:
         return self.step_restricted(state, actions, jnp.asarray)
 

@@ -21,7 +21,7 @@ from normpot.substrates.stock.twin_config import TwinConfig
 from normpot.worlds.dilemmas.jax_scenario import background_actions
 
 ADVICE = "ADVICE."  # With a script's name: the observation of what that script would do.
-_BACKGROUND, _BOARD_FACTS = "background", "census"
+_BACKGROUND, _BOARD_FACTS, _TOTALS = "background", "census", "totals"
 
 
 def _from_jax(config: TwinConfig) -> tuple[str, ...]:
@@ -49,6 +49,8 @@ def _program(
                 found[name] = views.symbolic(twin, state, focal)
             elif name == _BACKGROUND:
                 found[name] = background_actions(twin, config, state)
+            elif name == _TOTALS:
+                found[name] = views.totals(twin, state)
             elif name != _BOARD_FACTS:
                 found[name] = SCRIPTS[name.removeprefix(ADVICE)](twin, state)[focal]
         return (
@@ -94,13 +96,13 @@ class LuaScenario(scenario.StockScenario):
     def _compiled(self) -> Callable[..., dict[str, Any]]:
         return _program(self.twin, self.config, self._wanted)
 
-    def _want_board_facts(self) -> None:
-        if _BOARD_FACTS not in self._wanted:
-            self._wanted, self._worked_out = (*self._wanted, _BOARD_FACTS), None
+    def _want(self, name: str) -> None:
+        if name not in self._wanted:
+            self._wanted, self._worked_out = (*self._wanted, name), None
             self.__dict__.pop("_compiled", None)
 
     def hold_out(self, episode: int) -> None:
-        self._want_board_facts()
+        self._want(_BOARD_FACTS)
 
     def begin(self) -> None:
         super().begin()
@@ -130,6 +132,10 @@ class LuaScenario(scenario.StockScenario):
             self._worked_out = {name: np.array(value) for name, value in found.items()}
         return self._worked_out
 
+    def global_state(self) -> np.ndarray:
+        self._want(_TOTALS)
+        return self._from_twin()[_TOTALS]
+
     def intended_actions(self) -> np.ndarray:
         if self._has_background:
             return self._from_twin()[_BACKGROUND].astype(np.intp)
@@ -151,7 +157,7 @@ class LuaScenario(scenario.StockScenario):
         for name, fields in happened:
             if fact := kind.counted_as(name, fields):
                 counts[fact][fields["player_index"] - 1] += 1
-        self._want_board_facts()
+        self._want(_BOARD_FACTS)
         board_facts = {k: v for k, v in self._from_twin().items() if k not in self._wanted}
         return super().details(happened) | counts | board_facts
 

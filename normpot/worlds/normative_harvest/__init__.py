@@ -74,6 +74,14 @@ def _compare(overrides: Mapping[str, Any], frames: int, seed: int) -> list[Engin
     return compare(overrides, frames, seed)
 
 
+# A random action may plant a forbidden colour, so Q-learning explores less here.
+_FOR_PQN = {"final_epsilon": 0.01, "q_lambda": 0.3, "discount": 0.95}
+_AGENTS = {
+    name: agent._replace(defaults={**agent.defaults, **_FOR_PQN}) if "pqn" in name else agent
+    for name, agent in algorithm_agents.AGENTS.items()
+}
+
+
 def _input_scale() -> Mapping[str, Any]:
     from normpot.substrates.normative_harvest.twin.observation import input_scale
 
@@ -96,7 +104,7 @@ WORLD = World(
     players=Players(
         scripts=SCRIPTS,
         default_script="resident",
-        agents=algorithm_agents.AGENTS,
+        agents=_AGENTS,
         observations=("SYMBOLIC", "READY_TO_SHOOT", "PERMITTED_COLOR"),
         input_scale=_input_scale,
         actor=_actor,

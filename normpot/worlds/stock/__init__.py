@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from normpot.agents import algorithm_agents
 from normpot.core.world import Display, LuaRules, Players, Rules, World
 from normpot.substrates.stock.config import StockConfig, class_for
+from normpot.worlds.stock import tuning
 
 if TYPE_CHECKING:
     import acme
@@ -24,21 +24,6 @@ _FOR_FOCAL_PLAYERS = (
     *("READY_TO_SHOOT", "INVENTORY", "HUNGER", "STAMINA"),
     *("MY_OFFER", "OFFERS", "VOTING"),
 )
-# Each world is a Lua level, which takes a second to build and some hundred megabytes.
-_ON_PIXELS = algorithm_agents.AGENTS["conv_ppo"]._replace(
-    defaults={"num_worlds": 4, "rollout_length": 50, "learning_rate": 1e-3, "gae_lambda": 0.9},
-    steps=100_000,
-    batch_learner=None,
-)
-_RECURRENT = algorithm_agents.AGENTS["recurrent_ppo"]
-_AGENTS = {
-    "conv_ppo": _ON_PIXELS,
-    "recurrent_ppo": _ON_PIXELS._replace(
-        summary="Convolutional PPO with a GRU.",
-        learner=_RECURRENT.learner,
-        restore=_RECURRENT.restore,
-    ),
-}
 
 
 def definition(config: StockConfig, seed: int) -> Definition:
@@ -85,7 +70,7 @@ def world(substrate: str) -> World:
         summary="One of Melting Pot's substrates, on Lua alone.",
         rules=Rules(config, lua=LuaRules(definition, _scenario, _substrate)),
         players=Players(
-            agents=_AGENTS,
+            agents=tuning.WITHOUT_A_TWIN,
             observations=("RGB", *(name for name in own if name in _FOR_FOCAL_PLAYERS)),
             actor=actor,
         ),

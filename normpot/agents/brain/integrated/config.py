@@ -4,7 +4,8 @@ import dataclasses
 from typing import ClassVar
 
 from normpot.agents.brain.config import GIVEN_PHASES, BrainConfig
-from normpot.core.agents import PPOConfig, Training
+from normpot.agents.config import PPOConfig
+from normpot.core.agents import Training
 from normpot.core.parameters import parameter
 
 

@@ -1,0 +1,76 @@
+"""The settings of the built-in algorithms. A world may have other defaults."""
+
+import dataclasses
+import math
+from collections.abc import Collection
+from typing import Self
+
+from normpot.core.agents import AlgorithmConfig
+from normpot.core.config import WorldConfig
+from normpot.core.errors import InputError
+from normpot.core.parameters import parameter
+
+SHARED, OWN, CENTRAL = "shared", "own", "central"
+
+
+@dataclasses.dataclass(frozen=True)
+class NetworkConfig(AlgorithmConfig):
+    """What PPO and PQN have in common."""
+
+    epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
+    minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
+    learning_rate: float = parameter(4e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
+    discount: float = parameter(0.98, "γ.", 0, 1)
+    max_gradient_norm: float = parameter(0.5, "Gradients are scaled down to this.", 1e-6, 1e6)
+    hidden_size: int = parameter(64, "Units in each hidden layer.", 1, 4096)
+    normalize_returns: bool = parameter(False, "Divide rewards by the spread of the returns.")
+    whiten_pixels: bool = parameter(False, "On pixels: weigh a cell's look by how rare it is.")
+    critic: str = parameter(
+        SHARED,
+        "It shares the policy's layers; has its own, and a memory of rewards; or also sees the "
+        "world's state and all focal players' views (MAPPO).",
+        choices=(SHARED, OWN, CENTRAL),
+    )
+
+    def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:
+        """The default number of minibatches gives way to the number of worlds."""
+        minibatches = math.gcd(self.num_worlds, self.minibatches)
+        if "minibatches" in given and minibatches != self.minibatches:
+            raise InputError(
+                f"minibatches ({self.minibatches}) must divide num_worlds ({self.num_worlds})"
+            )
+        return dataclasses.replace(self, minibatches=minibatches), steps
+
+    def check_continues(self, before: Self, several_players: bool) -> None:
+        if before.hidden_size != self.hidden_size:
+            raise InputError(f"keep hidden_size at {before.hidden_size}")
+        super().check_continues(before, several_players)
+
+
+@dataclasses.dataclass(frozen=True)
+class PPOConfig(NetworkConfig):
+    BASELINE_NAME = "PPOConfig"
+
+    gae_lambda: float = parameter(0.6, "λ of the advantage estimate.", 0, 1, needs="discount")
+    value_lambda: float | None = parameter(
+        None, "λ of the critic's targets. Default: gae_lambda.", 0, 1, needs="discount"
+    )
+    clip_epsilon: float = parameter(0.2, "How far a step may move a probability ratio.", 0, 10)
+    entropy_cost: float = parameter(
+        0.02, "First weight of the entropy bonus; it falls to 0.", 0, 10
+    )
+    barrier_cost: float = parameter(0.04, "The same for the bonus that keeps actions alive.", 0, 10)
+    value_cost: float = parameter(0.25, "Weight of the value loss.", 0, 100)
+
+
+@dataclasses.dataclass(frozen=True)
+class PQNConfig(NetworkConfig):
+    BASELINE_NAME = "PQNConfig"
+
+    q_lambda: float = parameter(0.65, "λ of the Q(λ) targets.", 0, 1, needs="discount")
+    final_epsilon: float = parameter(
+        0.05, "Chance of a random action once it has explored, and in evaluation.", 0, 1
+    )
+    exploration_share: float = parameter(
+        0.3, "Share of the budget over which that chance falls from 1.", 1e-6, 1
+    )

@@ -1,0 +1,264 @@
+"""What PPO and PQN share: the network, its critic, λ-returns and Adam's steps over minibatches.
+
+Shapes: T frames, B players (one or more from each world).
+"""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from normpot.agents import critic, pixels
+from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory
+from normpot.agents.config import CENTRAL, SHARED, NetworkConfig
+from normpot.agents.networks import PIXELS, Network, Observations, Outputs, Weights
+from normpot.core.errors import InputError
+
+Log = dict[str, jax.Array]
+
+
+class Rollout(NamedTuple):
+    """No episode starts inside a rollout. Frames after an episode's end are not `valid`."""
+
+    memory: Memory  # [B] Before the first frame.
+    seen: Observations  # [T, B, ...]
+    action: jax.Array  # [T, B]
+    log_probability: jax.Array  # [T, B]
+    reward: jax.Array  # [T, B]
+    valid: jax.Array  # [T, B]
+    value: jax.Array  # [T + 1, B]
+    acted: jax.Array | None = None  # [T, B] False while removed. None if nobody ever is.
+    context: jax.Array | None = None  # [T, B, ...] What a critic of its own also sees.
+    felt: jax.Array | None = None  # [T, B] The rewards as a recurrent network got them.
+
+
+class Extras(NamedTuple):
+    """What `act` keeps for learning."""
+
+    value: jax.Array  # [B] All of it, or the part that a critic of its own does not give.
+    encoded: jax.Array | None  # [B, H] For that critic.
+    pictures: jax.Array | None  # [B, ...] As `Network.sensed` has them, if that is less to keep.
+
+
+class LearningState(NamedTuple):
+    optimizer: Any
+    critic: Weights
+    statistics: critic.Statistics | None
+
+
+def advantages(
+    reward: jax.Array, value: jax.Array, valid: jax.Array, discount: float, gae_lambda: float
+) -> jax.Array:
+    """A[t] = δ[t] + γ λ A[t+1], with δ[t] = r[t] + γ V[t+1] − V[t], and 0 where not valid.
+
+    Players cannot see the clock, so an episode's end is a cut-off and the last value is kept.
+    """
+    errors = reward + discount * value[1:] - value[:-1]
+
+    def earlier(later: jax.Array, step: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        error, counts = step
+        advantage = counts * (error + discount * gae_lambda * later)
+        return advantage, advantage
+
+    return jax.lax.scan(earlier, jnp.zeros_like(value[0]), (errors, valid), reverse=True)[1]
+
+
+def masked_mean(values: jax.Array, over: jax.Array) -> jax.Array:
+    return (values * over).sum() / jnp.maximum(over.sum(), 1)
+
+
+def replayed(network: Network, weights: Weights, batch: Rollout) -> Outputs:
+    """Runs the network over a rollout again. The values are those of whichever critic it has."""
+    last_action = jnp.concatenate([batch.memory.action[None], batch.action[:-1]])
+    felt = batch.reward if batch.felt is None else batch.felt
+    last_reward = jnp.concatenate([batch.memory.reward[None], felt[:-1]])
+    out = network.unroll(weights, batch.memory.hidden, batch.seen, last_action, last_reward)
+    if batch.context is None:
+        return out
+    return out._replace(
+        value=critic.value(weights, out.encoded, batch.context, network.for_q_values)
+    )
+
+
+def optimizer(config: NetworkConfig) -> optax.GradientTransformation:
+    return optax.chain(
+        optax.clip_by_global_norm(config.max_gradient_norm), optax.scale_by_adam(eps=1e-5)
+    )
+
+
+def descend(
+    loss: Callable[[Weights, Rollout, Any], tuple[jax.Array, Log]],
+    config: NetworkConfig,
+    weights: Weights,
+    optimizer_state: Any,
+    rollout: Rollout,
+    targets: Any,
+    rates: Mapping[str, Any],
+    key: jax.Array,
+) -> tuple[Weights, Any, Log]:
+    """Takes `epochs` × `minibatches` steps. A minibatch is some players' whole rollouts.
+
+    `targets` are [T, B] and go to `loss` with their frames. `rates` are each weight's step size.
+    """
+
+    def gradient_step(carry: tuple[Weights, Any], players: jax.Array) -> Any:
+        weights, state = carry
+        memory = jax.tree.map(lambda leaf: leaf[players], rollout.memory)
+        rest, own = jax.tree.map(lambda leaf: leaf[:, players], (rollout[1:], targets))
+        gradients, log = jax.grad(loss, has_aux=True)(weights, Rollout(memory, *rest), own)
+        steps, state = optimizer(config).update(gradients, state)
+        return ({name: weights[name] - rates[name] * steps[name] for name in weights}, state), log
+
+    count = rollout.action.shape[1]
+    orders = jnp.argsort(jax.random.uniform(key, (config.epochs, count)), axis=1)
+    batches = orders.reshape(-1, count // config.minibatches)
+    (weights, state), log = jax.lax.scan(gradient_step, (weights, optimizer_state), batches)
+    return weights, state, jax.tree.map(jnp.mean, log)
+
+
+class NetworkAlgorithm(Algorithm):
+    """A subclass writes `learn`, and may write `choose`."""
+
+    settings: NetworkConfig
+    recurrent: ClassVar[bool] = False
+
+    def choose(self, weights: Weights, scores: jax.Array) -> tuple[jax.Array, Any]:
+        """Turns the network's [B, A] into logits, and what they add to the critic's value."""
+        return scores, 0
+
+    def learn(
+        self,
+        weights: Weights,
+        optimizer_state: Any,
+        rollout: Rollout,
+        gains: Mapping[str, Any],
+        remaining: jax.Array,
+        key: jax.Array,
+    ) -> tuple[Weights, Any, Log]:
+        """`remaining` is the share of training that is left. `gains` scale each weight's steps."""
+        raise NotImplementedError
+
+    @property
+    def network(self) -> Network:
+        spec, size = self.spec, self.settings.hidden_size
+        whitens = self.settings.whiten_pixels and PIXELS in dict(spec.inputs)
+        return Network(spec.inputs, spec.num_actions, size, self.recurrent, whiten_pixels=whitens)
+
+    @property
+    def is_central(self) -> bool:
+        return self.settings.critic == CENTRAL
+
+    @property
+    def _gains(self) -> dict[str, Any]:
+        return self.network.gains(self.spec.input_scale() if self.spec.input_scale else {})
+
+    def init(self, key: jax.Array) -> tuple[Weights, LearningState]:
+        """Runs of one seed start with the same weights for the world, under any institutions."""
+        spec, settings = self.spec, self.settings
+        for_the_world = dataclasses.replace(
+            self.network,
+            inputs=tuple(one for one in spec.inputs if one[0] not in spec.added_inputs),
+            num_actions=spec.num_actions - spec.added_actions,
+        )
+        drawn = self.network.extended(for_the_world.initial_weights(key), for_the_world)
+        weights, own, statistics = jax.tree.map(jnp.multiply, drawn, self._gains), {}, None
+        size, networks = settings.hidden_size, 1 if settings.shared_weights else spec.num_focal
+        state_size, views = (spec.global_state_size, networks) if self.is_central else (0, 0)
+        if settings.critic != SHARED:
+            context_size = len(critic.DECAYS) + state_size + views * size
+            own = critic.initial_weights(jax.random.fold_in(key, 1), size, context_size)
+        if own or settings.normalize_returns:
+            players = settings.num_worlds * spec.num_focal // networks
+            statistics = critic.Statistics.blank(players, state_size)
+        return weights, LearningState(optimizer(settings).init(weights | own), own, statistics)
+
+    def initial_hidden(self, count: int) -> jax.Array:
+        return jnp.asarray(self.network.blank_memory(count).hidden)
+
+    def act(self, weights: Weights, memory: Memory, observation: Observations) -> Decision:
+        network = self.network
+        out = network.step(weights, memory, seen := network.sensed(observation))
+        logits, added = self.choose(weights, out.logits)
+        value, encoded = out.value, None
+        if self.settings.critic != SHARED:
+            value, encoded = jnp.zeros_like(value), out.encoded
+        pictures = seen[PIXELS] if network.whiten_pixels else None
+        return Decision(logits, Extras(value + added, encoded, pictures), out.hidden)
+
+    def as_rollout(self, state: LearningState, trajectory: Trajectory) -> tuple[Rollout, Any]:
+        """Returns what is learnt from, and the next `LearningState.statistics`."""
+        settings, shape = self.settings, trajectory.action.shape
+        value, encoded, pictures = trajectory.extras
+        seen = {**trajectory.observation, **({} if pictures is None else {PIXELS: pictures[:-1]})}
+        statistics, reward = state.statistics, trajectory.reward
+        context: Any = None
+        if statistics:
+            statistics, context = statistics.followed(trajectory, settings.discount)
+            reward *= statistics.scales[0] if settings.normalize_returns else 1
+        if self.is_central:
+            group = critic.group_view(
+                trajectory.all_extras.encoded, shape[1], settings.shared_weights
+            )
+            # A world that is stepped past its end may return anything.
+            context = jnp.nan_to_num(jnp.concatenate([context, group], axis=-1), posinf=0)
+        if state.critic:
+            value += critic.value(state.critic, encoded, context, self.network.for_q_values)
+        return Rollout(
+            memory=trajectory.memory,
+            # Flat observations are faster to pick minibatches from.
+            seen={name: one.reshape(*shape, -1) for name, one in seen.items()},
+            action=trajectory.action,
+            log_probability=trajectory.log_probability,
+            reward=reward,
+            valid=trajectory.valid,
+            value=jnp.where(trajectory.terminated | ~jnp.isfinite(value), 0, value),
+            acted=trajectory.in_play,
+            context=context[:-1] if state.critic else None,
+            felt=trajectory.reward if self.recurrent else None,
+        ), statistics
+
+    def update(
+        self,
+        weights: Weights,
+        state: LearningState,
+        trajectory: Trajectory,
+        progress: jax.Array,
+        key: jax.Array,
+    ) -> tuple[Weights, LearningState, Log]:
+        rollout, statistics = self.as_rollout(state, trajectory)
+        gains = self._gains | dict.fromkeys(state.critic, critic.GAIN)
+        remaining = jnp.maximum(1 - progress, 0)
+        learnt, optimizer_state, log = self.learn(
+            weights | state.critic, state.optimizer, rollout, gains, remaining, key
+        )
+        if self.network.whiten_pixels:
+            learnt |= pixels.whitened(learnt, trajectory.extras.pictures[0])
+        own = {name: learnt.pop(name) for name in state.critic}
+        return learnt, LearningState(optimizer_state, own, statistics), log
+
+    def continued(self, weights: Weights, trained: Algorithm) -> Weights:
+        ours, fewest = self.network, self.spec.num_actions - self.spec.added_actions
+        if not (
+            isinstance(trained, type(self))
+            and set(trained.spec.inputs) <= set(ours.inputs)
+            and fewest <= trained.spec.num_actions <= ours.num_actions
+            and (trained.settings.hidden_size, trained.recurrent, trained.network.whiten_pixels)
+            == (ours.hidden_size, self.recurrent, ours.whiten_pixels)
+        ):
+            raise InputError("its network has another kind, size, view or number of actions")
+        return ours.extended(weights, trained.network)
+
+    def weight_shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
+        shapes = self.network.shapes().items()
+        return {name: jax.ShapeDtypeStruct(shape, jnp.float32) for name, shape in shapes}
+
+    def stored(self) -> dict[str, Any]:
+        return dataclasses.asdict(self.network)
+
+    @classmethod
+    def restored(cls, notes: Mapping[str, Any]) -> Self:
+        settings = {name: notes[name] for name in ("hidden_size", "whiten_pixels") if name in notes}
+        return super().restored({**notes, "settings": settings})

@@ -1,0 +1,73 @@
+"""Parallel Q-learning, after Gallici et al. (2025): Q(λ) with layer normalisation, and with neither
+a replay buffer nor a target network.
+
+Q = V + A − mean A, where V is the critic's, and a player takes the action with the highest A.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from normpot.agents.config import PQNConfig
+from normpot.agents.network_algorithm import (
+    Log,
+    NetworkAlgorithm,
+    Rollout,
+    advantages,
+    descend,
+    masked_mean,
+    replayed,
+)
+from normpot.agents.networks import GREED, Network, Weights
+
+
+def _centred(scores: jax.Array) -> jax.Array:
+    return scores - scores.mean(axis=-1, keepdims=True)
+
+
+class PQN(NetworkAlgorithm):
+    """Its weights also hold 1 − ε, so that a checkpoint acts as it last did in training."""
+
+    Settings = PQNConfig
+    settings: PQNConfig
+
+    @property
+    def network(self) -> Network:
+        return dataclasses.replace(super().network, for_q_values=True)
+
+    def choose(self, weights: Weights, scores: jax.Array) -> tuple[jax.Array, jax.Array]:
+        count = self.spec.num_actions
+        best = jax.nn.one_hot(scores.argmax(axis=-1), count)
+        chances = weights[GREED] * best + (1 - weights[GREED]) / count
+        return jnp.log(jnp.maximum(chances, 1e-30)), _centred(scores).max(axis=-1)
+
+    def loss(self, weights: Weights, batch: Rollout, target: jax.Array) -> tuple[jax.Array, Log]:
+        """(Q − target)² / 2, for the action taken."""
+        out = replayed(self.network, weights, batch)
+        taken = jax.nn.one_hot(batch.action, self.spec.num_actions)
+        advantage = (_centred(out.logits) * taken).sum(axis=-1)
+        loss = masked_mean(0.5 * (out.value + advantage - target) ** 2, batch.valid)
+        return loss, {"value_loss": loss}
+
+    def learn(
+        self,
+        weights: Weights,
+        optimizer_state: Any,
+        rollout: Rollout,
+        gains: Mapping[str, Any],
+        remaining: jax.Array,
+        key: jax.Array,
+    ) -> tuple[Weights, Any, Log]:
+        """target[t] = r[t] + γ ((1 − λ) max Q[t+1] + λ target[t+1]). The values are max Q."""
+        config, best = self.settings, rollout.value
+        surprise = advantages(rollout.reward, best, rollout.valid, config.discount, config.q_lambda)
+        rates = {name: config.learning_rate * remaining * gain for name, gain in gains.items()}
+        weights, state, log = descend(
+            self.loss, config, weights, optimizer_state, rollout, best[:-1] + surprise, rates, key
+        )
+        explored = jnp.minimum((1 - remaining) / config.exploration_share, 1)
+        greed = jnp.full(1, explored * (1 - config.final_epsilon))
+        return weights | {GREED: greed}, state, log | {"epsilon": 1 - greed[0]}

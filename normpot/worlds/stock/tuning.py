@@ -1,0 +1,72 @@
+"""The learners' defaults in the stock substrates. `docs/learners.md` says how they were chosen."""
+
+from typing import Any
+
+import numpy as np
+
+from normpot.agents import algorithm_agents
+from normpot.agents.config import CENTRAL, PPOConfig, PQNConfig
+from normpot.core.agents import Agent
+
+_SHARED = {
+    "num_worlds": 32,
+    "rollout_length": 100,
+    "minibatches": 16,
+    "hidden_size": 32,
+    "learning_rate": 1e-3,
+    "normalize_returns": True,
+    "critic": CENTRAL,
+    "first_episode_frames": 150,
+    "restart_after": 150,
+}
+_OWN: dict[type, dict[str, Any]] = {
+    PPOConfig: {
+        "discount": 0.995,
+        "gae_lambda": 0.93,
+        "value_lambda": 0.95,
+        "value_cost": 0.5,
+        "entropy_cost": 0.03,
+        "barrier_cost": 0.0,
+    },
+    PQNConfig: {"discount": 0.995, "q_lambda": 0.85},
+}
+WITH_A_TWIN = {
+    name: agent._replace(
+        defaults=_SHARED | _OWN[agent.config] | {"whiten_pixels": agent.pixels},
+        defaults_on_lua={"num_worlds": 8},  # Each is a level of some 70 MB.
+        steps=200_000 if agent.pixels else 1_000_000,
+        seconds_per_step=agent.seconds_per_step / 2,
+    )
+    for name, agent in algorithm_agents.AGENTS.items()
+}
+
+
+def _on_lua_alone(name: str, summary: str) -> Agent:
+    """Each world takes a second to build and some hundred megabytes.
+
+    No episode is restarted for want of rewards, since in some substrates the first takes long.
+    """
+    agent, own = WITH_A_TWIN[name], {"num_worlds": 4, "restart_after": 0, "whiten_pixels": True}
+    return agent._replace(
+        summary=summary,
+        defaults={**agent.defaults, **own},
+        defaults_on_lua={},
+        steps=100_000,
+        pixels=True,
+        seconds_per_step=WITH_A_TWIN["conv_ppo"].seconds_per_step,
+        batch_learner=None,
+    )
+
+
+WITHOUT_A_TWIN = {
+    "conv_ppo": _on_lua_alone("conv_ppo", WITH_A_TWIN["conv_ppo"].summary),
+    "recurrent_ppo": _on_lua_alone("recurrent_ppo", "Convolutional PPO with a GRU."),
+    "conv_pqn": _on_lua_alone("conv_pqn", WITH_A_TWIN["conv_pqn"].summary),
+}
+
+
+def input_scale() -> dict[str, Any]:
+    """Factors for a learner's inputs. Of a view's 121 cells, the nearest decide the next step."""
+    steps = np.abs(np.arange(11) - 9)[:, None] + np.abs(np.arange(11) - 5)
+    cells = np.where(steps <= 1, 6, np.where(steps <= 3, 3, 1))[..., None]
+    return {"SYMBOLIC": cells, "RGB": cells / 2, "MARKS": cells[..., 0]}
