@@ -60,7 +60,7 @@ def test_the_loss_by_hand():
         value=np.zeros((2, 3)),
     )
     config = PPOConfig(entropy_cost=0.3, barrier_cost=0.1, value_cost=0.25)
-    total, parts = ppo.loss(weights, network, config, batch, np.array([[2.0, -2, 50]]), 0.5)
+    total, parts = ppo.loss(network, config, 0.5, weights, batch, (np.array([[2.0, -2, 50]]),) * 2)
     # A gain is clipped at 1.2; a loss of 2 is not.
     assert parts == pytest.approx({"policy_loss": 0.4, "value_loss": 2, "entropy": np.log(2)})
     assert total == pytest.approx(0.4 + 0.25 * 2 - 0.5 * (0.3 - 0.1) * np.log(2))
@@ -89,10 +89,16 @@ def test_only_the_recurrent_learner_remembers_a_cue():
     assert score("recurrent_ppo", cue_frames=1) > 0.9
 
 
+def test_pqn_learns_the_cue_and_keeps_its_last_epsilon():
+    """Of three actions, a random one is wrong twice."""
+    assert score("pqn", final_epsilon=0.3) == pytest.approx(1 - 0.3 * 2 / 3, abs=0.06)
+
+
 @pytest.mark.slow
 def test_only_the_convolutional_learner_reads_a_cue_from_pixels():
     assert score("ppo", in_pixels_only=True) < 0.45
     assert score("conv_ppo", in_pixels_only=True, learning_rate=4e-3) > 0.9
+    assert score("conv_pqn", in_pixels_only=True) > 0.9
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from acme.utils import loggers
 
 import normpot
 from normpot import GridTrustAgent, GridTrustConfig, GridTrustEnv, InputError
-from normpot.agents import checkpoints, networks, ppo, training
+from normpot.agents import checkpoints, networks, training
 from normpot.agents.trust.team import LinearTeam
 from normpot.bench import worlds
 from normpot.studies import study
@@ -239,7 +239,8 @@ def test_braked_ppo_never_harvests_under_the_brake_and_an_early_end_is_worth_not
     made = experiment(agent="trust_ppo", **SMALL | brittle)
     with contextlib.closing(training.make_learner([(made, 0)])) as learner:
         learner.step()
-        rollout = jax.device_get(jax.vmap(ppo.as_rollout)(learner._collect(jax.random.key(0))))
+        played = learner._train_state.state, learner._collect(jax.random.key(0))
+        rollout = jax.device_get(jax.vmap(learner.plan.algorithm.as_rollout)(*played)[0])
     braked = (rollout.seen[networks.OFFSETS][..., 5] < 0) & rollout.valid
     assert braked.sum() > 20 and (rollout.action[braked] != 5).all()
     assert (rollout.action[rollout.valid & ~braked] == 5).any()

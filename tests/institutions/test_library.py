@@ -166,6 +166,13 @@ def test_a_reputation_rises_and_fades_and_is_seen_from_nearby():
     own, neighbour, far = found["MARKS"][0]
     assert (own[2].tolist(), neighbour[2].tolist()) == ([0, 0.5, 0], [0.5, 0, 0])
     assert (own.sum(), neighbour.sum(), far.sum()) == (0.5, 0.5, 0)
+    assert not found["transfer"].any() and not found["shaping"].any()
+
+
+def test_players_mind_how_their_reputation_compares_with_the_groups():
+    """The marks are 1/2, 0 and 0, whose mean is 1/6."""
+    found = run(library.Reputation(cost_above=3, cost_below=12), [FIRST_EATS])
+    assert found["shaping"][0] == pytest.approx([-1, -2, -2])
     assert not found["transfer"].any()
 
 

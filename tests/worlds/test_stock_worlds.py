@@ -13,6 +13,7 @@ from dilemmas import BUSY, COINS, COMMONS, arguments, edited
 
 import normpot
 from normpot.agents import ppo, training
+from normpot.agents.network_algorithm import LearningState
 from normpot.agents.networks import Network
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import, stock
@@ -212,6 +213,8 @@ def test_ppo_values_a_chance_ending_as_a_cut_off_and_learns_no_action_while_remo
     """Every episode ends at frame 13, in the middle of a rollout."""
     config = BUSY[COMMONS] | {"min_frames": 10, "ending_chance": 1, "episode_timesteps": 40}
     config |= {"num_worlds": 4, "rollout_length": 20, "training_engine": engine}
+    config |= {"critic": "shared", "normalize_returns": False, "restart_after": 0}
+    config |= {"first_episode_frames": 0}
     learner = training.make_learner([(Cell.of("", get_world(COMMONS), config).experiment, 0)])
     if engine == "lua":
         rollout = learner._collect(jax.random.key(0))
@@ -224,7 +227,8 @@ def test_ppo_values_a_chance_ending_as_a_cut_off_and_learns_no_action_while_remo
             learner.envs, learner.plan.algorithm, weights.weights, worlds, 20, jax.random.key(0)
         )[1]
     weights = jax.tree.map(lambda leaf: leaf[0], learner.policy().weights)
-    batch = jax.device_get(ppo.as_rollout(jax.tree.map(lambda leaf: leaf[0], rollout)))
+    own = jax.tree.map(lambda leaf: leaf[0], rollout)
+    batch = jax.device_get(learner.plan.algorithm.as_rollout(LearningState(None, {}, None), own)[0])
     network, settings = learner.plan.algorithm.network, learner.plan.algorithm.settings
     assert (batch.valid.sum(axis=0) == 13).all()
     assert np.mean(batch.value[13] != 0) > 0.5
@@ -232,7 +236,7 @@ def test_ppo_values_a_chance_ending_as_a_cut_off_and_learns_no_action_while_remo
     assert removed.any() and not batch.seen["SYMBOLIC"].reshape(20, 16, -1)[removed].any()
 
     def policy_loss(advantage):
-        parts = ppo.loss(weights, network, settings, batch, advantage, 1)[1]
+        parts = ppo.loss(network, settings, 1, weights, batch, (advantage, advantage))[1]
         return float(parts["policy_loss"]), float(parts["value_loss"])
 
     advantage = np.random.default_rng(0).normal(size=removed.shape)

@@ -1,0 +1,62 @@
+"""A study says when its learners failed, and then gives no verdict on their institution."""
+
+import pytest
+from dilemmas import COINS
+
+import normpot
+from normpot.evaluation.competence import TRIALS
+from normpot.studies.results.failed_learners import NO_BETTER, NO_REWARD, reason
+from normpot.studies.running.jobs import gain_keys
+
+
+def run(group=(0, 1), seat=(0, 1), harvests=(5, 5)):
+    """Each trial has a mean gain over random play, and that mean's variance."""
+    *curve, last = ({"collective_return": one} for one in harvests)
+    for trial, moments in zip(TRIALS, (group, seat), strict=True):
+        last |= zip(gain_keys(trial), moments, strict=True)
+    return {"curve": [*curve, last]}
+
+
+@pytest.mark.parametrize(
+    ("runs", "found"),
+    [
+        ([run(group=(2, 1))], NO_BETTER),
+        ([run(group=(2, 1))] * 2, None),  # 4 is more than 2.5 √2.
+        ([run(group=(-99, 1), seat=(3, 1))], None),  # As in a commons that is stripped.
+        ([run(group=(0, 0), seat=(0, 0))], NO_BETTER),
+        ([run(group=(9, 1), harvests=(0, 0))] * 2 + [run()], NO_REWARD),
+        ([run(group=(9, 1), harvests=(1, 0))], None),
+        ([{"curve": [{"collective_return": 0}]}], None),  # A script, or a run of an old release.
+    ],
+)
+def test_the_rule_by_hand(runs, found):
+    assert reason(runs) == found
+
+
+@pytest.mark.slow
+def test_only_learners_who_failed_are_marked_and_their_institution_gets_no_verdict(
+    tmp_path, normpot_cli
+):
+    """Selfish players of Coins earn no more as a pair than random ones, but have learnt."""
+    taxed = {"institutions": ["tax"], "tax.rate": 1}
+    study = {
+        "world": COINS,
+        "seeds": 6,
+        "steps": 60_000,
+        "curve_points": 1,
+        "evaluation_engine": "jax",
+        "arms": {"selfish": {}, "taxed": taxed, "untrained": taxed | {"steps": 1}},
+        "primary": {"a": "untrained", "b": "selfish", "metric": "coins_taken"},
+        "contrasts": [{"a": "taxed", "b": "selfish", "metric": "collective_return"}],
+    }
+    results = normpot.run_study(study, tmp_path, workers=1)
+    marks = {name: cell.get("learners_failed") for name, cell in results["cells"].items()}
+    assert marks == {"selfish": None, "taxed": None, "untrained": NO_BETTER}
+    primary, secondary = results["contrasts"]
+    assert primary["p"] < 0.05
+    assert (primary["verdict"], primary["withheld"]) == ("inconclusive", "learners_failed")
+    assert secondary["verdict"] == "higher"
+    printed = " ".join(normpot_cli("report", tmp_path)[1].split())
+    for text in (printed, (tmp_path / "report.html").read_text()):
+        assert "untrained (learners failed)" in text and "taxed (learners failed)" not in text
+        assert f"the learners in untrained {NO_BETTER}" in text
