@@ -16,7 +16,7 @@ from normpot.evaluation import governed
 from normpot.evaluation.rollout import Rollout
 
 
-class Scenario(builder.LevelEnvironment):
+class Scenario(builder.SeatedEnvironment):
     """A world on Lua. A pickle holds no episode in progress.
 
     `scenario` is the level without institutions or a background, and `options` go to
@@ -139,7 +139,7 @@ class ScenarioOnJax(Scenario):
         from normpot.engines.pure.stepwise import Stepwise
 
         level = _NoLevel(seed, config.num_seats)
-        builder.LevelEnvironment.__init__(self, level, config.focal_players)
+        builder.SeatedEnvironment.__init__(self, level, config.focal_players)
         self.config, self.env = config, Stepwise.of(world, config, "SYMBOLIC")
         shapes, transition = self.env.shapes()
         specs = {

@@ -3,7 +3,7 @@
 from typing import Any
 
 from normpot.engines.lab2d import events
-from normpot.engines.lab2d.builder import LevelEnvironment
+from normpot.evaluation.scenarios import Scenario
 
 Info = dict[str, Any]
 
@@ -16,7 +16,7 @@ def _event(name: str, fields: dict[str, Any]) -> dict[str, Any]:
     return {"name": name} | fields | seats
 
 
-def after_step(env: LevelEnvironment) -> list[Info]:
+def after_step(env: Scenario) -> list[Info]:
     """Returns each seat's `reward_parts`, and the `events` of the whole world.
 
     Gymnasium's vector environments merge dictionaries key by key and take an array's type from the

@@ -284,7 +284,7 @@ def test_numpy_decides_as_the_network_that_learns():
     (chooser,) = networks.choosers("voice", SETTINGS, networks.stacked([weights]))
     row = rng.standard_normal(summary.SIZES["voice"], "f")
     seen = {"STATE": row[None], "OFFSETS": reflective.LEANINGS["voice"][None]}
-    logits, value, _ = jax.jit(net.step)(weights, net.blank_memory(1), seen)
+    logits, value, *_ = jax.jit(net.step)(weights, net.blank_memory(1), seen)
     odds = np.exp(logits[0]) / np.exp(logits[0]).sum()
     decisions = chooser.decide([row] * 4000, rng)
     drawn = np.array([one.action for one in decisions])

@@ -147,7 +147,7 @@ def test_frames_without_reward_are_counted_from_the_last_one(rewarded, before):
     count = before
     for one in rewarded:
         count = 0 if one else count + 1
-    assert restarts.without_reward(np.array([before]), np.array(rewarded)[:, None]) == [count]
+    assert restarts.without_reward(np.array([before]), np.array(rewarded)[:, None]) == count
 
 
 @pytest.mark.parametrize("engine", ["jax", "lua"])

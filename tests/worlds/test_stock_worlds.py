@@ -94,7 +94,7 @@ def test_a_twin_that_trains_on_lua_builds_few_levels():
         return Cell.of("", get_world(COINS), values).experiment.learner.num_worlds
 
     on_lua = {"training_engine": "lua"}
-    assert [worlds(), worlds(**on_lua), worlds(**on_lua, num_worlds=16)] == [64, 8, 16]
+    assert [worlds(), worlds(**on_lua), worlds(**on_lua, num_worlds=16)] == [32, 8, 16]
 
 
 def test_a_config_can_be_registered_and_a_plugin_cannot_hide_a_metric(forget_plugins):

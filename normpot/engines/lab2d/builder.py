@@ -155,8 +155,8 @@ class Level:
         self._lab2d = None
 
 
-class LevelEnvironment(dm_env.Environment):
-    """What substrates and scenarios share: a level, seen and played from some of its seats."""
+class SeatedEnvironment(dm_env.Environment):
+    """The `dm_env` interface of substrates and scenarios, over lists with an entry for each seat."""
 
     config: Any  # The world's parameters, if it is a scenario.
     has_pictures = True
@@ -165,18 +165,16 @@ class LevelEnvironment(dm_env.Environment):
     def __init__(self, level: Level, seats: Sequence[int]) -> None:
         self.level = level
         self._seats = list(seats)
-        self._has_every_seat = self._seats == list(range(level.num_players))
 
     @property
     def num_actions(self) -> int:
         return self.level.num_actions
 
     def begin(self) -> None:
-        """Starts the next episode. Like `advance`, it makes no observation."""
-        self.level.start()
+        raise NotImplementedError
 
-    def hold_out(self, episode: int) -> None:
-        """Says that the next episode is this one of an evaluation, and will be measured."""
+    def advance_focal(self, actions: np.ndarray) -> None:
+        raise NotImplementedError
 
     def reset(self) -> dm_env.TimeStep:
         self.begin()
@@ -188,51 +186,12 @@ class LevelEnvironment(dm_env.Environment):
         self.advance_focal(checked_actions(action, len(self._seats), self.num_actions))
         return self._timestep(first=False)
 
-    def advance_focal(self, actions: np.ndarray, restrict: Restriction | None = None) -> None:
-        """Plays a frame with the seats' actions. `restrict` may replace any player's."""
-        if restrict or not self._has_every_seat:
-            everybody = self.intended_actions()
-            everybody[self._seats] = actions
-            actions = restrict(everybody) if restrict else everybody
-        self.advance(actions)
-
-    def advance(self, actions: np.ndarray) -> None:
-        """Takes an action for every player, the residents' too."""
-        self.level.advance(actions)
-
-    def paid(self, seat: int) -> float:
-        """Returns any player's latest reward."""
-        return float(self.level.reward(seat))
-
     def earned(self, rewards: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
         """Takes the seats' latest rewards, and returns them without any shaping."""
         return rewards
 
-    def intended_actions(self) -> np.ndarray:
-        """Returns an action for every player: what its resident would do, or else 0."""
-        return np.zeros(self.level.num_players, np.intp)
-
-    def finished(self) -> list[bool]:
-        """Says for each seat whether the rules, and not the clock, have ended its episode."""
-        return [False] * len(self._seats)
-
-    def in_play(self) -> np.ndarray | bool:
-        """Says for each seat, or for all, whether its next action can do anything."""
-        return True
-
     def stacked(self) -> Stacked:
         raise NotImplementedError
-
-    def global_state(self) -> np.ndarray:
-        """Returns float32[K], for a central critic."""
-        return np.zeros(0, np.float32)
-
-    def facts(self, detailed: bool) -> Facts:
-        """Returns the latest frame's facts, for `collect`. Only `present` is always wanted."""
-        return {}
-
-    def collect(self, facts: Sequence[Facts]) -> Trace:
-        return environment.stacked(facts)
 
     def _timestep(self, first: bool) -> dm_env.TimeStep:
         seen, places = self.stacked(), range(len(self._seats))
@@ -250,14 +209,6 @@ class LevelEnvironment(dm_env.Environment):
     def reward_spec(self) -> list[dm_env.specs.Array]:
         return [dm_env.specs.Array((), np.float64, "REWARD") for _ in self._seats]
 
-    def observation_bounds(self) -> Bounds:
-        """Returns the range of each observation in any episode. Pictures are left out."""
-        return {}
-
-    def reward_parts(self) -> list[dict[str, float]]:
-        """Returns, for each seat, the signed amounts that add up to its latest reward."""
-        return [{"reward": float(self.level.reward(seat))} for seat in self._seats]
-
     def events(self) -> list[tuple[str, Any]]:
         return list(self.level.lab2d.events())
 
@@ -272,6 +223,68 @@ class LevelEnvironment(dm_env.Environment):
 
     def close(self) -> None:
         self.level.close()
+
+
+class LevelEnvironment(SeatedEnvironment):
+    """A world's own rules on a level, with any residents, and without institutions."""
+
+    def __init__(self, level: Level, seats: Sequence[int]) -> None:
+        super().__init__(level, seats)
+        self._has_every_seat = self._seats == list(range(level.num_players))
+
+    def begin(self) -> None:
+        """Starts the next episode. Like `advance`, it makes no observation."""
+        self.level.start()
+
+    def hold_out(self, episode: int) -> None:
+        """Says that the next episode is this one of an evaluation, and will be measured."""
+
+    def advance_focal(self, actions: np.ndarray, restrict: Restriction | None = None) -> None:
+        """Plays a frame with the seats' actions. `restrict` may replace any player's."""
+        if restrict or not self._has_every_seat:
+            everybody = self.intended_actions()
+            everybody[self._seats] = actions
+            actions = restrict(everybody) if restrict else everybody
+        self.advance(actions)
+
+    def advance(self, actions: np.ndarray) -> None:
+        """Takes an action for every player, the residents' too."""
+        self.level.advance(actions)
+
+    def paid(self, seat: int) -> float:
+        """Returns any player's latest reward."""
+        return float(self.level.reward(seat))
+
+    def intended_actions(self) -> np.ndarray:
+        """Returns an action for every player: what its resident would do, or else 0."""
+        return np.zeros(self.level.num_players, np.intp)
+
+    def in_play(self) -> np.ndarray | bool:
+        """Says for each seat, or for all, whether its next action can do anything."""
+        return True
+
+    def finished(self) -> list[bool]:
+        """Says for each seat whether the rules, and not the clock, have ended its episode."""
+        return [False] * len(self._seats)
+
+    def global_state(self) -> np.ndarray:
+        """Returns float32[K], for a central critic."""
+        return np.zeros(0, np.float32)
+
+    def facts(self, detailed: bool) -> Facts:
+        """Returns the latest frame's facts, for `collect`. Only `present` is always wanted."""
+        return {}
+
+    def collect(self, facts: Sequence[Facts]) -> Trace:
+        return environment.stacked(facts)
+
+    def observation_bounds(self) -> Bounds:
+        """Returns the range of each observation in any episode. Pictures are left out."""
+        return {}
+
+    def reward_parts(self) -> list[dict[str, float]]:
+        """Returns, for each seat, the signed amounts that add up to its latest reward."""
+        return [{"reward": float(self.level.reward(seat))} for seat in self._seats]
 
 
 class AllPlayers(LevelEnvironment):
@@ -298,7 +311,7 @@ def substrate(level: Level, observations: Collection[str]) -> Any:
     return as_substrate(AllPlayers(level, observations))
 
 
-def as_substrate(env: LevelEnvironment) -> Any:
+def as_substrate(env: SeatedEnvironment) -> Any:
     from normpot.engines.lab2d.substrate import Substrate
 
     return Substrate(env)
