@@ -44,6 +44,8 @@ class NetworkConfig(AlgorithmConfig):
     def check_continues(self, before: Self, several_players: bool) -> None:
         if before.hidden_size != self.hidden_size:
             raise InputError(f"keep hidden_size at {before.hidden_size}")
+        if before.whiten_pixels != self.whiten_pixels:
+            raise InputError(f"keep whiten_pixels at {str(before.whiten_pixels).lower()}")
         super().check_continues(before, several_players)
 
 

@@ -245,10 +245,12 @@ class NetworkAlgorithm(Algorithm):
             isinstance(trained, type(self))
             and set(trained.spec.inputs) <= set(ours.inputs)
             and fewest <= trained.spec.num_actions <= ours.num_actions
-            and (trained.settings.hidden_size, trained.recurrent, trained.network.whiten_pixels)
-            == (ours.hidden_size, self.recurrent, ours.whiten_pixels)
+            and (trained.settings.hidden_size, trained.recurrent)
+            == (ours.hidden_size, self.recurrent)
         ):
             raise InputError("its network has another kind, size, view or number of actions")
+        if (whitens := trained.network.whiten_pixels) != ours.whiten_pixels:
+            raise InputError(f"keep whiten_pixels at {str(whitens).lower()}")
         return ours.extended(weights, trained.network)
 
     def weight_shapes(self) -> dict[str, jax.ShapeDtypeStruct]:

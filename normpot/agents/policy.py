@@ -12,7 +12,7 @@ import numpy as np
 
 from normpot.agents.acting import action_key, decide, sample, within
 from normpot.agents.algorithm import Algorithm, Memory, Tree
-from normpot.agents.networks import OFFSETS, Observations
+from normpot.agents.networks import FORBIDDEN, OFFSETS, Observations
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
 from normpot.core.policy import Policy
@@ -35,8 +35,9 @@ class AlgorithmPolicy(Policy):
     weights: Tree  # With a leading axis: one network for all players, or one for each.
     # The inputs that were all zero in training stay so, even where the world offers them.
     observation_mask: dict[str, Any]
-    # The players from one place up to another act at random. It is traced, to compile only once.
-    random_places: tuple[int, int] = (0, 0)
+    # The players from one place up to another draw evenly from so many actions. It is always
+    # there, so that playing with and without compiles once.
+    at_random: tuple[tuple[int, int], int] = ((0, 0), 1)
 
     @property
     def num_networks(self) -> int:
@@ -71,7 +72,7 @@ class AlgorithmPolicy(Policy):
         return dataclasses.replace(self, observation_mask=observation_mask)
 
     def random_in(self, places: range, num_actions: int) -> Self:
-        return dataclasses.replace(self, random_places=(places.start, places.stop))
+        return dataclasses.replace(self, at_random=((places.start, places.stop), num_actions))
 
     def check_seats(self, count: int) -> None:
         if not count or self.num_networks not in (1, count):
@@ -124,7 +125,9 @@ class AlgorithmPolicy(Policy):
             lambda leaf: leaf.reshape(groups, count // groups, *leaf.shape[1:]), (memory, inputs)
         )
         logits, _, hidden = decide(self.algorithm, self.weights, *grouped)
-        logits = jnp.where(within(self.random_places, count)[:, None], 0, logits.reshape(count, -1))
+        (places, num_actions), logits = self.at_random, logits.reshape(count, -1)
+        even = jnp.where(np.arange(logits.shape[1]) < num_actions, 0, FORBIDDEN)
+        logits = jnp.where(within(places, count)[:, None], even, logits)
         actions = sample(logits, jax.random.uniform(key, (count,)), masked)
         hidden = jax.tree.map(lambda new, old: new.reshape(old.shape), hidden, memory.hidden)
         return actions, Memory(hidden, actions, memory.reward)

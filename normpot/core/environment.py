@@ -71,6 +71,12 @@ class Environment(Protocol):
     def close(self) -> None: ...
 
 
+class Wrapper:
+    """One of normpot's own, around the `Environment` that it has `wrapped`."""
+
+    wrapped: Any
+
+
 def stacked(facts: Sequence[Facts]) -> Trace:
     """The usual `Environment.collect`."""
     return {name: np.array([frame[name] for frame in facts]) for name in facts[0]}
@@ -100,11 +106,11 @@ def seated(actions: Sequence[Array], seats: Sequence[int]) -> Array:
 
 def innermost(env: Any) -> Any:
     """Returns the world without its wrappers."""
-    return innermost(env.wrapped) if hasattr(env, "wrapped") else env
+    return innermost(env.wrapped) if isinstance(env, Wrapper) else env
 
 
 def global_state(env: Any, state: State) -> Array:
     """Returns float32[K] for a central critic: what the world's optional `global_state` does."""
-    if hasattr(env, "wrapped"):
+    if isinstance(env, Wrapper):
         return global_state(env.wrapped, state.world)
     return env.global_state(state) if hasattr(env, "global_state") else np.zeros(0, np.float32)

@@ -45,6 +45,7 @@ class Match:
             world, config, seed, names, **options, **policies.scenario_options(policy)
         )
         self.level, self.focal = self.env.level, config.focal_players
+        self.level.redraws = measured  # As in an evaluation.
 
     @property
     def frame(self) -> int:

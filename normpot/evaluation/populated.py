@@ -44,7 +44,7 @@ class PopulatedState(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class PopulatedEnvironment:
+class PopulatedEnvironment(environment.Wrapper):
     """The world gets the keys that it would get alone, so its draws are the same."""
 
     wrapped: Any  # With every seat focal.

@@ -28,7 +28,7 @@ class GovernedState(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class GovernedEnvironment:
+class GovernedEnvironment(environment.Wrapper):
     """The world gets the keys that it would get alone, so its draws are the same."""
 
     wrapped: Any

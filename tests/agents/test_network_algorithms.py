@@ -1,6 +1,7 @@
 """The parts that PPO and PQN share: critics, normalised returns, whitening and early restarts."""
 
 import contextlib
+import types
 
 import jax
 import jax.numpy as jnp
@@ -16,9 +17,10 @@ from normpot.agents.algorithm import AlgorithmSpec, Memory, Trajectory
 from normpot.agents.config import PPOConfig, PQNConfig
 from normpot.agents.network_algorithm import Rollout
 from normpot.agents.networks import GREED
+from normpot.agents.policy import AlgorithmPolicy
 from normpot.agents.ppo import PPO
 from normpot.agents.pqn import PQN
-from normpot.core.environment import global_state
+from normpot.core.environment import global_state, innermost
 from normpot.studies.design.settings import Cell
 
 FRAMES, WORLDS, SEATS = 5, 2, 2
@@ -179,3 +181,24 @@ def test_the_default_minibatches_give_way_to_fewer_worlds():
     )
     with pytest.raises(normpot.InputError, match="must divide"):
         Cell.of("", normpot.WORLDS[COMMONS], {"num_worlds": 12, "minibatches": 16})
+
+
+def test_a_world_that_wraps_somebody_elses_is_not_taken_for_one_of_our_wrappers():
+    world = types.SimpleNamespace(wrapped=object(), global_state=lambda state: state)
+    assert innermost(world) is world and global_state(world, [7]) == [7]
+
+
+def test_random_seats_take_only_the_worlds_own_actions():
+    algorithm = PPO(PPOConfig(hidden_size=1), AlgorithmSpec((("x", (1,)),), num_actions=3))
+    weights = {name: np.zeros((1, *shape)) for name, shape in algorithm.network.shapes().items()}
+    weights["head_bias"][0, 2] = 99
+    policy = AlgorithmPolicy(algorithm, weights, {"x": True}).random_in(range(10, 50), 2)
+    actions, _ = policy.act(policy.initial_memory(60), {"x": np.zeros((60, 1))}, jax.random.key(0))
+    assert set(actions[10:50].tolist()) == {0, 1} and (actions == 2).sum() == 20
+
+
+def test_continuing_with_other_pixels_names_the_setting():
+    spec = AlgorithmSpec((("RGB", (8, 8, 3)),), num_actions=2)
+    old, new = (PPO(PPOConfig(whiten_pixels=whitens), spec) for whitens in (False, True))
+    with pytest.raises(normpot.InputError, match="whiten_pixels at false"):
+        new.continued({}, old)

@@ -9,9 +9,11 @@ from normpot.studies.results.failed_learners import NO_BETTER, NO_REWARD, reason
 from normpot.studies.running.jobs import gain_keys
 
 
-def run(group=(0, 1), seat=(0, 1), harvests=(5, 5)):
+def run(group=(0, 1), seat=(0, 1), harvests=(5, 5), sustainability=None):
     """Each trial has a mean gain over random play, and that mean's variance."""
-    *curve, last = ({"collective_return": one} for one in harvests)
+    *curve, last = (
+        {"collective_return": one, "sustainability": sustainability} for one in harvests
+    )
     for trial, moments in zip(TRIALS, (group, seat), strict=True):
         last |= zip(gain_keys(trial), moments, strict=True)
     return {"curve": [*curve, last]}
@@ -26,6 +28,7 @@ def run(group=(0, 1), seat=(0, 1), harvests=(5, 5)):
         ([run(group=(0, 0), seat=(0, 0))], NO_BETTER),
         ([run(group=(9, 1), harvests=(0, 0))] * 2 + [run()], NO_REWARD),
         ([run(group=(9, 1), harvests=(1, 0))], None),
+        ([run(seat=(9, 1), harvests=(0, 0), sustainability=0.5)], None),  # A zero-sum world.
         ([{"curve": [{"collective_return": 0}]}], None),  # A script, or a run of an old release.
     ],
 )
@@ -46,16 +49,18 @@ def test_only_learners_who_failed_are_marked_and_their_institution_gets_no_verdi
         "curve_points": 1,
         "evaluation_engine": "jax",
         "arms": {"selfish": {}, "taxed": taxed, "untrained": taxed | {"steps": 1}},
+        "sweeps": [{"arms": ["untrained"], "tax.rate": [0.5, 1], "trend": True}],
         "primary": {"a": "untrained", "b": "selfish", "metric": "coins_taken"},
         "contrasts": [{"a": "taxed", "b": "selfish", "metric": "collective_return"}],
     }
     results = normpot.run_study(study, tmp_path, workers=1)
-    marks = {name: cell.get("learners_failed") for name, cell in results["cells"].items()}
+    marks = {name: results["cells"][name].get("learners_failed") for name in study["arms"]}
     assert marks == {"selfish": None, "taxed": None, "untrained": NO_BETTER}
     primary, secondary = results["contrasts"]
     assert primary["p"] < 0.05
     assert (primary["verdict"], primary["withheld"]) == ("inconclusive", "learners_failed")
     assert secondary["verdict"] == "higher"
+    assert results["trends"][0]["withheld"] == "learners_failed"
     printed = " ".join(normpot_cli("report", tmp_path)[1].split())
     for text in (printed, (tmp_path / "report.html").read_text()):
         assert "untrained (learners failed)" in text and "taxed (learners failed)" not in text

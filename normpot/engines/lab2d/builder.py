@@ -156,7 +156,7 @@ class Level:
 
 
 class SeatedEnvironment(dm_env.Environment):
-    """The `dm_env` interface of substrates and scenarios, over lists with an entry for each seat."""
+    """The `dm_env` interface of substrates and scenarios: lists with an entry for each seat."""
 
     config: Any  # The world's parameters, if it is a scenario.
     has_pictures = True

@@ -16,6 +16,7 @@ from normpot.core.environment import (
     State,
     Trace,
     Transition,
+    Wrapper,
 )
 from normpot.core.world import World
 from normpot.engines.pure.environment import environment_of
@@ -41,8 +42,10 @@ def _step(env: Environment, state: State, actions: jax.Array) -> tuple[State, Tr
     return env.step(state, actions)
 
 
-class Stepwise:
+class Stepwise(Wrapper):
     """The same `Environment`, with each function compiled apart and its results in NumPy."""
+
+    wrapped: Environment
 
     def __init__(self, env: Environment, num_focal: int) -> None:
         self.wrapped, self.num_focal = env, num_focal

@@ -139,7 +139,7 @@ def trend(row: Mapping[str, Any]) -> str:
     if row["verdict"] == "inconclusive":
         found = f"this study cannot tell whether {what} rises or falls with {row['parameter']}."
     if row["withheld"]:
-        found = f"no verdict on {what}, since {_WITHHELD[row['withheld']]}."
+        found = f"no verdict on {what}, since {_withheld(row)}."
     step = "doubling" if row["scale"] == "log" else "unit"
     typical, mean = (text.number(row[key], signed=True) for key in ("typical_slope", "slope"))
     return (

@@ -234,7 +234,10 @@ class _Analysis:
             [cell_name(arm, point) for point in sweep.points]
             for arm in (trend.a, trend.b or trend.a)
         )
-        each = list(map(self.emptying, own, other if trend.b else [other[-1], *other[:-1]]))
+        pairs = list(zip(own, other if trend.b else [other[-1], *other[:-1]], strict=True))
+        if failed := {name: why for pair in pairs for name, why in self.untested(*pair).items()}:
+            row[LEARNERS_FAILED] = failed
+        each = [self.emptying(*pair) for pair in pairs]
         return row | {INACTIVE: each[0]} if all(each) else row
 
     def effect(self, arms: Contrast, point: Mapping[str, Any]) -> dict[str, Any]:

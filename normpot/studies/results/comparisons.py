@@ -13,6 +13,11 @@ from normpot.studies.statistics.verdicts import Comparison
 Row = Mapping[str, Any]
 BySeed = dict[int, float]
 _UNTESTED = dict.fromkeys(("p", "p_corrected", "seeds_needed", "withheld"))
+_WITHHELD_FOR_LEARNERS = {
+    "verdict": "inconclusive",
+    "withheld": LEARNERS_FAILED,
+    "seeds_needed": None,
+}
 
 
 def _measured(results: Results, cell: str, metric: str) -> BySeed:
@@ -48,11 +53,7 @@ def _contrasts(results: Results, rows: Sequence[Row]) -> list[dict[str, Any]]:
     for row, one, tested in zip(rows, family, verdicts.together(family), strict=True):
         found.append({**row, "seeds_a": len(one.a), "seeds_b": len(one.b), **_storable(tested)})
         if row.get(LEARNERS_FAILED):
-            found[-1] |= {
-                "verdict": "inconclusive",
-                "withheld": LEARNERS_FAILED,
-                "seeds_needed": None,
-            }
+            found[-1] |= _WITHHELD_FOR_LEARNERS
         if row.get(INACTIVE):
             found[-1] |= {"verdict": INACTIVE, "withheld": None, "seeds_needed": None}
     return found
@@ -92,6 +93,8 @@ def _trends(results: Results) -> list[dict[str, Any]]:
     family, found = [_slopes(results, row) for row in rows], []
     for row, one, tested in zip(rows, family, verdicts.together(family), strict=True):
         kept = "low", "high", "confidence", "p", "p_corrected", "withheld"
+        if row.get(LEARNERS_FAILED):
+            tested |= _WITHHELD_FOR_LEARNERS
         verdict = {"higher": "rises", "lower": "falls"}.get(tested["verdict"], "inconclusive")
         found.append(
             row

@@ -17,12 +17,17 @@ def _beat_random(points: list[Mapping[str, float]], trial: str) -> bool:
     return gain > _STANDARD_ERRORS * math.sqrt(variance)
 
 
+def _was_rewarded(point: Mapping[str, float | None]) -> bool:
+    """Rewards may sum to 0, but `sustainability` has a value if any was positive."""
+    return point.get("collective_return") != 0 or point.get("sustainability") is not None
+
+
 def reason(records: Collection[Record]) -> str | None:
     """Says how an arm's learners failed, if they did. Runs that were never tried do not count."""
     curves = [one["curve"] for one in records if gain_keys(TRIALS[0])[0] in one["curve"][-1]]
     if not curves:
         return None
-    unrewarded = [not any(point.get("collective_return") for point in one) for one in curves]
+    unrewarded = [not any(map(_was_rewarded, one)) for one in curves]
     if 2 * sum(unrewarded) > len(curves):
         return NO_REWARD
     ends = [curve[-1] for curve in curves]

@@ -185,7 +185,7 @@ def _gains(job: Job, policy: Policy) -> Point:
 
 def _trained(job: Job, learner: Learner, place: int, curve: Curve) -> Finished:
     record = {"curve": curve, "evaluations": {}}
-    if UNMEASURED not in curve[-1]:
+    with contextlib.suppress(Exception):  # The training is kept; an evaluation reports a fault.
         curve[-1] = curve[-1] | _gains(job, learner.policy_of(place))
     if last := learner.last_episodes(_most_episodes(job)):
         record = _record(job, curve, lambda _: lambda count, _: last[:count])
