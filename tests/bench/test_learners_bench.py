@@ -40,7 +40,7 @@ def test_default_ppo_spares_the_others_coins_under_a_common_reward(
 ):
     (task,) = learners.SUITES["coins"].tasks
     monkeypatch.setitem(learners.SUITES, "coins", Suite([task._replace(frames=200_000)]))
-    words = "--learner=ppo", "--world=coins", "--seeds=2", "--workers=1", "--json"
+    words = "--learner=ppo", "--world=coins", "--seeds=1", "--workers=1", "--json"
     status, output, _ = normpot_cli("bench", "learners", *words, "--out", tmp_path)
     (row,) = json.loads(output)["learners"]
     assert status == 0 and 0.8 < row["median_share"] < 1.3

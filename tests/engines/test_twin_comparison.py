@@ -93,7 +93,7 @@ MUTANTS = [
         "board at the start",
     ),
     (COINS, CoinsTwin, "_coins", "< self.threshold", "< self.threshold * 1.2", "growth"),
-    (COINS, CoinsTwin, "_coins", "draws & 1", "0", "growth"),
+    (COINS, CoinsTwin, "_coins", "draws & 1", "0", "growth by kind"),
     (COINS, CoinsTwin, "play", "lookup(board,", "lookup(state.board,", "own_coin"),
     (COINS, CoinsTwin, "play", "other)[::-1]", "other)", "reward"),
     (COINS, CoinsTwin, "play", "-taken", "0", "board"),

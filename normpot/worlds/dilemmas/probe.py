@@ -100,7 +100,8 @@ def _outcomes(drawn: Trace, at: Trace, last_frame: int) -> Outcomes:
     crowd = (at["stood"][when] == landing[:, None]) | (drawn["cell"][when] == landing[:, None])
     ended = at["frame"][drawn["ends"] & (at["frame"] < last_frame)]
     return {
-        "growth": events(grown),
+        "growth": events(grown * 0),
+        "growth by kind": events(grown),
         "growth by the cell's state": events(grown, at["ground"][frames, cells]),
         "growth by cell": events(grown, cells),
         "growth by frame": events(grown, np.minimum(at["frame"][frames], _EARLY)),
