@@ -221,6 +221,7 @@ def test_an_override_that_would_mislead_gets_a_warning(preset, overrides, cautio
 
 # These differences are what their contrasts ask about.
 MEANT_DIFFERENCES = [
+    "envy and anarchy have different rewards (zap_penalty).",
     "treatment and no-alpha have different rewards (alpha_in_reward).",
     "group-later and group-at-once train for different numbers of steps.",
     "group-later and group-never train for different numbers of steps.",
