@@ -39,7 +39,7 @@ class Checkpoint(NamedTuple):
 
 
 def _in_focal_seats(policy: Policy, config: WorldConfig) -> Policy:
-    """Picks some of a checkpoint's players: those in `networks`, or beside others its first."""
+    """Picks some of a checkpoint's players: those in `networks`, or else those of its seats."""
     count, chosen = len(config.focal_players), config.seating.networks
     players = policy.num_seats
     if chosen and max(chosen) >= players:
@@ -47,7 +47,7 @@ def _in_focal_seats(policy: Policy, config: WorldConfig) -> Policy:
     if len(chosen) > count:
         raise InputError(f"networks lists {len(chosen)} for {count} focal seat(s); list fewer")
     if not chosen and 0 < count < min(players, config.num_seats):
-        chosen = tuple(range(count))
+        chosen = config.focal_players if players == config.num_seats else tuple(range(count))
     return policy.for_seats([chosen[k % len(chosen)] for k in range(count)]) if chosen else policy
 
 

@@ -2,8 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Collection
-from typing import Self
+from collections.abc import Collection, Mapping
+from typing import Any, Self
 
 from normpot.core.agents import AlgorithmConfig
 from normpot.core.config import WorldConfig
@@ -11,6 +11,7 @@ from normpot.core.errors import InputError
 from normpot.core.parameters import parameter
 
 SHARED, OWN, CENTRAL = "shared", "own", "central"
+OF_THE_INPUTS = ("whiten_pixels", "pool_far_cells")  # Trained weights fit one choice of these.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,10 +22,14 @@ class NetworkConfig(AlgorithmConfig):
     minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
     learning_rate: float = parameter(4e-3, "Adam's first step size; it falls linearly to 0.", 0, 1)
     discount: float = parameter(0.98, "γ.", 0, 1)
+    first_discount: float | None = parameter(
+        None, "γ at the start. It reaches discount after a fifth of the budget.", 0, 1
+    )
     max_gradient_norm: float = parameter(0.5, "Gradients are scaled down to this.", 1e-6, 1e6)
     hidden_size: int = parameter(64, "Units in each hidden layer.", 1, 4096)
     normalize_returns: bool = parameter(False, "Divide rewards by the spread of the returns.")
     whiten_pixels: bool = parameter(False, "On pixels: weigh a cell's look by how rare it is.")
+    pool_far_cells: bool = parameter(False, "On symbols: sum a view's far cells in blocks.")
     critic: str = parameter(
         SHARED,
         "It shares the policy's layers; has its own, and a memory of rewards; or also sees the "
@@ -41,11 +46,17 @@ class NetworkConfig(AlgorithmConfig):
             )
         return dataclasses.replace(self, minibatches=minibatches), steps
 
+    def continuing(self, stored: Mapping[str, Any] | None, given: Collection[str]) -> Self:
+        """A short horizon would undo what far-sighted players have learnt."""
+        own: dict[str, Any] = {"first_discount": None}
+        if stored is not None:
+            own |= {name: stored.get(name, False) for name in OF_THE_INPUTS}
+        return self.replaced({name: own[name] for name in own if name not in given})
+
     def check_continues(self, before: Self, several_players: bool) -> None:
-        if before.hidden_size != self.hidden_size:
-            raise InputError(f"keep hidden_size at {before.hidden_size}")
-        if before.whiten_pixels != self.whiten_pixels:
-            raise InputError(f"keep whiten_pixels at {str(before.whiten_pixels).lower()}")
+        for name in ("hidden_size", *OF_THE_INPUTS):
+            if (theirs := getattr(before, name)) != getattr(self, name):
+                raise InputError(f"keep {name} at {str(theirs).lower()}")
         super().check_continues(before, several_players)
 
 

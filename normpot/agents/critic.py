@@ -54,7 +54,7 @@ class Statistics(NamedTuple):
         powers = [jnp.where(valid, numbers[1:] ** power, 0).sum(axis=(0, 1)) for power in range(3)]
         after = type(self)(last, _KEPT * self.moments + jnp.stack(powers))
         standard = (numbers - after.moments[1] / after.moments[0]) * after.scales
-        return after, jnp.clip(standard[..., 1:], -_MOST_SPREADS, _MOST_SPREADS)
+        return after, jnp.nan_to_num(jnp.clip(standard[..., 1:], -_MOST_SPREADS, _MOST_SPREADS))
 
     @property
     def scales(self) -> jax.Array:
@@ -65,14 +65,11 @@ class Statistics(NamedTuple):
         return jnp.where(variance > 0, jax.lax.rsqrt(variance), 0)
 
 
-def group_view(encoded: jax.Array, players: int, shared_weights: bool) -> jax.Array:
-    """Turns all focal players' encodings, [T + 1, W, F, H], into [T + 1, B, ...] for one network.
-
-    Those of one network can be averaged. Those of several mean different things, and are joined.
-    """
-    frames, worlds = encoded.shape[:2]
-    joint = encoded.mean(axis=2) if shared_weights else encoded.reshape(frames, worlds, -1)
-    return jnp.repeat(joint, players // worlds, axis=1)
+def group_view(encoded: jax.Array, players: int) -> jax.Array:
+    """Turns all focal players' encodings, [T + 1, W, F, H], into their mean: [T + 1, B, H]."""
+    mean = sum(encoded[:, :, place] for place in range(encoded.shape[2])) / encoded.shape[2]
+    # A world that is stepped past its end may return anything.
+    return jnp.repeat(jnp.nan_to_num(mean, posinf=0), players // encoded.shape[1], axis=1)
 
 
 def initial_weights(key: jax.Array, hidden_size: int, context_size: int) -> Weights:

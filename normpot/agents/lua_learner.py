@@ -92,9 +92,10 @@ class LuaLearner(learner.BaseLearner):
             lives &= ~(self._scenarios.terminated & (self._frames_left > 0))
             self._frames_left[self._scenarios.over] = 0
         if settings.restart_after:
-            idle = restarts.without_reward(self._without_reward * ~over, np.array(rewarded))
-            self._without_reward = np.asarray(idle)
-            self._frames_left *= self._without_reward < settings.restart_after
+            before = self._frames_left, self._without_reward * ~over, np.array(rewarded)
+            self._frames_left, self._without_reward = np.array(
+                restarts.after_rollout(settings, *before)
+            )
         seen = rollouts.to_networks(self._shown(self._seen), groups)
         last = ~spread(lives), _choose(plan.algorithm, weights, self._memory, seen, uniforms[0])[2]
         *played, terminated, extras = _stacked(frames)

@@ -13,11 +13,13 @@ import optax
 
 from normpot.agents import critic, pixels
 from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory
-from normpot.agents.config import CENTRAL, SHARED, NetworkConfig
+from normpot.agents.config import CENTRAL, OF_THE_INPUTS, SHARED, NetworkConfig
 from normpot.agents.networks import PIXELS, Network, Observations, Outputs, Weights
+from normpot.core.environment import Array
 from normpot.core.errors import InputError
 
 Log = dict[str, jax.Array]
+_RISING_SHARE = 0.2  # Of the budget.
 
 
 class Rollout(NamedTuple):
@@ -40,7 +42,7 @@ class Extras(NamedTuple):
 
     value: jax.Array  # [B] All of it, or the part that a critic of its own does not give.
     encoded: jax.Array | None  # [B, H] For that critic.
-    pictures: jax.Array | None  # [B, ...] As `Network.sensed` has them, if that is less to keep.
+    condensed: Observations  # [B, ...] Less to keep than what they were made from.
 
 
 class LearningState(NamedTuple):
@@ -64,6 +66,18 @@ def advantages(
         return advantage, advantage
 
     return jax.lax.scan(earlier, jnp.zeros_like(value[0]), (errors, valid), reverse=True)[1]
+
+
+def discount_now(config: NetworkConfig, remaining: jax.Array) -> Array:
+    """The horizon, 1 / (1 − γ), grows geometrically from that of `first_discount`.
+
+    Players who look far ahead from the start all walk to the first reward that they find, and never
+    come upon another.
+    """
+    if config.first_discount is None:
+        return config.discount
+    risen = jnp.minimum((1 - remaining) / _RISING_SHARE, 1)
+    return 1 - (1 - config.first_discount) ** (1 - risen) * (1 - config.discount) ** risen
 
 
 def masked_mean(values: jax.Array, over: jax.Array) -> jax.Array:
@@ -96,13 +110,16 @@ def descend(
     optimizer_state: Any,
     rollout: Rollout,
     targets: Any,
-    rates: Mapping[str, Any],
+    gains: Mapping[str, Any],
+    remaining: jax.Array,
     key: jax.Array,
 ) -> tuple[Weights, Any, Log]:
     """Takes `epochs` × `minibatches` steps. A minibatch is some players' whole rollouts.
 
-    `targets` are [T, B] and go to `loss` with their frames. `rates` are each weight's step size.
+    `targets` are [T, B] and go to `loss` with their frames. `gains` scale each weight's steps,
+    which fall with the share of training that is `remaining`.
     """
+    rates = {name: config.learning_rate * remaining * gain for name, gain in gains.items()}
 
     def gradient_step(carry: tuple[Weights, Any], players: jax.Array) -> Any:
         weights, state = carry
@@ -145,7 +162,8 @@ class NetworkAlgorithm(Algorithm):
     def network(self) -> Network:
         spec, size = self.spec, self.settings.hidden_size
         whitens = self.settings.whiten_pixels and PIXELS in dict(spec.inputs)
-        return Network(spec.inputs, spec.num_actions, size, self.recurrent, whiten_pixels=whitens)
+        pools = self.settings.pool_far_cells
+        return Network(spec.inputs, spec.num_actions, size, self.recurrent, False, whitens, pools)
 
     @property
     def is_central(self) -> bool:
@@ -166,9 +184,9 @@ class NetworkAlgorithm(Algorithm):
         drawn = self.network.extended(for_the_world.initial_weights(key), for_the_world)
         weights, own, statistics = jax.tree.map(jnp.multiply, drawn, self._gains), {}, None
         size, networks = settings.hidden_size, 1 if settings.shared_weights else spec.num_focal
-        state_size, views = (spec.global_state_size, networks) if self.is_central else (0, 0)
+        state_size = spec.global_state_size * self.is_central
         if settings.critic != SHARED:
-            context_size = len(critic.DECAYS) + state_size + views * size
+            context_size = len(critic.DECAYS) + state_size + size * self.is_central
             own = critic.initial_weights(jax.random.fold_in(key, 1), size, context_size)
         if own or settings.normalize_returns:
             players = settings.num_worlds * spec.num_focal // networks
@@ -179,31 +197,27 @@ class NetworkAlgorithm(Algorithm):
         return jnp.asarray(self.network.blank_memory(count).hidden)
 
     def act(self, weights: Weights, memory: Memory, observation: Observations) -> Decision:
-        network = self.network
-        out = network.step(weights, memory, seen := network.sensed(observation))
+        condensed = self.network.condensed(observation)
+        out = self.network.step(weights, memory, {**observation, **condensed})
         logits, added = self.choose(weights, out.logits)
         value, encoded = out.value, None
         if self.settings.critic != SHARED:
             value, encoded = jnp.zeros_like(value), out.encoded
-        pictures = seen[PIXELS] if network.whiten_pixels else None
-        return Decision(logits, Extras(value + added, encoded, pictures), out.hidden)
+        return Decision(logits, Extras(value + added, encoded, condensed), out.hidden)
 
     def as_rollout(self, state: LearningState, trajectory: Trajectory) -> tuple[Rollout, Any]:
         """Returns what is learnt from, and the next `LearningState.statistics`."""
         settings, shape = self.settings, trajectory.action.shape
-        value, encoded, pictures = trajectory.extras
-        seen = {**trajectory.observation, **({} if pictures is None else {PIXELS: pictures[:-1]})}
+        value, encoded, condensed = trajectory.extras
+        seen = {**trajectory.observation, **{name: one[:-1] for name, one in condensed.items()}}
         statistics, reward = state.statistics, trajectory.reward
         context: Any = None
         if statistics:
             statistics, context = statistics.followed(trajectory, settings.discount)
             reward *= statistics.scales[0] if settings.normalize_returns else 1
         if self.is_central:
-            group = critic.group_view(
-                trajectory.all_extras.encoded, shape[1], settings.shared_weights
-            )
-            # A world that is stepped past its end may return anything.
-            context = jnp.nan_to_num(jnp.concatenate([context, group], axis=-1), posinf=0)
+            group = critic.group_view(trajectory.all_extras.encoded, shape[1])
+            context = jnp.concatenate([context, group], axis=-1)
         if state.critic:
             value += critic.value(state.critic, encoded, context, self.network.for_q_values)
         return Rollout(
@@ -235,7 +249,7 @@ class NetworkAlgorithm(Algorithm):
             weights | state.critic, state.optimizer, rollout, gains, remaining, key
         )
         if self.network.whiten_pixels:
-            learnt |= pixels.whitened(learnt, trajectory.extras.pictures[0])
+            learnt |= pixels.whitened(learnt, trajectory.extras.condensed[PIXELS][0])
         own = {name: learnt.pop(name) for name in state.critic}
         return learnt, LearningState(optimizer_state, own, statistics), log
 
@@ -249,8 +263,9 @@ class NetworkAlgorithm(Algorithm):
             == (ours.hidden_size, self.recurrent)
         ):
             raise InputError("its network has another kind, size, view or number of actions")
-        if (whitens := trained.network.whiten_pixels) != ours.whiten_pixels:
-            raise InputError(f"keep whiten_pixels at {str(whitens).lower()}")
+        for name in OF_THE_INPUTS:
+            if (theirs := getattr(trained.network, name)) != getattr(ours, name):
+                raise InputError(f"keep {name} at {str(theirs).lower()}")
         return ours.extended(weights, trained.network)
 
     def weight_shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
@@ -262,5 +277,5 @@ class NetworkAlgorithm(Algorithm):
 
     @classmethod
     def restored(cls, notes: Mapping[str, Any]) -> Self:
-        settings = {name: notes[name] for name in ("hidden_size", "whiten_pixels") if name in notes}
+        settings = {name: notes[name] for name in ("hidden_size", *OF_THE_INPUTS) if name in notes}
         return super().restored({**notes, "settings": settings})

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents import pixels
+from normpot.agents import periphery, pixels
 from normpot.agents.algorithm import Inputs, Memory
 
 Weights = dict[str, jax.Array]
@@ -38,22 +38,31 @@ class Network:
     recurrent: bool
     for_q_values: bool = False  # Then its layers are normalised, and it holds `GREED`.
     whiten_pixels: bool = False
+    pool_far_cells: bool = False
 
     @property
     def view(self) -> str:
         """The name of the largest observation."""
         return max(self.inputs, key=lambda entry: math.prod(entry[1]))[0]
 
+    def _pools(self, shape: tuple[int, ...]) -> bool:
+        return self.pool_far_cells and periphery.is_view(shape)
+
+    def _factors(self, name: str, shape: tuple[int, ...], scale: Any = 1) -> np.ndarray:
+        """Returns `scale` for each row of an input's weights."""
+        factors = np.broadcast_to(
+            np.float32(scale), pixels.grid(shape) if name == PIXELS else shape
+        )
+        return (periphery.factors(factors) if self._pools(shape) else factors).reshape(-1, 1)
+
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Returns the shape of each array of weights."""
         size = self.hidden_size
         shapes: dict[str, tuple[int, ...]] = {}
         for name, shape in self.inputs:
-            features = math.prod(shape)
             if name == PIXELS:
                 shapes |= pixels.shapes(shape[2], self.whiten_pixels)
-                features = math.prod(pixels.grid(shape))
-            shapes[f"input_{name}"] = (features, size)
+            shapes[f"input_{name}"] = (len(self._factors(name, shape)), size)
         shapes |= {"encoder_bias": (size,), "hidden": (size, size), "hidden_bias": (size,)}
         if self.recurrent:
             shapes["last_step"] = (self.num_actions + 1, size)
@@ -71,10 +80,7 @@ class Network:
         """
         gains: dict[str, Any] = dict.fromkeys(self.shapes(), 1.0)
         for name, shape in self.inputs:
-            if name == PIXELS:
-                shape = pixels.grid(shape)
-            factors = np.broadcast_to(np.float32(input_scale.get(name, 1)), shape)
-            gains[f"input_{name}"] = factors.reshape(-1, 1)
+            gains[f"input_{name}"] = self._factors(name, shape, input_scale.get(name, 1))
         return gains
 
     def initial_weights(self, key: jax.Array) -> Weights:
@@ -98,11 +104,12 @@ class Network:
         hidden = jnp.zeros((count, self.hidden_size * self.recurrent))
         return Memory(hidden, jnp.full(count, -1, jnp.int32), jnp.zeros(count))
 
-    def sensed(self, seen: Observations) -> Observations:
-        """Returns one frame's observations in the form that `step` and `unroll` take."""
-        if not self.whiten_pixels:
-            return seen
-        return {**seen, PIXELS: pixels.banded(seen[PIXELS])}
+    def condensed(self, seen: Observations) -> Observations:
+        """Returns those of a frame's observations that `unroll` takes in a smaller form."""
+        found = {
+            name: periphery.pooled(seen[name]) for name, shape in self.inputs if self._pools(shape)
+        }
+        return found | {PIXELS: pixels.banded(seen[PIXELS])} if self.whiten_pixels else found
 
     def _encode(self, weights: Weights, seen: Observations, count: int) -> jax.Array:
         total = jnp.float32(0) if self.for_q_values else weights["encoder_bias"]

@@ -18,6 +18,7 @@ from normpot.agents.network_algorithm import (
     Rollout,
     advantages,
     descend,
+    discount_now,
     masked_mean,
     replayed,
 )
@@ -68,13 +69,12 @@ def learn(
 ) -> tuple[Weights, Any, Log]:
     """One update. `remaining` is the share of training that is left; `gains` scale the steps."""
     estimate = functools.partial(
-        advantages, rollout.reward, rollout.value, rollout.valid, config.discount
+        advantages, rollout.reward, rollout.value, rollout.valid, discount_now(config, remaining)
     )
     advantage = estimate(config.gae_lambda)
     targets = advantage, advantage if config.value_lambda is None else estimate(config.value_lambda)
-    rates = {name: config.learning_rate * remaining * gain for name, gain in gains.items()}
     own = functools.partial(loss, network, config, remaining)
-    return descend(own, config, weights, optimizer_state, rollout, targets, rates, key)
+    return descend(own, config, weights, optimizer_state, rollout, targets, gains, remaining, key)
 
 
 class PPO(NetworkAlgorithm):

@@ -18,6 +18,7 @@ from normpot.agents.network_algorithm import (
     Rollout,
     advantages,
     descend,
+    discount_now,
     masked_mean,
     replayed,
 )
@@ -63,10 +64,11 @@ class PQN(NetworkAlgorithm):
     ) -> tuple[Weights, Any, Log]:
         """target[t] = r[t] + γ ((1 − λ) max Q[t+1] + λ target[t+1]). The values are max Q."""
         config, best = self.settings, rollout.value
-        surprise = advantages(rollout.reward, best, rollout.valid, config.discount, config.q_lambda)
-        rates = {name: config.learning_rate * remaining * gain for name, gain in gains.items()}
+        discount = discount_now(config, remaining)
+        surprise = advantages(rollout.reward, best, rollout.valid, discount, config.q_lambda)
+        targets = best[:-1] + surprise
         weights, state, log = descend(
-            self.loss, config, weights, optimizer_state, rollout, best[:-1] + surprise, rates, key
+            self.loss, config, weights, optimizer_state, rollout, targets, gains, remaining, key
         )
         explored = jnp.minimum((1 - remaining) / config.exploration_share, 1)
         greed = jnp.full(1, explored * (1 - config.final_epsilon))

@@ -30,10 +30,14 @@ def first_lengths(settings: AlgorithmConfig, full: Array, rollout: int) -> Array
     return jnp.minimum(share * rollout, usual)
 
 
-def without_reward(before: Array, rewarded: Array) -> Array:
-    """Returns int[W]: the frames since the world itself last paid or charged anybody.
+def after_rollout(
+    settings: AlgorithmConfig, frames_left: Array, idle: Array, rewarded: Array
+) -> tuple[Array, Array]:
+    """Ends the episodes in which the world itself has paid and charged nobody for too long.
 
-    Takes that count `before` a rollout, and bool[T, W] for its frames.
+    `idle` is that count of frames before the rollout, and `rewarded` bool[T, W] is for its frames.
+    Returns `frames_left` and `idle` as they are afterwards.
     """
     since = jnp.argmax(rewarded[::-1], axis=0)
-    return jnp.where(rewarded.any(axis=0), since, before + len(rewarded)).astype(jnp.int32)
+    idle = jnp.where(rewarded.any(axis=0), since, idle + len(rewarded)).astype(jnp.int32)
+    return frames_left * (idle < settings.restart_after), idle

@@ -156,8 +156,8 @@ def collect(
         trajectory = trajectory._replace(global_state=for_each_player(overall, memory))
     frames_left, idle = frames_left - length, worlds.without_reward
     if idle is not None:
-        idle = restarts.without_reward(idle * ~over, rewarded)
-        frames_left *= idle < algorithm.settings.restart_after
+        settings = algorithm.settings
+        frames_left, idle = restarts.after_rollout(settings, frames_left, idle * ~over, rewarded)
     if ended is not None:
         frames_left = jnp.where(ended.any(axis=0), 0, frames_left)
         trajectory = cut_at_ends(trajectory, terminated, ended)

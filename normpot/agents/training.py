@@ -7,9 +7,18 @@ from acme.utils import loggers
 from normpot.agents import checkpoints
 from normpot.agents.base import Learner, Run, as_made
 from normpot.core import plugins
+from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
 from normpot.core.experiment import Experiment
 from normpot.core.policy import Policy
+
+
+def _for_its_seats(saved: checkpoints.Checkpoint, config: WorldConfig) -> Policy:
+    """Some players of a group each go on from the network that was trained in their seat."""
+    trained, seats = config.of(saved.config).focal_players, config.focal_players
+    if set(seats) < set(trained) and seats != trained[: len(seats)]:
+        return saved.policy.for_seats([trained.index(seat) for seat in seats])
+    return saved.policy
 
 
 def make_learner(
@@ -30,7 +39,7 @@ def make_learner(
             assert own.start.checkpoint, "a study lends the policy before it trains"
             saved = checkpoints.from_bytes(own.start.checkpoint, own.start.name)
             try:
-                learner.start_from(as_made(saved.policy), place)
+                learner.start_from(as_made(_for_its_seats(saved, own.config)), place)
             except InputError as error:
                 learner.close()
                 raise InputError(f"cannot continue from {own.start.name}: {error}") from None

@@ -51,7 +51,12 @@ def _fine(amount: float, **others: Any) -> dict[str, Any]:
 
 _COMMON = {"institutions": ["tax"], "tax.rate": 1}
 SUITES = {
-    "clean_up": Suite([Task("common reward", 3_000_000, 0.75, _COMMON)]),
+    "clean_up": Suite(
+        [
+            Task("common reward", 3_000_000, 0.75, _COMMON),
+            Task("subsidy of 2", 500_000, 0.75, {"institutions": ["subsidy"], "subsidy.amount": 2}),
+        ]
+    ),
     "commons_harvest__open": Suite(
         [
             Task("common reward", 3_000_000, 0.8, _COMMON),

@@ -45,6 +45,10 @@ class LearnerConfig(Parameters):
         """Names each period that the user set and that outlasts the episode."""
         return []
 
+    def continuing(self, stored: Mapping[str, Any] | None, given: Collection[str]) -> Self:
+        """Returns the settings for a run from trained weights. A checkpoint has its `stored`."""
+        return self
+
     def check_continues(self, before: Self, several_players: bool) -> None:
         """Raises `InputError` if weights that were trained with `before` cannot be this one's."""
 

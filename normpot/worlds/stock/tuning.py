@@ -14,6 +14,8 @@ _SHARED = {
     "minibatches": 16,
     "hidden_size": 32,
     "learning_rate": 1e-3,
+    "discount": 0.995,
+    "first_discount": 0.8,
     "normalize_returns": True,
     "critic": CENTRAL,
     "first_episode_frames": 150,
@@ -21,18 +23,19 @@ _SHARED = {
 }
 _OWN: dict[type, dict[str, Any]] = {
     PPOConfig: {
-        "discount": 0.995,
         "gae_lambda": 0.93,
         "value_lambda": 0.95,
         "value_cost": 0.5,
         "entropy_cost": 0.03,
         "barrier_cost": 0.0,
     },
-    PQNConfig: {"discount": 0.995, "q_lambda": 0.85},
+    PQNConfig: {"q_lambda": 0.85},
 }
 WITH_A_TWIN = {
     name: agent._replace(
-        defaults=_SHARED | _OWN[agent.config] | {"whiten_pixels": agent.pixels},
+        defaults=_SHARED
+        | _OWN[agent.config]
+        | {"whiten_pixels": agent.pixels, "pool_far_cells": not agent.pixels},
         defaults_on_lua={"num_worlds": 8},  # Each is a level of some 70 MB.
         steps=200_000 if agent.pixels else 1_000_000,
         seconds_per_step=agent.seconds_per_step / 2,
@@ -47,6 +50,7 @@ def _on_lua_alone(name: str, summary: str) -> Agent:
     No episode is restarted for want of rewards, since in some substrates the first takes long.
     """
     agent, own = WITH_A_TWIN[name], {"num_worlds": 4, "restart_after": 0, "whiten_pixels": True}
+    own["pool_far_cells"] = False
     return agent._replace(
         summary=summary,
         defaults={**agent.defaults, **own},
