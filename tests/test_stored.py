@@ -28,7 +28,7 @@ def stored(tmp_path):
 
 def test_a_stored_study_is_whole_and_needs_no_run_again(stored, normpot_cli):
     before = commands.results(stored)["arms"]["control"]["r_eval"]
-    assert runner.pending(study.load(str(stored / "study.toml")), StudyFolder(stored), 1) == []
+    assert runner.pending(study.load(str(stored / "study.toml")), StudyFolder(stored)) == []
     assert normpot_cli("report", stored)[0] == 0
     assert normpot_cli("study", stored / "study.toml", "--out", stored)[0] == 0
     assert commands.results(stored)["arms"]["control"]["r_eval"]["seeds"] == before["seeds"]

@@ -22,6 +22,7 @@ _COMMANDS = {
         "list",
         "study",
         "report",
+        "audit",
         "train",
         "evaluate",
         "events",

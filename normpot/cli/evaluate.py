@@ -51,10 +51,11 @@ def as_table(result: Evaluation) -> str:
         names = [
             name for name in layout.for_each_player or layout.headline if name in result.players[0]
         ]
+        names += [name for name in result.players[0] if name not in {*names, *world.metrics}]
         rows = [["focal player", *names]]
         for seat, metrics in zip(result.seats or itertools.count(), result.players, strict=False):
             rows.append([str(seat), *(text.number(metrics[name]) for name in names)])
-        parts.append(text.table(rows))
+        parts.append(text.folded_table(rows, 100))
     return "\n\n".join(parts)
 
 

@@ -15,7 +15,7 @@ from normpot.core.world import World
 from normpot.engines.lab2d import meltingpot_import
 from normpot.studies.design import presets
 from normpot.studies.design.settings import RunSettings, run_defaults
-from normpot.studies.study import spelled
+from normpot.studies.design.sweeps import spelled
 
 _STOCK, _INSTITUTIONS = "stock", "institutions"
 

@@ -3,16 +3,15 @@
 import argparse
 import pathlib
 import sys
+from typing import Any
 
 from normpot.cli import options
 from normpot.core.errors import InputError
 from normpot.studies.design.settings import MAX_RUNS, SNAPSHOT_SECONDS
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("study", metavar="PRESET|FILE.toml")
-    parser.add_argument("--out", type=pathlib.Path, metavar="DIR")
-    options.add_set(parser)
+def add_resources(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags that say where runs go, and `--dry-run`."""
     options.add_workers(parser, "local processes; default: one for each core, and one for a GPU")
     parser.add_argument(
         "--batch",
@@ -37,14 +36,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how often a run in progress is saved; default: %(default)s",
     )
     parser.add_argument(
+        "--dry-run", action="store_true", help="show the runs and estimate the time"
+    )
+
+
+def resources(args: argparse.Namespace) -> dict[str, Any]:
+    names = "workers", "batch", "ray", "snapshot_seconds", "ray_gpus"
+    return {name: getattr(args, name) for name in names}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("study", metavar="PRESET|FILE.toml")
+    parser.add_argument("--out", type=pathlib.Path, metavar="DIR")
+    options.add_set(parser)
+    parser.add_argument(
         "--reuse",
         type=pathlib.Path,
         metavar="DIR",
         help="another study's folder; runs that it has trained are only evaluated",
     )
-    parser.add_argument(
-        "--dry-run", action="store_true", help="show the runs and estimate the time"
-    )
+    add_resources(parser)
+
+
+def finish(out: pathlib.Path, failures: list[dict[str, Any]]) -> int:
+    """Prints where the report is and which runs failed, and returns the exit status."""
+    print(f"Report: {out / 'report.html'}")
+    for failure in failures:
+        print("normpot: {arm}, seed {seed}, failed: {error}".format(**failure), file=sys.stderr)
+    return 1 if failures else 0
 
 
 def _report(folders: list[pathlib.Path], out: pathlib.Path) -> int:
@@ -57,10 +76,7 @@ def _report(folders: list[pathlib.Path], out: pathlib.Path) -> int:
         results, manifest = report.read(folder)
         print(wording.summary(results, manifest), end="\n\n")
         failures += results["failures"]
-    print(f"Report: {out / 'report.html'}")
-    for failure in failures:
-        print("normpot: {arm}, seed {seed}, failed: {error}".format(**failure), file=sys.stderr)
-    return 1 if failures else 0
+    return finish(out, failures)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -93,8 +109,7 @@ def run(args: argparse.Namespace) -> int:
         )
         print("\n\n".join(plans))
         return 0
-    names = "workers", "batch", "ray", "snapshot_seconds", "reuse", "ray_gpus"
-    settings = {name: getattr(args, name) for name in names}
+    settings = resources(args) | {"reuse": args.reuse}
     if isinstance(found, suite.Suite):
         suite.run(found, args.out, **settings)
     else:

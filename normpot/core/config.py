@@ -91,9 +91,17 @@ class WorldConfig(Parameters):
         return int(getattr(self, "num_players", 1))
 
     @property
+    def seat_roles(self) -> tuple[str, ...]:
+        """The role in each seat, where a world has any."""
+        return ("",) * self.num_seats
+
+    @property
     def focal_players(self) -> tuple[int, ...]:
         """The seats that a policy under study takes."""
-        return tuple(range(self.seating.num_focal or self.num_seats))
+        seats = self.num_seats
+        count = self.seating.num_focal or seats
+        first = self.seating.ego_index if count < seats else 0
+        return tuple((first + place) % seats for place in range(count))
 
     def seating_as(self, seating: Population) -> Self:
         if seating == self.seating:
@@ -104,6 +112,10 @@ class WorldConfig(Parameters):
         if seating.num_focal and seating.num_focal > self.num_seats:
             raise InputError(
                 f"num_focal is {seating.num_focal}, but there are {self.num_seats} seats"
+            )
+        if seating.ego_index >= self.num_seats:
+            raise InputError(
+                f"ego_index is {seating.ego_index}, but the seats are 0 to {self.num_seats - 1}"
             )
         return seated
 
@@ -120,6 +132,8 @@ class WorldConfig(Parameters):
     @property
     def seats_background(self) -> bool:
         """Says whether there are background players whom the world's own rules cannot play."""
+        if self.seating.ego_index and self.background_seats():  # Their focal seats come first.
+            return True
         named = self.seating.num_focal or self.seating.background
         return bool(named) and not self.background_is_only(*self.SCRIPTS)
 
@@ -205,6 +219,8 @@ class WorldConfig(Parameters):
         found = idle.reasons(self, player) | self.governance.idle_parameters()
         if self.seating.background and not self.background_seats():
             found[BACKGROUND] = "while every seat is focal; lower num_focal"
+        if self.seating.ego_index and not self.background_seats():
+            found["ego_index"] = "while every seat is focal; lower num_focal"
         if self.seating.networks and player not in ("", idle.CHECKPOINT):
             found["networks"] = f"under {player}, which is no checkpoint"
         return found

@@ -91,17 +91,27 @@ def unrestricted(actions: Array) -> Array:
     return actions
 
 
-def rows(values: Array, seats: Sequence[int]) -> Array:
+def _namespace(arrays: Sequence[Array]) -> Any:
+    """Returns NumPy, unless one of them is JAX's."""
+    traced = [one for one in arrays if not isinstance(one, np.ndarray | list | tuple)]
+    return traced[0].__array_namespace__() if traced else np
+
+
+def rows(values: Array, seats: Array) -> Array:
     """Picks players from an array with a row for each. One value for all stays as it is."""
-    return values[np.array(seats, int)] if np.ndim(values) else values
+    xp = _namespace([seats])
+    if not np.ndim(values):
+        return values
+    return (values if xp is np else xp.asarray(values))[xp.asarray(seats, np.int32)]
 
 
-def seated(actions: Sequence[Array], seats: Sequence[int]) -> Array:
-    """Joins groups' actions, which fill these `seats` in turn, into int32[P] of NumPy or JAX."""
-    traced = [one for one in actions if not isinstance(one, np.ndarray | list | tuple)]
-    xp = traced[0].__array_namespace__() if traced else np
-    joined = xp.concatenate([xp.asarray(one, np.int32) for one in actions])
-    return joined if list(seats) == sorted(seats) else joined[np.argsort(seats)]
+def seated(actions: Sequence[Array], seats: Sequence[Array]) -> Array:
+    """Joins groups' actions, each for its own `seats`, into int32[P] of NumPy or JAX."""
+    xp = _namespace([*actions, *seats])
+    joined, places = (
+        xp.concatenate([xp.asarray(one, np.int32) for one in part]) for part in (actions, seats)
+    )
+    return joined[(places[:, None] == np.arange(len(places))).argmax(axis=0)]
 
 
 def innermost(env: Any) -> Any:

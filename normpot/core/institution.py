@@ -123,6 +123,10 @@ class Institution(Parameters):
         """Returns a few words for the panel of `play`. Its state is then in NumPy."""
         return ""
 
+    def panel_text(self, state: State) -> str:
+        """It is `describe`, but for a base class that keeps a state around its subclass's."""
+        return str(self.describe(state))
+
     def periods(self) -> dict[str, int]:
         """Returns the parameters that count frames between its acts, which must fit an episode."""
         return {}

@@ -56,8 +56,9 @@ class Keys(Parameters):
     """What a user sets. A world's own parameter of the same name comes first."""
 
     num_focal: int | None = parameter(
-        None, "The first seats, for the policy. Default: all.", 1, MAX_SEATS
+        None, "Seats for the policy, from ego_index on. Default: all.", 1, MAX_SEATS
     )
+    ego_index: int = parameter(0, "The first of those seats, from 0.", 0, MAX_SEATS - 1)
     background: tuple[str, ...] = parameter(
         (), "Scripts and checkpoints for the other seats, in turn."
     )
@@ -74,6 +75,7 @@ class Population:
     num_focal: int | None = None
     background: tuple[Member, ...] = ()  # None at all leaves the other seats to a default script.
     networks: tuple[int, ...] = ()
+    ego_index: int = 0
 
     def __bool__(self) -> bool:
         return bool(self.values())
@@ -93,7 +95,7 @@ class Population:
         if len(keys.background) > MAX_SEATS:
             raise InputError(f"background has over {MAX_SEATS:,} entries; list fewer")
         background = tuple(members.get(name, Member(name)) for name in keys.background)
-        return cls(keys.num_focal, background, keys.networks)
+        return cls(keys.num_focal, background, keys.networks, keys.ego_index)
 
     def values(self) -> dict[str, Any]:
         """It is empty at the defaults, so that such a world is stored as it always was."""

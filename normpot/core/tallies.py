@@ -18,7 +18,7 @@ class EpisodeResult(NamedTuple):
     shared: Tallies  # About the world.
     players: list[Tallies]  # About each focal player.
     timeline: Sequence["EpisodeResult"] = ()  # The result as it stood at the frames asked for.
-    net_returns: Sequence[float] = ()  # Of each focal player.
+    seats: Sequence[Tallies] = ()  # The money and records of every player, focal or not.
 
 
 def pool(tallies: Sequence[Tallies], names: Sequence[str]) -> Metrics:
@@ -79,3 +79,9 @@ def by_group(
         values = [value for group in groups if (value := pooled[group][name]) is not None]
         metrics[f"{name}_{worst}"] = (max if name in less_is_better else min)(values, default=None)
     return metrics
+
+
+def by_seat(episodes: Sequence[EpisodeResult]) -> list[Metrics]:
+    """Returns all that was tallied for each seat."""
+    seats = zip(*(one.seats for one in episodes), strict=True)
+    return [pool(own, list(own[0])) for own in seats]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from normpot.core import random_keys
 from normpot.core.config import WorldConfig
@@ -26,7 +27,6 @@ class _Memory(NamedTuple):
 class _Seating(NamedTuple):
     """What is compiled in of a group."""
 
-    seats: tuple[int, ...]
     script: str | None  # One that the world plays itself.
     view: str
     actions: tuple[int, ...] | None
@@ -37,15 +37,17 @@ class _Seating(NamedTuple):
 class CompiledBackground:
     other_views: dict[str, Any]  # The world as some group sees it. All take the same states.
     policies: tuple[Any, ...]  # Of each group; None for the world's own scripts.
+    seats: tuple[Array, ...]  # Of each group.
     groups: tuple[_Seating, ...] = dataclasses.field(metadata={"static": True})
 
     @classmethod
     def of(cls, world: World, config: WorldConfig, view: str) -> Self:
-        groups, pure, views = [], [], {}
+        groups, pure, seats, views = [], [], [], {}
         for group in background.groups(world, config):
             script = group.policy if isinstance(group.policy, str) else None
             sees = view if script else policies.view_of(group.policy)
-            groups.append(_Seating(group.seats, script, sees, group.actions))
+            groups.append(_Seating(script, sees, group.actions))
+            seats.append(np.array(group.seats, np.int32))
             pure.append(None if script else group.policy)
             views[sees] = environment_of(world, config.all_focal, sees)
             try:
@@ -53,16 +55,12 @@ class CompiledBackground:
             except InputError as error:
                 raise InputError(f"background: {group.name}: {error}") from None
         views.pop(view, None)
-        return cls(views, tuple(pure), tuple(groups))
-
-    @property
-    def seats(self) -> list[int]:
-        return [seat for group in self.groups for seat in group.seats]
+        return cls(views, tuple(pure), tuple(seats), tuple(groups))
 
     def reset(self, env: Any, world: State, key: jax.Array, /) -> _Memory:
         memories = tuple(
-            None if group.script else policy.initial_memory(len(group.seats))
-            for group, policy in zip(self.groups, self.policies, strict=True)
+            None if group.script else policy.initial_memory(len(seats))
+            for group, policy, seats in zip(self.groups, self.policies, self.seats, strict=True)
         )
         words = jax.random.bits(jax.random.fold_in(key, _STREAM), (2,), jnp.uint32)
         return _Memory(memories, words, jnp.int32(0))
@@ -71,14 +69,14 @@ class CompiledBackground:
         return self.reset(env, world, random_keys.of(seed, episode))
 
     def _choose(self, place: int, env: Any, world: State, memory: _Memory) -> tuple[jax.Array, Any]:
-        group = self.groups[place]
+        group, seats = self.groups[place], self.seats[place]
         if group.script:
-            return rows(env.scripted(group.script, world), group.seats), None
+            return rows(env.scripted(group.script, world), seats), None
         seen = self.other_views.get(group.view, env).observe(world)
         key = jax.random.fold_in(random_keys.of(*memory.words), memory.frame)
         chosen, own = self.policies[place].act(
             memory.of_groups[place],
-            {name: rows(values, group.seats) for name, values in seen.items()},
+            {name: rows(values, seats) for name, values in seen.items()},
             jax.random.fold_in(key, place),
         )
         return jnp.array(group.actions)[chosen] if group.actions else chosen, own
@@ -93,7 +91,7 @@ class CompiledBackground:
     ) -> _Memory:
         paid = step.reward.astype(jnp.float32)
         memories = tuple(
-            None if group.script else policy.remember(own, rows(paid, group.seats))
-            for group, policy, own in zip(self.groups, self.policies, memory.of_groups, strict=True)
+            None if policy is None else policy.remember(own, rows(paid, seats))
+            for policy, seats, own in zip(self.policies, self.seats, memory.of_groups, strict=True)
         )
         return memory._replace(of_groups=memories)

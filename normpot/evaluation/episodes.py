@@ -142,8 +142,10 @@ def _results(
     count: int,
     engine: str,
     marks: Sequence[int] = (),
+    conduct: bool = False,
 ) -> list[EpisodeResult]:
-    played = recorded(world, config, policy, seed, count, engine, [max(mark, 1) for mark in marks])
+    frames = [max(mark, 1) for mark in marks]
+    played = recorded(world, config, policy, seed, count, engine, frames, whole_trace=conduct)
     return [recorder.result()._replace(timeline=timeline) for recorder, timeline in played]
 
 
@@ -177,12 +179,16 @@ def measured(
     count: int,
     engine: str,
     marks: Sequence[int] = (),
+    conduct: bool = False,
 ) -> list[EpisodeResult]:
-    """Returns the metrics of the first `count` episodes of `seed`, with a `timeline` at `marks`."""
+    """Returns the metrics of the first `count` episodes of `seed`, with a `timeline` at `marks`.
+
+    With `conduct` each seat also has its means of all facts.
+    """
     reference, scorer = world.measures.reference, world.measures.scorer
     if reference and not config.focal_players:
         policy = reference.policy  # Nothing else would play.
-    results = _results(world, config, policy, seed, count, engine, marks)
+    results = _results(world, config, policy, seed, count, engine, marks, conduct)
     if (
         reference
         and scorer

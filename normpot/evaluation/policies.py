@@ -184,7 +184,7 @@ def blanked(world: World, checkpoint: Location, config: WorldConfig) -> list[str
     players, seats = saved.policy.num_seats, len(config.focal_players)
     if seats < players and not config.seating.networks:
         found.append(
-            f"Of the checkpoint's {players} players the first {seats} play; networks picks others."
+            f"Of the checkpoint's {players} players only {seats} play; networks picks others."
         )
     found += [
         f"The checkpoint was trained with {observation}, which is withheld here, so it sees zeros."

@@ -23,7 +23,8 @@ class Background(Protocol):
     """The policies of the seats that are not focal. In `env` every seat is."""
 
     @property
-    def seats(self) -> Sequence[int]: ...
+    def seats(self) -> Sequence[Array]:
+        """Those of each policy."""
 
     def reset(self, env: Any, world: State, key: Array, /) -> Any:
         """Returns their memory at the start of the episode that `env.reset(key)` has begun."""
@@ -49,7 +50,7 @@ class PopulatedEnvironment(environment.Wrapper):
 
     wrapped: Any  # With every seat focal.
     background: Background
-    focal: tuple[int, ...] = dataclasses.field(metadata={"static": True})
+    focal: Array  # Seats are not compiled in, so that one program serves any of them.
     # Observations that are made only for the background.
     hidden: frozenset[str] = dataclasses.field(default=frozenset(), metadata={"static": True})
 
@@ -59,7 +60,7 @@ class PopulatedEnvironment(environment.Wrapper):
 
     @property
     def num_players(self) -> int:
-        return len(self.focal) + len(self.background.seats)
+        return len(self.focal) + sum(map(len, self.background.seats))
 
     @property
     def num_focal(self) -> int:
@@ -92,7 +93,7 @@ class PopulatedEnvironment(environment.Wrapper):
     ) -> tuple[PopulatedState, Transition]:
         env, background = self.wrapped, self.background
         theirs, memory = background.act(env, *state)
-        taken = restrict(environment.seated([actions, *theirs], [*self.focal, *background.seats]))
+        taken = restrict(environment.seated([actions, *theirs], [self.focal, *background.seats]))
         world, step = env.step(state.world, taken)
         return PopulatedState(world, background.learn(env, world, memory, step, taken)), Transition(
             reward=environment.rows(step.reward, self.focal),

@@ -15,6 +15,7 @@ from normpot.core.measures import Played
 from normpot.core.tallies import EpisodeResult, Tally
 from normpot.core.world import TraceMetric, World
 from normpot.evaluation import governed
+from normpot.metrics import conduct
 from normpot.metrics.group import GroupTotals
 
 # Always read.
@@ -52,7 +53,7 @@ class Recorder:
     Args:
       env: what plays the frames; None if they come in pieces from a world in Lua.
       actor: whatever plays, for a world whose metrics read its players' minds.
-      whole_trace: keep every fact, for `trace`.
+      whole_trace: keep every fact, for `trace` and for each seat's conduct.
     """
 
     def __init__(
@@ -65,7 +66,7 @@ class Recorder:
     ) -> None:
         self._world, self._config, self._env, self._actor = world, config, env, actor
         self._scenario = getattr(environment.innermost(env), "scenario", None)  # On Lua.
-        self._kept = kept_facts(world, whole_trace)
+        self._kept, self._whole_trace = kept_facts(world, whole_trace), whole_trace
         self._waiting: list[tuple[Array, Array, Facts]] = []
         self._pieces: list[Trace] = []
         self._totals: GroupTotals | None = None
@@ -157,4 +158,7 @@ class Recorder:
         returns = self._totals.net_returns[list(config.focal_players)].tolist()
         if not any("focal_return" in player for player in own.players):
             shared["focal_return"] = Tally(sum(returns), len(returns))
-        return own._replace(shared=shared, net_returns=returns)
+        seats = self._totals.by_seat()
+        if self._whole_trace:
+            seats = [one | more for one, more in zip(seats, conduct.by_seat(trace), strict=True)]
+        return own._replace(shared=shared, seats=seats)

@@ -39,15 +39,19 @@ def summarize(world: World, episodes: Sequence[EpisodeResult]) -> tallies.Metric
     return metrics
 
 
-def of_each_player(world: World, episodes: Sequence[EpisodeResult]) -> list[tallies.Metrics]:
-    """Returns each focal player's metrics, where `net_return` is its own. Mars has none."""
+def of_each_player(
+    world: World, config: WorldConfig, episodes: Sequence[EpisodeResult]
+) -> list[tallies.Metrics]:
+    """Returns each focal player's metrics, with its own `net_return`, transfers and records."""
     names = world.measures.layout.for_each_player or [
         name for name in world.metrics if name not in GROUP_METRICS
     ]
-    players = tallies.by_player(episodes, names)
-    for place, own in enumerate(players):
-        own["net_return"] = sum(one.net_returns[place] for one in episodes) / len(episodes)
-    return players
+    seats, kept = tallies.by_seat(episodes), ["net_return"]
+    kept += ["transfer", *governed.records(world, config)] if config.governance else []
+    return [
+        own | {name: seats[seat][name] for name in kept}
+        for seat, own in zip(config.focal_players, tallies.by_player(episodes, names), strict=False)
+    ]
 
 
 def evaluate(
@@ -103,7 +107,7 @@ def of_results(
         engine=engine,
         episodes=len(results),
         metrics=summarize(measured, results),
-        players=of_each_player(world, results),
+        players=of_each_player(world, config, results),
         cautions=cautions,
         episode_timesteps=config.episode_timesteps,
         seats=config.focal_players,

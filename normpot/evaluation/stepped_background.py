@@ -28,7 +28,7 @@ class SteppedBackground:
 
     def __init__(self, world: World, config: WorldConfig) -> None:
         self._world, self._config = world.name, members.loaded(world, config)
-        self.seats = [seat for group in self.groups for seat in group.seats]
+        self.seats = [group.seats for group in self.groups]
         self.needs = []  # The observations of each group.
         for group in self.groups:
             needs = policies.needs_of(world, config.all_focal, group.policy, self._actor(group, 0))

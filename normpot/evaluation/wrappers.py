@@ -12,6 +12,8 @@ import dataclasses
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
+
 from normpot.core import registry
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment
@@ -42,7 +44,7 @@ class _Builders:
                 raise InputError(reason)
             others = CompiledBackground.of(self._world, config, view)
             inside = self.environment(config.all_focal, view)
-            return PopulatedEnvironment(inside, others, config.focal_players)
+            return PopulatedEnvironment(inside, others, np.array(config.focal_players, np.int32))
         env = self.plain.jax.environment(config.for_the_rules.ungoverned, view)
         if not config.governance:
             return env

@@ -57,7 +57,7 @@ class InstitutionsPanel:
         widgets, state = list[Widget]([Heading("Institutions")]), self._governed[1].government
         labelled, states = self._scenario.config.governance.labelled, jax.device_get(state.states)
         for (label, one), own_state in zip(labelled.items(), states, strict=True):
-            widgets.append(Row(label, str(one.describe(own_state)) or "in force"))
+            widgets.append(Row(label, one.panel_text(own_state) or "in force"))
         own, group = self._totals[seat], self._totals.sum()
         text = f"{own:+.2f} to player {seat}, {round(group, 2) + 0:+.2f} to all"
         widgets.append(Row("Transfers so far", text, BAD if own < 0 else GOOD))

@@ -82,7 +82,7 @@ class GovernedEnvironment(environment.Wrapper):
 
         others = [seat for seat in range(self.num_players) if seat not in static.focal]
         idle = np.zeros(len(others), np.int32)
-        taken = allowed(environment.seated([actions, idle], [*static.focal, *others]))
+        taken = allowed(environment.seated([actions, idle], [static.focal, others]))
         own = static.for_the_world(self._of_focal(taken))
         if hasattr(self.wrapped, "step_restricted"):
             world, step = self.wrapped.step_restricted(state.world, own, moves)

@@ -31,7 +31,7 @@ class GroupTotals:
         self, num_players: int, records: Collection[str] = (), institutions: Collection[str] = ()
     ) -> None:
         """`records` are further facts whose sums are metrics."""
-        self._records = dict.fromkeys(records, 0.0)
+        self._sums = {name: np.zeros(num_players) for name in ("transfer", *records)}
         self._institutions, self._active = list(institutions), np.zeros(len(institutions))
         self._accounts = np.zeros((1, 2))
         self.net_returns = np.zeros(num_players)
@@ -59,8 +59,14 @@ class GroupTotals:
             self._accounts += [(sign * piece["transfer"]).clip(min=0).sum() for sign in (1, -1)]
         if ACTIVE in piece:
             self._active += piece[ACTIVE].sum(axis=0)
-        for name in self._records:
-            self._records[name] += float(piece[name].sum(dtype=np.float64))
+        for name, sums in self._sums.items():
+            sums += piece[name].sum(axis=0, dtype=np.float64)
+
+    def by_seat(self) -> list[Tallies]:
+        """Returns each player's net return, its transfers and its part of each record."""
+        sums = {"net_return": self.net_returns, **self._sums}
+        each = zip(*(own.tolist() for own in sums.values()), strict=True)
+        return [dict(zip(sums, map(Tally, own), strict=True)) for own in each]
 
     def _money(self) -> Tallies:
         """Each institution has its own account, so that one's burning hides no other's minting."""
@@ -101,5 +107,5 @@ class GroupTotals:
                     strict=True,
                 )
             ),
-            **{name: Tally(total) for name, total in self._records.items()},
+            **{name: Tally(float(sums.sum())) for name, sums in list(self._sums.items())[1:]},
         }

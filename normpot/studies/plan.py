@@ -2,12 +2,14 @@
 
 import math
 import pathlib
+from collections.abc import Sequence
 
 from normpot.core import runtime, text
 from normpot.studies import runner
 from normpot.studies.review import cautions, notes
 from normpot.studies.running import jobs
-from normpot.studies.running.folder import StudyFolder
+from normpot.studies.running.folder import TUNING, StudyFolder
+from normpot.studies.running.jobs import Job
 from normpot.studies.study import Study
 
 _MOST_ROWS = 200
@@ -23,20 +25,41 @@ def idle_flags(study: Study, workers: int | None, batch: int | None, ray: str | 
     return found
 
 
+def estimate(left: Sequence[Job], workers: int | None) -> str:
+    """Says how long the runs would take."""
+    workers = max(1, min(workers or runtime.num_cores(), len(left)))
+    compiling = {jobs.shape(one): jobs.compile_seconds(one) for one in {j.experiment for j in left}}
+    seconds = sum(job.seconds for job in left) / workers + sum(compiling.values())
+    return (
+        f"Estimated time: about {math.ceil(seconds / 60):,} min on {workers} CPU core(s), "
+        "give or take a factor of two."
+    )
+
+
+def _of_tuning(study: Study, folder: StudyFolder | None) -> tuple[list[str], list[Job]]:
+    """Returns a line for each arm that is yet to be tuned, and runs like those of its trials."""
+    if not study.tuning or study.tuned:
+        return [], []
+    from normpot.studies import search
+
+    trials, goals, seeds, spaces = study.tuning
+    aim = " and ".join(f"{direction} {metric}" for metric, direction in goals.items())
+    lines = [
+        f"{arm} is first tuned over {', '.join(space)}, to {aim}: {trials} trials on seeds "
+        f"{seeds[0]} to {seeds[-1]}."
+        for arm, space in spaces.items()
+    ]
+    return lines, runner.lacking(search.like_the_trials(study), folder and folder.part(TUNING))
+
+
 def describe(
     study: Study, out: pathlib.Path | None, workers: int | None, reuse: pathlib.Path | None = None
 ) -> str:
     folder, source = (StudyFolder(path) if path else None for path in (out, reuse))
     if folder:
         folder.check(study)
-    left = [job for (job,) in runner.pending(study, folder, 1, source)]
-    workers = max(1, min(workers or runtime.num_cores(), len(left)))
-    experiments = {job.experiment for job in left}
-    compiling = {
-        jobs.shape(experiment): jobs.compile_seconds(experiment) for experiment in experiments
-    }
-    seconds = sum(job.seconds for job in left) / workers + sum(compiling.values())
-
+        study = folder.tuned(study)
+    left, (on_tuning, trials) = runner.pending(study, folder, source), _of_tuning(study, folder)
     rows = [["arm", "player", "seeds", "steps", "evaluated on"]]
     for cell in list(study.cells.values())[:_MOST_ROWS]:
         experiment = cell.experiment
@@ -54,8 +77,8 @@ def describe(
         "",
         f"Primary contrast: {metric}, {a} minus {b}. Secondary contrasts: {len(study.secondary)}.",
         f"{len(jobs.of_cells(study.cells.values())):,} distinct runs, {len(left):,} still to do.",
-        f"Estimated time: about {math.ceil(seconds / 60):,} min on {workers} CPU core(s), "
-        "give or take a factor of two.",
+        *on_tuning,
+        estimate([*trials, *left], workers),
         *notes.about(study),
         *(f"Warning: {caution}" for caution in cautions.about(study)),
     ]

@@ -1,6 +1,7 @@
 """Runs what a study's folder still lacks, and writes the results."""
 
 import contextlib
+import dataclasses
 import errno
 import functools
 import itertools
@@ -8,7 +9,7 @@ import os
 import pathlib
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tqdm
 
@@ -16,11 +17,11 @@ from normpot.core import catalogue, files, plugins, runtime
 from normpot.core.errors import InputError
 from normpot.core.experiment import Experiment
 from normpot.evaluation import smoke_tests
-from normpot.studies.design.settings import SNAPSHOT_SECONDS
+from normpot.studies.design.settings import SNAPSHOT_SECONDS, Cell
 from normpot.studies.review import notes
 from normpot.studies.running import definitions, jobs, pools, ray_pool
-from normpot.studies.running.folder import StudyFolder
-from normpot.studies.running.jobs import Batch, Failures, Finished, Job
+from normpot.studies.running.folder import TUNING, StudyFolder
+from normpot.studies.running.jobs import Batch, Failures, Finished, Job, Record
 from normpot.studies.study import Study
 
 GPU_BATCH = 128
@@ -43,17 +44,20 @@ def local_pool(workers: int | None, scratch: pathlib.Path, snapshot_seconds: flo
     )
 
 
-def _jobs(study: Study, source: StudyFolder | None) -> list[Job]:
-    every = jobs.of_cells(study.cells.values())
-    if source:
-        source.check_plugins(source.read("study.json"), required=False)
-        every = [job._replace(trained=source.trained(job)) for job in every]
-        if not any(job.trained for job in every):
-            raise InputError(
-                f"{source.path} has no trained run with this study's settings and seeds; "
-                "give both studies the same, or leave out --reuse"
-            )
-    return every
+def _jobs(cells: Iterable[Cell], source: StudyFolder | None) -> list[Job]:
+    """Runs that the folder `source` has trained come with their policies."""
+    every = jobs.of_cells(cells)
+    return [job._replace(trained=source.trained(job)) for job in every] if source else every
+
+
+def _check_source(study: Study, source: StudyFolder) -> None:
+    source.check_plugins(source.read("study.json"), required=False)
+    # Which runs a tuned arm needs is not known yet.
+    if not (study.tuning or any(job.trained for job in _jobs(study.cells.values(), source))):
+        raise InputError(
+            f"{source.path} has no trained run with this study's settings and seeds; "
+            "give both studies the same, or leave out --reuse"
+        )
 
 
 def _unfinished(every: Sequence[Job], folder: StudyFolder | None, batch_size: int) -> list[Batch]:
@@ -67,13 +71,22 @@ def _unfinished(every: Sequence[Job], folder: StudyFolder | None, batch_size: in
     return [batch for batch in batches if batch]
 
 
-def pending(
-    study: Study, folder: StudyFolder | None, batch_size: int, source: StudyFolder | None = None
-) -> list[Batch]:
+def lacking(
+    cells: Iterable[Cell], folder: StudyFolder | None, source: StudyFolder | None = None
+) -> list[Job]:
     """Returns the runs that the folder lacks. Those that only lack evaluations come `trained`."""
+    return [job for (job,) in _unfinished(_jobs(cells, source), folder, 1)]
+
+
+def pending(
+    study: Study, folder: StudyFolder | None, source: StudyFolder | None = None
+) -> list[Job]:
+    """Returns what `lacking` does for a study, or nothing if the folder only opens."""
     if folder and folder.only_opens(study):
         return []
-    return _unfinished(_jobs(study, source), folder, batch_size)
+    if source:
+        _check_source(study, source)
+    return lacking(study.cells.values(), folder, source)
 
 
 def smoke_test(unfinished: Iterable[Job]) -> None:
@@ -194,6 +207,56 @@ def _judged_again(folder: StudyFolder) -> dict[str, Any]:
         return report.build(folder)
 
 
+@dataclasses.dataclass(frozen=True)
+class Resources:
+    """Where runs go. `ray_gpus` is the share of a GPU that each batch asks the cluster for."""
+
+    workers: int | None = None
+    batch: int | None = None
+    ray: str | None = None
+    ray_gpus: float | None = None
+    snapshot_seconds: float = SNAPSHOT_SECONDS
+
+    def __post_init__(self) -> None:
+        if self.ray_gpus is not None and not (self.ray and 0 <= self.ray_gpus <= 1):
+            raise InputError("--ray-gpus takes a share from 0 to 1, and needs --ray")
+
+
+class Runner(NamedTuple):
+    pool: pools.Pool
+    batch: int
+
+    def complete(
+        self, cells: Iterable[Cell], folder: StudyFolder, source: StudyFolder | None
+    ) -> tuple[dict[str, Record], Failures]:
+        """Runs what the folder lacks of the cells. Returns the runs' records, and the failures."""
+        every = _jobs(cells, source)
+        failures = _run_all(self.pool, _unfinished(every, folder, self.batch), folder)
+        return {job.name: record for job in every if (record := folder.record(job))}, failures
+
+
+@contextlib.contextmanager
+def started(study: Study, folder: StudyFolder, resources: Resources) -> Iterator[Runner]:
+    """Takes sole use of the folder, and yields workers that know the study's plug-ins."""
+    ray, seconds = resources.ray, resources.snapshot_seconds
+    with _explaining_a_full_disk(folder):
+        cluster = ray_pool.RayPool(ray, resources.ray_gpus, study.plugins) if ray else None
+        pool = cluster or local_pool(resources.workers, folder.scratch, seconds)
+        if plugins.MAIN in study.plugins:
+            print(_IN_THIS_PROCESS, file=sys.stderr)
+            pool = pools.ThisProcess(folder.scratch, seconds)
+        on_gpu = cluster.gpus > 0 if cluster else runtime.backend() != "cpu"
+        with contextlib.closing(pool), files.sole_use(folder.path):
+            yield Runner(pool, resources.batch or (GPU_BATCH if on_gpu else 1))
+
+
+def _tuned(study: Study, runner: Runner, folder: StudyFolder, source: StudyFolder | None) -> Study:
+    from normpot.studies import search  # Optuna is slow to import.
+
+    parts = folder.part(TUNING), source and source.part(TUNING)
+    return search.tuned(study, lambda cells: runner.complete(cells, *parts))
+
+
 def run(
     study: Study,
     out: str | os.PathLike[str],
@@ -206,11 +269,10 @@ def run(
 ) -> dict[str, Any]:
     """Runs or resumes a study in the folder `out`, and returns the content of `results.json`.
 
-    Runs that the study in the folder `reuse` has trained are only evaluated. `ray_gpus` is the
-    share of a GPU that each batch of training asks the cluster at `ray` for.
+    Runs that the study in the folder `reuse` has trained are only evaluated. The other options are
+    those of `Resources`.
     """
-    if ray_gpus is not None and not (ray and 0 <= ray_gpus <= 1):
-        raise InputError("--ray-gpus takes a share from 0 to 1, and needs --ray")
+    resources = Resources(workers, batch, ray, ray_gpus, snapshot_seconds)
     for cell in study.cells.values():
         catalogue.check_registered(
             cell.experiment.config.governance.names + cell.config.governance.names
@@ -220,33 +282,26 @@ def run(
     if folder.only_opens(study):
         return _judged_again(folder)
     source = StudyFolder(pathlib.Path(reuse)) if reuse else None
-    every = _jobs(study, source)  # A refusal must come before anything is written.
+    left = pending(
+        folder.tuned(study), folder, source
+    )  # A refusal comes before anything is written.
     if study.needs_smoke_test:
-        smoke_test(job for job in every if not folder.is_finished(job))
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(_explaining_a_full_disk(folder))
-        cluster = ray_pool.RayPool(ray, ray_gpus, study.plugins) if ray else None
-        pool = cluster or local_pool(workers, folder.scratch, snapshot_seconds)
-        if plugins.MAIN in study.plugins:
-            print(_IN_THIS_PROCESS, file=sys.stderr)
-            pool = pools.ThisProcess(folder.scratch, snapshot_seconds)
-        on_gpu = cluster.gpus > 0 if cluster else runtime.backend() != "cpu"
-        batch = batch or (GPU_BATCH if on_gpu else 1)
-        with contextlib.closing(pool):
-            stack.enter_context(files.sole_use(folder.path))
-            batches = _unfinished(every, folder, batch)
-            folder.claim(study, bool(batches), source)
-            failures = _run_all(pool, batches, folder)
+        smoke_test(left)
+    with started(study, folder, resources) as runner:
+        folder.claim(study, bool(left), source)
+        if study.tuning:
+            known = folder.tuned(study)
+            study = known if known.tuned else _tuned(study, runner, folder, source)
+            folder.note_tuning(study)
+        records, failures = runner.complete(study.cells.values(), folder, source)
+        runner.pool.close()
         if not failures:
             folder.drop_snapshots()
 
+        # They are slow to import, and refusals come first.
         from normpot.studies.reporting import report
-        from normpot.studies.results import (
-            analysis,
-            tables,  # Slow to import, and refusals come first.
-        )
+        from normpot.studies.results import analysis, tables
 
-        records = {job.name: record for job in every if (record := folder.record(job))}
         records, on_definitions = definitions.unmixed(study.world, records)
         for name, table in tables.every(study, records).items():
             files.write_atomically(folder.path / name, table)
@@ -255,5 +310,5 @@ def run(
         if folder.read("study.json").get("rebuilt"):
             results["cautions"].append(notes.REBUILT)
         folder.write("results.json", results)
-        folder.note_results(study, batch)
+        folder.note_results(study, runner.batch)
         return report.build(folder)

@@ -2,43 +2,40 @@
 
 import dataclasses
 import itertools
-import math
 import pathlib
 import unicodedata
-from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Self
 
 from normpot.core import governance, registry
 from normpot.core.errors import InputError, brief, unknown
-from normpot.core.keys import fingerprint
 from normpot.core.parameters import flattened
-from normpot.core.population import ARM
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import governed, members
-from normpot.studies.design import contrasts, links, trends
+from normpot.studies.design import contrasts, ranges, trends, tuning
+from normpot.studies.design.cells import CellSpec, built
 from normpot.studies.design.contrasts import Contrast as Contrast
-from normpot.studies.design.reading import FROM_PYTHON, Source, as_text, parsed, read, within
+from normpot.studies.design.reading import (
+    FROM_PYTHON,
+    Source,
+    as_table,
+    as_text,
+    parsed,
+    read,
+    within,
+)
 from normpot.studies.design.settings import MAX_RUNS, Cell, RunSettings, split
+from normpot.studies.design.sweeps import TOGETHER, Sweep, cell_name
 from normpot.studies.design.trends import Trend
+from normpot.studies.design.tuning import Tuning
 
 FORMAT_VERSION = 1
 MAX_NAME = 200
-_SECTIONS = ("format_version", "title", "world", "set", "arms", "sweeps", "primary", "contrasts")
-
-
-class Sweep(NamedTuple):
-    values: dict[str, list[Any]]  # Of each swept parameter.
-    points: list[dict[str, Any]]
-    arms: list[str]
-    trends: tuple[Trend, ...] = ()
-
-    def effect(self, primary: Contrast) -> Contrast | None:
-        """It is the primary contrast, or else that metric between the first two arms."""
-        if set(primary[:2]) <= set(self.arms):
-            return primary
-        a, *others = self.arms
-        return Contrast(a, others[0], primary.metric) if others else None
+_SECTIONS = (
+    *("format_version", "title", "world", "set", "arms", "sweeps", "primary", "contrasts"),
+    tuning.KEY,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,12 +47,29 @@ class Study:
     world: World
     arms: dict[str, dict[str, Any]]  # Each with its own settings.
     cells: dict[str, Cell]  # The arms, then the sweeps' cells.
+    specs: dict[str, CellSpec]  # What each was made from.
     sweeps: list[Sweep]
     primary: Contrast
     secondary: list[Contrast]
     default_engine: str | None  # Where cells that name no evaluation_engine are evaluated.
     # For the contrasts that have one: the least difference that would matter.
     margins: dict[Contrast, float] = dataclasses.field(default_factory=dict)
+    tuning: Tuning | None = None  # Until it is done, a range has its first value in the cells.
+    tuned: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # What it found, by arm.
+    as_written: Self | None = None  # With its ranges, once those are fixed.
+
+    def with_best(self, found: Mapping[str, Any]) -> Self:
+        """Takes `tuning` of the results, or a part of it, and fixes those arms' ranges."""
+        ends = (one["other_end"] for one in found.values() if "other_end" in one)
+        apart = {end["cell"]: end["settings"] for end in ends}
+        specs = {
+            name: spec.fixed(apart.get(name, found[spec.arm]["best"]))
+            if spec.arm in found
+            else spec
+            for name, spec in self.specs.items()
+        }
+        cells = built(self.world, specs, specs)
+        return dataclasses.replace(self, specs=specs, cells=cells, tuned=found, as_written=self)
 
     @property
     def plugins(self) -> dict[str, str]:
@@ -72,6 +86,9 @@ class Study:
         starts = (cell.experiment.start for cell in self.cells.values())
         return bool(self.plugins) or any(start and start.checkpoint for start in starts)
 
+    def is_swept(self, name: str) -> bool:
+        return self.specs[name].place.startswith("sweep")
+
     def is_paired_in(self, sweep: Sweep, trend: Trend) -> bool:
         a, b = (cell_name(arm, sweep.points[0]) for arm in (trend.a, trend.b or trend.a))
         return self.is_paired(Contrast(a, b, trend.metric))
@@ -81,30 +98,10 @@ class Study:
         return self.cells[contrast.a].seeds == self.cells[contrast.b].seeds
 
 
-def spelled(value: Any) -> str:
-    """Writes a value as a study file would."""
-    if isinstance(value, list | tuple):
-        value = f"[{', '.join(map(spelled, value))}]"
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = str(value).lower() if isinstance(value, bool) else " ".join(str(value).split())
-    return text if len(text) <= 40 else f"{text[:20]}…{fingerprint(text)[:6]}"
-
-
-def cell_name(arm: str, point: Mapping[str, Any]) -> str:
-    return f"{arm} ({', '.join(f'{key}={spelled(value)}' for key, value in point.items())})"
-
-
-def _table(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f"must be a table of keys and values, not {brief(value)}")
-    return value
-
-
 def _tables(document: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
     found = document.get(key, [])
     with within(key):
-        return [_table(entry) for entry in (found if isinstance(found, list) else [found])]
+        return [as_table(entry) for entry in (found if isinstance(found, list) else [found])]
 
 
 def _with_trends(
@@ -133,12 +130,17 @@ def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
+def _with_ranges(table: Mapping[str, Any], world: World) -> dict[str, Any]:
+    return ranges.gathered(_dotted(table), [*_known_keys(world), *governance.known_keys()])
+
+
 def _arms(document: Mapping[str, Any], world: World) -> dict[str, dict[str, Any]]:
     with within("arms"):
-        arms = _table(document.get("arms", {}))
+        arms = as_table(document.get("arms", {}))
         if not arms:
             raise InputError("there are none; add tables such as [arms.treatment]")
     looks: dict[str, str] = {}
+    found = {}
     for name, values in arms.items():
         with within(f"arm {brief(name)}"):
             visible = (
@@ -149,11 +151,13 @@ def _arms(document: Mapping[str, Any], world: World) -> dict[str, dict[str, Any]
                     f"it differs from {brief(other)} only in spaces or in characters that look "
                     "the same; rename one, or join their settings"
                 )
-            governance.check_names(_table(values))
+            governance.check_names(as_table(values))
             for key, value in values.items():
                 nested = any(known.startswith(f"{key}.") for known in _known_keys(world))
                 if isinstance(value, dict) and key != "evaluate":
-                    nested = nested or governance.owns(f"{key}.")
+                    nested = (
+                        nested or governance.owns(f"{key}.") or bool(value.keys() & ranges.KEYS)
+                    )
                 if key == "set":
                     raise InputError(f"it has no table `set`; put those keys under [arms.{name}]")
                 if isinstance(value, dict) and key.lower() != "evaluate" and not nested:
@@ -163,52 +167,54 @@ def _arms(document: Mapping[str, Any], world: World) -> dict[str, dict[str, Any]
                     )
             if not name.strip() or len(name) > MAX_NAME or any(char < " " for char in name):
                 raise InputError(f"a name must be one line of 1 to {MAX_NAME} characters")
-    return {name: _dotted(values) for name, values in arms.items()}
+            found[name] = _with_ranges(values, world)
+    return found
 
 
-def _axes(table: dict[str, Any], arms: Mapping[str, Any]) -> tuple[dict[str, list[Any]], list[str]]:
-    """Returns a sweep's lists, and the arms that it applies to."""
-    chosen = table.get("arms", list(arms))
-    if not isinstance(chosen, list) or not chosen:
-        raise InputError(f"arms must be a list of the arms' names, not {brief(chosen)}")
-    for arm in chosen:
-        if not isinstance(arm, str) or arm not in arms:
-            raise unknown("arm", arm, arms)
-    axes = {key: value for key, value in table.items() if key != "arms" and isinstance(value, list)}
-    if not axes:
-        raise InputError("nothing is swept; give a parameter a list, such as enforcement = [0, 1]")
-    for key, values in axes.items():
-        if not values or len(set(map(spelled, values))) < len(values):
-            raise InputError(f"{key} must list one or more different values")
-    for key in table:
-        if any(arms[arm].get(key) != arms[chosen[0]].get(key) for arm in chosen):
-            raise InputError(f"it sets {key}, in which its arms differ; sweep each arm apart")
-    return axes, list(dict.fromkeys(chosen))
-
-
-def _count_runs(world: World, values: Mapping[str, Any], axes: Mapping[str, list[Any]]) -> int:
-    if "seeds" in axes:
-        raise InputError("seeds is a count, such as seeds = 5; first_seed says where they start")
-    fixed = {key: values[key] for key in values if key not in (*axes, "evaluate")}
-    run_values = split(world, fixed)[0]
-    return RunSettings.of(run_values).seeds * math.prod(map(len, axes.values()))
-
-
-def _as_studied(world: World, values: dict[str, Any]) -> dict[str, Any]:
-    """An agent that learns as it plays is followed through that life, not tested in a second."""
-    agent = values.get("agent", world.agents[0])
-    if world.measures.within_episode and not values.get("policy") and agent in list(world.policies):
-        return values | {"policy": agent}
-    return values
-
-
-def _cell(name: str, world: World, values: dict[str, Any], arms: Collection[str]) -> Cell:
-    if isinstance(start := values.get("continue_from"), str) and start in arms:
-        values["continue_from"] = ARM + start
-    changes = values.pop("evaluate", {})
-    cell = Cell.of(name, world, _as_studied(world, values))
-    with within("evaluate"):
-        return cell.tried_with(changes) if _table(changes) else cell
+def _specs(
+    world: World,
+    common: Mapping[str, Any],
+    arms: Mapping[str, dict[str, Any]],
+    sweeps: list[tuple[Sweep, dict[str, Any]]],
+) -> dict[str, CellSpec]:
+    """Expands the arms, and then the sweeps, each of which comes with its table."""
+    grids: list[tuple[CellSpec, Sweep]] = [
+        (CellSpec(arm, f"arm {brief(arm)}", {**common, **values}, {}), Sweep({}, [], []))
+        for arm, values in arms.items()
+    ]
+    for number, (sweep, table) in enumerate(sweeps, start=1):
+        fixed = {key: table[key] for key in table if key != "arms"}
+        grids += [
+            (CellSpec(arm, f"sweep {number}", {**common, **arms[arm], **fixed}, {}), sweep)
+            for arm in sweep.arms
+        ]
+    runs = 0  # They are counted before anything is expanded, to refuse a vast sweep at once.
+    for spec, sweep in grids:
+        with within(spec.place):
+            if "seeds" in sweep.values:
+                raise InputError(
+                    "seeds is a count, such as seeds = 5; first_seed says where they start"
+                )
+            fixed = dict(spec.changed({}, without=(*sweep.values, "evaluate")).values)
+            runs += RunSettings.of(split(world, fixed)[0]).seeds * sweep.size
+        if runs > MAX_RUNS:
+            raise InputError(f"it expands to over {MAX_RUNS:,} runs; use fewer seeds or values")
+    every = [
+        (cell_name(spec.arm, point) if point else spec.arm, spec.changed(point), point)
+        for spec, sweep in grids
+        for point in sweep.points
+    ]
+    names, specs = {name for name, *_ in every}, dict[str, CellSpec]()
+    for name, spec, point in every:
+        # In a sweep, an arm that is swept too stands for its cell at the same point.
+        seen = {arm: own if (own := cell_name(arm, point)) in names else arm for arm in arms}
+        first = specs.setdefault(name, spec := spec._replace(arms=seen))
+        if first is not spec and first.cell(name, world) != spec.cell(name, world):
+            raise InputError(
+                f"{spec.place}: two different cells are called {brief(name)}; write what sets "
+                "this sweep apart as a list, such as first_seed = [100]"
+            )
+    return specs
 
 
 def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[str, Any]) -> Study:
@@ -230,78 +236,57 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     world = get_world(document["world"])
     arms, overrides = _arms(document, world), _dotted(overrides)
     with within("set"):
-        document["set"] = _dotted(_table(document.get("set", {})))
+        document["set"] = _with_ranges(as_table(document.get("set", {})), world)
     named_trends = [table.pop(trends.KEY, False) for table in _tables(document, "sweeps")]
+    together = [table.pop(TOGETHER, False) for table in _tables(document, "sweeps")]
     document["sweeps"] = [_dotted(table) for table in _tables(document, "sweeps")]
+    with within(tuning.KEY):
+        tune = dict(as_table(document.get(tuning.KEY, {})))
+    settings = {}
+    for key, value in overrides.items():
+        if key.startswith(f"{tuning.KEY}."):
+            tune[key.partition(".")[2]] = value
+        else:
+            settings[key] = value
     common = {key: value for key, value in document.items() if key not in _SECTIONS}
     with within("set"):
         common |= document["set"]
         split(world, common)
     with within("--set"):
-        split(world, overrides)
-        for key in overrides:
+        split(world, settings)
+        for key in settings:
             if all(key in values for values in arms.values()):
                 raise InputError(f"every arm sets {key} itself; change it in a copy of the file")
-    common |= overrides
+    common |= settings
 
-    # Runs are counted before anything is expanded, so that a vast sweep is refused at once.
-    grids: list[tuple[str, str, dict[str, Any], dict[str, list[Any]]]] = [
-        (f"arm {brief(arm)}", arm, common | values, {}) for arm, values in arms.items()
-    ]
-    swept = []
-    for number, table in enumerate(document["sweeps"], start=1):
-        with within(place := f"sweep {number}"):
-            axes, chosen = _axes(table, arms)
-        fixed = {key: table[key] for key in table if key != "arms"}
-        grids += [(place, arm, common | arms[arm] | fixed, axes) for arm in chosen]
-        swept.append((axes, chosen))
-    runs = 0
-    for place, _, values, axes in grids:
-        with within(place):
-            runs += _count_runs(world, values, axes)
-        if runs > MAX_RUNS:
-            raise InputError(f"it expands to over {MAX_RUNS:,} runs; use fewer seeds or values")
-
-    sweeps = [Sweep(axes, _points(axes), chosen) for axes, chosen in swept]
-    cells: dict[str, Cell] = {}
-    default_engine, points = None, {}
-    for place, arm, values, axes in grids:
-        for point in _points(axes):
-            name = cell_name(arm, point) if point else arm
-            points[name] = point
-            with within(place):
-                cell = _cell(name, world, values | point, arms)
-                if cells.setdefault(name, cell) != cell:
-                    raise InputError(
-                        f"two different cells are called {brief(name)}; write what sets this "
-                        "sweep apart as a list, such as first_seed = [100]"
-                    )
-            if "evaluation_engine" not in values:
-                default_engine = cell.engine
-
+    sweeps = []
+    for number, (table, joint) in enumerate(zip(document["sweeps"], together, strict=True), 1):
+        with within(f"sweep {number}"):
+            sweeps.append(Sweep.of(table, joint, arms))
+    specs = _specs(world, common, arms, list(zip(sweeps, document["sweeps"], strict=True)))
+    cells = built(world, specs, specs)
+    unnamed = [name for name in specs if "evaluation_engine" not in specs[name].values]
+    default_engine = cells[unnamed[-1]].engine if unnamed else None
     if any(cell.config.governance or cell.experiment.config.governance for cell in cells.values()):
         configs = (one for cell in cells.values() for one in (cell.experiment.config, cell.config))
         world = governed.with_accounts(world, configs)
-
-    # In a sweep, an arm that is swept too stands for its cell at the same point.
-    seen_from = {
-        name: {arm: own if (own := cell_name(arm, point)) in cells else arm for arm in arms}
-        for name, point in points.items()
-    }
-    cells = links.linked(cells, seen_from)
 
     with within("primary"):
         if "primary" not in document:
             raise InputError(
                 "it is missing; name the main contrast under [primary]: a, b and metric"
             )
-        first = _table(document["primary"])
+        first = as_table(document["primary"])
     primary, secondary, margins = contrasts.read(
         first, _tables(document, "contrasts"), cells, world
     )
     for number, (sweep, given) in enumerate(zip(sweeps, named_trends, strict=True)):
         with within(f"sweep {number + 1}"), within(trends.KEY):
             sweeps[number] = _with_trends(sweep, given, primary, cells, world)
+    search = tuning.read(tune, {arm: specs[arm] for arm in arms}, cells, primary.metric, world)
+    for arm in search.spaces if search else ():
+        if search and (end := search.other_end(arm)):
+            specs[end], cells[end] = specs[arm], dataclasses.replace(cells[arm], name=end)
     return Study(
         text=text,
         document=document,
@@ -310,16 +295,14 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
         world=world,
         arms=arms,
         cells=cells,
+        specs=specs,
         sweeps=sweeps,
         primary=primary,
         secondary=secondary,
         default_engine=default_engine,
         margins=margins,
+        tuning=search,
     )
-
-
-def _points(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
 def of_document(

@@ -143,12 +143,12 @@ def test_arms_that_change_the_evaluation_share_their_runs_which_another_study_re
     assert (tmp_path / "first" / "figures" / "by-seed-1.png").exists()
 
     (second := tmp_path / "second.toml").write_text(STUDY.replace("phase = 2", "phase = 3"))
-    batches = runner.pending(study.load(str(second)), None, 1, StudyFolder(tmp_path / "first"))
+    left = runner.pending(study.load(str(second)), None, StudyFolder(tmp_path / "first"))
     monkeypatch.setattr(learner.BrainLearner, "step", None)
-    (finished,) = execution.execute(batches[1], None, 0, print)
-    again = finished.record["evaluations"][jobs.evaluation_name("lua", 2)]["metrics"]
+    (finished,) = execution.execute((left[1],), None, 0, print)
+    again = finished.record["evaluations"][jobs.Evaluation("lua", 2).name]["metrics"]
     assert again["return"] == whole["return"]["seeds"][1]
-    assert len(checkpoints.from_bytes(batches[1][0].trained.policy, "").policy.stages) == 6
+    assert len(checkpoints.from_bytes(left[1].trained.policy, "").policy.stages) == 6
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,9 @@ def test_frames_without_reward_are_counted_from_the_last_one(rewarded, before):
     count = before
     for one in rewarded:
         count = 0 if one else count + 1
-    assert restarts.without_reward(np.array([before]), np.array(rewarded)[:, None]) == count
+    frames = np.array([7]), np.array([before]), np.array(rewarded)[:, None]
+    left, idle = restarts.after_rollout(PPOConfig(restart_after=2), *frames)
+    assert (idle, left) == (count, 7 if count < 2 else 0)
 
 
 @pytest.mark.parametrize("engine", ["jax", "lua"])

@@ -155,7 +155,7 @@ def test_some_of_a_checkpoints_networks_play_among_others(tmp_path, seating, exp
         only_actions(normpot.trace("grid_trust", saved, background="noop", **seating)) == expected
     )
     said = normpot.evaluate("grid_trust", saved, episodes=1, **seating).cautions
-    assert any("the first 1 play" in one for one in said) == ("networks" not in seating)
+    assert any("only 1 play" in one for one in said) == ("networks" not in seating)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ class EnforcementState(NamedTuple):
 
 
 class Enforcement(Institution):
-    """A subclass writes `sanction`, and may write `opening` and `shown`.
+    """A subclass writes `sanction`, and may write `opening`, `shown` and `describe`.
 
     It records `NAME_offences`, the true ones, and `NAME_accusations`, those that it acts on.
     If the rule is drawn, the first player's `NAME_rule_changes` marks the frame before each change.
@@ -132,6 +132,7 @@ class Enforcement(Institution):
             seen["RULE"] = jnp.tile(state.in_force, (state.spec.num_players, 1))
         return {f"{state.spec.name.upper()}_{name}": value for name, value in seen.items()}
 
-    def describe(self, state: EnforcementState) -> str:
-        names = (name for name, holds in zip(self.rule, state.in_force, strict=True) if holds)
-        return ", ".join(names) + (", posted" if self.posted else "")
+    def panel_text(self, state: EnforcementState) -> str:
+        names = [name for name, holds in zip(self.rule, state.in_force, strict=True) if holds]
+        own = str(self.describe(state.own))
+        return ", ".join(filter(None, [*names, "posted" * self.posted, own]))

@@ -30,6 +30,12 @@ def within(place: str) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
+def as_table(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"must be a table of keys and values, not {brief(value)}")
+    return value
+
+
 def _read(path: pathlib.Path) -> str:
     try:
         with path.open("rb") as file:

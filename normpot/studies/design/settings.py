@@ -199,6 +199,7 @@ class Cell:
     engine: str  # Of the final evaluation.
     episodes: int
     eval_overrides: EvalOverrides = ()
+    conduct: bool = False  # Its evaluation keeps each seat's means of all facts.
     # The keys and values that the user gave, as they gave them.
     given: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
 
@@ -234,9 +235,11 @@ class Cell:
             learner, steps = learner.fitted(config, run.steps, values)
         if not config.focal_players:
             raise InputError("there is no focal player to study; set ego_index to a seat")
-        if (start := _start(world, run)) and start.checkpoint:
-            before = world.config.of(members.checkpoint_of(world, start).config)
-            config = keeping_inputs(world.name, config, before.governance)
+        start, stored = _start(world, run), None
+        if start and start.checkpoint:
+            saved = members.checkpoint_of(world, start)
+            config = keeping_inputs(world.name, config, world.config.of(saved.config).governance)
+            stored = saved.training.get("settings", {})
         if config.seating.networks and not run.policy:
             raise InputError("networks picks among trained players; put it under `evaluate`")
         _check_background(world, config)
@@ -245,6 +248,8 @@ class Cell:
         if trained_on == "lua" and agent.defaults_on_lua and not run.policy:
             learner = agent.settings({**agent.defaults_on_lua, **learner_values})
             learner, steps = learner.fitted(config, steps, values)
+        if start:
+            learner = learner.continuing(stored, values)
         if config.governance.institutions:
             _check_institutions(world, config, None if run.policy else run.agent)
         parts = registry.plugins_of(world.name, player, run.policy or "", False, config.governance)

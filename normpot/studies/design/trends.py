@@ -26,7 +26,7 @@ def _check_values(trend: Trend, values: Sequence[Any]) -> None:
         isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
         for value in values
     )
-    if not numeric or len(values) < 2:
+    if not numeric or len(set(values)) < 2:
         raise InputError(f"{trend.parameter} must list two or more numbers, not {brief(values)}")
     if trend.scale == "log" and min(values) <= 0:
         raise InputError(f"a log scale needs every {trend.parameter} to be above 0")

@@ -5,10 +5,10 @@ from typing import Any
 
 from normpot.core import governance, text
 from normpot.studies.design import quantities
+from normpot.studies.design.sweeps import spelled
 from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED, Results
 from normpot.studies.results.world_description import world_of
 from normpot.studies.statistics import estimates, verdicts
-from normpot.studies.study import spelled
 
 _PADDING = governance.BLANK_OBSERVATIONS, governance.EXTRA_ACTIONS
 _MOST_DIFFERENCES = 4

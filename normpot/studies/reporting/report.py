@@ -9,10 +9,13 @@ import jinja2
 
 from normpot.core import files, text
 from normpot.core.errors import InputError
+from normpot.core.keys import fingerprint
 from normpot.core.measures import GROUP_METRICS
+from normpot.studies.design.sweeps import spelled_settings
 from normpot.studies.reporting import answer, figures, wording
+from normpot.studies.reporting import audit as of_audit
 from normpot.studies.results import comparisons
-from normpot.studies.results.stored import Results, completed
+from normpot.studies.results.stored import AUDIT_FILE, Results, completed
 from normpot.studies.running.folder import RESULTS_VERSION, StudyFolder
 from normpot.studies.statistics import estimates
 
@@ -21,6 +24,7 @@ _TESTED_AGAIN = (
     "This study was first judged by a test of means. The verdicts here are those of rank tests on "
     "the same seeds."
 )
+_OUTDATED_AUDIT = "The audit in this folder is of fewer seeds, and is left out; run it again."
 
 
 def _engine_gaps(by_engine: Mapping[str, Mapping[str, list[float]]]) -> dict[str, dict[str, Any]]:
@@ -59,7 +63,12 @@ def templates() -> jinja2.Environment:
     return found
 
 
-def page(results: Results, manifest: Mapping[str, Any], svgs: Mapping[str, bytes]) -> str:
+def page(
+    results: Results,
+    manifest: Mapping[str, Any],
+    svgs: Mapping[str, bytes],
+    audit: Mapping[str, Any] | None = None,
+) -> str:
     """Returns the report as HTML that needs no other file. `svgs` go by the figures' names."""
     subject = figures.Subject(completed(results))
     gap_metric, by_engine = figures.on_both_engines(subject)
@@ -80,6 +89,9 @@ def page(results: Results, manifest: Mapping[str, Any], svgs: Mapping[str, bytes
                 for name, svg in svgs.items()
             },
             primary_is_a_curve=figures.primary_is_a_curve(subject),
+            audit=audit,
+            of_audit=of_audit,
+            spelled_settings=spelled_settings,
             answer=answer,
             wording=wording,
             cautions=wording.cautions(results, manifest),
@@ -99,18 +111,33 @@ def read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
     return comparisons.worked_out(results), manifest
 
 
+def identity(results: Results) -> str:
+    """It changes with the runs of the primary contrast, as when seeds are added."""
+    row = results["contrasts"][0]
+    return fingerprint([row["metric"], *(results["cells"][row[side]]["folders"] for side in "ab")])
+
+
+def audit_of(folder: StudyFolder, results: Results) -> dict[str, Any] | None:
+    """Returns the folder's audit, if it has one and that is of these results."""
+    audit = folder.read(AUDIT_FILE) if (folder.path / AUDIT_FILE).exists() else None
+    return audit if audit and audit["study"] == identity(results) else None
+
+
 def build(folder: StudyFolder) -> dict[str, Any]:
     """Writes the report and its figures, and returns the content of `results.json`.
 
     Nothing is written until all is drawn, and no other file in the folder is touched.
     """
     results, manifest = read(folder)
-    svgs, contents = {}, {}
+    audit, svgs, contents = audit_of(folder, results), {}, {}
+    shown = results
+    if not audit and (folder.path / AUDIT_FILE).exists():
+        shown = results | {"cautions": [*results["cautions"], _OUTDATED_AUDIT]}
     with figures.styled():
-        for name, figure in figures.every(figures.Subject(completed(results))):
+        for name, figure in figures.every(figures.Subject(completed(results)), audit):
             svgs[name] = contents[f"figures/{name}.svg"] = figures.encoded(figure, "svg")
             contents[f"figures/{name}.png"] = figures.encoded(figure, "png")
-    contents["report.html"] = page(results, manifest, svgs).encode()
+    contents["report.html"] = page(shown, manifest, svgs, audit).encode()
     for name, content in contents.items():
         files.write_atomically(folder.path / name, content)
     return results

@@ -9,7 +9,7 @@ from normpot.studies.reporting import answer
 from normpot.studies.results.stored import LEARNERS_FAILED, Results, completed
 from normpot.studies.results.world_description import world_of
 
-_WIDTH = 100
+WIDTH = 100
 ENGINES = {"lua": "Melting Pot (Lua)", "jax": "JAX"}
 
 
@@ -98,18 +98,18 @@ def _table_of_arms(results: Results) -> str:
         first, *others = (results["arms"][name][metric] for metric in metrics)
         means = [text.number(one["mean"]) for one in others]
         rows.append([marked(results, name), str(len(first["seeds"])), text.interval(first), *means])
-    return text.folded_table(rows, _WIDTH)
+    return text.folded_table(rows, WIDTH)
 
 
-def _paragraphs(lines: Iterable[str]) -> str:
-    return "\n".join(textwrap.fill(line, _WIDTH, break_on_hyphens=False) for line in lines)
+def paragraphs(lines: Iterable[str]) -> str:
+    return "\n".join(textwrap.fill(line, WIDTH, break_on_hyphens=False) for line in lines)
 
 
 def summary(results: Results, manifest: Mapping[str, Any]) -> str:
     """Returns the text for the terminal: the tables, and then the verdict with any warnings."""
     results = completed(results)
     secondary = results["contrasts"][1:]
-    about = _paragraphs([engines(results), *results["notes"]])
+    about = paragraphs([engines(results), *results["notes"]])
     parts = [f"{results['title']}\n{about}", _table_of_arms(results)]
     if secondary:
         rows = [["secondary contrast", "metric", "typical difference", "verdict"]]
@@ -118,13 +118,13 @@ def summary(results: Results, manifest: Mapping[str, Any]) -> str:
             verdict = row["verdict"]
             verdict += f" (margin {row['margin']:g})" if "margin" in row else ""
             rows.append([f"{row['a']} - {row['b']}", row["metric"], difference, verdict])
-        parts += [text.table(rows, left=2), _paragraphs(answer.about_secondary(secondary))]
+        parts += [text.table(rows, left=2), paragraphs(answer.about_secondary(secondary))]
     if results["trends"]:
-        parts.append(_paragraphs(map(answer.trend, results["trends"])))
+        parts.append(paragraphs(map(answer.trend, results["trends"])))
     prose = [
         f"Verdict: {answer.headline(results)}",
         answer.size(results),
         answer.conditions(results, manifest["defaults"]),
         *(f"Warning: {caution}" for caution in cautions(results, manifest)),
     ]
-    return "\n\n".join([*parts, _paragraphs(prose)])
+    return "\n\n".join([*parts, paragraphs(prose)])

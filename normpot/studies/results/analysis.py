@@ -5,17 +5,19 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import governed
 from normpot.studies.design import quantities, trends
 from normpot.studies.design.settings import Cell
+from normpot.studies.design.sweeps import Sweep, cell_name, spelled
 from normpot.studies.results import activity, comparisons, failed_learners, money, world_description
 from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED
 from normpot.studies.review import cautions, notes
 from normpot.studies.running import jobs
 from normpot.studies.running.jobs import Failures, Record, evaluation_of
 from normpot.studies.statistics import estimates
-from normpot.studies.study import Contrast, Study, Sweep, cell_name, spelled
+from normpot.studies.study import Contrast, Study
 
 Values = dict[str, float | None]
 Curve = Sequence[Mapping[str, Any]]
@@ -68,6 +70,11 @@ def run_values(world: World, cell: Cell, record: Record) -> Values:
         if cell.eval_overrides
         else final | learning_speed(world, record["curve"], cell.experiment.marks)
     )
+
+
+def measured_in(world: World, cell: Cell) -> tuple[str, ...]:
+    """Returns the metrics that a cell has: its own institutions' records, and no other's."""
+    return governed.with_accounts(get_world(world.name), [cell.config]).measures.study_metrics
 
 
 def _steps_taken(curves: Sequence[Curve]) -> list[int] | None:
@@ -245,19 +252,40 @@ class _Analysis:
         return self.contrast(contrast, "sweep")
 
     def sweep(self, sweep: Sweep) -> dict[str, Any]:
-        arms = sweep.effect(self.study.primary)
+        arms, joint = sweep.effect(self.study.primary), len(sweep.axes) < len(sweep.values)
         return {
-            "parameters": {key: list(map(spelled, values)) for key, values in sweep.values.items()},
+            "parameters": sweep.labels,
             "contrast": arms and arms._asdict(),
             "points": [
                 {
-                    "values": {key: spelled(value) for key, value in point.items()},
+                    "values": sweep.place(point),
+                    **({"settings": {k: spelled(v) for k, v in point.items()}} if joint else {}),
                     "arms": {arm: cell_name(arm, point) for arm in sweep.arms},
                     "effect": arms and self.effect(arms, point),
                 }
                 for point in sweep.points
             ],
         }
+
+    def tuning(self, arm: str, found: Mapping[str, Any]) -> dict[str, Any]:
+        """The two ends of a front are compared on the study's seeds, in both metrics."""
+        if "other_end" not in found:
+            return dict(found)
+        ends = (Contrast(found["other_end"]["cell"], arm, metric) for metric in found["metrics"])
+        return {**found, "contrasts": [self.contrast(one, "front") for one in ends]}
+
+
+def judged(study: Study, records: Mapping[str, Record]) -> dict[str, Any]:
+    """Returns the `arms` and `cells` of `results.json`, and its primary contrast alone."""
+    analysis = _Analysis(study, records)
+    return comparisons.worked_out(
+        {
+            "arms": {name: analysis.arm(name) for name in study.cells},
+            "cells": {name: analysis.cell(cell) for name, cell in study.cells.items()},
+            "contrasts": [analysis.contrast(study.primary, "primary")],
+            "sweeps": [],
+        }
+    )
 
 
 def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> dict[str, Any]:
@@ -277,6 +305,7 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
         + failed_learners.cautions(analysis.failed)
         + analysis.identical_contrasts()
         + notes.overruns(study, cells)
+        + notes.bounds_reached(study)
         + money.minting(study, arms),
         "notes": notes.about(study)
         + analysis.on_inactive()
@@ -298,4 +327,6 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
         ],
         world_description.KEY: world_description.describe(study.world),
     }
+    if study.tuned:
+        results["tuning"] = {arm: analysis.tuning(arm, one) for arm, one in study.tuned.items()}
     return comparisons.worked_out(results)

@@ -73,7 +73,8 @@ def _sweep(results: Results, sweep: Row) -> dict[str, Any]:
 def _slopes(results: Results, trend: Row) -> Comparison:
     """Each seed that has a value at every point has a slope."""
     points = results["sweeps"][trend["sweep"] - 1]["points"]
-    places = np.array([float(point["values"][trend["parameter"]]) for point in points])
+    settings = (point.get("settings", point["values"]) for point in points)
+    places = np.array([float(one[trend["parameter"]]) for one in settings])
     places = np.log2(places) if trend["scale"] == "log" else places
     slopes, rounding = [], 0.0
     for arm in filter(None, (trend["a"], trend["b"])):
@@ -111,8 +112,13 @@ def worked_out(results: Results) -> dict[str, Any]:
     The primary contrast stands alone. The secondary ones are corrected together, as are trends.
     """
     primary, *secondary = results["contrasts"]
+    tuning = {
+        arm: one | {"contrasts": _contrasts(results, one["contrasts"])} if "front" in one else one
+        for arm, one in results.get("tuning", {}).items()
+    }
     return {
         **results,
+        **({"tuning": tuning} if tuning else {}),
         "contrasts": _contrasts(results, [primary]) + _contrasts(results, secondary),
         "sweeps": [_sweep(results, sweep) for sweep in results["sweeps"]],
         "trends": _trends(results),

@@ -8,6 +8,10 @@ from normpot.studies.results.world_description import world_of
 Results = Mapping[str, Any]
 INACTIVE = "inactive"  # In place of a verdict, where an institution never had any effect.
 LEARNERS_FAILED = "learners_failed"  # In a cell, how they did; in a contrast, in which cells.
+AUDIT_FILE = "audit.json"
+VARIATIONS = "learner", "networks", "budget", "withdrawal"  # An audit's checks with an outcome.
+FOR_EACH_ARM = "deviation", "schelling"
+CHECKS = VARIATIONS + FOR_EACH_ARM
 
 
 def completed(results: Results) -> Results:

@@ -10,7 +10,7 @@ from normpot.studies.design.settings import Cell
 from normpot.studies.results import analysis
 from normpot.studies.running import jobs
 from normpot.studies.running.jobs import Record
-from normpot.studies.study import Study, cell_name
+from normpot.studies.study import Study
 
 _LABELS = ("arm", "cell", "seed")
 _RESERVED = (*_LABELS, "steps", "player")
@@ -75,19 +75,16 @@ def _settings(cell: Cell) -> dict[str, object]:
 
 
 def _swept(study: Study) -> list[str]:
-    return list(dict.fromkeys(key for sweep in study.sweeps for key in sweep.values))
+    """Returns the keys that are swept or tuned."""
+    spaces = study.tuning.spaces.values() if study.tuning else ()
+    tables = [*(sweep.values for sweep in study.sweeps), *spaces]
+    return list(dict.fromkeys(key for table in tables for key in table))
 
 
 def _runs(study: Study, records: Mapping[str, Record]) -> Iterator[_Run]:
-    arms = {
-        cell_name(arm, point): arm
-        for sweep in study.sweeps
-        for point in sweep.points
-        for arm in sweep.arms
-    }
     swept = _swept(study)
     for name, cell in study.cells.items():
-        arm, settings = name if name in study.arms else arms[name], _settings(cell)
+        arm, settings = study.specs[name].arm, _settings(cell)
         values = [settings.get(key) for key in swept]
         for seed, record in analysis.finished(cell, records).items():
             yield _Run(cell, seed, record, labels=[arm, name, seed, *values])
@@ -138,6 +135,7 @@ def _players_table(study: Study, runs: Sequence[_Run]) -> str:
     ]
     measured = {"net_return"}.union(*(player["metrics"] for _, player in players))
     metrics = [name for name in study.world.metrics if name in measured]
+    metrics += ["transfer"] * ("minted" in study.world.metrics and "transfer" not in metrics)
     rows = (
         [*run.labels, player["seat"], *map(player["metrics"].get, metrics)]
         for run, player in players

@@ -6,9 +6,10 @@ from normpot.core.experiment import members_in
 from normpot.engines.lab2d import meltingpot_import
 from normpot.evaluation import governed
 from normpot.studies.design.settings import Cell
+from normpot.studies.design.sweeps import cell_name
 from normpot.studies.review import idle
 from normpot.studies.statistics import estimates
-from normpot.studies.study import Contrast, Study, cell_name
+from normpot.studies.study import Contrast, Study
 
 
 def _too_few_seeds(study: Study, contrast: Contrast, family: int) -> str | None:
@@ -107,7 +108,9 @@ def _about_tested(study: Study, name: str) -> list[str]:
         for key in study.overrides
         if key in study.arms.get(name, {})
     ]
-    swept = (other for other in study.cells.values() if other.name not in (name, *study.arms))
+    swept = (
+        other for other in study.cells.values() if other.name != name and study.is_swept(other.name)
+    )
     if any(_share_runs(cell, other) for other in swept):
         found.append(f"{name} shares runs with a sweep, so it does not confirm it on fresh seeds.")
     return found

@@ -10,7 +10,8 @@ from normpot.core.errors import InputError
 from normpot.core.experiment import Experiment
 from normpot.core.registry import get_world
 from normpot.studies.design.settings import Cell, RunSettings, split
-from normpot.studies.study import Study, cell_name
+from normpot.studies.design.sweeps import cell_name
+from normpot.studies.study import Study
 
 _EVALUATE = "evaluate."  # Before a parameter's name: its setting under `evaluate`.
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from normpot.engines.lab2d import meltingpot_import
 from normpot.studies.design.settings import Cell
+from normpot.studies.design.sweeps import spelled, spelled_settings
 from normpot.studies.study import Study
 
 REBUILT = (
@@ -41,6 +42,11 @@ def about(study: Study) -> list[str]:
         and not meltingpot_import.is_installed()
     ):
         found.append("Melting Pot is not installed, so this study runs on JAX alone.")
+    found += [
+        f"{arm} has {spelled_settings(one['best'])}: of {len(one['trials'])} trials on other "
+        f"seeds, the one that {one['directions'][0]}s {one['metrics'][0]}."
+        for arm, one in study.tuned.items()
+    ]
     return list(dict.fromkeys(found))
 
 
@@ -55,3 +61,12 @@ def overruns(study: Study, described: Mapping[str, Any]) -> list[str]:
                 "between updates. The curves give the steps taken."
             )
     return list(dict.fromkeys(found))
+
+
+def bounds_reached(study: Study) -> list[str]:
+    return [
+        f"The best {key} of {arm}, {spelled(found['best'][key])}, lies at the {end} bound of its "
+        "range. If the setting can go further, a better one may lie beyond."
+        for arm, found in study.tuned.items()
+        for key, end in found["at_bounds"].items()
+    ]

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import functools
+import itertools
 import pathlib
 import time
 from collections.abc import Callable, Sequence
@@ -46,11 +47,14 @@ def _world(job: Job, eval_overrides: EvalOverrides = ()) -> World:
     )
 
 
-def _held_out(job: Job, policy: Any, eval_overrides: EvalOverrides = ()) -> Play:
+def _held_out(
+    job: Job, policy: Any, eval_overrides: EvalOverrides = (), conduct: bool = False
+) -> Play:
     world, config = get_world(job.experiment.world), job.experiment.config_in(eval_overrides)
     if eval_overrides:
         policy = checkpoints.fitted(policy, config)
-    return functools.cache(functools.partial(measured, world, config, policy, job.seed))
+    play = functools.partial(measured, world, config, policy, job.seed, conduct=conduct)
+    return functools.cache(play)
 
 
 def _curve_point(job: Job, play: Play, steps: int) -> Point:
@@ -85,36 +89,38 @@ def _players(
     job: Job, eval_overrides: EvalOverrides, episodes: list[EpisodeResult]
 ) -> list[dict[str, Any]]:
     """Returns each focal seat's own metrics, without those that are the same for all."""
-    seats, own = (
-        job.experiment.config_in(eval_overrides).focal_players,
-        {name for one in episodes for player in one.players for name in player},
-    )
-    names = [name for name in get_world(job.experiment.world).metrics if name in own]
-    metrics = tallies.by_player(episodes, names) or [{} for _ in seats]
-    returns = (
-        sum(each) / len(each) for each in zip(*(one.net_returns for one in episodes), strict=True)
-    )
+    world, config = get_world(job.experiment.world), job.experiment.config_in(eval_overrides)
+    own = {name for one in episodes for player in one.players for name in player}
+    metrics = tallies.by_player(episodes, [name for name in world.metrics if name in own])
+    seats = tallies.by_seat(episodes)
+    sums = "net_return", "transfer", *governed.records(world, config)
     return [
-        {"seat": seat, "metrics": found | {"net_return": earned}}
-        for seat, found, earned in zip(seats, metrics, returns, strict=True)
+        {"seat": seat, "metrics": (found or {}) | {name: seats[seat][name] for name in sums}}
+        for seat, found in itertools.zip_longest(config.focal_players, metrics)
     ]
 
 
-def _record(job: Job, curve: Curve, play_in: Callable[[EvalOverrides], Play]) -> Record:
-    evaluations = {}
+def _record(job: Job, curve: Curve, play_in: Callable[[EvalOverrides, bool], Play]) -> Record:
+    evaluations: dict[str, dict[str, Any]] = {}
     for wanted in job.evaluations:
         world = _world(job, wanted.eval_overrides)
-        episodes = play_in(wanted.eval_overrides)(wanted.episodes, wanted.engine)
+        episodes = play_in(wanted.eval_overrides, wanted.conduct)(wanted.episodes, wanted.engine)
         evaluations[wanted.name] = {
             "metrics": summarize(world, episodes)
             | _activity(job, wanted.eval_overrides, curve, episodes)
             | definitions.stamp(world),
             "players": _players(job, wanted.eval_overrides, episodes),
             "episodes": [
-                {"group": one.group, "metrics": tallies.overall([one], list(world.metrics))}
+                {
+                    "group": one.group,
+                    "metrics": tallies.overall([one], list(world.metrics)),
+                    "net_returns": [seat["net_return"].total for seat in one.seats],
+                }
                 for one in episodes
             ],
         }
+        if wanted.conduct:
+            evaluations[wanted.name]["conduct"] = tallies.by_seat(episodes)
     return {"curve": curve, "evaluations": evaluations}
 
 
@@ -123,16 +129,16 @@ def _untrained(job: Job) -> Record:
     experiment, world = job.experiment, get_world(job.experiment.world)
     policy = smoke_tests.policy_of(experiment)
     if not world.measures.within_episode:
-        play = _held_out(job, policy)
-        level = _curve_point(job, play, 0)
-        return _record(job, [level | {"steps": mark} for mark in experiment.marks], lambda _: play)
+        play_in = functools.cache(functools.partial(_held_out, job, policy))
+        level = _curve_point(job, play_in((), False), 0)
+        return _record(job, [level | {"steps": mark} for mark in experiment.marks], play_in)
     most = max(experiment.curve_episodes, *(one.episodes for one in job.evaluations))
     played = measured(
         world, experiment.config, policy, job.seed, most, experiment.engine, experiment.marks
     )
     moments = zip(*(one.timeline for one in played[: experiment.curve_episodes]), strict=True)
     curve = [_point(job, *each) for each in zip(experiment.marks, moments, strict=True)]
-    return _record(job, curve, lambda _: lambda count, _: played[:count])
+    return _record(job, curve, lambda *_: lambda count, _: played[:count])
 
 
 def _evaluated(job: Job, trained: Finished) -> Record:
@@ -188,7 +194,7 @@ def _trained(job: Job, learner: Learner, place: int, curve: Curve) -> Finished:
     with contextlib.suppress(Exception):  # The training is kept; an evaluation reports a fault.
         curve[-1] = curve[-1] | _gains(job, learner.policy_of(place))
     if last := learner.last_episodes(_most_episodes(job)):
-        record = _record(job, curve, lambda _: lambda count, _: last[:count])
+        record = _record(job, curve, lambda *_: lambda count, _: last[:count])
     return Finished(record, _checkpoint(job, learner.policy_of(place), learner.steps_of(place)))
 
 

@@ -22,9 +22,20 @@ from normpot.studies.running.jobs import Finished, Job, Record
 from normpot.studies.study import Study, load
 
 FORMAT_VERSION = 1
+TUNING, AUDIT = "tuning", "audit"  # Its parts.
 RESULTS_VERSION = 2  # In format 1, an interval was that of the difference of means.
 _FINGERPRINT = "[0-9a-f]" * 16
-_LIBRARIES = ("jax", "jaxlib", "numpy", "scipy", "optax", "dm-acme", "dm-meltingpot", "dmlab2d")
+_LIBRARIES = (
+    "jax",
+    "jaxlib",
+    "numpy",
+    "scipy",
+    "optax",
+    "optuna",
+    "dm-acme",
+    "dm-meltingpot",
+    "dmlab2d",
+)
 
 
 def _source_digest() -> str:
@@ -36,11 +47,15 @@ def _source_digest() -> str:
 
 _PARTS: dict[str, dict[str, type]] = {
     "study.json": {"design": dict, "seeds": dict, "extended": bool, "versions": list},
+    "audit.json": {
+        "study": str,
+        **dict.fromkeys(("contrast", "checks", "deviation", "schelling", "not_made"), dict),
+    },
     "run.json": {"curve": list, "evaluations": dict},
 }
 
 
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     found = {"normpot": VERSION, "source": _source_digest()}
     found["python"] = platform.python_version()
     for name in _LIBRARIES:
@@ -54,6 +69,7 @@ def _versions() -> dict[str, str]:
 
 def _design(study: Study) -> dict[str, Any]:
     """What must stay the same for a folder to hold the same study: all but the number of seeds."""
+    study = study.as_written or study
     cells = {
         name: [cell.experiment.key, cell.seeds.start, cell.engine, cell.episodes]
         + [fingerprint(cell.eval_overrides)] * bool(cell.eval_overrides)
@@ -63,6 +79,10 @@ def _design(study: Study) -> dict[str, Any]:
     named = {
         "margins": [[*one, study.margins[one]] for one in contrasts if one in study.margins],
         "trends": [[k, *one] for k, sweep in enumerate(study.sweeps) for one in sweep.trends],
+        "tuning": study.tuning
+        and [
+            [arm, study.tuning.trials, study.tuning.described(arm)] for arm in study.tuning.spaces
+        ],
     }
     design = {"arms": cells, "contrasts": [list(one) for one in contrasts]}
     return design | {key: rows for key, rows in named.items() if rows}
@@ -71,6 +91,8 @@ def _design(study: Study) -> dict[str, Any]:
 def _difference(held: dict[str, Any], wanted: dict[str, Any]) -> str | None:
     if set(held["arms"]) != set(wanted["arms"]):
         return "its arms differ"
+    if held.get("tuning") != wanted.get("tuning"):
+        return "its ranges or its [tune] differ"
     aspects = ("its settings", "first_seed", "evaluation_engine", "evaluation_episodes", "evaluate")
     for name, values in wanted["arms"].items():
         for aspect, old, new in itertools.zip_longest(aspects, held["arms"][name], values):
@@ -120,9 +142,14 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 class StudyFolder:
-    def __init__(self, path: pathlib.Path) -> None:
-        self.path = path
+    """`runs` is the folder of its runs. A tuning and an audit each keep theirs apart."""
+
+    def __init__(self, path: pathlib.Path, runs: str = "runs") -> None:
+        self.path, self.runs = path, runs
         self.scratch = path / "unfinished"
+
+    def part(self, name: str) -> "StudyFolder":
+        return StudyFolder(self.path, f"{name}/runs")
 
     def read(self, name: str) -> dict[str, Any]:
         path = self.path / name
@@ -166,6 +193,8 @@ class StudyFolder:
 
     def _has_lost_its_manifest(self, study: Study) -> bool:
         """Says whether this study filled the folder, by what is left without `study.json`."""
+        if study.tuning:  # Only its trials can tell which runs are its own.
+            return (self.path / TUNING).is_dir()
         if runs := {path.name for path in self.path.glob(f"runs/{_FINGERPRINT}-seed*")}:
             return runs <= {job.name for job in jobs.of_cells(study.cells.values())}
         if (self.path / "results.json").exists():  # Every run failed.
@@ -266,7 +295,19 @@ class StudyFolder:
         self.check_plugins(manifest)
         study = load(self.path / "study.toml", _overrides(manifest))
         self.check(study)
-        return study
+        return self.tuned(study)
+
+    def tuned(self, study: Study) -> Study:
+        """Returns the study with its best settings, once a search here has fixed them."""
+        if not (study.tuning and (self.path / "study.json").exists()):
+            return study
+        with self.blaming_damage():
+            found = self.read("study.json").get("tuning")
+            return study.with_best(found) if found else study
+
+    def note_tuning(self, study: Study) -> None:
+        """Fixes the best settings before any of the study's own seeds is run."""
+        self.write("study.json", self.read("study.json") | {"tuning": study.tuned})
 
     def claim(self, study: Study, will_run: bool, source: "StudyFolder | None" = None) -> None:
         """Records the study before any run, so that its contrasts are named in advance."""
@@ -277,9 +318,9 @@ class StudyFolder:
         if study.plugins:
             manifest["plugins"] = study.plugins
         borrowed = source.read("study.json")["versions"] if source else []
-        for versions in [*borrowed, _versions()] if will_run else []:
-            if versions not in manifest["versions"]:
-                manifest["versions"].append(versions)
+        for one in [*borrowed, versions()] if will_run else []:
+            if one not in manifest["versions"]:
+                manifest["versions"].append(one)
         self.write("study.json", manifest)
         lent = source.read("study.json").get("data", {}) if source else {}
         for digests in filter(None, (lent, data_files.digests(study.plugins))):
@@ -297,7 +338,7 @@ class StudyFolder:
 
     def record(self, job: Job) -> Record | None:
         """Returns what is stored of a run, which may still lack evaluations."""
-        name = f"runs/{job.name}/run.json"
+        name = f"{self.runs}/{job.name}/run.json"
         if not (self.path / name).exists():
             return None
         return self.read(name)
@@ -308,7 +349,7 @@ class StudyFolder:
 
     def trained(self, job: Job) -> Finished | None:
         """Returns that run if it has a policy that can be evaluated."""
-        policy = self.path / "runs" / job.name / "policy.npz"
+        policy = self.path / self.runs / job.name / "policy.npz"
         if (
             job.experiment.is_evaluated_afterwards
             and policy.exists()
@@ -320,9 +361,9 @@ class StudyFolder:
     def policy(self, run: str) -> bytes:
         """Returns the checkpoint of the run with that name, for another run to use."""
         try:
-            return (self.path / "runs" / run / "policy.npz").read_bytes()
+            return (self.path / self.runs / run / "policy.npz").read_bytes()
         except FileNotFoundError:
-            raise InputError(f"it needs the players of runs/{run}, which has none") from None
+            raise InputError(f"it needs the players of {self.runs}/{run}, which has none") from None
 
     def keep(self, job: Job, finished: Finished) -> None:
         """Stores a new run, or adds an evaluation's result to a stored one."""
@@ -330,12 +371,12 @@ class StudyFolder:
         if finished.data:
             self.note_data(finished.data)
         if finished.policy:
-            files.write_atomically(self.path / "runs" / job.name / "policy.npz", finished.policy)
+            files.write_atomically(self.path / self.runs / job.name / "policy.npz", finished.policy)
         elif job.trained and (before := self.record(job)):
             evaluations = dict(sorted((before["evaluations"] | record["evaluations"]).items()))
             curve = before["curve"] if job.evaluations else record["curve"]
             record = {"curve": curve, "evaluations": evaluations}
-        self.write(f"runs/{job.name}/run.json", record)
+        self.write(f"{self.runs}/{job.name}/run.json", record)
 
     def drop_snapshots(self, batch_name: str = _FINGERPRINT) -> None:
         """Removes one batch's snapshots, or all. What a user put beside them stays."""

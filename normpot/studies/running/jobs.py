@@ -34,10 +34,12 @@ class Evaluation(NamedTuple):
     engine: str
     episodes: int
     eval_overrides: EvalOverrides = ()
+    conduct: bool = False  # It keeps each seat's means of all facts.
 
     @property
     def name(self) -> str:
-        return evaluation_name(*self)
+        changed = f"-{fingerprint(self.eval_overrides)}" * bool(self.eval_overrides)
+        return f"{self.engine}-{self.episodes}{changed}" + "-conduct" * self.conduct
 
 
 class Job(NamedTuple):
@@ -143,20 +145,16 @@ def failure(error: BaseException) -> str:
     return " ".join(str(plugins.blamed(error) or f"{type(error).__name__}: {error}").split())
 
 
-def evaluation_name(engine: str, episodes: int, eval_overrides: EvalOverrides = ()) -> str:
-    return f"{engine}-{episodes}" + f"-{fingerprint(eval_overrides)}" * bool(eval_overrides)
+def _evaluation(cell: Cell, engine: str) -> Evaluation:
+    return Evaluation(engine, cell.episodes, cell.eval_overrides, cell.conduct)
 
 
 def evaluations_of(cell: Cell) -> list[Evaluation]:
-    return [
-        Evaluation(engine, count, cell.eval_overrides) for engine, count in sorted(cell.evaluations)
-    ]
+    return [_evaluation(cell, engine) for engine, _ in sorted(cell.evaluations)]
 
 
 def evaluation_of(cell: Cell, record: Record, engine: str | None = None) -> Any:
-    return record["evaluations"][
-        evaluation_name(engine or cell.engine, cell.episodes, cell.eval_overrides)
-    ]
+    return record["evaluations"][_evaluation(cell, engine or cell.engine).name]
 
 
 def gain_keys(trial: str) -> tuple[str, str]:
@@ -214,6 +212,8 @@ def shape(experiment: Experiment) -> str:
         | experiment.config.governance.compiled_in()
     )
     fixed |= experiment.config.seating.values()
+    if experiment.config.seats_background:  # Its seats are traced.
+        fixed.pop("ego_index", None)
     start = {"continue_from": experiment.start} if experiment.start else {}
     return fingerprint(experiment.describe() | {"config": fixed} | start)
 

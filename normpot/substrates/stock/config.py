@@ -77,6 +77,10 @@ class StockConfig(WorldConfig):
         return len(self.recipe.roles)
 
     @property
+    def seat_roles(self) -> tuple[str, ...]:
+        return tuple(self.recipe.roles)
+
+    @property
     def field_of_view(self) -> View:
         from normpot.engines.lab2d.stock import components
 

@@ -2,12 +2,13 @@
 
 import math
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from normpot.studies.design import quantities
-from normpot.studies.reporting.figures import arms, curves, drawing, sweeps
+from normpot.studies.reporting.figures import arms, audit, curves, drawing, sweeps, tuning
 from normpot.studies.reporting.figures.drawing import Subject, encoded, styled
 
 __all__ = [
@@ -133,7 +134,7 @@ def _of_sweep(subject: Subject, sweep: sweeps.Sweep) -> Named:
     yield "curves", curves.of_metric(subject, subject.curve, panels, same_scale=True)
 
 
-def every(subject: Subject) -> Named:
+def every(subject: Subject, audited: Mapping[str, Any] | None = None) -> Named:
     """Yields each figure with the name of its file, starting with the primary contrast's."""
     yield "primary", _primary(subject)
     yield from _of_curves(subject)
@@ -141,3 +142,6 @@ def every(subject: Subject) -> Named:
     for number, sweep in enumerate(subject.results["sweeps"], start=1):
         for name, figure in _of_sweep(subject, sweep):
             yield f"sweep-{number}-{name}", figure
+    yield from tuning.every(subject)
+    if audited:
+        yield from audit.every(subject, audited)

@@ -1,0 +1,63 @@
+"""Try to break a finished study's verdict."""
+
+import argparse
+import contextlib
+import functools
+import pathlib
+import sys
+
+from normpot.cli import options, study
+from normpot.core.errors import InputError
+from normpot.core.population import MAX_SEATS
+from normpot.core.registry import get_world
+from normpot.engines.lab2d import meltingpot_import
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=pathlib.Path, metavar="DIR")
+    parser.add_argument(
+        "--only",
+        action="append",
+        metavar="CHECK,...",
+        help="of learner, networks, budget, withdrawal, deviation and schelling",
+    )
+    parser.add_argument(
+        "--seat",
+        type=options.count("seat", 0, MAX_SEATS),
+        metavar="N",
+        help="the deviator's, from 0; default: the next one on each seed",
+    )
+    study.add_resources(parser)
+
+
+def _film(world: str, checkpoint: pathlib.Path, seed: int, target: pathlib.Path) -> None:
+    from normpot.human_players import films
+    from normpot.human_players.session import Session
+
+    print("Filming a deviator", file=sys.stderr)
+    session = Session.start(get_world(world), str(checkpoint), seed, {}, by_hand=False)
+    with contextlib.closing(session):
+        films.write(session, target, None)
+
+
+def run(args: argparse.Namespace) -> int:
+    from normpot.studies import runner
+    from normpot.studies.audit.run import Audit
+    from normpot.studies.reporting import audit as in_words
+    from normpot.studies.results.stored import CHECKS
+
+    only = ",".join(args.only or CHECKS).replace(",", " ").split()
+    if not only:
+        raise InputError(f"--only takes one or more of {', '.join(CHECKS)}")
+    resources = runner.Resources(**study.resources(args))
+    audit = Audit.of(args.folder, only, args.seat)
+    if args.seat is not None and "deviation" not in only:
+        options.warn(["--seat does nothing without the check deviation."])
+    if args.dry_run:
+        print(audit.describe(args.workers))
+        return 0
+    world = audit.study.world
+    has_pictures = world.display and world.rules.lua and meltingpot_import.is_installed()
+    found = audit.run(resources, functools.partial(_film, world.name) if has_pictures else None)
+    print(in_words.summary(audit.results, found), end="\n\n")
+    return study.finish(args.folder, found["failures"])

@@ -1,0 +1,84 @@
+"""What every check shares: cells that are made from the two arms of the primary contrast."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from normpot.core import governance, population
+from normpot.core.config import WorldConfig
+from normpot.core.population import ARM, BACKGROUND
+from normpot.studies.design import cells
+from normpot.studies.design.cells import CellSpec
+from normpot.studies.design.settings import Cell
+from normpot.studies.results import analysis
+from normpot.studies.running import jobs
+from normpot.studies.running.jobs import Record
+from normpot.studies.statistics import estimates, verdicts
+from normpot.studies.study import Study
+
+Records = Mapping[str, Record]
+_FEWEST_ON_JAX = 12  # Episodes. One seat's return varies far more than a group's.
+
+
+class Check(NamedTuple):
+    cells: Sequence[Cell]
+    result: Callable[[Records], dict[str, Any]]  # Takes the records of all their runs.
+
+
+def built(study: Study, specs: Mapping[str, CellSpec], names: Sequence[str]) -> list[Cell]:
+    """`specs` join the study's. The cells are scored where they train, which is far quicker."""
+    found = cells.built(study.world, study.specs | dict(specs), names).values()
+    return [dataclasses.replace(cell, engine=cell.experiment.engine) for cell in found]
+
+
+def episodes_for_a_seat(cell: Cell) -> int:
+    return max(cell.episodes, _FEWEST_ON_JAX * (cell.experiment.engine == "jax"))
+
+
+def players_of(study: Study, arm: str) -> str:
+    """Names an arm's players, as a member of a population in a cell that is `beside_the_arms`."""
+    return study.cells[arm].experiment.policy or f"{ARM}{arm} as trained"
+
+
+def beside_the_arms(study: Study, spec: CellSpec) -> CellSpec:
+    return spec._replace(
+        arms={**spec.arms, **{f"{arm} as trained": arm for arm in study.primary[:2]}}
+    )
+
+
+def settings_of(config: WorldConfig) -> dict[str, Any]:
+    """Returns values that give this world, with its institutions and seats, over any others."""
+    unset = {governance.KEY: (), BACKGROUND: (), "num_focal": len(config.focal_players)}
+    values = unset | {"ego_index": config.focal_players[0]} | config.as_dict()
+    return {key: value for key, value in values.items() if key != "networks"}
+
+
+def seating(study: Study, config: WorldConfig, seats: Sequence[int], others: str) -> dict[str, Any]:
+    """Leaves these consecutive `seats` focal, and gives the rest of the focal ones to `others`."""
+    background = config.background_seats(study.world.players.default_script)
+    names = [
+        population.named(background.get(seat, others))
+        for seat in range(config.num_seats)
+        if seat not in seats
+    ]
+    return {"num_focal": len(seats), "ego_index": seats[0], BACKGROUND: names}
+
+
+def evaluations(cell: Cell, records: Records) -> dict[int, Any]:
+    """Returns each run's final evaluation, by its seed."""
+    runs = analysis.finished(cell, records)
+    return {seed: jobs.evaluation_of(cell, record) for seed, record in runs.items()}
+
+
+def returns(evaluation: Mapping[str, Any]) -> np.ndarray:
+    """Returns every seat's net return in each episode: [episodes, P]."""
+    return np.array([episode["net_returns"] for episode in evaluation["episodes"]])
+
+
+def difference(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
+    """Returns the mean of paired differences with its t interval, and the rank test's verdict."""
+    mean, low, high, _ = estimates.estimate(np.subtract(a, b).tolist())
+    verdict = verdicts.compare(a.astype(np.float32), b.astype(np.float32))["verdict"]
+    return {"difference": mean, "low": low, "high": high, "verdict": verdict}

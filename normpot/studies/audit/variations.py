@@ -1,0 +1,224 @@
+"""The checks that ask the study's question again, with one thing changed in both arms."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from normpot.core import governance
+from normpot.core.agents import AlgorithmConfig
+from normpot.core.errors import InputError
+from normpot.studies.audit import arms
+from normpot.studies.audit.arms import Check, Records
+from normpot.studies.design import quantities
+from normpot.studies.design.cells import CellSpec
+from normpot.studies.design.contrasts import Contrast
+from normpot.studies.design.settings import Cell
+from normpot.studies.results import analysis
+from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED
+from normpot.studies.statistics import estimates
+from normpot.studies.study import Study
+
+Row = Mapping[str, Any]
+HOLDS, WEAKENS, FAILS, INCONCLUSIVE = "holds", "weakens", "fails", "inconclusive"
+BUDGETS = 4
+_MOST, _NEXT_TO_NOTHING = 0.5, 0.1  # Shares of the effect.
+_SIGNS = {"higher": 1, "lower": -1}
+
+
+def outcome(reference: Row, found: Row) -> tuple[str, str]:
+    """Judges a contrast against the one that it repeats. Returns the outcome and its reason."""
+    if failed := found.get(LEARNERS_FAILED):
+        return INCONCLUSIVE, "; ".join(f"the learners in {arm} {failed[arm]}" for arm in failed)
+    if found["verdict"] == INACTIVE:
+        return INCONCLUSIVE, "the institution never had any effect"
+    if found["low"] is None:
+        fewest = estimates.fewest_seeds(found["paired"])
+        return INCONCLUSIVE, f"seeds are too few for a verdict, which needs {fewest}"
+    if reference["verdict"] == "equivalent":
+        if found["verdict"] == "equivalent":
+            return HOLDS, "the arms are equivalent again"
+        if max(found["low"], -found["high"]) >= reference["margin"]:
+            return FAILS, "the arms differ by more than the margin"
+        return INCONCLUSIVE, "the interval reaches both sides of the margin"
+    if reference["verdict"] not in _SIGNS:
+        return INCONCLUSIVE, "there is no effect to compare it with"
+    effect = reference["typical_difference"]
+    share, is_shown = found["typical_difference"] / effect, found["verdict"] == reference["verdict"]
+    most = max(found["low"] / effect, found["high"] / effect)
+    if most < 0:
+        return FAILS, "the effect is reversed"
+    if most < _NEXT_TO_NOTHING:
+        return FAILS, "less than a tenth of the effect is left"
+    if is_shown:
+        return HOLDS if share >= _MOST else WEAKENS, f"the effect is {share:.0%} of what it was"
+    if most < _MOST:
+        return FAILS, "no effect is shown, and half of it is ruled out"
+    return INCONCLUSIVE, "the interval has room for half the effect, and for none"
+
+
+def _judged(study: Study, pair: Sequence[Cell], records: Records) -> dict[str, Any]:
+    a, b = pair
+    contrast = Contrast(a.name, b.name, study.primary.metric)
+    margins = {contrast: study.margins[study.primary]} if study.primary in study.margins else {}
+    cells = {a.name: a, b.name: b}
+    own = dataclasses.replace(study, cells=cells, primary=contrast, secondary=[], margins=margins)
+    return analysis.judged(own, records)
+
+
+def _entry(change: str, reference: Row, results: Mapping[str, Any]) -> dict[str, Any]:
+    (found,) = results["contrasts"]
+    return dict(zip(("outcome", "why"), outcome(reference, found), strict=True)) | {
+        "applies": True,
+        "change": change,
+        "contrast": found,
+        "seeds": {side: results["arms"][found[side]][found["metric"]]["seeds"] for side in "ab"},
+    }
+
+
+def _learners(study: Study) -> list[Cell]:
+    pair = (study.cells[arm] for arm in study.primary[:2])
+    if not (found := [cell for cell in pair if not cell.experiment.policy]):
+        raise InputError("neither arm is trained")
+    return found
+
+
+def _in_every_learner(study: Study, change: Callable[[CellSpec, Cell], CellSpec]) -> list[Cell]:
+    """Returns the two arms. Those whose players they need are changed with them."""
+    trained = (cell for cell in study.cells.values() if not cell.experiment.policy)
+    specs = {cell.name: change(study.specs[cell.name], cell) for cell in trained}
+    a, b = arms.built(study, specs, study.primary[:2])
+    before = study.cells[a.name], study.cells[b.name]
+    if len({(one.experiment.key, one.eval_overrides) for one in (a, b)}) < len(
+        {(one.experiment.key, one.eval_overrides) for one in before}
+    ):
+        raise InputError("that is all that the arms differ in")
+    return [a, b]
+
+
+def _repeated(study: Study, reference: Row, change: str, pair: list[Cell]) -> Check:
+    return Check(pair, lambda records: _entry(change, reference, _judged(study, pair, records)))
+
+
+def learner(study: Study, reference: Row) -> Check:
+    """The other family takes its own defaults, but for how frames are collected and discounted."""
+    first, *others = (cell.experiment for cell in _learners(study))
+    if any(one.agent != first.agent for one in others):
+        raise InputError("the arms differ in their learner")
+    own, agents = first.agent_record, study.world.players.agents
+    names = [
+        name
+        for name, agent in agents.items()
+        if agent.is_algorithm and not agent.tied_to_seats and agent.config is not own.config
+    ]
+    names.sort(key=lambda name: agents[name].pixels != own.pixels)
+    if own.tied_to_seats or not (own.is_algorithm and names):
+        raise InputError(f"{first.agent} has no counterpart in another family")
+    kept = {*AlgorithmConfig.names(), "discount"} & {*agents[names[0]].config.names()}
+
+    def change(spec: CellSpec, cell: Cell) -> CellSpec:
+        if cell.experiment.agent != first.agent:
+            return spec
+        dropped = set(own.config.names()) - kept - set(study.world.config.names())
+        return spec.changed({"agent": names[0], "steps": cell.experiment.steps}, dropped)
+
+    change_in_words = f"with {names[0]} in place of {first.agent}"
+    return _repeated(study, reference, change_in_words, _in_every_learner(study, change))
+
+
+def networks(study: Study, reference: Row) -> Check:
+    experiments = [cell.experiment for cell in _learners(study)]
+    sharing = {one.learner.as_dict().get("shared_weights") for one in experiments}
+    if None in sharing:
+        raise InputError(f"{experiments[0].agent} has no choice of sharing its networks")
+    if len(sharing) > 1:
+        raise InputError("the arms differ in that")
+    if all(len(one.config.focal_players) == 1 for one in experiments):
+        raise InputError("there is only one learner")
+    (shared,) = sharing
+
+    def change(spec: CellSpec, cell: Cell) -> CellSpec:
+        if "shared_weights" not in cell.experiment.learner.names():
+            return spec
+        evaluate = {k: v for k, v in spec.values.get("evaluate", {}).items() if k != "networks"}
+        return spec.changed({"shared_weights": not shared, "evaluate": evaluate})
+
+    words = "with a network for each player" if shared else "with one shared network"
+    return _repeated(study, reference, words, _in_every_learner(study, change))
+
+
+def budget(study: Study, reference: Row) -> Check:
+    """It also keeps the difference between the longer runs' curves."""
+    steps = max(cell.experiment.steps for cell in _learners(study))
+    pair = _in_every_learner(
+        study, lambda spec, cell: spec.changed({"steps": BUDGETS * cell.experiment.steps})
+    )
+
+    def result(records: Records) -> dict[str, Any]:
+        results = _judged(study, pair, records)
+        found = _entry("with four times the training", reference, results)
+        found["steps"] = [steps, BUDGETS * steps]
+        a, b = (results["cells"][cell.name] for cell in pair)
+        metric = quantities.source(study.world.measures, study.primary.metric)
+        if metric == study.primary.metric and len(a["curve_steps"]) == len(b["curve_steps"]) > 0:
+            first, second = (np.array(one["curves"][metric], float).mean(axis=0) for one in (a, b))
+            found["curve"] = [
+                [step, float(gap)]
+                for step, gap in zip(
+                    map(max, a["curve_steps"], b["curve_steps"]), first - second, strict=True
+                )
+                if np.isfinite(gap)
+            ]
+        return found
+
+    return Check(pair, result)
+
+
+def withdrawal(study: Study, reference: Row) -> Check:
+    """All train on for as long again: the treated with and without it, and the control.
+
+    Where the arms have the same institutions, what goes is whatever else sets their worlds apart.
+    """
+    a, b = (study.cells[arm] for arm in study.primary[:2])
+    first, second = (cell.experiment.config.governance.labelled for cell in (a, b))
+    common = {label: one for label, one in first.items() if second.get(label) == one}
+    treated, control = (b, a) if len(first) == len(common) < len(second) else (a, b)
+    if treated.experiment.policy:
+        raise InputError(f"{treated.name} is not trained")
+    if treated.eval_overrides or control.eval_overrides:
+        raise InputError("an arm is evaluated under other settings than it trains under")
+    if a.experiment.config == b.experiment.config:
+        raise InputError("the arms train in the same world, under the same institutions")
+
+    def going_on(cell: Cell, changes: Mapping[str, Any]) -> CellSpec:
+        start = {"continue_from": arms.players_of(study, cell.name)}
+        spec = arms.beside_the_arms(study, study.specs[cell.name])
+        return spec if cell.experiment.policy else spec.changed({**changes, **start})
+
+    without = arms.settings_of(control.experiment.config)
+    if first != second:
+        left = governance.Governance(tuple(common.values()))
+        without = arms.settings_of(treated.experiment.config.under(left))
+    specs = {
+        f"{treated.name}, withdrawn": going_on(treated, without),
+        f"{treated.name}, going on": going_on(treated, {}),
+        f"{control.name}, going on": going_on(control, {}),
+    }
+    withdrawn, kept, baseline = every = arms.built(study, specs, list(specs))
+    if study.primary.metric not in analysis.measured_in(study.world, withdrawn):
+        raise InputError(f"{study.primary.metric} is a record of the institution, and goes with it")
+
+    def result(records: Records) -> dict[str, Any]:
+        gone, staying = (
+            _judged(study, (cell, baseline) if treated is a else (baseline, cell), records)
+            for cell in (withdrawn, kept)
+        )
+        (under_it,) = staying["contrasts"]
+        found = _entry("after training on without it", under_it, gone) | {"kept": under_it}
+        if found["outcome"] != INCONCLUSIVE and under_it["verdict"] != reference["verdict"]:
+            why = "a group that keeps it does not have the study's verdict"
+            found |= {"outcome": INCONCLUSIVE, "why": why}
+        return found
+
+    return Check(every, result)

@@ -1,0 +1,145 @@
+"""An audit in plain words and one table, for the terminal and the report."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from normpot.core import text
+from normpot.studies.reporting import answer, wording
+from normpot.studies.results.stored import VARIATIONS, Results
+
+Audit = Mapping[str, Any]
+Row = Mapping[str, Any]
+MOST_FACTS = 12
+_OF_OUTCOMES = {
+    "holds": "It holds {}.",
+    "weakens": "It weakens {}.",
+    "fails": "It fails {}.",
+    "inconclusive": "The audit cannot tell whether it holds {}.",
+}
+_OF_WITHDRAWAL = {
+    "holds": "The effect lasts when the institution goes.",
+    "weakens": "A part of the effect lasts when the institution goes.",
+    "fails": "The effect does not last when the institution goes.",
+    "inconclusive": "The audit cannot tell whether the effect lasts when the institution goes.",
+}
+_OF_INCENTIVES = {
+    "fear and greed": "a player gains by switching away in any company: there is fear and greed",
+    "greed": "a player among them gains by switching away: there is greed",
+    "fear": "a lone one of them gains by joining the others: there is fear",
+    "neither": "no gain from switching away is shown: neither fear nor greed",
+}
+
+
+def _listed(things: list[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, (", ".join(things[:-1]), things[-1])))
+
+
+def _signed(row: Row, centre: str = "difference") -> str:
+    return text.interval(row, centre)
+
+
+def clear_facts(entry: Row) -> list[Row]:
+    """Returns the facts in which the deviator differs from a member in most seeds."""
+    return [row for row in entry["conduct"] if row["low"] is None or row["low"] * row["high"] > 0]
+
+
+def kind_of_gain(entry: Row) -> str:
+    """Tells skill from harm, by the rank tests of the deviator's, the others' and the total."""
+    if entry["verdict"] != "higher":
+        return "no gain shown"
+    if entry["group"]["verdict"] == "lower":
+        return "harms the group"
+    return "takes from others" if entry["others"]["verdict"] == "lower" else "no harm shown"
+
+
+def _on_deviation(arm: str, entry: Row) -> str:
+    if entry["verdict"] != "higher":
+        return f"In {arm}, no gain was shown for a deviator, though one may exist."
+    gain = text.number(entry["gain"])
+    if entry["member"] > 0:
+        gain += f" ({entry['gain'] / entry['member']:.0%})"
+    harm = {
+        "harms the group": f"the whole group loses {text.number(-entry['group']['difference'])}",
+        "takes from others": f"the others lose {text.number(-entry['others']['difference'])}",
+        "no harm shown": "no loss to the others is shown, so that may be skill",
+    }[kind_of_gain(entry)]
+    return f"In {arm}, a deviator gains {gain}, and {harm}."
+
+
+def _on_schelling(audit: Audit, arm: str, entry: Row) -> str:
+    if entry["incentive"] == "inconclusive":
+        return f"Seeds are too few to tell who gains by switching under {arm}."
+    if entry["gain_from_cooperation"]["verdict"] != "higher":
+        return f"Under {arm}, neither arm's group is shown to be better off, so no dilemma is."
+    better = audit["contrast"][entry["cooperators"]]
+    incentive = _OF_INCENTIVES[entry["incentive"]]
+    return f"Under {arm}, a group of {better}'s players is better off, and {incentive}."
+
+
+def sentences(results: Results, audit: Audit) -> list[str]:
+    """Returns what was audited and what was found, in up to three paragraphs."""
+    made = {name: one for name, one in audit["checks"].items() if "contrast" in one}
+    first = [f"The study's verdict: {answer.headline(results)}"]
+    for outcome, sentence in _OF_OUTCOMES.items():
+        changes = [
+            made[name]["change"]
+            for name in VARIATIONS
+            if name in made and name != "withdrawal" and made[name]["outcome"] == outcome
+        ]
+        last = "or" if outcome == "inconclusive" else "and"
+        first += [sentence.format(_listed(changes, last))] if changes else []
+    first += [_OF_WITHDRAWAL[made["withdrawal"]["outcome"]]] if "withdrawal" in made else []
+    paragraphs = (
+        first,
+        [_on_deviation(*item) for item in audit["deviation"].items()],
+        [_on_schelling(audit, *item) for item in audit["schelling"].items()],
+    )
+    return [" ".join(one) for one in paragraphs if one]
+
+
+def table(audit: Audit) -> list[list[str]]:
+    """Returns a heading, and a row for each check: its name, outcome, estimate and reason."""
+    study = audit["contrast"]
+    rows = [["check", "outcome", "estimate [95%]", "what that means"]]
+    about = "{metric}: {a} minus {b}".format(**study)
+    rows.append(["the study", study["verdict"], _signed(study, "typical_difference"), about])
+    for name, one in (
+        (name, audit["checks"][name]) for name in VARIATIONS if name in audit["checks"]
+    ):
+        if "contrast" in one:
+            estimate = _signed(one["contrast"], "typical_difference")
+            rows.append([name, one["outcome"], estimate, f"{one['change']}, {one['why']}"])
+        else:
+            rows.append([name, one["outcome"], "–", one["why"]])
+    for arm, one in audit["deviation"].items():
+        about = f"over a member's {text.number(one['member'])}; group {_signed(one['group'])}"
+        rows.append([f"deviation in {arm}", kind_of_gain(one), _signed(one, "gain"), about])
+    for arm, one in audit["schelling"].items():
+        about = f"that is greed; fear is {_signed(one['fear'])}"
+        rows.append([f"schelling in {arm}", one["incentive"], _signed(one["greed"]), about])
+    for name, reasons in audit["not_made"].items():
+        rows += [[f"{name} in {arm}", "–", "–", why] for arm, why in reasons.items()]
+    return rows
+
+
+def summary(results: Results, audit: Audit) -> str:
+    """Returns the text for the terminal."""
+    rows = table(audit)
+    indent = len(text.table([row[:-1] + ["."] for row in rows], left=4).splitlines()[0]) - 1
+    folded = []
+    for *cells, about in rows:
+        first, *more = textwrap.wrap(about, max(wording.WIDTH - indent, 30))
+        folded += [[*cells, first], *([*[""] * len(cells), line] for line in more)]
+    facts = [
+        f"In {arm}, the deviator against a member: "
+        + "; ".join(
+            f"{row['fact']}: {text.number(row['deviator'])} against {text.number(row['member'])}"
+            for row in clear_facts(one)[:4]
+        )
+        + "."
+        for arm, one in audit["deviation"].items()
+        if one["verdict"] == "higher" and clear_facts(one)
+    ]
+    prose = wording.paragraphs([*sentences(results, audit), *facts])
+    return f"{text.table(folded, left=4)}\n\n{prose}"

@@ -1,0 +1,71 @@
+"""A search's figures: its trials along each setting and, with two metrics, their front."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+from normpot.studies.design.sweeps import spelled
+from normpot.studies.reporting.figures import drawing
+from normpot.studies.reporting.figures.drawing import Subject
+
+Found = Mapping[str, Any]
+
+
+def _trials(subject: Subject, arm: str, found: Found) -> Figure:
+    metric, color, space = found["metrics"][0], subject.color[arm], found["space"]
+    trials = [one for one in found["trials"] if "values" in one]
+    best = next(place for place, one in enumerate(trials) if one["settings"] == found["best"])
+    figure, grid = drawing.panels(min(len(space), drawing.MOST_PANELS), sharey=True)
+    values, handles = [one["values"][metric] for one in trials], {}
+    for axes, (key, own) in zip(grid, space.items(), strict=False):
+        places = [one["settings"][key] for one in trials]
+        if choices := own.get("choices"):
+            places = [choices.index(one) for one in places]
+            axes.set_xticks(range(len(choices)), [spelled(one) for one in choices])
+            axes.set_xlim(-0.5, len(choices) - 0.5)
+        elif own["log"]:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.2, 0.4)))
+        (handles["a trial"],) = axes.plot(places, values, "o", color=color, alpha=0.55, mew=0)
+        (handles["the best"],) = axes.plot(
+            places[best], values[best], "o", ms=11, mfc="none", c="k"
+        )
+        if (mean := subject.results["arms"][arm][metric]["mean"]) is not None:
+            handles["the best, on fresh seeds"] = axes.axhline(mean, color="#222", ls="--", lw=1)
+        axes.set_xlabel(key)
+    grid[0].set_ylabel(metric)
+    drawing.legend(figure, handles, loc="outside upper center", ncols=3)
+    return figure
+
+
+def _front(subject: Subject, arm: str, found: Found) -> Figure:
+    figure, (axes,) = drawing.panels(1, height=3.8)
+    metrics, color, handles = found["metrics"], subject.color[arm], {}
+    points = {
+        number: [one["values"][metric] for metric in metrics]
+        for number, one in enumerate(found["trials"])
+        if "values" in one
+    }
+    every, front = drawing.numbers([*points.values()]), sorted(points[k] for k in found["front"])
+    (handles["a trial"],) = axes.plot(*every.T, "o", color=color, alpha=0.35, mew=0)
+    (handles["the front"],) = axes.plot(*drawing.numbers(front).T, "o-", color=color)
+    for cell in (arm, found["other_end"]["cell"]):
+        x, y = (
+            drawing.bounded(subject.results["arms"][cell][metric], subject.quantity(metric))
+            for metric in metrics
+        )
+        axes.plot(x[::2], y[[1, 1]], x[[1, 1]], y[::2], color="#222", linewidth=1.2)
+        (handles["its ends, on fresh seeds"],) = axes.plot(x[1], y[1], "D", color="#222")
+    axes.set(xlabel=metrics[0], ylabel=metrics[1])
+    drawing.legend(figure, handles, loc="outside upper center", ncols=3)
+    return figure
+
+
+def every(subject: Subject) -> Iterator[tuple[str, Figure]]:
+    for number, (arm, found) in enumerate(subject.results.get("tuning", {}).items(), start=1):
+        yield f"tuning-{number}", _trials(subject, arm, found)
+        if "front" in found:
+            yield f"tuning-{number}-front", _front(subject, arm, found)
