@@ -8,6 +8,7 @@ import sys
 
 HERE = pathlib.Path(__file__).parent
 TOY_WORLD = HERE / "toy_world.py"
+PUBLIC_GOODS = HERE / "public_goods.py"
 TOY_STUDY = """\
 world = "cue"
 seeds = 6

@@ -8,6 +8,8 @@ import pytest
 
 from normpot import cli
 from normpot.core import plugins, registry, runtime
+from normpot.studies import runner
+from normpot.studies.running import pools
 
 # Tests spend most of their time compiling, which these shorten. `XLA_FLAGS= make test` compiles
 # as users do, and so does `.ci/check-install`.
@@ -66,3 +68,14 @@ def refusal(normpot_cli):
         return errors
 
     return run
+
+
+@pytest.fixture(scope="module")
+def public_goods():
+    """Registers that world. Studies run in this process, and so share what it has compiled."""
+    plugins.load(commands.PUBLIC_GOODS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runner, "local_pool", lambda _, *options: pools.ThisProcess(*options))
+        yield
+    registry.remove_plugin("public_goods")
+    del sys.modules["public_goods"]

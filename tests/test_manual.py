@@ -56,6 +56,11 @@ def run_command(line, normpot_cli):
         plugin = words[words.index("--plugin") :][:2] if "--plugin" in words else []
         is_run = words[1] == "price.toml" and "--out" in words
         words = [*words, *TUTORIAL] if is_run else [*words[:2], *plugin, "--dry-run"]
+    if words[0] == "audit":
+        if words[1] != "runs/price":  # That study was only planned.
+            return
+        words = [word.replace("networks,schelling", "networks") for word in words]
+        words += ["--workers=1"]
     if words[1:2] == ["normative_harvest"] and words[0] in CUTS:
         words += {"train": [YARD, *FEW_WORLDS], "compare-engines": []}.get(words[0], [YARD])
     if "--set episodes=" in line:

@@ -98,10 +98,10 @@ class WorldConfig(Parameters):
     @property
     def focal_players(self) -> tuple[int, ...]:
         """The seats that a policy under study takes."""
-        seats = self.num_seats
-        count = self.seating.num_focal or seats
-        first = self.seating.ego_index if count < seats else 0
-        return tuple((first + place) % seats for place in range(count))
+        first, count = self.seating.ego_index, self.seating.num_focal or self.num_seats
+        if not first or count == self.num_seats:
+            return tuple(range(count))
+        return tuple((first + place) % self.num_seats for place in range(count))
 
     def seating_as(self, seating: Population) -> Self:
         if seating == self.seating:
@@ -113,7 +113,7 @@ class WorldConfig(Parameters):
             raise InputError(
                 f"num_focal is {seating.num_focal}, but there are {self.num_seats} seats"
             )
-        if seating.ego_index >= self.num_seats:
+        if seating.ego_index and seating.ego_index >= self.num_seats:
             raise InputError(
                 f"ego_index is {seating.ego_index}, but the seats are 0 to {self.num_seats - 1}"
             )

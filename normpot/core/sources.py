@@ -1,6 +1,7 @@
 """Which files a plug-in is made of, and their hash."""
 
 import ast
+import functools
 import hashlib
 import pathlib
 from collections.abc import Iterable, Mapping
@@ -31,9 +32,10 @@ def data_in(lua_folders: Iterable[pathlib.Path]) -> set[pathlib.Path]:
     return {path for path in found if path.suffix not in _CODE and path.name.encode() in lua}
 
 
-def _imported_names(path: pathlib.Path) -> set[str]:
+@functools.lru_cache(maxsize=1024)  # It is asked after every job.
+def _imported_names(source: bytes) -> set[str]:
     try:
-        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+        nodes = list(ast.walk(ast.parse(source)))
     except SyntaxError:  # It cannot be imported either, and its bytes are in the hash.
         return set()
     names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
@@ -64,7 +66,7 @@ def files_of(root: pathlib.Path, lua_folders: Iterable[pathlib.Path] = ()) -> se
     while waiting:
         found.add(path := waiting.pop())
         if path.suffix == ".py" and not home.name.endswith("-packages"):
-            for name in _imported_names(path):
+            for name in _imported_names(path.read_bytes()):
                 waiting |= _module_at(home, name) - found
     return found.union(*map(_code_in, lua_folders))
 

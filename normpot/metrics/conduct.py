@@ -7,7 +7,7 @@ import numpy as np
 from normpot.core.environment import Trace
 from normpot.core.tallies import Tallies, Tally
 
-A_FRAME, WHEN_REWARDED = "{}, a frame", "{}, when rewarded"
+A_FRAME, WHEN_REWARDED = "{} a frame", "{} when rewarded"
 _LABELS = ("action", "facing")  # Their numbers are no amounts.
 _MOST_KINDS = 8
 

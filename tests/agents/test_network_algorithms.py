@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import normpot
-from normpot.agents import critic, learner, pixels, restarts
+from normpot.agents import checkpoints, critic, learner, periphery, pixels, restarts, training
 from normpot.agents.algorithm import AlgorithmSpec, Memory, Trajectory
 from normpot.agents.config import PPOConfig, PQNConfig
-from normpot.agents.network_algorithm import Rollout
+from normpot.agents.network_algorithm import Rollout, discount_now
 from normpot.agents.networks import GREED
 from normpot.agents.policy import AlgorithmPolicy
 from normpot.agents.ppo import PPO
@@ -104,7 +104,8 @@ def test_only_a_central_critic_learns_from_the_others_views_and_the_global_state
 
 @pytest.mark.parametrize(
     ("kind", "change"),
-    [(PPO, {"value_lambda": 1}), (PPO, {"critic": "own"}), (PQN, {"q_lambda": 0})],
+    [(PPO, {"value_lambda": 1}), (PPO, {"critic": "own"}), (PQN, {"q_lambda": 0})]
+    + [(kind, {"first_discount": 0}) for kind in (PPO, PQN)],
 )
 def test_a_setting_has_an_effect(kind, change):
     assert not np.array_equal(updated(kind, **change), updated(kind))
@@ -204,3 +205,46 @@ def test_continuing_with_other_pixels_names_the_setting():
     old, new = (PPO(PPOConfig(whiten_pixels=whitens), spec) for whitens in (False, True))
     with pytest.raises(normpot.InputError, match="whiten_pixels at false"):
         new.continued({}, old)
+
+
+def test_the_horizon_grows_over_the_first_fifth_by_hand():
+    """From 4 frames to 100, so it is 20 half way."""
+    config = PPOConfig(first_discount=0.75, discount=0.99)
+    found = [discount_now(config, jnp.float32(left)) for left in (1, 0.9, 0.8, 0)]
+    assert found == pytest.approx([0.75, 0.95, 0.99, 0.99], abs=1e-6)
+    assert discount_now(PPOConfig(discount=0.5), jnp.float32(1)) == 0.5
+
+
+@given(st.integers(0, 10), st.integers(0, 10), st.sampled_from([(), (3,)]))
+def test_a_cell_counts_in_its_own_block_alone_and_near_ones_have_one_each(row, column, channels):
+    views = np.zeros((2, 11, 11, *channels), np.uint8)
+    views[1, row, column] = 1
+    expected = np.zeros((2, 7, 7, *channels))
+    expected[1, [0, 0, 0, 1, 1, 1, 2, 3, 4, 5, 6][row], np.clip(column - 2, 0, 6)] = 1
+    assert np.array_equal(periphery.pooled(views), expected.reshape(2, -1))
+
+
+def test_a_block_of_nine_cells_has_a_third_of_their_factor():
+    factors = periphery.factors(np.full((11, 11, 2), 3.0))
+    assert factors[[0, 0, 5], [0, 3, 3], 1].tolist() == pytest.approx([1, 3**0.5, 3])
+
+
+def test_a_run_that_continues_is_far_sighted_at_once_and_takes_a_checkpoints_inputs(tmp_path):
+    world = normpot.WORLDS[COINS]
+    old = Cell.of("", world, {"pool_far_cells": False}).experiment
+    spec = AlgorithmSpec((("SYMBOLIC", (11, 11, 4)),), num_actions=7)
+    shapes = (algorithm := PPO(old.learner, spec)).network.shapes().items()
+    weights = {name: np.zeros((1, *shape), np.float32) for name, shape in shapes}
+    saved = training.checkpoint(old, 0, AlgorithmPolicy(algorithm, weights, {"SYMBOLIC": True}), 1)
+    del saved.training["settings"]["pool_far_cells"]  # As in the first release.
+    checkpoints.save(saved, tmp_path)
+    fresh, going_on, asked = (
+        Cell.of("", world, values).experiment.learner
+        for values in (
+            {},
+            {"continue_from": str(tmp_path)},
+            {"continue_from": "arm:a", "first_discount": 0.5},
+        )
+    )
+    assert (fresh.first_discount, going_on.first_discount, asked.first_discount) == (0.8, None, 0.5)
+    assert [one.pool_far_cells for one in (fresh, going_on, asked)] == [True, False, True]

@@ -9,7 +9,7 @@ import players
 import pytest
 
 import normpot
-from normpot.agents import checkpoints
+from normpot.agents import checkpoints, training
 from normpot.core.registry import get_world
 
 HARVEST, COMMONS = "normative_harvest", "commons_harvest__open"
@@ -147,6 +147,8 @@ def test_a_checkpoint_keeps_the_meaning_of_an_extra_action(tmp_path, offered, ex
         ({"num_focal": 1}, [1, 0, 0, 0]),
         ({"num_focal": 2, "networks": [3]}, [4, 4, 0, 0]),
         ({"num_focal": 3, "networks": "2,0"}, [3, 1, 3, 0]),
+        ({"num_focal": 1, "ego_index": 2}, [0, 0, 3, 0]),
+        ({"num_focal": 2, "ego_index": 3, "networks": "0,1"}, [2, 0, 0, 1]),
     ],
 )
 def test_some_of_a_checkpoints_networks_play_among_others(tmp_path, seating, expected):
@@ -305,3 +307,21 @@ def test_a_learner_sees_the_same_on_both_engines_whatever_its_background_reads(i
     on_lua = world.lua.environment(config, 0, world.players.observations)
     assert set(on_lua.observe(on_lua.reset(0))) == set(trained.input_shapes)
     assert len(trained.input_shapes) > len(world.players.observations)
+
+
+@pytest.mark.parametrize("engine", ["lua", "jax"])
+def test_any_seat_of_a_twin_can_be_focal_among_its_own_scripts(engine):
+    seating = {"num_focal": 1, "ego_index": 1, "background": "noop", "episode_timesteps": 30}
+    trace = normpot.trace("coins", "random", 0, engine, **seating)
+    assert trace["action"].any(axis=0).tolist() == [False, True]
+    with pytest.raises(normpot.InputError, match="the seats are 0 to 1"):
+        normpot.trace("coins", "random", 0, engine, **seating | {"ego_index": 2})
+
+
+def test_one_player_goes_on_from_the_network_of_its_own_seat(tmp_path):
+    group = players.always(tmp_path, "grid_trust", [1, 2, 3, 4], SUMMARY, episode_timesteps=2)
+    saved = checkpoints.load(group)
+    config = get_world("grid_trust").config.of({"num_focal": 1, "ego_index": 2})
+    assert training._for_its_seats(saved, config).weights["head_bias"].argmax(axis=1).tolist() == [
+        3
+    ]

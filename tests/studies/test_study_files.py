@@ -234,7 +234,7 @@ def test_a_printed_preset_is_that_preset(normpot_cli, tmp_path, name):
     both = (getattr(one, "studies", {"": one}).values() for one in map(suite.load, (path, name)))
     for printed, preset in zip(*both, strict=True):
         assert printed.cells == preset.cells
-        has_few_seeds = name in ("harvest-quick", "harvest-smoke", "institutions-tuning")
+        has_few_seeds = name in ("harvest-quick", "harvest-smoke")
         unmeant = [one for one in cautions.about(printed) if one not in MEANT_DIFFERENCES]
         assert bool(unmeant) == has_few_seeds
 

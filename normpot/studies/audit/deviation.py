@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from normpot.core.errors import InputError
+from normpot.metrics.conduct import A_FRAME
 from normpot.studies.audit import arms
 from normpot.studies.audit.arms import Check, Records
 from normpot.studies.design.settings import Cell
@@ -48,9 +49,11 @@ def _conduct(pairs: Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]]) -> li
     """Takes each seed's member and deviator. The clearest differences come first."""
     rows = []
     for fact in pairs[0][0]:
+        if fact == "net_return" or A_FRAME.format(fact) in pairs[0][0]:  # A sum would repeat it.
+            continue
         both = [[one.get(fact) for one in pair] for pair in pairs]
         member, deviator = np.array([one for one in both if None not in one]).reshape(-1, 2).T
-        if fact != "net_return" and not np.allclose(member, deviator, rtol=1e-6, atol=0):
+        if not np.allclose(member, deviator, rtol=1e-6, atol=0):
             means = {"member": float(member.mean()), "deviator": float(deviator.mean())}
             rows.append({"fact": fact} | means | arms.difference(deviator, member))
 

@@ -16,7 +16,7 @@ from normpot.studies.design.cells import CellSpec
 from normpot.studies.design.contrasts import Contrast
 from normpot.studies.design.settings import Cell
 from normpot.studies.results import analysis
-from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED
+from normpot.studies.results.stored import LEARNERS_FAILED
 from normpot.studies.statistics import estimates
 from normpot.studies.study import Study
 
@@ -31,8 +31,6 @@ def outcome(reference: Row, found: Row) -> tuple[str, str]:
     """Judges a contrast against the one that it repeats. Returns the outcome and its reason."""
     if failed := found.get(LEARNERS_FAILED):
         return INCONCLUSIVE, "; ".join(f"the learners in {arm} {failed[arm]}" for arm in failed)
-    if found["verdict"] == INACTIVE:
-        return INCONCLUSIVE, "the institution never had any effect"
     if found["low"] is None:
         fewest = estimates.fewest_seeds(found["paired"])
         return INCONCLUSIVE, f"seeds are too few for a verdict, which needs {fewest}"

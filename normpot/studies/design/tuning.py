@@ -80,8 +80,6 @@ def _space(world: World, spec: CellSpec, cell: Cell) -> Space:
         for value in one.extremes[1:]:
             spec.fixed({key: value}).cell("", world)
         if isinstance(one, Range):
-            if type(held[key]) not in (int, float):
-                raise InputError(f"{spec.place}: {key} is no number, so give it choices")
             one = dataclasses.replace(one, whole=type(held[key]) is int)
         found[key] = one
     return found

@@ -46,24 +46,25 @@ def clear_facts(entry: Row) -> list[Row]:
 
 def kind_of_gain(entry: Row) -> str:
     """Tells skill from harm, by the rank tests of the deviator's, the others' and the total."""
-    if entry["verdict"] != "higher":
-        return "no gain shown"
+    gain = "gains" if entry["verdict"] == "higher" else "no gain shown"
     if entry["group"]["verdict"] == "lower":
-        return "harms the group"
-    return "takes from others" if entry["others"]["verdict"] == "lower" else "no harm shown"
+        return f"{gain}; group loses"
+    return f"{gain}; others lose" if entry["others"]["verdict"] == "lower" else gain
 
 
 def _on_deviation(arm: str, entry: Row) -> str:
+    harm = ""
+    if entry["group"]["verdict"] == "lower":
+        harm = f"the whole group loses {text.number(-entry['group']['difference'])}"
+    elif entry["others"]["verdict"] == "lower":
+        harm = f"the others lose {text.number(-entry['others']['difference'])}"
     if entry["verdict"] != "higher":
-        return f"In {arm}, no gain was shown for a deviator, though one may exist."
+        found = f"In {arm}, no gain is shown for a deviator"
+        return f"{found}, but by its attempt {harm}." if harm else f"{found}."
     gain = text.number(entry["gain"])
     if entry["member"] > 0:
         gain += f" ({entry['gain'] / entry['member']:.0%})"
-    harm = {
-        "harms the group": f"the whole group loses {text.number(-entry['group']['difference'])}",
-        "takes from others": f"the others lose {text.number(-entry['others']['difference'])}",
-        "no harm shown": "no loss to the others is shown, so that may be skill",
-    }[kind_of_gain(entry)]
+    harm = harm or "no loss to the others is shown, so that may be skill"
     return f"In {arm}, a deviator gains {gain}, and {harm}."
 
 
@@ -116,7 +117,7 @@ def table(audit: Audit) -> list[list[str]]:
         about = f"over a member's {text.number(one['member'])}; group {_signed(one['group'])}"
         rows.append([f"deviation in {arm}", kind_of_gain(one), _signed(one, "gain"), about])
     for arm, one in audit["schelling"].items():
-        about = f"that is greed; fear is {_signed(one['fear'])}"
+        about = f"greed; fear is {_signed(one['fear'])}"
         rows.append([f"schelling in {arm}", one["incentive"], _signed(one["greed"]), about])
     for name, reasons in audit["not_made"].items():
         rows += [[f"{name} in {arm}", "–", "–", why] for arm, why in reasons.items()]
@@ -132,14 +133,14 @@ def summary(results: Results, audit: Audit) -> str:
         first, *more = textwrap.wrap(about, max(wording.WIDTH - indent, 30))
         folded += [[*cells, first], *([*[""] * len(cells), line] for line in more)]
     facts = [
-        f"In {arm}, the deviator against a member: "
-        + "; ".join(
-            f"{row['fact']}: {text.number(row['deviator'])} against {text.number(row['member'])}"
-            for row in clear_facts(one)[:4]
+        f"In {arm}, the deviator differs from a member most in "
+        + ", ".join(
+            f"{row['fact']} ({text.number(row['deviator'])} against {text.number(row['member'])})"
+            for row in clear_facts(one)[:6]
         )
         + "."
         for arm, one in audit["deviation"].items()
-        if one["verdict"] == "higher" and clear_facts(one)
+        if kind_of_gain(one) != "no gain shown" and clear_facts(one)
     ]
     prose = wording.paragraphs([*sentences(results, audit), *facts])
     return f"{text.table(folded, left=4)}\n\n{prose}"
