@@ -10,6 +10,7 @@ from normpot.core.tallies import Tallies, Tally
 A_FRAME, WHEN_REWARDED = "{} a frame", "{} when rewarded"
 _LABELS = ("action", "facing")  # Their numbers are no amounts.
 _MOST_KINDS = 8
+_RELATIONS = ("zapped",)  # Among few players, a shape cannot tell them from amounts by kind.
 
 
 def _amounts(trace: Trace, players: int) -> Iterator[tuple[str, np.ndarray]]:
@@ -21,7 +22,7 @@ def _amounts(trace: Trace, players: int) -> Iterator[tuple[str, np.ndarray]]:
             yield name, fact
         elif name == "position" and fact.shape[2:] == (2,):
             yield from (("column", fact[..., 0]), ("row", fact[..., 1]))
-        elif fact.shape[2:] == (players,):
+        elif fact.shape[2:] == (players,) and (name in _RELATIONS or players > _MOST_KINDS):
             yield from ((name, fact.sum(axis=2)), (f"{name} by others", fact.sum(axis=1)))
         elif fact.ndim == 3 and fact.shape[2] <= _MOST_KINDS:
             yield from ((f"{name}[{kind}]", fact[..., kind]) for kind in range(fact.shape[2]))

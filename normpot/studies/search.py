@@ -16,7 +16,6 @@ import numpy as np
 import optuna
 
 from normpot.core.errors import InputError
-from normpot.core.experiment import members_in
 from normpot.studies.design import cells, quantities
 from normpot.studies.design.ranges import Choices, Range, Space
 from normpot.studies.design.settings import Cell
@@ -68,6 +67,7 @@ def _trial_cell(study: Study, tuning: Tuning, arm: str, settings: Mapping[str, A
     if not any(quantities.is_from_curves(study.world.measures, one) for one in tuning.goals):
         spec = spec.changed({"curve_points": 1})
     name = f"trial of {cell_name(arm, settings)}"
+    spec = spec._replace(arms={**spec.arms, arm: name})  # It may meet its own other seeds.
     cell = cells.built(study.world, study.specs | {name: spec}, [name])[name]
     return dataclasses.replace(cell, seeds=tuning.seeds, engine=cell.experiment.engine)
 
@@ -176,10 +176,9 @@ def tuned(study: Study, complete: Complete) -> Study:
     tuning, found = study.tuning, dict[str, Any]()
     assert tuning
 
-    def turn(arm: str) -> tuple[int, bool]:
-        """An arm comes after those whose players it needs."""
-        cell = study.cells[arm]
-        return cell.experiment.stage, bool(members_in(cell.eval_overrides))
+    def turn(arm: str) -> int:
+        """An arm comes after those whose players it trains with."""
+        return study.cells[arm].experiment.stage
 
     for _, arms in itertools.groupby(sorted(tuning.spaces, key=turn), key=turn):
         for arm, trials in _trials(study.with_best(found), tuning, list(arms), complete).items():

@@ -283,7 +283,7 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     for number, (sweep, given) in enumerate(zip(sweeps, named_trends, strict=True)):
         with within(f"sweep {number + 1}"), within(trends.KEY):
             sweeps[number] = _with_trends(sweep, given, primary, cells, world)
-    search = tuning.read(tune, {arm: specs[arm] for arm in arms}, cells, primary.metric, world)
+    search = tuning.read(tune, arms, specs, cells, primary.metric, world)
     for arm in search.spaces if search else ():
         if search and (end := search.other_end(arm)):
             specs[end], cells[end] = specs[arm], dataclasses.replace(cells[arm], name=end)

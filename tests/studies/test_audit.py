@@ -128,7 +128,7 @@ def test_a_whole_audit_reports_resumes_and_leaves_the_study_as_it_was(
         "withdrawal": "fails",
     }
     page = (tmp_path / "report.html").read_text()
-    assert "does not last when" in " ".join(output.split()) and "does not last when" in page
+    assert "does not last once" in " ".join(output.split()) and "does not last once" in page
     assert {"audit-budget.png", "audit-schelling.png"} < {p.name for p in tmp_path.glob("*/*.png")}
     changed = {p.name for p, content in before.items() if p.read_bytes() != content}
     assert changed == {"report.html"}
@@ -181,11 +181,21 @@ def test_each_check_changes_what_it_names_and_nothing_else():
     assert not withdrawn.config.governance and not control.config.governance
 
 
-def test_the_institution_is_withdrawn_from_whichever_arm_has_it():
-    loaded = study.load(design({"institutions": ["tax"]}, {"institutions": ["tax", "patrol"]}))
+@pytest.mark.parametrize(
+    ("a", "b", "treated"),
+    [
+        ({"institutions": ["tax"]}, {"institutions": ["tax", "patrol"]}, "b"),
+        (patrol(0), patrol(1), "b"),
+        (patrol(1), {"institutions": ["tax"]}, "a"),
+        ({"episode_timesteps": 5}, {}, "b"),
+    ],
+)
+def test_the_treated_arm_goes_on_under_the_controls_rules_whichever_comes_first(a, b, treated):
+    loaded = study.load(design(a, b))
     withdrawn = variations.withdrawal(loaded, {}).cells[0].experiment
-    assert withdrawn.start.experiment == loaded.cells["b"].experiment
-    assert withdrawn.config.governance.names == ("tax",)
+    assert withdrawn.start.experiment == loaded.cells.pop(treated).experiment
+    (control,) = loaded.cells.values()
+    assert withdrawn.config.unseated == control.experiment.config
 
 
 def test_a_posted_rule_is_withdrawn_and_one_learner_has_no_mix():
@@ -244,10 +254,19 @@ def test_few_seeds_never_hold(differences):
 )
 def test_a_prisoners_dilemma_chicken_and_a_stag_hunt_from_either_side(a, b, incentive):
     a, b = (np.tile(np.array(line, float), (6, 1)) for line in (a, b))
-    assert schelling._incentives(a, b)["incentive"] == incentive
-    mirrored = schelling._incentives(b[:, ::-1], a[:, ::-1])
+    groups = np.array([a[:, -1], b[:, 0]])
+    assert schelling._incentives(a, b, groups)["incentive"] == incentive
+    mirrored = schelling._incentives(b[:, ::-1], a[:, ::-1], groups[::-1])
     assert (mirrored["incentive"], mirrored["cooperators"]) == (incentive, "b")
-    assert schelling._incentives(a[:5], b[:5])["incentive"] == "inconclusive"
+    assert schelling._incentives(a[:5], b[:5], groups[:, :5])["incentive"] == "inconclusive"
+
+
+def test_a_better_seat_is_no_incentive_to_switch(tmp_path, undrawn):
+    """The same players, of whom the one in seat 0 is paid 10 more."""
+    arm = {"policy": "noop", "institutions": ["levy"], "num_focal": 2, "ego_index": 3}
+    document = design(arm, arm | {"levy.rate": 0.5}, set={"background": "noop"})
+    under = audited(tmp_path, document, "schelling")["schelling"]["a"]
+    assert under["a"] == under["b"] == [10, 20] and under["incentive"] == "no dilemma shown"
 
 
 def test_conduct_by_hand():
@@ -257,11 +276,13 @@ def test_conduct_by_hand():
         "position": np.array([[[2, 3], [7, 7]], [[4, 3], [0, 0]]]),
         "zapped": np.array([[[0, 1], [0, 0]], [[0, 0], [0, 0]]]),
         "apples": np.array([5, 4]),
+        "held": np.array([[[1, 2], [0, 0]]] * 2),
     }
     first, second = conduct.by_seat(trace)
     assert (first["column a frame"], first["column when rewarded"]) == ((6, 2), (2, 1))
     assert (second["column a frame"], second["column when rewarded"]) == ((7, 1), (0, 0))
     assert first["zapped a frame"] == second["zapped by others a frame"] == (1, 2)
+    assert first["held[1] a frame"] == (4, 2) and "held by others a frame" not in first
     assert not any(name.startswith("apples") for name in first)
 
 

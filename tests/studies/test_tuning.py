@@ -70,11 +70,7 @@ def test_two_metrics_give_a_front_whose_ends_are_confirmed(tmp_path):
     assert {k for k, rate in enumerate(rates) if rate <= 0.8} <= set(found["front"])
     assert rates.index(1) not in found["front"]
     cost, gain = found["contrasts"]
-    assert (cost["a"], cost["verdict"], gain["verdict"]) == (
-        "a (best equality)",
-        "inconclusive",
-        "inconclusive",
-    )
+    assert (cost["a"], cost["verdict"], gain["verdict"]) == ("a (best equality)", "lower", "higher")
     assert cost["difference"] == pytest.approx(-5 * fairest) and gain["difference"] > 0.1
     page = (tmp_path / "report.html").read_text()
     assert found["at_bounds"] == {"levy.rate": "low"} and "lies at the low bound" in page
@@ -169,6 +165,8 @@ def test_a_trial_that_fails_by_accident_stops_the_search_and_one_that_diverges_d
         (LEVY, {"trails": 4}, "did you mean 'trials'"),
         (LEVY, {"metric": "net_retrun"}, "did you mean 'net_return'"),
         (LEVY, {"metric": ["peace", "equality", "burnt"]}, "one or two"),
+        (LEVY | {"ego_index": {"low": 0, "high": 2}}, {}, "cannot be searched for a"),
+        (LEVY, {"metric": "transferred"}, "is more or less transferred better?"),
         (LEVY, {"first_seed": 5}, "its seeds are also those of a"),
     ],
 )
@@ -190,3 +188,14 @@ def test_a_rounded_value_stays_in_its_range_and_near_its_place(low, ratio, share
     value = own.rounded(own.at(share))
     assert own.low <= value <= own.high and own.share(value) == pytest.approx(share, abs=0.02)
     assert json.loads(json.dumps(value)) == value
+
+
+def test_no_cell_is_left_with_the_first_value_of_a_range():
+    later = {"evaluate": {"institutions": ["patrol"]}}
+    document = design({"institutions": ["patrol"]}, later) | {"set": {"patrol.amount": AMOUNT}}
+    with pytest.raises(normpot.InputError, match="patrol.amount is a range, but cannot be .* b"):
+        study.load(document)
+    strangers = {"evaluate": {"num_focal": 2, "background": "arm:a+9"}}
+    document["arms"] = {"a": {"institutions": ["patrol"], **strangers}, "b": {}}
+    for cell in search.like_the_trials(study.load(document))[:2]:
+        assert cell.config.seating.background[0].experiment == cell.experiment

@@ -8,6 +8,7 @@ import numpy as np
 
 from normpot.core import governance, population
 from normpot.core.config import WorldConfig
+from normpot.core.errors import InputError
 from normpot.core.population import ARM, BACKGROUND
 from normpot.studies.design import cells
 from normpot.studies.design.cells import CellSpec
@@ -40,6 +41,11 @@ def episodes_for_a_seat(cell: Cell) -> int:
 def players_of(study: Study, arm: str) -> str:
     """Names an arm's players, as a member of a population in a cell that is `beside_the_arms`."""
     return study.cells[arm].experiment.policy or f"{ARM}{arm} as trained"
+
+
+def check_can_be_background(cell: Cell) -> None:
+    if cell.config.for_background != cell.config:
+        raise InputError(f"{cell.name} has settings that apply to focal players alone")
 
 
 def beside_the_arms(study: Study, spec: CellSpec) -> CellSpec:

@@ -31,6 +31,7 @@ def _deviators(study: Study, cell: Cell, seat: int) -> dict[str, Cell]:
     experiment, members = cell.experiment, arms.players_of(study, cell.name)
     values = arms.settings_of(cell.config) | {"training_engine": experiment.engine}
     if len(cell.config.focal_players) > 1:
+        arms.check_can_be_background(cell)
         values |= arms.seating(study, cell.config, [seat], members) | {"curve_points": 1}
     spec = study.specs[cell.name].changed(
         values, ("policy", "evaluate", "continue_from", "networks")

@@ -1,7 +1,7 @@
 """What players of either arm earn in each mix, after Schelling (1973) and Hughes et al. (2018)."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,47 +39,47 @@ def _spec(study: Study, under: Cell, own: Sequence[int], visitors: Cell) -> tupl
     spec = arms.beside_the_arms(study, study.specs[focal.name])
     if focal.experiment.policy:
         return focal, spec.changed(changes)
-    return focal, spec.changed({"evaluate": {**spec.values.get("evaluate", {}), **changes}})
+    before = spec.values.get("evaluate", {}) if own else {}
+    return focal, spec.changed({"evaluate": {**before, **changes}})
 
 
-def _incentives(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
-    """Takes both lines, as [seeds, P]. Those cooperate whose own group is better off.
+def _incentives(a: np.ndarray, b: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
+    """Takes both lines, [seeds, P], and a player's mean return in each arm's own group, [2, seeds].
 
-    Greed is what a player among cooperators gains by switching, and fear what one among the others
-    would lose.
+    Those cooperate whose group is better off. Greed is what a player among cooperators gains by
+    switching, and fear what a lone cooperator does.
     """
-    a_cooperates = a[:, -1].mean() >= b[:, 0].mean()
+    a_cooperates = groups[0].mean() >= groups[1].mean()
     cooperator, defector = (a, b) if a_cooperates else (b[:, ::-1], a[:, ::-1])
     found = {
-        "gain_from_cooperation": arms.difference(cooperator[:, -1], defector[:, 0]),
+        "gain_from_cooperation": arms.difference(*groups[:: 1 if a_cooperates else -1]),
         "greed": arms.difference(defector[:, -1], cooperator[:, -1]),
         "fear": arms.difference(defector[:, 0], cooperator[:, 0]),
     }
     shown = [name for name in ("fear", "greed") if found[name]["verdict"] == "higher"]
     incentive = " and ".join(shown) or "neither"
+    if found["gain_from_cooperation"]["verdict"] != "higher":
+        incentive = "no dilemma shown"
     if len(a) < estimates.fewest_seeds(paired=True):
         incentive = "inconclusive"
     return {"cooperators": "a" if a_cooperates else "b", "incentive": incentive} | found
 
 
 def _result(mixes: Sequence[Mix], seeds: int, records: Records) -> dict[str, Any]:
+    """At each point both lines follow one seat, the one that switches between two mixes."""
     count = len(mixes[0].seats)
-    a, b = np.zeros((2, seeds, count))
+    paid = np.zeros((seeds, count + 1, count))  # By the players from arm a, and by seat in turn.
     for cell, seats, from_a, turn in mixes:
         runs = arms.evaluations(cell, records).values()
-        paid = np.array([arms.returns(one).mean(axis=0) for one in runs])[:, list(seats)]
-        if from_a:
-            a[turn, from_a - 1] = paid[:, :from_a].mean(axis=1)
-        if from_a < count:
-            b[turn, from_a] = paid[:, from_a:].mean(axis=1)
-    lines: Mapping[str, np.ndarray] = {"a": a, "b": b}
-    means = {side: line.mean(axis=0).tolist() for side, line in lines.items()}
-    by_seed = {side: line.tolist() for side, line in lines.items()}
-    return means | _incentives(a, b) | {"by_seed": by_seed}
+        paid[turn, from_a] = [arms.returns(one).mean(axis=0)[list(seats)] for one in runs]
+    a, b = (np.diagonal(part, axis1=1, axis2=2) for part in (paid[:, 1:], paid[:, :-1]))
+    found = {"a": a.mean(axis=0).tolist(), "b": b.mean(axis=0).tolist()}
+    by_seed = {"by_seed": {"a": a.tolist(), "b": b.tolist()}}
+    return found | _incentives(a, b, paid[:, [-1, 0]].mean(axis=2).T) | by_seed
 
 
 def check(study: Study, arm: str) -> Check:
-    """The seats turn by one from seed to seed, so that neither arm keeps the better ones."""
+    """The seats turn by one from seed to seed, so that every seat is followed at each point."""
     a, b = (study.cells[name] for name in study.primary[:2])
     under, visitors = (a, b) if arm == a.name else (b, a)
     focal, seeds = under.config.focal_players, min(len(a.seeds), len(b.seeds))
@@ -87,8 +87,10 @@ def check(study: Study, arm: str) -> Check:
         raise InputError("the arms' players have different seats")
     if len(focal) < 2:
         raise InputError("there is only one focal player, so there is no mix")
-    if any(cell.experiment.learns_online for cell in (a, b)):
+    if study.world.measures.within_episode or any(one.experiment.learns_online for one in (a, b)):
         raise InputError("its learners are scored as they learn, and not in other company")
+    for cell in (a, b):
+        arms.check_can_be_background(cell)
     turns = min(seeds, len(focal)) if len(focal) == under.config.num_seats else 1
     mixes, episodes = [], arms.episodes_for_a_seat(under)
     for turn in range(turns):

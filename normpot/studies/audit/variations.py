@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from normpot.core import governance
 from normpot.core.agents import AlgorithmConfig
 from normpot.core.errors import InputError
 from normpot.studies.audit import arms
@@ -100,7 +99,7 @@ def _repeated(study: Study, reference: Row, change: str, pair: list[Cell]) -> Ch
 
 
 def learner(study: Study, reference: Row) -> Check:
-    """The other family takes its own defaults, but for how frames are collected and discounted."""
+    """The other family takes its own defaults, but for what the study sets that both can share."""
     first, *others = (cell.experiment for cell in _learners(study))
     if any(one.agent != first.agent for one in others):
         raise InputError("the arms differ in their learner")
@@ -128,8 +127,8 @@ def learner(study: Study, reference: Row) -> Check:
 def networks(study: Study, reference: Row) -> Check:
     experiments = [cell.experiment for cell in _learners(study)]
     sharing = {one.learner.as_dict().get("shared_weights") for one in experiments}
-    if None in sharing:
-        raise InputError(f"{experiments[0].agent} has no choice of sharing its networks")
+    for one in (one for one in experiments if "shared_weights" not in one.learner.names()):
+        raise InputError(f"{one.agent} has no choice of sharing its networks")
     if len(sharing) > 1:
         raise InputError("the arms differ in that")
     if all(len(one.config.focal_players) == 1 for one in experiments):
@@ -173,33 +172,43 @@ def budget(study: Study, reference: Row) -> Check:
     return Check(pair, result)
 
 
-def withdrawal(study: Study, reference: Row) -> Check:
-    """All train on for as long again: the treated with and without it, and the control.
+def _treated_first(a: Cell, b: Cell) -> tuple[Cell, Cell]:
+    """That arm has more institutions, or else the higher value of all that sets the two apart."""
+    first, second = (cell.experiment.config for cell in (a, b))
+    if (first.focal_players, first.seating) != (second.focal_players, second.seating):
+        raise InputError("the arms differ in their population")
+    if (labels := set(first.governance.labelled)) != set(second.governance.labelled):
+        return (b, a) if labels < set(second.governance.labelled) else (a, b)
+    ours, theirs = first.as_dict(), second.as_dict()
+    apart = [(ours[key], theirs[key]) for key in ours if ours[key] != theirs.get(key, ours[key])]
+    if not apart:
+        raise InputError("the arms train in the same world, under the same institutions")
+    numeric = all(isinstance(value, int | float) for pair in apart for value in pair)
+    if not numeric or len({own > other for own, other in apart}) > 1:
+        raise InputError("neither arm has plainly more of an institution than the other")
+    return (a, b) if apart[0][0] > apart[0][1] else (b, a)
 
-    Where the arms have the same institutions, what goes is whatever else sets their worlds apart.
-    """
+
+def withdrawal(study: Study, reference: Row) -> Check:
+    """All train on for as long again: the control, and the treated under either arm's rules."""
     a, b = (study.cells[arm] for arm in study.primary[:2])
-    first, second = (cell.experiment.config.governance.labelled for cell in (a, b))
-    common = {label: one for label, one in first.items() if second.get(label) == one}
-    treated, control = (b, a) if len(first) == len(common) < len(second) else (a, b)
+    if reference.get("verdict") == "equivalent":
+        raise InputError("there is no effect that could last")
+    if a.eval_overrides or b.eval_overrides:
+        raise InputError("an arm is evaluated under other settings than it trains under")
+    treated, control = _treated_first(a, b)
     if treated.experiment.policy:
         raise InputError(f"{treated.name} is not trained")
-    if treated.eval_overrides or control.eval_overrides:
-        raise InputError("an arm is evaluated under other settings than it trains under")
-    if a.experiment.config == b.experiment.config:
-        raise InputError("the arms train in the same world, under the same institutions")
 
     def going_on(cell: Cell, changes: Mapping[str, Any]) -> CellSpec:
         start = {"continue_from": arms.players_of(study, cell.name)}
         spec = arms.beside_the_arms(study, study.specs[cell.name])
         return spec if cell.experiment.policy else spec.changed({**changes, **start})
 
-    without = arms.settings_of(control.experiment.config)
-    if first != second:
-        left = governance.Governance(tuple(common.values()))
-        without = arms.settings_of(treated.experiment.config.under(left))
     specs = {
-        f"{treated.name}, withdrawn": going_on(treated, without),
+        f"{treated.name}, withdrawn": going_on(
+            treated, arms.settings_of(control.experiment.config)
+        ),
         f"{treated.name}, going on": going_on(treated, {}),
         f"{control.name}, going on": going_on(control, {}),
     }
@@ -213,7 +222,8 @@ def withdrawal(study: Study, reference: Row) -> Check:
             for cell in (withdrawn, kept)
         )
         (under_it,) = staying["contrasts"]
-        found = _entry("after training on without it", under_it, gone) | {"kept": under_it}
+        change = f"once {treated.name} trains on under the rules of {control.name}"
+        found = _entry(change, under_it, gone) | {"kept": under_it}
         if found["outcome"] != INCONCLUSIVE and under_it["verdict"] != reference["verdict"]:
             why = "a group that keeps it does not have the study's verdict"
             found |= {"outcome": INCONCLUSIVE, "why": why}

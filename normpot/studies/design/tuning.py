@@ -1,13 +1,16 @@
 """Reads `[tune]`, and finds the arms that it is to search."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from normpot.core import population, registry
 from normpot.core.errors import InputError, brief, unknown
-from normpot.core.measures import Measures
+from normpot.core.experiment import members_in
+from normpot.core.measures import GROUP_METRICS
 from normpot.core.numbers import MAX_SEED
 from normpot.core.parameters import Parameters, parameter
+from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.studies.design import contrasts, quantities, ranges
 from normpot.studies.design.cells import CellSpec
@@ -51,10 +54,22 @@ class Tuning(NamedTuple):
         return f"{arm} (best {others[0]})" if others else None
 
 
-def _usual_direction(measures: Measures, metric: str) -> str:
-    costs = ("burnt", "minted", *(measures.groups.costs if measures.groups else ()))
-    is_cost = quantities.source(measures, metric) in costs
-    return MINIMIZE if is_cost or metric in measures.reference_metrics[:1] else MAXIMIZE
+def _usual_direction(world: World, metric: str) -> str:
+    """More is taken to be better of a user's own metric. Of ours, it must be known."""
+    measures = world.measures
+    name, costs = (
+        quantities.source(measures, metric),
+        measures.groups.costs if measures.groups else (),
+    )
+    if name in ("burnt", "minted", *costs) or metric in measures.reference_metrics[:1]:
+        return MINIMIZE
+    is_users = registry.plugins_of(world.name) and name in get_world(world.name).metrics
+    goods = measures.score, *GROUP_METRICS, "focal_return", "reward_rate", "apples_eaten"
+    if is_users or name in (*goods, *(one.name for one in world.trace_metrics)):
+        return MAXIMIZE
+    raise InputError(
+        f'is more or less {metric} better? Set direction = "{MAXIMIZE}" or "{MINIMIZE}"'
+    )
 
 
 def _goals(settings: TuneSettings, default: str, world: World) -> dict[str, str]:
@@ -64,7 +79,7 @@ def _goals(settings: TuneSettings, default: str, world: World) -> dict[str, str]
     for metric in metrics:
         if metric not in world.measures.study_metrics:
             raise unknown("metric", metric, world.measures.study_metrics)
-    directions = settings.direction or [_usual_direction(world.measures, one) for one in metrics]
+    directions = settings.direction or [_usual_direction(world, one) for one in metrics]
     if len(directions) != len(metrics):
         raise InputError(f"direction needs {len(metrics)}: one for each metric")
     return dict(zip(metrics, directions, strict=True))
@@ -85,16 +100,36 @@ def _space(world: World, spec: CellSpec, cell: Cell) -> Space:
     return found
 
 
+def _check_all_are_searched(
+    spaces: Mapping[str, Space], specs: Mapping[str, CellSpec], cells: Mapping[str, Cell]
+) -> None:
+    """No cell may be left with a range's first value, or be scored among players who are."""
+    for name, spec in specs.items():
+        cell = cells[name]
+        in_force = {*cell.config.as_dict(), *cell.experiment.config.as_dict(), *population.KEYS}
+        for key in sorted(ranges.space_of(spec.values).keys() - spaces.get(spec.arm, {}).keys()):
+            if key in in_force and key not in spec.values.get("evaluate", {}):
+                raise InputError(
+                    f"{key} is a range, but cannot be searched for {name}; set it there"
+                )
+    tuned = {cells[arm].experiment for arm in spaces}
+    for arm in spaces:
+        met = {one.experiment for one in members_in(cells[arm].eval_overrides)}
+        if met & tuned - {cells[arm].experiment}:
+            raise InputError(f"{arm} is evaluated among another tuned arm; fix one's settings")
+
+
 def read(
     table: Mapping[str, Any],
-    arms: Mapping[str, CellSpec],
+    arms: Collection[str],
+    specs: Mapping[str, CellSpec],
     cells: Mapping[str, Cell],
     primary_metric: str,
     world: World,
 ) -> Tuning | None:
     """Takes the table `[tune]`, which may be empty. Returns None for a study without any range."""
-    spaces = {arm: own for arm, spec in arms.items() if (own := _space(world, spec, cells[arm]))}
-    if not (table or any(ranges.space_of(spec.values) for spec in arms.values())):
+    spaces = {arm: own for arm in arms if (own := _space(world, specs[arm], cells[arm]))}
+    if not (table or any(ranges.space_of(spec.values) for spec in specs.values())):
         return None
     with within(KEY):
         settings = TuneSettings.of(table)
@@ -103,6 +138,7 @@ def read(
                 "no arm has a range that reaches it; give a setting of one of its institutions or "
                 "of its learner one, such as fine.amount = { low = 0.5, high = 8 }"
             )
+        _check_all_are_searched(spaces, specs, cells)
         goals = _goals(settings, primary_metric, world)
         contrasts.check_recorded(list(goals), [cells[arm] for arm in spaces], cells, world)
         if (first := settings.first_seed) is None:

@@ -18,16 +18,16 @@ _OF_OUTCOMES = {
     "inconclusive": "The audit cannot tell whether it holds {}.",
 }
 _OF_WITHDRAWAL = {
-    "holds": "The effect lasts when the institution goes.",
-    "weakens": "A part of the effect lasts when the institution goes.",
-    "fails": "The effect does not last when the institution goes.",
-    "inconclusive": "The audit cannot tell whether the effect lasts when the institution goes.",
+    "holds": "The effect lasts {}.",
+    "weakens": "A part of the effect lasts {}.",
+    "fails": "The effect does not last {}.",
+    "inconclusive": "The audit cannot tell whether an effect lasts {}.",
 }
 _OF_INCENTIVES = {
-    "fear and greed": "a player gains by switching away in any company: there is fear and greed",
-    "greed": "a player among them gains by switching away: there is greed",
-    "fear": "a lone one of them gains by joining the others: there is fear",
-    "neither": "no gain from switching away is shown: neither fear nor greed",
+    "fear and greed": "one gains by switching, among them or alone: there is greed and fear",
+    "greed": "one among them gains by switching: there is greed",
+    "fear": "a lone one of them gains by switching: there is fear",
+    "neither": "no gain from switching is shown: neither fear nor greed",
 }
 
 
@@ -71,7 +71,7 @@ def _on_deviation(arm: str, entry: Row) -> str:
 def _on_schelling(audit: Audit, arm: str, entry: Row) -> str:
     if entry["incentive"] == "inconclusive":
         return f"Seeds are too few to tell who gains by switching under {arm}."
-    if entry["gain_from_cooperation"]["verdict"] != "higher":
+    if entry["incentive"] not in _OF_INCENTIVES:
         return f"Under {arm}, neither arm's group is shown to be better off, so no dilemma is."
     better = audit["contrast"][entry["cooperators"]]
     incentive = _OF_INCENTIVES[entry["incentive"]]
@@ -90,7 +90,8 @@ def sentences(results: Results, audit: Audit) -> list[str]:
         ]
         last = "or" if outcome == "inconclusive" else "and"
         first += [sentence.format(_listed(changes, last))] if changes else []
-    first += [_OF_WITHDRAWAL[made["withdrawal"]["outcome"]]] if "withdrawal" in made else []
+    if last_one := made.get("withdrawal"):
+        first.append(_OF_WITHDRAWAL[last_one["outcome"]].format(last_one["change"]))
     paragraphs = (
         first,
         [_on_deviation(*item) for item in audit["deviation"].items()],
@@ -110,14 +111,14 @@ def table(audit: Audit) -> list[list[str]]:
     ):
         if "contrast" in one:
             estimate = _signed(one["contrast"], "typical_difference")
-            rows.append([name, one["outcome"], estimate, f"{one['change']}, {one['why']}"])
+            rows.append([name, one["outcome"], estimate, f"{one['change']}: {one['why']}"])
         else:
             rows.append([name, one["outcome"], "–", one["why"]])
     for arm, one in audit["deviation"].items():
         about = f"over a member's {text.number(one['member'])}; group {_signed(one['group'])}"
         rows.append([f"deviation in {arm}", kind_of_gain(one), _signed(one, "gain"), about])
     for arm, one in audit["schelling"].items():
-        about = f"greed; fear is {_signed(one['fear'])}"
+        about = f"gain from switching among cooperators; for a lone one, {_signed(one['fear'])}"
         rows.append([f"schelling in {arm}", one["incentive"], _signed(one["greed"]), about])
     for name, reasons in audit["not_made"].items():
         rows += [[f"{name} in {arm}", "–", "–", why] for arm, why in reasons.items()]

@@ -106,16 +106,19 @@ def _trends(results: Results) -> list[dict[str, Any]]:
     return found
 
 
+def _front(results: Results, found: Row) -> Row:
+    """A trade-off needs a verdict in both metrics, so neither test is corrected."""
+    rows = [_contrasts(results, [row])[0] for row in found.get("contrasts", ())]
+    return {**found, "contrasts": rows} if rows else found
+
+
 def worked_out(results: Results) -> dict[str, Any]:
     """Returns the results with the estimate, interval and verdict of each question that they ask.
 
     The primary contrast stands alone. The secondary ones are corrected together, as are trends.
     """
     primary, *secondary = results["contrasts"]
-    tuning = {
-        arm: one | {"contrasts": _contrasts(results, one["contrasts"])} if "front" in one else one
-        for arm, one in results.get("tuning", {}).items()
-    }
+    tuning = {arm: _front(results, one) for arm, one in results.get("tuning", {}).items()}
     return {
         **results,
         **({"tuning": tuning} if tuning else {}),
