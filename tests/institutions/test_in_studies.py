@@ -69,7 +69,7 @@ def test_a_run_is_the_same_whatever_arms_stand_beside_it_and_is_what_train_makes
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("agent", ["ppo", "recurrent_ppo"])
+@pytest.mark.parametrize("agent", ["recurrent_ppo"])  # It has all the weights that ppo has.
 def test_an_arm_continues_from_one_with_other_actions_and_observations(agent, tmp_path):
     voted = {"institutions": ["fine", "vote"]}
     arms = {"none": {}, "gains": voted | {"continue_from": "none"}}

@@ -135,8 +135,8 @@ def build(folder: StudyFolder) -> dict[str, Any]:
         shown = results | {"cautions": [*results["cautions"], _OUTDATED_AUDIT]}
     with figures.styled():
         for name, figure in figures.every(figures.Subject(completed(results)), audit):
-            svgs[name] = contents[f"figures/{name}.svg"] = figures.encoded(figure, "svg")
             contents[f"figures/{name}.png"] = figures.encoded(figure, "png")
+            svgs[name] = contents[f"figures/{name}.svg"] = figures.encoded(figure, "svg")
     contents["report.html"] = page(shown, manifest, svgs, audit).encode()
     for name, content in contents.items():
         files.write_atomically(folder.path / name, content)

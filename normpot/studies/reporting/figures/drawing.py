@@ -84,6 +84,7 @@ def encoded(figure: Figure, kind: str) -> bytes:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has its own fonts.
         figure.savefig(buffer, format=kind, dpi=150, metadata=dict.fromkeys(blank))
+    figure.set_layout_engine("none")  # Laying it out again would take as long as drawing it.
     return buffer.getvalue()
 
 
