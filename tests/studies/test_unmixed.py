@@ -141,9 +141,7 @@ def test_an_institution_that_deterred_before_it_was_watched_had_an_effect(plugin
     arms = {"paid": {"institutions": ["levy"], **settings}, "none": {}}
     job = jobs.of_cells([study.load(STUDY | {"arms": arms}).cells["paid"]])[0]
     always_waits = normpot.JaxPolicy(lambda observation, key: 0)
-    record = execution._record(
-        job, [], lambda eval_overrides: execution._held_out(job, always_waits)
-    )
+    record = execution._record(job, [], lambda *_: execution._held_out(job, always_waits))
     (metrics,) = (one["metrics"] for one in record["evaluations"].values())
     assert metrics["burnt"] == 0 < metrics["active levy"]
 
