@@ -9,7 +9,6 @@ import commands
 import numpy as np
 import pytest
 import tomli_w
-from dilemmas import COMMONS
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -325,7 +324,7 @@ def test_in_the_commons_it_points_to_a_fine_that_holds_on_half_the_map(
     assert planted["group"]["difference"] < -0.1 * planted["by_seed"][0]["group"]
     facts = {row["fact"]: row["difference"] for row in planted["conduct"]}
     assert facts["apples_near when rewarded"] < -0.5
-    checkpoint, seed, _ = filmed[0]
+    world, (checkpoint, seed, _) = audit.study.world.name, filmed[0]
     film = "--policy", checkpoint, "--seed", seed, "--out", "deviator.png", "--json"
-    status, output, _ = normpot_cli("record", COMMONS, *film, "--set=episode_timesteps=5")
-    assert status == 0 and json.loads(output)["metrics"]["frames"] == 5
+    status, output, errors = normpot_cli("record", world, *film, "--set=episode_timesteps=5")
+    assert status == 0 and json.loads(output)["metrics"]["frames"] == 5, errors
