@@ -19,7 +19,8 @@ from normpot.core.parameters import flattened, parsed
 
 KEY = "institutions"
 BLANK_OBSERVATIONS, EXTRA_ACTIONS = "blank_observations", "extra_actions"
-LISTS = KEY, BLANK_OBSERVATIONS, EXTRA_ACTIONS
+PADDING = BLANK_OBSERVATIONS, EXTRA_ACTIONS
+LISTS = KEY, *PADDING
 MAX_INSTITUTIONS = 32
 # A fact: the first institution to give NaN or infinity, from 1; or 0. Below 0 it is in its state.
 NOT_FINITE = "not_finite"

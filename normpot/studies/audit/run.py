@@ -107,12 +107,7 @@ class Audit:
         for (name, arm), check in self.parts.items():
             entry, why = None, f"it does not apply, since {check}"
             if isinstance(check, Check):
-                failed = [
-                    {"arm": cell.name, "seed": seed, "error": error}
-                    for cell in check.cells
-                    for seed in cell.seeds
-                    if (error := jobs.failure_in(cell, seed, failures))
-                ]
+                failed = jobs.failed_runs(check.cells, failures)
                 found["failures"] += failed
                 why = f"{text.counted(len(failed), 'run')} failed"
                 entry = None if failed else check.result(records)

@@ -15,8 +15,6 @@ from normpot.studies.design.settings import Cell
 from normpot.studies.statistics import estimates
 from normpot.studies.study import Study
 
-_PADDING = governance.BLANK_OBSERVATIONS, governance.EXTRA_ACTIONS
-
 
 class Mix(NamedTuple):
     cell: Cell
@@ -30,7 +28,7 @@ def _spec(study: Study, under: Cell, own: Sequence[int], visitors: Cell) -> tupl
     focal, config = under if own else visitors, under.config
     changes: dict[str, Any] = {}
     if not own:
-        changes = {k: v for k, v in arms.settings_of(config).items() if k not in _PADDING}
+        changes = {k: v for k, v in arms.settings_of(config).items() if k not in governance.PADDING}
     elif len(own) < len(config.focal_players):
         changes = arms.seating(study, config, own, arms.players_of(study, visitors.name))
         trained, learner = focal.experiment.config.focal_players, focal.experiment.learner.as_dict()

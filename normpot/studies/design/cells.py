@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.experiment import Experiment, overrides_with_each
-from normpot.core.governance import BLANK_OBSERVATIONS, EXTRA_ACTIONS
+from normpot.core.governance import PADDING
 from normpot.core.population import ARM, Member
 from normpot.core.world import World
 from normpot.studies.design import ranges
@@ -99,11 +99,7 @@ def built(world: World, specs: Mapping[str, CellSpec], names: Collection[str]) -
                 cell.eval_overrides
                 and experiment.config.governance != cell.experiment.config.governance
             ):
-                changes = {
-                    k: v
-                    for k, v in cell.eval_overrides
-                    if k not in (BLANK_OBSERVATIONS, EXTRA_ACTIONS)
-                }
+                changes = {k: v for k, v in cell.eval_overrides if k not in PADDING}
                 kept = dataclasses.replace(
                     cell.experiment,
                     config=cell.experiment.config.under(experiment.config.governance),

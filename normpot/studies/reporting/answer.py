@@ -10,7 +10,6 @@ from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED, Results
 from normpot.studies.results.world_description import world_of
 from normpot.studies.statistics import estimates, verdicts
 
-_PADDING = governance.BLANK_OBSERVATIONS, governance.EXTRA_ACTIONS
 _MOST_DIFFERENCES = 4
 _WITHHELD = {
     verdicts.MEAN_DISAGREES: "the typical seed points one way and the mean the other, so a few "
@@ -240,7 +239,11 @@ def budget(results: Results, defaults: Mapping[str, Any]) -> str:
 
 def _settings(cell: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     experiment = cell["recipe"]
-    own = {key: experiment["config"][key] for key in experiment["config"] if key not in _PADDING}
+    own = {
+        key: experiment["config"][key]
+        for key in experiment["config"]
+        if key not in governance.PADDING
+    }
     if "continue_from" in experiment:
         own["continue_from"] = experiment["continue_from"]
     return {
@@ -271,7 +274,7 @@ def differences(results: Results, defaults: Mapping[str, Any]) -> str:
     if learners and a["policy"] == b["policy"]:
         a, b = a | cells[0]["recipe"]["learner"], b | cells[1]["recipe"]["learner"]
     trial_a, trial_b = (cell.get("evaluate", {}) for cell in cells)
-    changed, found = [key for key in trial_a | trial_b if key not in _PADDING], []
+    changed, found = [key for key in trial_a | trial_b if key not in governance.PADDING], []
     for key in a | b:
         if a.get(key) != b.get(key):
             name = "agent" if key == "policy" and learners else key

@@ -311,12 +311,7 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
         + analysis.on_inactive()
         + analysis.on_identical()
         + analysis.unmeasured(),
-        "failures": [
-            {"arm": name, "seed": seed, "error": error}
-            for name, cell in study.cells.items()
-            for seed in cell.seeds
-            if (error := jobs.failure_in(cell, seed, failures))
-        ],
+        "failures": jobs.failed_runs(study.cells.values(), failures),
         "arms": arms,
         "cells": cells,
         "sweeps": [analysis.sweep(sweep) for sweep in study.sweeps],

@@ -140,6 +140,16 @@ def failure_in(cell: Cell, seed: int, failures: Failures) -> str | None:
     return next(filter(None, errors), None)
 
 
+def failed_runs(cells: Iterable[Cell], failures: Failures) -> list[dict[str, Any]]:
+    """Returns the arm, the seed and the error of each run that these cells lack."""
+    return [
+        {"arm": cell.name, "seed": seed, "error": error}
+        for cell in cells
+        for seed in cell.seeds
+        if (error := failure_in(cell, seed, failures))
+    ]
+
+
 def failure(error: BaseException) -> str:
     """Returns the error in one line, at its place in a plug-in if it has one."""
     return " ".join(str(plugins.blamed(error) or f"{type(error).__name__}: {error}").split())
