@@ -9,7 +9,7 @@ from normpot.core import governance as governing
 from normpot.core import idle, population
 from normpot.core.errors import InputError, unknown
 from normpot.core.governance import Governance
-from normpot.core.institution import View
+from normpot.core.institution import DEFECTION, View
 from normpot.core.parameters import Parameters, flattened, parameter
 from normpot.core.population import BACKGROUND, Member, Population
 
@@ -22,6 +22,8 @@ class WorldConfig(Parameters):
 
     # The scripts that its own rules can play in the background, with the default first.
     SCRIPTS: ClassVar[tuple[str, ...]] = ()
+    # In a social dilemma, the rule or the fact that is its selfish act: what `defection` means.
+    DEFECTION: ClassVar[str] = DEFECTION
 
     episode_timesteps: int = parameter(1000, "Frames in an episode.", 1, 100_000)
     governance: Governance = dataclasses.field(
@@ -71,6 +73,7 @@ class WorldConfig(Parameters):
         return super().changes() | self.seating.as_dict() | self.governance.changes()
 
     def under(self, governance: Governance) -> Self:
+        governance = governance.with_defection(self.DEFECTION)
         if governance == self.governance:
             return self
         return dataclasses.replace(self, governance=governance)

@@ -151,6 +151,10 @@ class Governance:
         made.check_settable()
         return made
 
+    def with_defection(self, rule: str) -> Self:
+        named = tuple(one.with_defection(rule) for one in self.institutions)
+        return dataclasses.replace(self, institutions=named)
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(catalogue.name_of(type(one)) for one in self.institutions)

@@ -6,7 +6,7 @@ Shapes: P players, A actions.
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from normpot.core import plugins
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import InputError
 from normpot.core.parameters import Parameters, parsed
+
+DEFECTION = "defection"  # The rule that stands for each dilemma's own selfish act.
 
 
 class View(NamedTuple):
@@ -98,6 +100,10 @@ class Institution(Parameters):
     def actions(self) -> tuple[str, ...]:
         """The names of its extra actions, during which a player stands still. Likewise."""
         return ()
+
+    def with_defection(self, rule: str) -> Self:
+        """Returns itself with a world's own `rule` wherever it names `defection`."""
+        return self
 
     def init(self, spec: Spec, key: Array) -> State:
         """Returns its state at the start of an episode: any pytree of arrays."""

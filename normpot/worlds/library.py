@@ -15,6 +15,7 @@ def register_all() -> None:
     register("reputation")(library.Reputation)
     register("vote")(library.Vote)
     register("inequity_aversion")(library.InequityAversion)
+    register("defection")(rules.Defection)
     register("scarce_apple")(rules.ScarceApple)
     register("last_apple")(rules.LastApple)
     register("free_riding")(rules.FreeRiding)

@@ -1,7 +1,8 @@
 """What institutions that enforce a rule share: which rule is in force, and who is caught."""
 
+import dataclasses
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +11,7 @@ import numpy as np
 from normpot.core import catalogue, plugins
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import InputError, unknown
-from normpot.core.institution import Effects, Institution, Rule, Spec
+from normpot.core.institution import DEFECTION, Effects, Institution, Rule, Spec
 from normpot.core.parameters import parameter
 from normpot.institutions import sight
 from normpot.institutions.library import rules
@@ -30,7 +31,7 @@ class Enforcement(Institution):
     If the rule is drawn, the first player's `NAME_rule_changes` marks the frame before each change.
     """
 
-    rule: tuple[str, ...] = parameter(("scarce_apple",), "Rules, or facts that are offences.")
+    rule: tuple[str, ...] = parameter((DEFECTION,), "Rules, or facts that are offences.")
     posted: bool = parameter(False, "Show the rules in force, as the observation NAME_RULE.")
     drawn: bool = parameter(False, "One of the rules is in force, drawn for each episode.")
     shift_interval: int = parameter(
@@ -62,6 +63,10 @@ class Enforcement(Institution):
         if self.drawn and len(self.rule) == 1:
             raise InputError("drawn needs several rules, such as rule = [scarce_apple, nothing]")
 
+    def with_defection(self, rule: str) -> Self:
+        named = tuple(rule if name == DEFECTION else name for name in self.rule)
+        return self if named == self.rule else dataclasses.replace(self, rule=named)
+
     def periods(self) -> dict[str, int]:
         return {"shift_interval": self.shift_interval} if self.drawn else {}
 
@@ -71,6 +76,11 @@ class Enforcement(Institution):
     def init(self, spec: Spec, key: jax.Array) -> EnforcementState:
         for name, rule in zip(self.rule, self._rules(), strict=True):
             if missing := [fact for fact in rule.requires if fact not in spec.facts]:
+                if name == DEFECTION:
+                    raise InputError(
+                        f"this world names no act as defection; set {spec.name}.rule to a rule "
+                        "or a fact"
+                    )
                 if missing == [name] and isinstance(rule, rules.Fact):
                     raise unknown("rule or fact", name, [*catalogue.rules(), *spec.facts])
                 raise InputError(

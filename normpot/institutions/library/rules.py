@@ -5,7 +5,7 @@ import dataclasses
 import jax.numpy as jnp
 
 from normpot.core.environment import Array, Facts
-from normpot.core.institution import Rule, Spec
+from normpot.core.institution import DEFECTION, Rule, Spec
 
 _BACKWARD = 2  # Among the actions of Commons Harvest and Clean Up.
 
@@ -79,3 +79,10 @@ class Fact(Rule):
 
     def step(self, state: None, facts: Facts) -> tuple[None, Array]:
         return state, facts[self.requires[0]] > 0
+
+
+class Defection(Fact):
+    """Did this dilemma's selfish act. `normpot list WORLD` names it."""
+
+    def __init__(self) -> None:
+        super().__init__(DEFECTION)

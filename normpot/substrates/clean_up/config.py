@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 @dataclasses.dataclass(frozen=True)
 class CleanUpConfig(ZapperConfig):
     SUBSTRATE = "clean_up"
+    DEFECTION = "free_riding"
     SCRIPTS = (*ZapperConfig.SCRIPTS, "cleaner")
 
     apple_growth: float | None = constant(

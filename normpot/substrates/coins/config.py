@@ -22,6 +22,7 @@ def _reward(name: str, doc: str) -> Any:
 @dataclasses.dataclass(frozen=True)
 class CoinsConfig(TwinConfig):
     SUBSTRATE = "coins"
+    DEFECTION = "others_coin"
     PLAIN = ("min_width", "max_width", "min_height", "max_height")
 
     min_width: int | None = parameter(None, "Of the room, which is drawn.", 4, _MOST_SIDE)

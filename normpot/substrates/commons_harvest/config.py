@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class CommonsConfig(ZapperConfig):
+    DEFECTION = "scarce_apple"
+
     regrowth: tuple[float, ...] | None = constant(
         "DensityRegrow.regrowthProbabilities",
         "An apple's chance in a frame, with 0, 1, ... others near; the last holds for more.",
