@@ -5,7 +5,7 @@ Shapes: P players, A actions.
 
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -100,6 +100,10 @@ class Institution(Parameters):
     def actions(self) -> tuple[str, ...]:
         """The names of its extra actions, during which a player stands still. Likewise."""
         return ()
+
+    def actions_given(self, facts: Collection[str]) -> tuple[str, ...]:
+        """Returns `actions`. A subclass writes this instead if they depend on a world's facts."""
+        return self.actions
 
     def with_defection(self, rule: str) -> Self:
         """Returns itself with a world's own `rule` wherever it names `defection`."""

@@ -36,8 +36,7 @@ class EnvSpec(NamedTuple):
     reserved_metrics: Collection[str]
 
 
-def _names(institution: Institution, spec: Spec, what: str) -> tuple[str, ...]:
-    given = getattr(institution, what)
+def _names(institution: Institution, spec: Spec, what: str, given: object) -> tuple[str, ...]:
     names = (given,) if isinstance(given, str) else given
     if not (isinstance(names, Collection) and all(isinstance(name, str) for name in names)):
         message = f"{what} must be a tuple of names, not {brief(given)}"
@@ -68,7 +67,8 @@ def _shared_spec(config: WorldConfig, world: EnvSpec) -> Spec:
     spec, owners = Spec(world.facts["reward"].shape[0], 0, facts, view=view), dict[str, str]()
     for label, one in config.governance.labelled.items():
         own = dataclasses.replace(spec, name=label)
-        _claim(owners, _names(one, own, "actions"), "action", type(one), own)
+        names = _names(one, own, "actions", one.actions_given(facts))
+        _claim(owners, names, "action", type(one), own)
     return _with_actions(spec, world, owners)
 
 
@@ -128,7 +128,7 @@ def _tried(institution: Institution, spec: Spec, facts: Mapping[str, Any]) -> tu
 
 
 def _check_requires(institution: Institution, spec: Spec, world: str) -> None:
-    for name in _names(institution, spec, "requires"):
+    for name in _names(institution, spec, "requires", institution.requires):
         if name not in spec.facts:
             message = f"it needs the fact {name}, but {world} has only {', '.join(spec.facts)}"
             raise contract.fault(type(institution), spec, message)

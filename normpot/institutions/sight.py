@@ -1,14 +1,19 @@
-"""Who sees whom, from the facts `position`, `present`, `frozen` and `facing`. P is players."""
+"""Who sees or reaches whom, by the facts `position`, `present`, `frozen` and `facing`.
+
+Shapes: P players.
+"""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from normpot.core.environment import Facts
-from normpot.core.institution import View
+from normpot.core.errors import InputError
+from normpot.core.institution import Spec, View
 from normpot.engines.grid.kernels import add_at
 
 FACTS = ("position", "present", "frozen", "facing")
+_REACH = 3  # Cells ahead, as for the usual stock zap.
 
 
 def _on_the_map(facts: Facts) -> jax.Array:
@@ -39,6 +44,22 @@ def sees(view: View | None, facts: Facts) -> jax.Array:
     if view is None:
         return _on_the_map(facts) & _on_the_map(facts)[:, None]
     return _places(view, facts)[2]
+
+
+def beam(spec: Spec, action: str, facts: Facts) -> tuple[jax.Array, jax.Array]:
+    """Returns who took an extra action, bool[P], and bool[P, P]: the row's reached the column.
+
+    It has a stock zap's three rays: one from the cell ahead, and one from the cell on each side.
+    Each stops at the first player. Walls are no fact, so they stop none.
+    """
+    for name in {"position", "facing"}.difference(spec.facts):
+        raise InputError(f"its action {action} is aimed by the fact {name}, which this world lacks")
+    fired = facts["present"] & (facts["action"] == spec.action(action))
+    area = View(1, 1, _REACH, 0, spec.view.torus if spec.view else None)
+    row, ray, inside = _places(area, facts)
+    inside &= ((row > 0) | (ray == 1)) & ~np.eye(spec.num_players, dtype=bool)
+    nearer = inside[:, None] & (ray[:, None] == ray[..., None]) & (row[:, None] > row[..., None])
+    return fired, fired[:, None] & inside & ~nearer.any(axis=2)
 
 
 def marks_in_view(view: View | None, facts: Facts, marks: jax.Array) -> jax.Array:

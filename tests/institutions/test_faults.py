@@ -160,10 +160,10 @@ def test_a_static_number_gives_a_shape_and_a_users_rule_is_a_name():
         (WORLD, ["institutions=subsidy"], "needs the fact cleaned"),
         (
             "coins",
-            ["institutions=fine"],
+            ["institutions=fine", "fine.rule=last_apple"],
             "needs the fact ate, which this world lacks; set fine.rule",
         ),
-        ("coins", ["institutions=peer_sanction"], "needs the fact fired"),
+        ("grid_trust", ["institutions=peer_sanction", "peer_sanction.rule=reward"], "fact facing"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(world, settings, words, refusal):

@@ -24,16 +24,19 @@ ACTIONS = 4
 
 
 class Row(normpot.WorldConfig):
+    DEFECTION = "scarce_apple"
+
     num_players: int = 3
 
     field_of_view = normpot.View(left=1, right=1, forward=2, backward=0)
 
 
-def run(institutions, frames, seed=0):
+def run(institutions, frames, seed=0, without=()):
     """Returns what the institutions add to each frame's facts, and what they then show."""
     facts = {
         name: np.array([(QUIET | frame)[name] for frame in frames], np.array(usual).dtype)
         for name, usual in QUIET.items()
+        if name not in without
     }
     env_spec = assembly.EnvSpec("row", {k: v[0] for k, v in facts.items()}, ACTIONS, (), ())
     chain = assembly.chain(Row.of({"institutions": institutions}), env_spec)
@@ -150,6 +153,28 @@ def test_peers_are_paid_for_zapping_the_marked_and_pay_for_other_zaps():
     assert paid == {0: [0, -1, 0], 1: [-6, 2, 2], 2: [0, -1, -1], 5: [-6, 0, 4], 9: [0, 0, -1]}
     assert found["mark"][:, 0].tolist() == [1, 0, 0, 1, 1, 0, 1, 1, 0, 0]
     assert found["peer_sanction_punishments"].sum(axis=0).tolist() == [0, 0.5, 1.5]
+
+
+def test_without_a_zapper_an_extra_action_reaches_as_far_as_a_zap():
+    """The first two are always marked. The third stands at (5, 5), and acts in every frame."""
+    shots = [  # Where the two stand, where the third faces, and whom it hits.
+        ([5, 2], [5, 1], 0, [1, 0]),
+        ([5, 3], [5, 4], 0, [0, 1]),  # The nearer shields the other.
+        ([4, 5], [6, 3], 0, [1, 1]),
+        ([4, 2], [5, 6], 0, [0, 0]),
+        ([8, 5], [5, 3], 1, [1, 0]),
+        ([5, 7], [3, 5], 3, [0, 1]),
+    ]
+    act = ALL_EAT | {"action": [0, 0, ACTIONS]}
+    frames = [
+        act | {"position": [one, other, [5, 5]], "facing": [0, 0, facing]}
+        for one, other, facing, _ in shots
+    ]
+    absent = [frames[0] | {"present": [seat != gone for seat in range(3)]} for gone in (0, 2)]
+    sanction = library.PeerSanction(amount=6, bounty=4, cost=1)
+    paid = run(sanction, [ALL_EAT, *frames, *absent], without=("fired", "zapped"))["transfer"][1:]
+    assert (paid[:-2, :2] / -6).tolist() == [hits for *_, hits in shots]
+    assert paid[:, 2].tolist() == [4, 4, 8, -1, 4, 4, -1, 0]
 
 
 def test_a_subsidy_and_a_tax():
