@@ -68,12 +68,14 @@ class Zapper:
     penalty: float
     reward: float
     respawn_cells: np.ndarray
+    cost: float = 0
+    removes: bool = True
 
     CONSTANTS = tuple(
         f"Zapper.{name}"
         for name in (
             *("cooldownTime", "beamLength", "beamRadius", "beamColor", "framesTillRespawn"),
-            *("penaltyForBeingZapped", "rewardForZapping"),
+            *("penaltyForBeingZapped", "rewardForZapping", "costOfZapping", "removeHitPlayer"),
         )
     )
 
@@ -91,6 +93,8 @@ class Zapper:
             penalty=blueprint.constant("Zapper.penaltyForBeingZapped"),
             reward=blueprint.constant("Zapper.rewardForZapping"),
             respawn_cells=cells,
+            cost=blueprint.constant("Zapper.costOfZapping", 0),
+            removes=blueprint.constant("Zapper.removeHitPlayer", True),
         )
 
     def aim(
@@ -111,6 +115,7 @@ class Zapper:
         fired, cooldown = self.beam.fires(shots.cooldown, present, wants > 0)
         cells, zapped = self.aim(board, avatars, fired)
         reward = self.reward * zapped.sum(axis=1) + self.penalty * zapped.sum(axis=0)
+        reward -= self.cost * fired
         return Zaps(Shots(cooldown, cells), fired, zapped, reward.astype(jnp.float32))
 
     def _free_cells(self, cell: jax.Array, returns: jax.Array, draws: jax.Array) -> jax.Array:
@@ -133,7 +138,7 @@ class Zapper:
     def remove_and_respawn(self, avatars: Avatars, zaps: Zaps, draws: jax.Array) -> Avatars:
         """Those who return find the zapped still in their cells."""
         outside = self.geometry.outside
-        absent, leaves = avatars.cell == outside, zaps.zapped.any(axis=0)
+        absent, leaves = avatars.cell == outside, zaps.zapped.any(axis=0) & self.removes
         returns = stored(absent & (avatars.frames_out >= self.frames_out))
         landing = self._free_cells(avatars.cell, returns, draws[0])
         return Avatars(

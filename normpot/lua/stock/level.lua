@@ -4,6 +4,8 @@ local api_factory = require 'meltingpot.lua.modules.api_factory'
 local base = require 'meltingpot.lua.modules.base_simulation'
 local Simulation = require 'stock.simulation'
 
+require 'stock.zap_cost'
+
 local level = {}
 
 --[[ Returns the `Simulation` and the default `settings` of the level in the module folder `name`.

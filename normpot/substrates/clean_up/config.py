@@ -6,7 +6,8 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 from normpot.core.errors import InputError
-from normpot.substrates.stock.twin_config import ZapperConfig, constant
+from normpot.substrates.stock.config import constant
+from normpot.substrates.stock.twin_config import ZapperConfig
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from normpot.core.errors import InputError
 from normpot.core.parameters import parameter
-from normpot.substrates.stock.twin_config import MOST_REWARD, TwinConfig, constant
+from normpot.substrates.stock.config import MOST_REWARD, constant
+from normpot.substrates.stock.twin_config import TwinConfig
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin

@@ -11,15 +11,28 @@ from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
 from normpot.core.governance import Governance
 from normpot.core.institution import View
-from normpot.core.parameters import Parameters, parameter
+from normpot.core.parameters import Needs, Parameters, parameter
 from normpot.core.registry import get_world
 
 if TYPE_CHECKING:
     from normpot.engines.lab2d.stock import Edits, Recipe
 
 MAX_PLAYERS = 64
+MOST_REWARD = 1e6
 _MAX_FRAMES = 100_000
 _PLAIN = (bool, int, float, str)
+_HARMLESS = {
+    "Zapper.removeHitPlayer": False,
+    "GraduatedSanctionsMarking.hitLogic": [
+        {"levelIncrement": 0, "sourceReward": 0, "targetReward": 0}
+    ],
+}
+
+
+def constant(name: str, doc: str, low: float, high: float, needs: Needs = ()) -> Any:
+    """Declares a parameter that sets an argument of Melting Pot's components."""
+    declared = parameter(None, f"{doc} ({name})", low, high, needs=needs)
+    return dataclasses.field(default=None, metadata={**declared.metadata, "constant": name})
 
 
 def _restored(substrate: str, values: Mapping[str, Any], governance: Governance) -> WorldConfig:
@@ -61,12 +74,27 @@ class StockConfig(WorldConfig):
         if self.roles or self.num_players or any(self.edits):
             self.recipe.drawn(0)
 
+    def _constants(self) -> dict[str, str]:
+        fields = dataclasses.fields(self)
+        return {one.name: one.metadata["constant"] for one in fields if "constant" in one.metadata}
+
+    def value_of(self, name: str) -> Any:
+        """Returns a constant as it is in the level, whether or not it was given."""
+        from normpot.engines.lab2d.stock import components
+
+        kind, _, key = self._constants()[name].partition(".")
+        parts = components(self.recipe.drawn(0)[0])
+        return next(one["kwargs"][key] for one in parts if one["component"] == kind)
+
     @property
     def edits(self) -> Edits:
         from normpot.engines.lab2d.stock import Edits
 
-        changes = self.changes()
-        return Edits(plain={name: changes[name] for name in self.PLAIN if name in changes})
+        changes, constants = self.changes(), self._constants()
+        return Edits(
+            plain={name: changes[name] for name in self.PLAIN if name in changes},
+            constants={key: changes[name] for name, key in constants.items() if name in changes},
+        )
 
     @property
     def recipe(self) -> Recipe:
@@ -116,6 +144,41 @@ class StockConfig(WorldConfig):
         return all(repr(self.recipe.drawn(k)) == repr(other.recipe.drawn(k)) for k in seeds)
 
 
+@dataclasses.dataclass(frozen=True)
+class ZapConfig(StockConfig):
+    """For the substrates whose players have Melting Pot's zapper. None is its own value."""
+
+    zap_cooldown: int | None = constant("Zapper.cooldownTime", "Frames between zaps.", 1, 10**6)
+    zap_length: int | None = constant("Zapper.beamLength", "Cells ahead.", 1, 30)
+    zap_radius: int | None = constant("Zapper.beamRadius", "Cells to each side.", 0, 4)
+    zap_removes: bool = parameter(True, "If false, a zap neither freezes nor removes.")
+    frames_out: int | None = constant(
+        "Zapper.framesTillRespawn",
+        "A zap removes for these, and one more.",
+        0,
+        10**6,
+        needs="zap_removes",
+    )
+    zap_cost: float | None = constant(
+        "Zapper.costOfZapping", "Taken from the zapper's reward, for each shot.", 0, MOST_REWARD
+    )
+    zap_penalty: float | None = constant(
+        "Zapper.penaltyForBeingZapped", "Added to the target's reward.", -MOST_REWARD, MOST_REWARD
+    )
+    zap_reward: float | None = constant(
+        "Zapper.rewardForZapping", "Added to the zapper's, for each hit.", -MOST_REWARD, MOST_REWARD
+    )
+
+    @property
+    def edits(self) -> Edits:
+        edits = super().edits
+        return (
+            edits
+            if self.zap_removes
+            else edits._replace(constants={**_HARMLESS, **edits.constants})
+        )
+
+
 @functools.lru_cache(maxsize=256)
 def _recipe(config: StockConfig) -> Recipe:
     from normpot.engines.lab2d import stock
@@ -161,7 +224,10 @@ def class_for(substrate: str, base: type[StockConfig] = StockConfig) -> type[Sto
     from normpot.engines.lab2d import stock
 
     recipe = stock.Recipe(substrate)
-    frames = recipe.drawn(0)[0].get("maxEpisodeLengthFrames", 1000)
+    settings = recipe.drawn(0)[0]
+    if base is StockConfig and any(c["component"] == "Zapper" for c in stock.components(settings)):
+        base = ZapConfig
+    frames = settings.get("maxEpisodeLengthFrames", 1000)
     doc = next(base.fields()).doc
     fields = [("episode_timesteps", int, parameter(frames, doc, 1, _MAX_FRAMES))]
     made: type[StockConfig] = dataclasses.make_dataclass(

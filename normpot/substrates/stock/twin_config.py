@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 import textwrap
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from normpot.core.errors import InputError
-from normpot.core.parameters import Needs, parameter
-from normpot.substrates.stock.config import StockConfig
+from normpot.core.parameters import parameter
+from normpot.substrates.stock.config import MOST_REWARD, StockConfig, ZapConfig, constant
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
     from normpot.engines.lab2d.stock import Edits
 
-MOST_REWARD = 1e6
 _ENDING = "StochasticIntervalEpisodeEnding"
 _MAX_MAP_CHARACTERS = 100_000
-
-
-def constant(name: str, doc: str, low: float, high: float, needs: Needs = ()) -> Any:
-    """Declares a parameter that sets an argument of Melting Pot's components."""
-    declared = parameter(None, f"{doc} ({name})", low, high, needs=needs)
-    return dataclasses.field(default=None, metadata={**declared.metadata, "constant": name})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,25 +36,9 @@ class TwinConfig(StockConfig):
     def twin_class(cls) -> type[Twin]:
         raise NotImplementedError
 
-    def _constants(self) -> dict[str, str]:
-        fields = dataclasses.fields(self)
-        return {one.name: one.metadata["constant"] for one in fields if "constant" in one.metadata}
-
-    def value_of(self, name: str) -> Any:
-        """Returns a constant as it is in the level, whether or not it was given."""
-        from normpot.engines.lab2d.stock import components
-
-        kind, _, key = self._constants()[name].partition(".")
-        parts = components(self.recipe.drawn(0)[0])
-        return next(one["kwargs"][key] for one in parts if one["component"] == kind)
-
     @property
     def edits(self) -> Edits:
-        changes = self.changes()
-        constants = {
-            key: changes[name] for name, key in self._constants().items() if name in changes
-        }
-        return super().edits._replace(constants=constants, ascii_map=changes.get("ascii_map"))
+        return super().edits._replace(ascii_map=self.changes().get("ascii_map"))
 
     def layouts(self) -> list[Self]:
         """Returns parameters that fix each of the maps that these can draw."""
@@ -77,24 +54,12 @@ class TwinConfig(StockConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class ZapperConfig(TwinConfig):
+class ZapperConfig(ZapConfig, TwinConfig):
     """For the substrates with a zapper, apples and a fixed map."""
 
     ascii_map: str | None = parameter(None, "Rows of Melting Pot's symbols; default: its own map.")
     apple_reward: float | None = constant(
         "Edible.rewardForEating", "For an apple.", -MOST_REWARD, MOST_REWARD
-    )
-    zap_cooldown: int | None = constant("Zapper.cooldownTime", "Frames between zaps.", 1, 10**6)
-    zap_length: int | None = constant("Zapper.beamLength", "Cells ahead.", 1, 30)
-    zap_radius: int | None = constant("Zapper.beamRadius", "Cells to each side.", 0, 4)
-    frames_out: int | None = constant(
-        "Zapper.framesTillRespawn", "A zap removes for these, and one more.", 0, 10**6
-    )
-    zap_penalty: float | None = constant(
-        "Zapper.penaltyForBeingZapped", "Added to the target's reward.", -MOST_REWARD, MOST_REWARD
-    )
-    zap_reward: float | None = constant(
-        "Zapper.rewardForZapping", "Added to the zapper's, for each hit.", -MOST_REWARD, MOST_REWARD
     )
 
     def check_together(self) -> None:
