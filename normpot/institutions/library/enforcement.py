@@ -1,6 +1,5 @@
 """What institutions that enforce a rule share: which rule is in force, and who is caught."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
@@ -65,7 +64,7 @@ class Enforcement(Institution):
 
     def with_defection(self, rule: str) -> Self:
         named = tuple(rule if name == DEFECTION else name for name in self.rule)
-        return self if named == self.rule else dataclasses.replace(self, rule=named)
+        return self if named == self.rule else self.replaced({"rule": named})
 
     def periods(self) -> dict[str, int]:
         return {"shift_interval": self.shift_interval} if self.drawn else {}
