@@ -106,9 +106,10 @@ def _outcome(
 def _trials(
     study: Study, tuning: Tuning, arms: Sequence[str], complete: Complete
 ) -> dict[str, list[Trial]]:
-    """Half of an arm's trials are spread over its space, and Optuna's TPE proposes the rest."""
+    """Half of an arm's trials, and at least four, are spread over its space. TPE picks the rest."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    spread, seed, searches = max(2, -(-tuning.trials // 2)), tuning.seeds.start, {}
+    spread = max(min(tuning.trials, _ROUND), -(-tuning.trials // 2))
+    seed, searches = tuning.seeds.start, {}
     directions: Any = list(tuning.goals.values())
     for arm in arms:
         sampler = optuna.samplers.TPESampler(n_startup_trials=2, seed=seed)
