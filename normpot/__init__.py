@@ -11,6 +11,7 @@ from normpot.core.agents import LearnerConfig
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Transition
 from normpot.core.errors import InputError, PluginError, SettingWarning
+from normpot.core.facts import Fact
 from normpot.core.institution import Effects, Institution, Rule, Spec, View
 from normpot.core.measures import Layout, Measures, Metric
 from normpot.core.parameters import Parameters, parameter
@@ -42,6 +43,7 @@ __all__ = [
     "Decision",
     "Effects",
     "Enforcement",
+    "Fact",
     "InputError",
     "Institution",
     "JaxEnvironment",

@@ -12,6 +12,7 @@ from normpot.core.agents import Agent
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment, Trace
 from normpot.core.errors import InputError
+from normpot.core.facts import Fact
 from normpot.core.measures import Measures
 
 # A world's functions take its own subclass of `WorldConfig`, and return types of the layers above
@@ -37,6 +38,7 @@ class LuaRules:
     substrate: Builder  # Returns a Melting Pot `Substrate`, in which it acts for all.
     players_parameter: str = "num_players"  # The one that counts the seats.
     folder: pathlib.Path | None = None  # Of its own Lua, for a world outside normpot.
+    facts: Callable[[Config], Mapping[str, Fact]] = lambda _: {}  # Those that it declares.
     # Takes a policy, a seed, a number of episodes and a maker of `Recorder`s. It returns those if
     # it can play the episodes faster together than one by one, and otherwise None.
     side_by_side: Callable[[Config, Any, int, int, Callable[[], Any]], Any] | None = None
@@ -138,6 +140,10 @@ class World:
     def metrics(self) -> dict[str, str]:
         """Each with its definition."""
         return {name: metric.definition for name, metric in self.measures.metrics.items()}
+
+    def facts(self, config: WorldConfig) -> Mapping[str, Fact]:
+        """Returns those that the world declares, beyond the common ones."""
+        return self.rules.lua.facts(config) if self.rules.lua else {}
 
     @property
     def score(self) -> str:

@@ -160,5 +160,6 @@ class Recorder:
             shared["focal_return"] = Tally(sum(returns), len(returns))
         seats = self._totals.by_seat()
         if self._whole_trace:
-            seats = [one | more for one, more in zip(seats, conduct.by_seat(trace), strict=True)]
+            means = conduct.by_seat(trace, self._world.facts(self._config))
+            seats = [one | more for one, more in zip(seats, means, strict=True)]
         return own._replace(shared=shared, seats=seats)

@@ -57,10 +57,18 @@ function api:init(kwargs)
     local theirs = require('stock.level').definition(kwargs.stockLevel)
     definition.Simulation, definition.settings = theirs.Simulation, theirs.settings
   end
+  if kwargs.addEvents then
+    require('stock.added_events')(kwargs.stockLevel)
+  end
+  local factProbe = kwargs.factProbe
+  kwargs.addEvents, kwargs.factProbe = nil, nil
   local probe, boardProbe = kwargs.probe, kwargs.boardProbe
   kwargs.componentModule, kwargs.componentFolder, kwargs.stockLevel = nil, nil, nil
   kwargs.probe, kwargs.boardProbe = nil, nil
   stock.init(self, kwargs)
+  if factProbe then
+    require('engine.fact_probe')(self.simulation, self._observations, factProbe)
+  end
   if probe then
     table.insert(probes, require('stock.probe')(self.simulation, self._observations))
   end

@@ -1,5 +1,6 @@
-"""A stock substrate on Melting Pot, with the facts that every world has."""
+"""A stock substrate on Melting Pot, with its facts."""
 
+import functools
 from collections.abc import Collection
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 from normpot.core.environment import Facts
 from normpot.engines.lab2d import builder, events, probe, stock, tables
 from normpot.engines.lab2d.definition import Definition
+from normpot.engines.lab2d.fact_reader import FactReader
+from normpot.substrates.stock import facts as stock_facts
 from normpot.substrates.stock.config import StockConfig
 
 
@@ -32,11 +35,16 @@ def _player_probe(settings: stock.Settings) -> stock.Settings:
     return {"probe": True}
 
 
+def _with_facts(probes: stock.Probes, reader: FactReader, level: stock.Settings) -> stock.Settings:
+    return probes(level) | reader.settings() | {"addEvents": True}
+
+
 class StockScenario(builder.LevelEnvironment):
     """A `dm_env.Environment` over lists with an entry for each focal player."""
 
     level: stock.StockLevel
     can_freeze = True
+    _measured = False
 
     def __init__(
         self,
@@ -45,10 +53,15 @@ class StockScenario(builder.LevelEnvironment):
         observations: Collection[str],
         probes: stock.Probes = _player_probe,
     ) -> None:
+        self._reader = FactReader(stock_facts.of(config), config.num_seats)
+        probes = functools.partial(_with_facts, probes, self._reader)
         super().__init__(config.recipe.level(seed, probes), config.focal_players)
         self.config, self._from_lua = config, list(observations)
         kinds = {part["component"] for part in stock.components(self.level.settings)}
         self.has_zapper = "Zapper" in kinds
+
+    def hold_out(self, episode: int) -> None:
+        self._measured = True  # The level's own metrics read its facts.
 
     def begin(self) -> None:
         super().begin()
@@ -71,20 +84,16 @@ class StockScenario(builder.LevelEnvironment):
         if self.can_freeze:
             facts["frozen"] = self.level.read("STATE.FROZEN") > 0
             facts["present"] &= ~facts["frozen"]
-        return facts | self.details(events.decoded(self)) if detailed else facts
+        return facts | self.details(events.decoded(self)) if detailed or self._measured else facts
 
     def details(self, happened: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
         """Returns the latest frame's facts beyond `reward` and `present`, given its events."""
-        players, count = self.players, self.level.num_players
+        players = self.players
         position = np.where(players.present > 0, [players.x, players.y], -1).T.astype(np.int32)
         facing = np.where(players.present > 0, players.facing, 0).astype(np.int32)
         facts = {"action": self._actions, "position": position, "facing": facing}
-        if self.has_zapper:
-            facts |= {"fired": players.zap_fired > 0, "zapped": np.zeros((count, count), bool)}
-            for name, fields in happened:
-                if name == "zap":
-                    facts["zapped"][fields["source"] - 1, fields["target"] - 1] = True
-        return facts
+        fired = {"fired": players.zap_fired > 0} if self.has_zapper else {}
+        return facts | fired | self._reader.read(self.level, happened)
 
     def stacked(self) -> builder.Stacked:
         seen = self.level.stacked(self._seats, self._from_lua)

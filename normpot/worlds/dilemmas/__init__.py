@@ -67,7 +67,7 @@ def _actor(config: TwinConfig, policy: str | Policy, seed: int, episode: int) ->
 def rules(config: type[TwinConfig]) -> Rules:
     return Rules(
         config=config,
-        lua=LuaRules(stock.definition, _scenario, _substrate),
+        lua=LuaRules(stock.definition, _scenario, _substrate, facts=stock.facts),
         jax=JaxRules(_environment, compare=functools.partial(_compare, config)),
     )
 

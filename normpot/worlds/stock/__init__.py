@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from normpot.core.world import Display, LuaRules, Players, Rules, World
 from normpot.substrates.stock.config import StockConfig, class_for
-from normpot.worlds.stock import tuning
+from normpot.worlds.stock import measures, tuning
 
 if TYPE_CHECKING:
     import acme
     import dm_env
 
+    from normpot.core.facts import Fact
     from normpot.core.policy import Policy
     from normpot.engines.lab2d.builder import LevelEnvironment
     from normpot.engines.lab2d.definition import Definition
@@ -30,6 +31,12 @@ def definition(config: StockConfig, seed: int) -> Definition:
     from normpot.substrates.stock import scenario
 
     return scenario.definition(config, seed)
+
+
+def facts(config: StockConfig) -> dict[str, Fact]:
+    from normpot.substrates.stock import facts
+
+    return facts.of(config)
 
 
 def _scenario(
@@ -68,11 +75,12 @@ def world(substrate: str) -> World:
     own = config().recipe.config.individual_observation_names
     return World(
         summary="One of Melting Pot's substrates, on Lua alone.",
-        rules=Rules(config, lua=LuaRules(definition, _scenario, _substrate)),
+        rules=Rules(config, lua=LuaRules(definition, _scenario, _substrate, facts=facts)),
         players=Players(
             agents=tuning.WITHOUT_A_TWIN,
             observations=("RGB", *(name for name in own if name in _FOR_FOCAL_PLAYERS)),
             actor=actor,
         ),
+        measures=measures.of(config()),
         display=Display(make_panel),
     )

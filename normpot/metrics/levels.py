@@ -1,0 +1,230 @@
+"""The metrics of each of Melting Pot's levels. They read only facts, so they serve both engines."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from normpot.core.environment import Trace
+from normpot.core.measures import MONEY_METRICS, Metric, amount, share
+from normpot.core.tallies import EpisodeResult, Tally
+from normpot.metrics.group import gini
+from normpot.substrates.commons_harvest import PLENTY
+
+
+class Reading(NamedTuple):
+    """A metric, and how it is worked out."""
+
+    metric: Metric
+    reads: tuple[str, ...]
+    value: Callable[..., Tally | np.ndarray]  # Takes those facts.
+    for_each_player: bool = False  # Then the value is [T, P, ...], and a player's is its sum.
+
+
+def _sum(values: np.ndarray) -> float:
+    return float(values.sum(dtype=np.float64))
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> Tally:
+    return Tally(_sum(part), _sum(whole))
+
+
+def _mean(values: np.ndarray) -> Tally:
+    return Tally(_sum(values), values.size)
+
+
+def _shared(metric: Metric, value: Callable[..., Tally]) -> Reading:
+    """The function's parameters name the facts that it reads."""
+    return Reading(metric, tuple(inspect.signature(value).parameters), value)
+
+
+def _count(fact: str, definition: str, words: str) -> Reading:
+    return Reading(amount(definition, words), (fact,), np.asarray, for_each_player=True)
+
+
+def _share_of_kinds(fact: str, kinds: list[int], definition: str, words: str) -> Reading:
+    return Reading(share(definition, words), (fact,), lambda own: _ratio(own[..., kinds], own))
+
+
+def _equality(amounts: np.ndarray) -> Tally:
+    return Tally(1 - gini(amounts.tolist())) if amounts.any() else Tally(0, 0)
+
+
+def _reciprocity(gave: np.ndarray) -> Tally:
+    gifts = gave.sum(axis=0)
+    return _ratio(np.minimum(gifts, gifts.T), gifts)
+
+
+def _monoculture(ripe: np.ndarray, unripe: np.ndarray) -> Tally:
+    return _ratio((ripe + unripe).max(axis=1), ripe + unripe)
+
+
+def _coordination(interacted: np.ndarray, played: np.ndarray) -> Tally:
+    frame, player, partner = np.nonzero(interacted)
+    return _mean((played[frame, player] * played[frame, partner]).sum(axis=1))
+
+
+COMMON = {
+    "reward_rate": _shared(
+        Metric(
+            "The group's reward in 1,000 frames. Unlike a return, it allows for an episode's "
+            "length.",
+            "group's reward in 1,000 frames",
+        ),
+        lambda reward: Tally(1000 * _sum(reward), len(reward)),
+    ),
+    "focal_return": Reading(MONEY_METRICS["focal_return"], ("reward", "transfer"), np.add, True),
+    "frames": _shared(
+        amount("The length of an episode.", "length of an episode"),
+        lambda reward: Tally(len(reward)),
+    ),
+}
+_ZAPS = {"zaps": _count("zapped", "Hits by a focal player.", "number of a player's hits")}
+_APPLES = {
+    "apples_eaten": _count("ate", "By a focal player.", "number of apples that a player eats")
+}
+
+# By Melting Pot's names. A level's first metric is the one that shows what the level is about.
+LEVELS: dict[str, dict[str, Reading]] = {
+    "allelopathic_harvest": {
+        "monoculture": _shared(
+            share("The commonest colour's share of the berries, over all frames.", "monoculture"),
+            _monoculture,
+        ),
+        "berries_planted": _count(
+            "planted", "By a focal player.", "number of berries that a player plants"
+        ),
+        "berries_eaten": _count(
+            "eaten", "By a focal player.", "number of berries that a player eats"
+        ),
+        **_ZAPS,
+    },
+    "clean_up": {
+        "dirt": _shared(
+            share("The share of the river that is dirty, over all frames.", "share of dirt"),
+            lambda dirt: _mean(dirt),
+        ),
+        "cleaned": _count(
+            "cleaned", "Cells cleaned by a focal player.", "number of cells that a player cleans"
+        ),
+        **_APPLES,
+        **_ZAPS,
+    },
+    "coins": {
+        "others_coin_share": _shared(
+            share(
+                "Of the coins taken, those of the other player's colour.",
+                "share of the other's coins among those taken",
+            ),
+            lambda own_coin, other_coin: _ratio(other_coin, own_coin + other_coin),
+        ),
+        "coins_taken": Reading(
+            amount("By a focal player.", "number of coins that a player takes"),
+            ("own_coin", "other_coin"),
+            np.add,
+            for_each_player=True,
+        ),
+    },
+    "commons_harvest": {
+        "apples_left": _shared(
+            amount("On the map when the episode ends.", "number of apples left"),
+            lambda apples: Tally(int(apples[-1])),
+        ),
+        "scarce_share": _shared(
+            share(
+                "Of the apples eaten, those with under three others near.",
+                "share of scarce apples among those eaten",
+            ),
+            lambda ate, apples_near: _ratio(ate * (apples_near < PLENTY), ate),
+        ),
+        **_APPLES,
+        **_ZAPS,
+    },
+    "coop_mining": {
+        "gold_share": _share_of_kinds(
+            "extracted", [1], "Of the players' extractions, those of gold.", "share of gold"
+        ),
+        "gold_success": _shared(
+            share("Of the hits on gold, those that paid.", "share of hits on gold that pay"),
+            lambda mined, extracted: _ratio(extracted[..., 1], mined[..., 1]),
+        ),
+        "ore_extracted": _count(
+            "extracted", "By a focal player.", "amount of ore that a player extracts"
+        ),
+    },
+    "externality_mushrooms": {
+        "cooperation_share": _share_of_kinds(
+            "eaten",
+            [1, 2],
+            "Of the mushrooms eaten, the green and blue ones, which pay others.",
+            "share of cooperation",
+        ),
+        "mushrooms_eaten": _count(
+            "eaten", "By a focal player.", "number of mushrooms that a player eats"
+        ),
+        **_ZAPS,
+    },
+    "gift_refinements": {
+        "refined_share": _shared(
+            share(
+                "Of the tokens consumed, those that gifts had refined.", "share of refined tokens"
+            ),
+            lambda consumed: _ratio(consumed[..., 1:], consumed),
+        ),
+        "reciprocity": _shared(
+            share("Of the gifts, those matched by one in return in the episode.", "reciprocity"),
+            _reciprocity,
+        ),
+        "gifts": _count("gave", "By a focal player.", "number of a player's gifts"),
+    },
+    "territory": {
+        "territory_owned": _shared(
+            amount("Resources that a player owns, over all frames.", "size of a territory"),
+            lambda owned: _mean(owned),
+        ),
+        "territory_equality": _shared(
+            share(
+                "1 − the Gini coefficient of the players' mean territories.",
+                "equality of territories",
+            ),
+            lambda owned: _equality(owned.sum(axis=0)),
+        ),
+        "resources_destroyed": _count(
+            "destroyed", "By a focal player.", "number of resources that a player destroys"
+        ),
+        **_ZAPS,
+    },
+    "the_matrix": {
+        "cooperation_share": _share_of_kinds(
+            "played",
+            [0],
+            "The mean weight on cooperate, stag or dove in the mixes that are played.",
+            "share of cooperation",
+        ),
+        "coordination": _shared(
+            share("The chance that two partners' mixes pick the same strategy.", "coordination"),
+            _coordination,
+        ),
+        "mean_payoff": _shared(
+            Metric("What a game pays one of its players.", "payoff of a game"),
+            lambda payoff, interacted: _ratio(payoff, interacted),
+        ),
+        "interactions": _count(
+            "interacted", "Games of a focal player.", "number of a player's games"
+        ),
+    },
+}
+
+
+def measure(readings: Mapping[str, Reading], trace: Trace, seats: Sequence[int]) -> EpisodeResult:
+    """Returns the metrics of an episode, with those for each player in the focal `seats`."""
+    result = EpisodeResult("", {}, [{} for _ in seats])
+    for name, reading in readings.items():
+        value = reading.value(*(trace[fact] for fact in reading.reads))
+        if isinstance(value, Tally):
+            result.shared[name] = value
+        else:
+            for seat, own in zip(seats, result.players, strict=True):
+                own[name] = Tally(_sum(value[:, seat]))
+    return result

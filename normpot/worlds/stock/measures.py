@@ -1,0 +1,46 @@
+"""What a stock substrate measures, beside the group metrics."""
+
+from collections.abc import Collection
+
+from normpot.core.facts import COMMON
+from normpot.core.measures import Layout, Measures, Played, Scorer
+from normpot.core.tallies import EpisodeResult
+from normpot.metrics import levels
+from normpot.substrates.stock.config import StockConfig
+
+
+def of_level(
+    level: str | None, reward_parameters: tuple[str, ...] = (), without: Collection[str] = ()
+) -> Measures:
+    """Returns the measures of one of Melting Pot's levels, less the metrics named in `without`."""
+    own = {k: v for k, v in levels.LEVELS.get(level or "", {}).items() if k not in without}
+    readings, conduct = levels.COMMON | own, list(own)[:1]
+
+    def score(played: Played) -> EpisodeResult:
+        return levels.measure(readings, played.trace, played.config.focal_players)
+
+    reads = dict.fromkeys(fact for reading in readings.values() for fact in reading.reads)
+    return Measures(
+        metrics={name: reading.metric for name, reading in readings.items()},
+        layout=Layout(
+            headline=("collective_return", "net_return", "equality", *conduct, "focal_return"),
+            curves=("collective_return", *conduct, "equality", "sustainability", "peace"),
+            sweep_columns=("net_return", "equality", *conduct),
+            for_each_player=tuple(name for name, one in readings.items() if one.for_each_player),
+        ),
+        reward_parameters=reward_parameters,
+        scorer=Scorer(score, tuple(reads)),
+    )
+
+
+def of(config: StockConfig, reward_parameters: tuple[str, ...] = ()) -> Measures:
+    """Returns those of its level's that this substrate has the facts for. It needs Melting Pot."""
+    from normpot.substrates.stock import facts
+    from normpot.substrates.stock.levels import DILEMMA
+
+    level, table = facts.level_of(config), COMMON | facts.of(config)
+    readings = levels.LEVELS.get(level or "", {})
+    without = [name for name, one in readings.items() if not table.keys() >= set(one.reads)]
+    if level == "the_matrix" and table["played"].kinds != DILEMMA:
+        without.append("cooperation_share")
+    return of_level(level, reward_parameters, without)
