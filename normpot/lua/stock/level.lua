@@ -4,6 +4,7 @@ local api_factory = require 'meltingpot.lua.modules.api_factory'
 local base = require 'meltingpot.lua.modules.base_simulation'
 local Simulation = require 'stock.simulation'
 
+require 'stock.unnamed_state'
 require 'stock.zap_cost'
 
 local level = {}
