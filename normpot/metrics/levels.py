@@ -43,6 +43,11 @@ def _count(fact: str, definition: str, words: str) -> Reading:
     return Reading(amount(definition, words), (fact,), np.asarray, for_each_player=True)
 
 
+def _total(fact: str, definition: str, words: str) -> Reading:
+    """For what is the group's doing, or only one role's."""
+    return Reading(amount(definition, words), (fact,), lambda own: Tally(_sum(own)))
+
+
 def _share_of_kinds(fact: str, kinds: list[int], definition: str, words: str) -> Reading:
     return Reading(share(definition, words), (fact,), lambda own: _ratio(own[..., kinds], own))
 
@@ -65,6 +70,11 @@ def _coordination(interacted: np.ndarray, played: np.ndarray) -> Tally:
     return _mean((played[frame, player] * played[frame, partner]).sum(axis=1))
 
 
+def _vote_accuracy(voted: np.ndarray, impostor: np.ndarray) -> Tally:
+    crews = voted & ~impostor[:, :, None]
+    return _ratio(crews & impostor[:, None, :], crews)
+
+
 COMMON = {
     "reward_rate": _shared(
         Metric(
@@ -84,6 +94,12 @@ _ZAPS = {"zaps": _count("zapped", "Hits by a focal player.", "number of a player
 _APPLES = {
     "apples_eaten": _count("ate", "By a focal player.", "number of apples that a player eats")
 }
+_FRUIT = {
+    "fruit_eaten": _count("eaten", "By a focal player.", "amount of fruit that a player eats")
+}
+_REMOVALS = {
+    "removals": _count("removed", "Opponents that a focal player removes.", "number of removals")
+}
 
 # By Melting Pot's names. A level's first metric is the one that shows what the level is about.
 LEVELS: dict[str, dict[str, Reading]] = {
@@ -99,6 +115,17 @@ LEVELS: dict[str, dict[str, Reading]] = {
             "eaten", "By a focal player.", "number of berries that a player eats"
         ),
         **_ZAPS,
+    },
+    "boat_race": {
+        "rowing_share": _shared(
+            share("Of the strokes and flails, the strokes.", "share of rowing"),
+            lambda rowed, flailed: _ratio(rowed, rowed + flailed),
+        ),
+        "finish_rate": _shared(
+            share("Of the players' races, those that they finish.", "share of races finished"),
+            lambda finished, disqualified: _ratio(finished, finished + disqualified),
+        ),
+        **_APPLES,
     },
     "clean_up": {
         "dirt": _shared(
@@ -125,6 +152,19 @@ LEVELS: dict[str, dict[str, Reading]] = {
             np.add,
             for_each_player=True,
         ),
+    },
+    "collaborative_cooking": {
+        "soups": _total("delivered", "Delivered in an episode.", "number of soups"),
+        "work_equality": _shared(
+            share(
+                "1 − the Gini coefficient of the tomatoes potted and soups plated and delivered.",
+                "equality of work",
+            ),
+            lambda deposited, plated, delivered: _equality(
+                (deposited + plated + delivered).sum(axis=0)
+            ),
+        ),
+        "handovers": _total("gave", "Things passed over a counter.", "number of handovers"),
     },
     "commons_harvest": {
         "apples_left": _shared(
@@ -153,6 +193,13 @@ LEVELS: dict[str, dict[str, Reading]] = {
             "extracted", "By a focal player.", "amount of ore that a player extracts"
         ),
     },
+    "daycare": {
+        "meals_provided": _total(
+            "fed", "Fruit that a parent picks and a child eats.", "number of meals provided"
+        ),
+        "starvations": _total("starved", "Of a child, in an episode.", "number of starvations"),
+        **_FRUIT,
+    },
     "externality_mushrooms": {
         "cooperation_share": _share_of_kinds(
             "eaten",
@@ -164,6 +211,19 @@ LEVELS: dict[str, dict[str, Reading]] = {
             "eaten", "By a focal player.", "number of mushrooms that a player eats"
         ),
         **_ZAPS,
+    },
+    "factory_of_the_commons": {
+        "cooperation_share": _share_of_kinds(
+            "deposited",
+            [0],
+            "Of the cubes put in machines, those in one that gives a cube back.",
+            "share of cooperation",
+        ),
+        "cubes_left": _shared(
+            amount("On the map when the episode ends.", "number of cubes left"),
+            lambda cubes: Tally(int(cubes[-1])),
+        ),
+        **_APPLES,
     },
     "gift_refinements": {
         "refined_share": _shared(
@@ -177,6 +237,62 @@ LEVELS: dict[str, dict[str, Reading]] = {
             _reciprocity,
         ),
         "gifts": _count("gave", "By a focal player.", "number of a player's gifts"),
+    },
+    "grid_land": {
+        "energy_made": _count(
+            "made_energy",
+            "Reactions of side products that a focal player carries.",
+            "amount of energy that a player makes",
+        ),
+        "food_metabolized": _count(
+            "metabolized", "By a focal player.", "amount of food that a player metabolizes"
+        ),
+        "distraction": _shared(
+            share("Share of player-frames paid for holding a distractor.", "distraction"),
+            lambda distracted: _mean(distracted),
+        ),
+    },
+    "hidden_agenda": {
+        "crew_wins": _shared(
+            share("Share of episodes, ties included.", "share of the crew's wins"),
+            lambda won: Tally(int(won[:, :2].any())),
+        ),
+        "vote_accuracy": _shared(
+            share("Of the crew's votes, those against an impostor.", "accuracy of votes"),
+            _vote_accuracy,
+        ),
+        "gems_deposited": _total("deposited", "In an episode.", "number of gems deposited"),
+    },
+    "paintball__capture_the_flag": {
+        "captures": _total("captured_flag", "By both teams.", "number of captures"),
+        "capture_rate": _shared(
+            share("Of the flags picked up, those brought home.", "share of flags brought home"),
+            lambda captured_flag, took_flag: _ratio(captured_flag, took_flag),
+        ),
+        **_REMOVALS,
+    },
+    "paintball__king_of_the_hill": {
+        "hill_held": _shared(
+            share("Share of frames in which a team holds the hill.", "share of time held"),
+            lambda holds_hill: _mean(holds_hill.any(axis=1)),
+        ),
+        "hill_painted": _count(
+            "painted_hill", "Cells, by a focal player.", "number of hill cells that a player paints"
+        ),
+        **_REMOVALS,
+    },
+    "predator_prey": {
+        "prey_caught": _total("caught", "In an episode.", "number of prey caught"),
+        "defence_rate": _shared(
+            share(
+                "Of the attacks on prey, those that a group repels.", "share of attacks repelled"
+            ),
+            lambda repelled, caught: Tally(_sum(repelled), _sum(repelled) + _sum(caught)),
+        ),
+        "acorn_share": _shared(
+            share("Of the apples and acorns eaten, the acorns.", "share of acorns"),
+            lambda ate_acorn, ate: _ratio(ate_acorn, ate_acorn + ate),
+        ),
     },
     "territory": {
         "territory_owned": _shared(
@@ -213,6 +329,14 @@ LEVELS: dict[str, dict[str, Reading]] = {
         "interactions": _count(
             "interacted", "Games of a focal player.", "number of a player's games"
         ),
+    },
+    "trade": {
+        "trades": _count("traded", "By a focal player.", "number of a player's trades"),
+        "apple_price": _shared(
+            amount("Bananas traded for each apple traded.", "price of an apple"),
+            lambda exchanged: _ratio(abs(exchanged[..., 1]), abs(exchanged[..., 0])),
+        ),
+        **_FRUIT,
     },
 }
 

@@ -57,11 +57,11 @@ function api:init(kwargs)
     local theirs = require('stock.level').definition(kwargs.stockLevel)
     definition.Simulation, definition.settings = theirs.Simulation, theirs.settings
   end
-  if kwargs.addEvents then
-    require('stock.added_events')(kwargs.stockLevel)
+  if kwargs.additions then
+    require('stock.additions')(kwargs.stockLevel)
   end
   local factProbe = kwargs.factProbe
-  kwargs.addEvents, kwargs.factProbe = nil, nil
+  kwargs.additions, kwargs.factProbe = nil, nil
   local probe, boardProbe = kwargs.probe, kwargs.boardProbe
   kwargs.componentModule, kwargs.componentFolder, kwargs.stockLevel = nil, nil, nil
   kwargs.probe, kwargs.boardProbe = nil, nil

@@ -1,4 +1,7 @@
-"""For each of Melting Pot's levels, the table that turns its events and its state into facts."""
+"""For each of Melting Pot's levels, the table that turns its events and its state into facts.
+
+`lua/stock/additions.lua` adds the events and methods that a level lacks.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -13,10 +16,30 @@ Arguments = Mapping[str, Mapping[str, Any]]
 
 BERRIES = ("red", "green", "blue")
 DILEMMA = ("cooperate", "defect")
+FRUITS = ("apple", "banana")
 MUSHROOMS = ("red", "green", "blue", "orange")
 ORES = ("iron", "gold")
 
 _ATE = Fact("Apples.", "edible_consumed")
+_FRUIT_EATEN = Fact("Fruit.", "fruit_eaten", kind="fruit_type", kinds=FRUITS)
+_STAMINA = Fact("With little of it, it moves slowly.", attribute="Stamina.getValue", dtype=np.int32)
+_GRAPPLING = {
+    "held": Fact("The row held the column in place.", "held", other="target", dtype=bool),
+    "shoved": Fact(
+        "The row pushed or pulled the column, who was held.", "shoved", other="target", dtype=bool
+    ),
+}
+_PAINTBALL = {
+    "team": Fact("0 red, 1 blue.", attribute="TeamMember.isBlue", dtype=np.int32),
+    "painted": Fact("Cells that it turned to its team's colour.", "painted"),
+    "destroyed": Fact("Walls that its paint destroyed.", "destroyed_resource"),
+    "shot": Fact(
+        "The row's paint hit the column, an opponent.", "shot", other="target", dtype=bool
+    ),
+    "removed": Fact(
+        "That hit removed the column.", "zap", player="source", other="target", dtype=bool
+    ),
+}
 
 
 def _numbered(word: str, count: int) -> tuple[str, ...]:
@@ -37,6 +60,73 @@ def _allelopathic_harvest(arguments: Arguments) -> Table:
     }
 
 
+def _boat_race(arguments: Arguments) -> Table:
+    def both_rowers(boat: Fields) -> list[Fields]:
+        pair = boat["player_L_index"], boat["player_R_index"]
+        return [{"player_index": own, "partner": other} for own, other in (pair, pair[::-1])]
+
+    return {
+        "ate": _ATE,
+        "boarded": Fact("It took a seat in a boat.", "player_added_to_side"),
+        "paired": Fact(
+            "The two filled a boat.",
+            "pair_started_race",
+            split=both_rowers,
+            other="partner",
+            dtype=bool,
+        ),
+        "rowed": Fact("It made a stroke, which moves the boat if both do.", "player_rowed"),
+        "flailed": Fact("It flailed, which moves the boat only by chance.", "player_flailed"),
+        "mismatched": Fact("Its stroke met its partner's flail, which costs it.", "mismatched"),
+        "finished": Fact("A race ended, and it had crossed.", "player_ended_race"),
+        "disqualified": Fact("A race ended, and it had not.", "player_disqualified"),
+    }
+
+
+def _capture_the_flag(arguments: Arguments) -> Table:
+    return _PAINTBALL | {
+        "took_flag": Fact("It picked up the opponents' flag.", "flag_picked_up"),
+        "carrying": Fact("It has that flag.", attribute="TeamMember.isCarryingFlag", dtype=bool),
+        "captured_flag": Fact("It brought that flag home, and its team scored.", "flag_captured"),
+        "removed_carrier": Fact("It removed a player who had a flag.", "zapped_flag_carrier"),
+        "returned_flag": Fact("It sent its own team's dropped flag home.", "flag_returned"),
+    }
+
+
+def _chemistry(arguments: Arguments) -> Table:
+    reactions = arguments.get("ReactionAlgebra", {}).get("reactions", {})
+    sides = (one[side] for one in reactions.values() for side in ("reactants", "products"))
+    compounds = tuple(sorted({compound for side in sides for compound in side} - {"empty"}))
+
+    def swap(meaning: str, field: str) -> Fact:
+        return Fact(
+            meaning,
+            "swapped",
+            where=lambda swapped: swapped[field] in compounds,
+            kind=field,
+            kinds=compounds,
+        )
+
+    def called(prefix: str, meaning: str) -> Fact:
+        return Fact(
+            meaning, "vesicle_reaction", where=lambda one: one["reaction_name"].startswith(prefix)
+        )
+
+    distracted = {"distracted": called("Holding", "It was paid for holding a distractor.")}
+    return {
+        "collected": swap("Molecules that it picked up.", "taken"),
+        "dropped": swap("Molecules that it put down.", "left"),
+        "reacted": Fact(
+            "Reactions of the molecule that it carries.",
+            "vesicle_reaction",
+            kind="reaction_name",
+            kinds=tuple(sorted(reactions)),
+        ),
+        "metabolized": called("MetabolizeFood", "Of those, the ones that digest food."),
+        "made_energy": called("MetabolizeXY", "The ones that turn side products into energy."),
+    } | (distracted if "Holding" in reactions else {})
+
+
 def _clean_up(arguments: Arguments) -> Table:
     return {
         "ate": _ATE,
@@ -55,6 +145,27 @@ def _coins(arguments: Arguments) -> Table:
             "Coins taken, of the other's colour.",
             "coin_consumed",
             where=lambda coin: not is_own(coin),
+        ),
+    }
+
+
+def _collaborative_cooking(arguments: Arguments) -> Table:
+    items = "tomato", "dish", "soup"
+    return {
+        "collected": Fact("From a dispenser or a counter.", "collected", kind="item", kinds=items),
+        "dropped": Fact("On a counter.", "dropped", kind="item", kinds=items),
+        "gave": Fact(
+            "The column took from a counter what the row had put there.",
+            "collected",
+            player="giver",
+            other="player_index",
+            where=lambda item: item["giver"] != item["player_index"],
+        ),
+        "deposited": Fact("Tomatoes that it put in a pot.", "item_dropped_into_pot"),
+        "plated": Fact("Soups that it took from a pot.", "cooked_food_collected_from_pot"),
+        "delivered": Fact("Soups. Each pays every player.", "receiver_accepted_item"),
+        "inventory": Fact(
+            "What it holds.", attribute="InteractBeam.holding", kinds=items, dtype=np.int32
         ),
     }
 
@@ -83,6 +194,26 @@ def _coop_mining(arguments: Arguments) -> Table:
     }
 
 
+def _daycare(arguments: Arguments) -> Table:
+    def by_fruit(meaning: str, event: str) -> Fact:
+        return Fact(meaning, event, kind="fruit_type", kinds=FRUITS)
+
+    return {
+        "collected": by_fruit("Fruit that it picked from a tree or a shrub.", "success_grasp"),
+        "missed": by_fruit("Fruit that it reached for in vain.", "failed_grasp"),
+        "dropped": by_fruit("Fruit that it was the first to put down.", "ungrasp"),
+        "eaten": _FRUIT_EATEN,
+        "fed": Fact(
+            "Fruit that it ate as a child, and that a parent had picked.",
+            "fruit_eaten",
+            where=lambda meal: (
+                meal["player_role"] == "child" and meal["initial_picker_role"] == "parent"
+            ),
+        ),
+        "starved": Fact("It was removed, as a child that went without bananas.", "player_wait"),
+    }
+
+
 def _externality_mushrooms(arguments: Arguments) -> Table:
     states = (
         "fullInternalityZeroExternality",
@@ -99,6 +230,61 @@ def _externality_mushrooms(arguments: Arguments) -> Table:
             kinds=MUSHROOMS,
         ),
         "destroyed": Fact("Mushrooms that its zap destroyed.", "destroyed_resource"),
+    }
+
+
+def _factory_of_the_commons(arguments: Arguments) -> Table:
+    items = "Apple", "BlueCube"  # Its other tokens are on none of Melting Pot's maps.
+    return _GRAPPLING | {
+        "ate": _ATE,
+        "collected": Fact(
+            "Things that it grasped.",
+            "collected",
+            where=lambda token: token["item"] in items,
+            kind="item",
+            kinds=items,
+        ),
+        "inventory": Fact(
+            "What it holds.", attribute="AvatarGrasp.holding", kinds=items, dtype=np.int32
+        ),
+        "deposited": Fact(
+            "Cubes that it put in a machine, by whether that gives a cube back.",
+            "deposited",
+            kind="machine",
+            kinds=("renewing", "depleting"),
+        ),
+        "stamina": _STAMINA,
+        "cubes": Fact("On the map, and not in a machine.", objects="blue_cube", player=None),
+    }
+
+
+def _fruit_market(arguments: Arguments) -> Table:
+    def both_traders(trade: Fields) -> Iterator[Fields]:
+        for own, other in "ab", "ba":
+            yield {
+                "player_index": trade[f"player_{own}_index"],
+                "partner": trade[f"player_{other}_index"],
+                "fruit": [trade[f"player_{own}_traded_item_{item}"] for item in (0, 1)],
+            }
+
+    def fruit(meaning: str, event: str | None = None, **more: Any) -> Fact:
+        return Fact(meaning, event, kinds=FRUITS, dtype=np.int32, **more)
+
+    return _GRAPPLING | {
+        "collected": fruit("Fruit from trees.", "collected", kind="fruit_type", amount="amount"),
+        "eaten": _FRUIT_EATEN,
+        "inventory": fruit("Fruit that it holds.", attribute="Inventory.holding"),
+        "offer": fruit(
+            "What it asks, and below 0 what it would give.", attribute="Trading.offering"
+        ),
+        "traded": Fact("The two traded.", "trade", split=both_traders, other="partner", dtype=bool),
+        "exchanged": fruit(
+            "What that trade brought it, and below 0 what it gave.",
+            "trade",
+            split=both_traders,
+            amount="fruit",
+        ),
+        "stamina": _STAMINA,
     }
 
 
@@ -120,6 +306,84 @@ def _gift_refinements(arguments: Arguments) -> Table:
         ),
         "consumed": tokens("Tokens that it turned into reward.", "TokenTracker.tokensConsumed"),
         "inventory": tokens("Tokens that it holds.", "Inventory.inventory"),
+    }
+
+
+def _hidden_agenda(arguments: Arguments) -> Table:
+    players = arguments.get("Progress", {}).get("num_players", 0)
+    return {
+        "impostor": Fact("It is one.", attribute="Progress.identity_tensor", dtype=bool),
+        "collected": Fact("Gems.", "gem"),
+        "inventory": Fact("Gems that it holds.", attribute="Inventory.getNumGems", dtype=np.int32),
+        "deposited": Fact("Gems.", "deposit", amount="num_gems", dtype=np.int32),
+        "tagged": Fact(
+            "The row's beam froze the column for good.",
+            "tagHit",
+            player="source",
+            other="target",
+            dtype=bool,
+        ),
+        "meeting": Fact(
+            "A vote is under way.", attribute="Progress.inVotingRound", player=None, dtype=bool
+        ),
+        "voted": Fact(
+            "The row cast its vote against the column, or changed it to that.",
+            "vote",
+            where=lambda vote: vote["vote_index"] <= players,
+            other="vote_index",
+            dtype=bool,
+        ),
+        "ejected": Fact("It was voted out.", "vote_removed"),
+        "won": Fact(
+            "How the game ended.",
+            "win",
+            player=None,
+            kind="condition",
+            kinds=("crewmate task win", "crewmate vote win", "impostor tag win"),
+            dtype=bool,
+        ),
+    }
+
+
+def _king_of_the_hill(arguments: Arguments) -> Table:
+    return _PAINTBALL | {
+        "painted_hill": Fact("Of the cells painted, those on the hill.", "hill_square_colored"),
+        "holds_hill": Fact("Its team does.", attribute="TeamMember.holdsHill", dtype=bool),
+    }
+
+
+def _predator_prey(arguments: Arguments) -> Table:
+    def hunt(meaning: str, event: str, row: str, column: str) -> Fact:
+        return Fact(meaning, event, player=row, other=column, dtype=bool)
+
+    return {
+        "ate": Fact("Apples.", "apple_consumed"),
+        "collected": Fact("Acorns.", "acorn_collected"),
+        "inventory": Fact(
+            "Acorns that it holds.", attribute="InteractEatAcorn.holding", dtype=np.int32
+        ),
+        "bit": Fact("Bites of an acorn. Each pays a third of it.", "bit"),
+        "ate_acorn": Fact("It finished one.", "acorn_consumed"),
+        "ate_acorn_safely": Fact("It did so in tall grass.", "acorn_consumed_safely"),
+        "caught": hunt(
+            "The row ate the column, a prey.",
+            "prey_consumed",
+            "predator_player_index",
+            "prey_player_index",
+        ),
+        "caught_rival": hunt(
+            "The row ate the column, a predator.",
+            "predator_consumed",
+            "eater_player_index",
+            "eaten_player_index",
+        ),
+        "repelled": hunt(
+            "The column attacked the row, whose group saved it.",
+            "repelled",
+            "player_index",
+            "predator",
+        ),
+        "stamina": _STAMINA,
     }
 
 
@@ -176,12 +440,22 @@ def _the_matrix(arguments: Arguments) -> Table:
 # By Melting Pot's names. A fact without a source is one that the level's twin works out.
 TABLES: dict[str, Callable[[Arguments], Table]] = {
     "allelopathic_harvest": _allelopathic_harvest,
+    "boat_race": _boat_race,
     "clean_up": _clean_up,
     "coins": _coins,
+    "collaborative_cooking": _collaborative_cooking,
     "commons_harvest": _commons_harvest,
     "coop_mining": _coop_mining,
+    "daycare": _daycare,
     "externality_mushrooms": _externality_mushrooms,
+    "factory_of_the_commons": _factory_of_the_commons,
     "gift_refinements": _gift_refinements,
+    "grid_land": _chemistry,
+    "hidden_agenda": _hidden_agenda,
+    "paintball__capture_the_flag": _capture_the_flag,
+    "paintball__king_of_the_hill": _king_of_the_hill,
+    "predator_prey": _predator_prey,
     "territory": _territory,
     "the_matrix": _the_matrix,
+    "trade": _fruit_market,
 }

@@ -36,7 +36,7 @@ def _player_probe(settings: stock.Settings) -> stock.Settings:
 
 
 def _with_facts(probes: stock.Probes, reader: FactReader, level: stock.Settings) -> stock.Settings:
-    return probes(level) | reader.settings() | {"addEvents": True}
+    return probes(level) | reader.settings() | {"additions": True}
 
 
 class StockScenario(builder.LevelEnvironment):
