@@ -31,7 +31,8 @@ def definition(config: CorridorConfig, seed: int) -> Definition:
     )
 
 
-RULES = normpot.lua_rules(definition, folder=pathlib.Path(__file__).parent / "lua")
+FACTS = {"arrived": normpot.Fact("It reached the last cell.", "arrival", player="walker")}
+RULES = normpot.lua_rules(definition, pathlib.Path(__file__).parent / "lua", FACTS)
 normpot.register("corridor")(
     normpot.World("Walk to the end of a corridor.", normpot.Rules(CorridorConfig, lua=RULES))
 )

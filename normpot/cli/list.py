@@ -6,9 +6,10 @@ import textwrap
 import tomllib
 from collections.abc import Mapping
 
-from normpot.core import catalogue, plugins, population, text
+from normpot.core import catalogue, facts, plugins, population, text
 from normpot.core.agents import Agent
 from normpot.core.errors import unknown
+from normpot.core.institution import DEFECTION
 from normpot.core.parameters import Parameters
 from normpot.core.registry import family_names, get_agent, get_world, world_names
 from normpot.core.world import World
@@ -104,6 +105,23 @@ def _institution(name: str) -> list[str]:
     return [plugins.summary(kind), *([_section("Parameters", rows)] if rows else [])]
 
 
+def _fact(name: str, fact: facts.Fact) -> list[str]:
+    kinds = f" Columns: {', '.join(fact.kinds)}." if fact.kinds else ""
+    return [name, f"[{', '.join(map(str, fact.axes))}]", fact.meaning + kinds]
+
+
+def _facts(world: World) -> list[str]:
+    own = world.facts(world.config()) if meltingpot_import.is_installed() else {}
+    rows = [_fact(name, fact) for name, fact in {**facts.COMMON, **own}.items()]
+    title = "Facts of a frame, for P players" if own else "Common facts of a frame, for P players"
+    sections = [_section(title, rows)]
+    if (name := world.config.DEFECTION) != DEFECTION:
+        rule = catalogue.rules().get(name)
+        about = f" {plugins.summary(rule)}" if rule else ""
+        sections.append(f"Here the rule `{DEFECTION}` stands for `{name}`.{about}")
+    return sections
+
+
 def _world(world: World) -> list[str]:
     parameters = _parameters("Parameters", world.config())
     keys = [one for one in population.Keys.fields() if one.name in world.config.seating_keys()]
@@ -113,6 +131,7 @@ def _world(world: World) -> list[str]:
         parameters,
         seats,
         *_players(world),
+        *_facts(world),
         _described("Metrics", world.metrics),
     ]
 

@@ -93,6 +93,9 @@ def test_the_manual_lists_exactly_these_facts(played):
     own += sections["Zaps"] * world.startswith(("commons", "clean_up"))
     own += sections["Freezing"] * (world == "daycare")
     rows = re.findall(r"^\| (`[^|]*)\|", sections["All"] + own, re.MULTILINE)
+    if world == "daycare":
+        stock = (commands.HERE.parent / "docs" / "stock.md").read_text()
+        rows += re.findall(r"^\| `daycare` \|([^|]*)", stock, re.MULTILINE)
     assert set(re.findall(r"`(\w+)`", " ".join(rows))) == set(trace)
 
 

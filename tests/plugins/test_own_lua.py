@@ -21,6 +21,7 @@ def test_it_plays_by_its_rules_in_evaluation_and_the_adapters(corridor):
     trace = normpot.trace("corridor", lambda seen: 1, length=4)
     assert trace["position"][:, 0].tolist() == [[1, 0], [2, 0], [3, 0]]
     assert trace["reward"].tolist() == [[0, 0], [0, 0], [1, 1]]
+    assert (trace["arrived"] == trace["reward"]).all()
     env = normpot.gymnasium_env("corridor", length=2, num_players=1)
     env.reset(seed=0)
     assert env.step(1)[1:4] == (1, True, False)

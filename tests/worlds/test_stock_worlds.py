@@ -1,9 +1,11 @@
 """Melting Pot's substrates, and users' configs, wherever a world can go."""
 
 import contextlib
+import fnmatch
 import json
 import pathlib
 import pickle
+import re
 
 import commands
 import jax
@@ -15,6 +17,7 @@ import normpot
 from normpot.agents import ppo, training
 from normpot.agents.network_algorithm import LearningState
 from normpot.agents.networks import Network
+from normpot.core.measures import GROUP_METRICS
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import, stock
 from normpot.human_players.screen import Screen
@@ -23,6 +26,12 @@ from normpot.interop import spaces
 from normpot.studies.design.settings import Cell
 
 COOKING, MATRIX = "collaborative_cooking__cramped", "prisoners_dilemma_in_the_matrix__repeated"
+
+
+def in_the_manual(name):
+    page = (commands.HERE.parent / "docs" / "stock.md").read_text()
+    rows = (re.findall("`(.+?)`", row) for row in page.splitlines() if row.startswith("| `"))
+    return set(next(row for row in rows if fnmatch.fnmatch(name, row[0])))
 
 
 @pytest.mark.slow
@@ -39,6 +48,14 @@ def test_every_substrate_is_played_drawn_and_scored(name, capfd):
         assert Screen(session).pixels().std() > 10
         level, facts = session.match.level, session.match.env.scenario.facts(detailed=True)
         assert facts["position"].shape == (len(stock.Recipe(name).roles), 2)
+        declared = world.facts(world.config())
+        assert {*declared, "action", "position", "present", "reward"} == set(facts)
+        for key, fact in declared.items():
+            assert np.shape(facts[key]) == fact.zeros(level.num_players).shape, key
+        own = set(world.metrics) - {*GROUP_METRICS, "reward_rate", "focal_return", "frames"}
+        assert len(own) >= 2 and set(world.metrics) <= set(session.evaluation().metrics)
+        avatars = {"facing", "frozen", "fired", "zapped", "removed"}
+        assert {*declared, *own} - avatars <= in_the_manual(name)
         keyed = sorted(action for key in session.panel.keys for action in key.actions)
         assert keyed == list(range(1, level.num_actions))
         assert session.evaluation().metrics["peace"] > 0

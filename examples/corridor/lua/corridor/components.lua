@@ -1,6 +1,7 @@
 -- A player earns 1 for reaching the last cell. The episode ends when all have.
 
 local class = require 'common.class'
+local events = require 'system.events'
 local component = require 'meltingpot.lua.modules.component'
 local registry = require 'meltingpot.lua.modules.component_registry'
 local readout = require 'engine.readout'
@@ -23,10 +24,13 @@ end
 
 function Corridor:update()
   local arrived = 0
-  for _, pawn in ipairs(self._pawns) do
+  for index, pawn in ipairs(self._pawns) do
     if pawn:action('walk') == 1 and pawn.x < self._last then
       pawn:place(pawn.x + 1, 0)
-      pawn:pay(pawn.x == self._last and 1 or 0)
+      if pawn.x == self._last then
+        pawn:pay(1)
+        events:add('arrival', 'dict', 'walker', index)
+      end
     end
     arrived = arrived + (pawn.x == self._last and 1 or 0)
   end
