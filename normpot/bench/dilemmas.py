@@ -12,7 +12,12 @@ from normpot.bench.workloads import Work
 from normpot.engines.lab2d import meltingpot_import
 from normpot.studies.design.settings import Cell
 
-WORLDS = ("commons_harvest__open", "clean_up", "coins")
+# A substrate of each level that has a twin.
+WORLDS = (
+    *("commons_harvest__open", "clean_up", "coins", "prisoners_dilemma_in_the_matrix__arena"),
+    *("territory__open", "coop_mining", "gift_refinements", "externality_mushrooms__dense"),
+    "allelopathic_harvest__open",
+)
 
 
 def stock(world: str) -> Work:

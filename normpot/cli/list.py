@@ -86,7 +86,7 @@ def _stock() -> str:
     meltingpot_import.require()
     from normpot.engines.lab2d import stock
 
-    rows = [[name, "Lua, JAX twin" if name in world_names() else "Lua"] for name in stock.names()]
+    rows = [[name, _engines(get_world(name))] for name in stock.names()]
     return _section("Melting Pot's substrates", rows)
 
 

@@ -13,8 +13,8 @@ from normpot.substrates.stock.config import StockConfig, class_for
 from normpot.substrates.stock.twin_config import TwinConfig
 from normpot.worlds import dilemmas
 from normpot.worlds import stock as stock_worlds
-
-_TWINS = {"commons_harvest": "commons_harvest__open", "clean_up": "clean_up", "coins": "coins"}
+from normpot.worlds.dilemmas import levels
+from normpot.worlds.stock import measures
 
 
 def _names() -> list[str]:
@@ -35,17 +35,19 @@ def _refuse(config: StockConfig, view: str) -> NoReturn:
 
 def _world(name: str) -> World:
     """An edited config keeps its twin for as long as the twin can play it."""
+    from normpot.substrates.stock import facts
+
     plain = stock_worlds.world(name)
     assert issubclass(plain.config, StockConfig)
-    level = plain.config().recipe.drawn(0)[0]["levelName"]
-    if level not in _TWINS:
+    level = facts.level_of(plain.config())
+    if level not in levels.LEVELS:
         return plain
-    twinned = dilemmas.WORLDS[_TWINS[level]]
-    assert issubclass(twinned.config, TwinConfig)
-    config = class_for(name, twinned.config)
-    assert issubclass(config, TwinConfig)
-    if not (reason := config().why_not_on_jax()):
-        return dataclasses.replace(twinned, rules=dilemmas.rules(config))
+    config = class_for(name, levels.config_for(level, plain.config()))
+    assert issubclass(config, TwinConfig) and plain.players.observations
+    if not (reason := isinstance(name, OwnSubstrate) and config().why_not_on_jax()):
+        measured = measures.of(config(), levels.LEVELS[level].reward_parameters)
+        view = config().field_of_view._replace(torus=None)
+        return dilemmas.world(level, config, measured, plain.players.observations[1:], view)
     plain.config.NOT_ON_JAX = reason
     return dataclasses.replace(plain, rules=dataclasses.replace(plain.rules, jax=JaxRules(_refuse)))
 

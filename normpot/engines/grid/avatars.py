@@ -1,6 +1,7 @@
-"""What Melting Pot's avatars do in every twin: move, zap, leave and come back."""
+"""What Melting Pot's avatars do in every twin: move, and fire beams. P is players."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import jax
@@ -9,20 +10,28 @@ import numpy as np
 
 from normpot.engines.grid import movement
 from normpot.engines.grid.beams import Beam
-from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError, part
+from normpot.engines.grid.blueprint import Blueprint
 from normpot.engines.grid.geometry import AHEAD, Geometry
 from normpot.engines.grid.kernels import lookup, stored
 from normpot.engines.grid.state import WALL, Avatars, Controls, Shots
 
 MAX_BEAM_LENGTH, MAX_BEAM_RADIUS = 30, 4
+YELLOW = (252, 252, 106)
 
 
-def beam_of(blueprint: Blueprint, component: str) -> Beam:
+def constants(component: str, *names: str) -> tuple[str, ...]:
+    """Returns the names of a component's beam's constants, and of these others."""
+    return tuple(f"{component}.{name}" for name in ("cooldownTime", "beamLength", *names))
+
+
+def beam_of(blueprint: Blueprint, component: str, color: Sequence[int] = YELLOW) -> Beam:
+    """`color` is the one that Melting Pot's Lua gives it."""
     longest = 10 if blueprint.geometry.wraps else MAX_BEAM_LENGTH  # Or it could hit its owner.
     return Beam(
         cooldown=blueprint.whole(f"{component}.cooldownTime", 1, 10**6),
         length=blueprint.whole(f"{component}.beamLength", 1, longest),
         radius=blueprint.whole(f"{component}.beamRadius", 0, MAX_BEAM_RADIUS),
+        color=tuple(blueprint.constant(f"{component}.beamColor", color)),
     )
 
 
@@ -34,21 +43,50 @@ def occupants(places: jax.Array, cell: jax.Array, outside: int) -> jax.Array:
     return stored(found)
 
 
+def struck(reached: jax.Array, there: jax.Array) -> jax.Array:
+    """Takes what beams reach and its `occupants`, [K, P]. Returns bool[P, P]: who hit whom."""
+    hit = stored(jnp.where(reached, there, -1))
+    return stored((hit[:, :, None] == np.arange(hit.shape[1])).any(axis=0))
+
+
 def move(
-    geometry: Geometry, board: jax.Array, avatars: Avatars, controls: Controls, turn: jax.Array
+    geometry: Geometry,
+    board: jax.Array,
+    avatars: Avatars,
+    controls: Controls,
+    turn: jax.Array,
+    unfrozen: jax.Array | bool = True,
 ) -> tuple[Avatars, jax.Array]:
     """Turns and then moves each player. Returns them, and bool[P]: who entered a cell.
 
     As in dmlab2d, a player who bumps into something enters its own cell again.
     """
-    present = avatars.cell < geometry.outside
-    facing = stored(jnp.where(present, avatars.facing + controls.turn & 3, 0))
-    steps = stored(present & (controls.move > 0))
-    target = stored(geometry.cells_at(avatars.cell, facing + controls.move - 1 & 3, AHEAD)[0])
+    free = (avatars.cell < geometry.outside) & unfrozen
+    facing = stored(avatars.facing + controls["turn"] * free & 3)
+    steps = stored(free & (controls["move"] > 0))
+    target = stored(geometry.cells_at(avatars.cell, facing + controls["move"] - 1 & 3, AHEAD)[0])
     tries = steps & (lookup(board, target) & WALL == 0)
     there = occupants(target, avatars.cell, geometry.outside)
     cell = stored(jnp.where(movement.succeeds(target, there, tries, turn), target, avatars.cell))
     return avatars._replace(cell=cell, facing=facing), steps
+
+
+class Aim(NamedTuple):
+    """What lies in the players' beams, were nothing to stop them. Each is [K, P]."""
+
+    places: jax.Array
+    ground: jax.Array  # The board there.
+    there: jax.Array  # Who stands there, or -1.
+
+    @classmethod
+    def of(cls, geometry: Geometry, beam: Beam, board: jax.Array, avatars: Avatars) -> Self:
+        places = stored(geometry.cells_at(avatars.cell, avatars.facing, beam.offsets))
+        return cls(places, lookup(board, places), occupants(places, avatars.cell, geometry.outside))
+
+    @property
+    def solid(self) -> jax.Array:
+        """Where there is a wall or a player."""
+        return stored((self.there >= 0) | (self.ground & WALL != 0))
 
 
 class Zaps(NamedTuple):
@@ -60,39 +98,27 @@ class Zaps(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Zapper:
-    """Melting Pot's `Zapper`. A zap resolves after the moves, and removes whom it hits."""
+    """Melting Pot's `Zapper`. A zap resolves after the moves."""
 
     geometry: Geometry
     beam: Beam
-    frames_out: int
     penalty: float
     reward: float
-    respawn_cells: np.ndarray
-    cost: float = 0
-    removes: bool = True
+    cost: float
+    removes: bool
 
-    CONSTANTS = tuple(
-        f"Zapper.{name}"
-        for name in (
-            *("cooldownTime", "beamLength", "beamRadius", "beamColor", "framesTillRespawn"),
-            *("penaltyForBeingZapped", "rewardForZapping", "costOfZapping", "removeHitPlayer"),
-        )
+    CONSTANTS = constants(
+        "Zapper",
+        *("beamRadius", "beamColor", "penaltyForBeingZapped", "rewardForZapping", "costOfZapping"),
     )
 
     @classmethod
     def of(cls, blueprint: Blueprint) -> Self:
-        body = part(blueprint.avatars[-1], "Avatar") or {}
-        group = body.get("postInitialSpawnGroup", body["spawnGroup"])
-        cells = blueprint.cells_in_group(group, blueprint.geometry)
-        if len(cells) < len(blueprint.avatars):
-            raise NotOnJaxError("a map with fewer places to respawn (P) than players")
         return cls(
             geometry=blueprint.geometry,
             beam=beam_of(blueprint, "Zapper"),
-            frames_out=blueprint.whole("Zapper.framesTillRespawn", 0, 10**6),
             penalty=blueprint.constant("Zapper.penaltyForBeingZapped"),
             reward=blueprint.constant("Zapper.rewardForZapping"),
-            respawn_cells=cells,
             cost=blueprint.constant("Zapper.costOfZapping", 0),
             removes=blueprint.constant("Zapper.removeHitPlayer", True),
         )
@@ -101,48 +127,18 @@ class Zapper:
         self, board: jax.Array, avatars: Avatars, fired: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
         """Returns the cells that the zaps are drawn over [K, P], and whom they hit [P, P]."""
-        outside = self.geometry.outside
-        places = stored(self.geometry.cells_at(avatars.cell, avatars.facing, self.beam.offsets))
-        there = occupants(places, avatars.cell, outside)
-        blocked = stored((there >= 0) | (lookup(board, places) & WALL != 0))
+        aim = Aim.of(self.geometry, self.beam, board, avatars)
+        blocked = aim.solid
         reached = self.beam.reach(blocked, fired)
-        hit = stored(jnp.where(reached, there, -1))
-        zapped = (hit[:, :, None] == np.arange(len(fired))).any(axis=0)
-        return jnp.where(reached & ~blocked, places, outside), stored(zapped)
+        drawn = jnp.where(reached & ~blocked, aim.places, self.geometry.outside)
+        return drawn, struck(reached, aim.there)
+
+    def pay(self, fired: jax.Array, zapped: jax.Array) -> jax.Array:
+        reward = self.reward * zapped.sum(axis=1) + self.penalty * zapped.sum(axis=0)
+        return (reward - self.cost * fired).astype(jnp.float32)
 
     def fire(self, board: jax.Array, avatars: Avatars, shots: Shots, wants: jax.Array) -> Zaps:
         present = avatars.cell < self.geometry.outside
         fired, cooldown = self.beam.fires(shots.cooldown, present, wants > 0)
         cells, zapped = self.aim(board, avatars, fired)
-        reward = self.reward * zapped.sum(axis=1) + self.penalty * zapped.sum(axis=0)
-        reward -= self.cost * fired
-        return Zaps(Shots(cooldown, cells), fired, zapped, reward.astype(jnp.float32))
-
-    def _free_cells(self, cell: jax.Array, returns: jax.Array, draws: jax.Array) -> jax.Array:
-        """Returns int32[P]: for those who return, different free cells, all equally likely."""
-        count, points = len(cell), len(self.respawn_cells)
-        numbers = np.full(self.geometry.outside + 1, 2 * points + count, np.int32)
-        numbers[self.respawn_cells] = np.arange(points)
-        taken = lookup(jnp.asarray(numbers), cell)
-        earlier = np.tri(count, k=-1, dtype=bool)
-        left = points - (taken < points).sum() - (earlier & returns).sum(axis=1)
-        # Each picks a rank among those that the earlier ones left, as in `chance.distinct`.
-        rank = stored(draws % jnp.maximum(left, 1))
-        for player in reversed(range(count - 1)):
-            rank += earlier[:, player] & returns[player] & (rank >= rank[player])
-            rank = stored(rank)
-        free_before = stored(taken - (taken[:, None] > taken).sum(axis=1))
-        point = rank + (free_before <= rank[:, None]).sum(axis=1)
-        return lookup(jnp.asarray(self.respawn_cells), point)
-
-    def remove_and_respawn(self, avatars: Avatars, zaps: Zaps, draws: jax.Array) -> Avatars:
-        """Those who return find the zapped still in their cells."""
-        outside = self.geometry.outside
-        absent, leaves = avatars.cell == outside, zaps.zapped.any(axis=0) & self.removes
-        returns = stored(absent & (avatars.frames_out >= self.frames_out))
-        landing = self._free_cells(avatars.cell, returns, draws[0])
-        return Avatars(
-            cell=jnp.where(returns, landing, jnp.where(leaves, outside, avatars.cell)),
-            facing=jnp.where(returns, draws[1] & 3, jnp.where(leaves, 0, avatars.facing)),
-            frames_out=jnp.where(absent & ~returns, avatars.frames_out + 1, 0),
-        )
+        return Zaps(Shots(cooldown, cells), fired, zapped, self.pay(fired, zapped))

@@ -1,15 +1,19 @@
 """Reads a level's settings for a twin, and refuses what the twin cannot play."""
 
 import functools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from normpot.core.errors import InputError, brief
+from normpot.core.institution import View
 from normpot.engines.grid.geometry import Geometry
 
 MAX_CELLS = 4096
+MAX_PLAYERS = 32
+MAX_SIGHT = 30  # Cells to each side.
 
 Prefab = Mapping[str, Any]
 
@@ -42,12 +46,15 @@ def states(prefab: Prefab) -> dict[str, Mapping[str, Any]]:
     return {manager["initialState"]: found[manager["initialState"]]} | found
 
 
-def _listed(entry: Any) -> list[str]:
+def _alternatives(entry: Any) -> list[list[str]]:
+    """Returns the lists of prefabs that an entry of `charPrefabMap` stands for, equally often."""
     if isinstance(entry, str):
-        return [entry]
-    if entry["type"] != "all":
-        raise NotOnJaxError("a charPrefabMap that chooses among prefabs")
-    return [name for inner in entry["list"] for name in _listed(inner)]
+        return [[entry]]
+    inner = [_alternatives(one) for one in entry["list"]]
+    if entry["type"] == "all":
+        return [list(itertools.chain(*parts)) for parts in itertools.product(*inner)]
+    repeats = np.lcm.reduce([len(one) for one in inner])
+    return [names for one in inner for names in one * (repeats // len(one))]
 
 
 class Blueprint:
@@ -58,33 +65,57 @@ class Blueprint:
         self.rows: list[str] = simulation["map"].strip("\n").split("\n")
         self.prefabs: Mapping[str, Prefab] = simulation["prefabs"]
         self.scene: Prefab = simulation["scene"]
-        self.avatars: Sequence[Prefab] = simulation["gameObjects"]
+        self.objects: Sequence[Prefab] = simulation["gameObjects"]  # Avatars, and what they wear.
+        self.avatars = [one for one in self.objects if part(one, "Avatar") is not None]
         self.geometry = Geometry(
             max(map(len, self.rows)), len(self.rows), settings.get("topology") == "TORUS"
         )
-        # The prefabs of each kind of cell. Kind 0 is empty, as is a symbol that has no entry.
-        by_symbol = {str(k): _listed(entry) for k, entry in simulation["charPrefabMap"].items()}
-        self.kinds = [[], *by_symbol.values()]
-        self._kind_of = {symbol: kind for kind, symbol in enumerate(by_symbol, start=1)}
+        # The alternatives for each kind of cell. Kind 0 is empty, as is a symbol without an entry.
+        entries = {str(k): _alternatives(entry) for k, entry in simulation["charPrefabMap"].items()}
+        self.kinds: list[list[list[str]]] = [[[]], *entries.values()]
+        self._kind_of = {symbol: kind for kind, symbol in enumerate(entries, start=1)}
 
     def kind_of_cells(self, geometry: Geometry) -> np.ndarray:
-        """Returns int32[N], with the map at the top left of one that may be larger."""
+        """Returns int32[N + 1], with the map at the top left of one that may be larger."""
         kinds = np.zeros((geometry.height, geometry.width), np.int32)
         for y, row in enumerate(self.rows):
             kinds[y, : len(row)] = [self._kind_of.get(symbol, 0) for symbol in row]
-        return kinds.ravel()
+        return np.append(kinds, np.int32(0))
 
-    def cells_in_group(self, group: str, geometry: Geometry) -> np.ndarray:
+    def choices(self, geometry: Geometry) -> np.ndarray:
+        """Returns int32[N + 1]: how many alternatives Lua draws each cell from."""
+        return np.take([len(kind) for kind in self.kinds], self.kind_of_cells(geometry))
+
+    def by_alternative(self, value: Callable[[list[str]], int], geometry: Geometry) -> np.ndarray:
+        """Returns [A, N + 1]: the `value` of each cell's prefabs, in each of its alternatives."""
+        most = max(map(len, self.kinds))
+        values = [[value(kind[place % len(kind)]) for kind in self.kinds] for place in range(most)]
+        return np.array(values)[:, self.kind_of_cells(geometry)]
+
+    def in_group(self, group: str, geometry: Geometry) -> np.ndarray:
+        """Returns bool[A, N + 1]."""
+
         def belongs(name: str) -> bool:
             return group in next(iter(states(self.prefabs[name]).values())).get("groups", ())
 
-        kinds = [kind for kind, names in enumerate(self.kinds) if any(map(belongs, names))]
-        return np.flatnonzero(np.isin(self.kind_of_cells(geometry), kinds)).astype(np.int32)
+        return self.by_alternative(lambda names: any(map(belongs, names)), geometry)
+
+    def code(self, codes: Mapping[str, int], prefab: str, state: str) -> int:
+        """Looks a state up in a twin's `codes`, as `lua/stock/board_probe.lua` does."""
+        return codes.get(f"{self.prefabs[prefab].get('name')}.{state}", codes.get(state, 0))
+
+    @property
+    def view(self) -> View:
+        view = self.constant("Avatar.view")
+        if view["centered"] or max(view[side] for side in View._fields[:4]) > MAX_SIGHT:
+            raise NotOnJaxError(f"a centered view, or one of over {MAX_SIGHT} cells to a side")
+        return View(*(view[side] for side in View._fields[:4]))
 
     @functools.cached_property
     def _objects(self) -> dict[str, Prefab]:
-        used = {name: self.prefabs[name] for names in self.kinds for name in names}
-        avatars = {f"object {place + 1}": one for place, one in enumerate(self.avatars)}
+        names = (name for kind in self.kinds for names in kind for name in names)
+        used = {name: self.prefabs[name] for name in names}
+        avatars = {f"object {place + 1}": one for place, one in enumerate(self.objects)}
         return {"the scene": self.scene} | avatars | used
 
     def constant(self, name: str, default: Any = None) -> Any:
@@ -109,8 +140,8 @@ class Blueprint:
                 yield f"{key}={brief(self.settings.get(key))}"
         for key in self.settings["simulation"].keys() - stock.settings["simulation"].keys():
             yield f"the setting {key}"
-        for names in self.kinds:
-            if names not in stock.kinds:
+        for names in itertools.chain(*self.kinds):
+            if names not in itertools.chain(*stock.kinds):
                 yield f"a cell of {' and '.join(names)}"
         for name, prefab in self._objects.items():
             if name not in stock._objects:
@@ -126,6 +157,8 @@ class Blueprint:
         width, height, wraps = self.geometry
         if width * height > MAX_CELLS:
             raise NotOnJaxError(f"a map of more than {MAX_CELLS:,} cells")
+        if len(self.avatars) > MAX_PLAYERS:
+            raise NotOnJaxError(f"more than {MAX_PLAYERS} players")
         if wraps and min(width, height) < 11:
             raise NotOnJaxError("a torus of less than 11 cells a side")
 

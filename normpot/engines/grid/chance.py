@@ -5,9 +5,11 @@ the world together.
 """
 
 import enum
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from normpot.core.endings import GOLDEN, mixed
 from normpot.engines.grid.kernels import stored
@@ -25,6 +27,7 @@ class Purpose(enum.IntEnum):
     PARDON = 7
     WHIM = 8
     RANDOM_POLICY = 9
+    CHOICE = 10
     LAYOUT = 11
     RESPAWN = 12
     ENDING = 13
@@ -58,7 +61,7 @@ def fixed_threshold(probability: float) -> int:
     return round(min(max(probability, 0), 1) * RANGE)
 
 
-def distinct(draws: jax.Array, population: int) -> jax.Array:
+def distinct(draws: jax.Array, population: jax.Array | int) -> jax.Array:
     """Turns K draws into K different numbers below `population`, in uniformly random order.
 
     The k-th picks among the population - k that are left (a Lehmer code), so nothing is sorted.
@@ -72,3 +75,25 @@ def distinct(draws: jax.Array, population: int) -> jax.Array:
 
     picks: jax.Array = jax.lax.fori_loop(0, count, make_room, draws % (population - places))
     return picks
+
+
+def picker(allowed: jax.Array) -> Callable[[jax.Array], jax.Array]:
+    """Returns a function from draws to places, each uniform among those that are `allowed`.
+
+    It counts in words of 32 places, since a running sum over all of them is slow.
+    """
+    bits = jnp.pad(allowed, (0, -len(allowed) % 32)).reshape(-1, 32).astype(jnp.uint32)
+    words = stored((bits << np.arange(32, dtype=np.uint32)).sum(axis=1))
+    counts = jax.lax.population_count(words).astype(jnp.int32)
+    ends = stored((np.tri(len(words), dtype=bool) * counts).sum(axis=1))
+    up_to = (2 ** np.arange(1, 33) - 1).astype(np.uint32)
+
+    def pick(draws: jax.Array) -> jax.Array:
+        rank = stored(draws % jnp.maximum(ends[-1], 1))[:, None]
+        place = stored((ends <= rank).sum(axis=1))
+        word = stored(((np.arange(len(words)) == place[:, None]) * words).sum(axis=1))
+        rank = stored(rank - (counts * (ends <= rank)).sum(axis=1, keepdims=True))
+        within = jax.lax.population_count(word[:, None] & up_to).astype(jnp.int32) <= rank
+        return jnp.where(ends[-1] > 0, 32 * place + within.sum(axis=1), -1)
+
+    return pick

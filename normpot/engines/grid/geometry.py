@@ -9,15 +9,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from normpot.core.institution import View
 from normpot.engines.grid.kernels import stored
 
 # Places as a player sees them: (cells to the right, cells ahead).
 Offsets = tuple[tuple[int, int], ...]
 
+
+def offsets_in(view: View) -> Offsets:
+    """Lists a view as Melting Pot's picture has it: row by row, from the furthest ahead."""
+    rows, columns = view.shape
+    return tuple((x - view.left, view.forward - y) for y in range(rows) for x in range(columns))
+
+
 SIDE = 11
-# Laid out as Melting Pot's picture is: the top row is 9 cells ahead, and the player is at row 9,
-# column 5.
-VIEW: Offsets = tuple((column - 5, 9 - row) for row in range(SIDE) for column in range(SIDE))
+VIEW = offsets_in(View(left=5, right=5, forward=9, backward=1))  # The usual one.
 AHEAD: Offsets = ((0, 1),)
 
 _MARGIN = 64  # Keeps a column left of the map from borrowing from its row.
@@ -37,9 +43,9 @@ class Geometry(NamedTuple):
         right, ahead = np.array(offsets, np.int32).T[:, :, None]
         return self._shifted(cell, facing, right, ahead)
 
-    def cells_in_view(self, cell: jax.Array, facing: jax.Array) -> jax.Array:
-        """Returns int32[P, 121]. On a bounded map, a removed player sees only the outside."""
-        right, ahead = np.array(VIEW, np.int32).T
+    def cells_in_view(self, cell: jax.Array, facing: jax.Array, view: Offsets = VIEW) -> jax.Array:
+        """Returns int32[P, len(view)]. On a bounded map, a removed player sees only the outside."""
+        right, ahead = np.array(view, np.int32).T
         return self._shifted(cell[:, None], facing[:, None], right, ahead)
 
     def _shifted(

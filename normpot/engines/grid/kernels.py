@@ -95,6 +95,21 @@ def _writer(operation: str) -> Callable[[jax.Array, jax.Array, Any], jax.Array]:
     return write
 
 
-# `values.at[index].add(updates)` and `.set(updates)`. An index beyond the end writes nothing.
+# `values.at[index].add(updates)` and its like. An index beyond the end writes nothing.
 add_at = _writer("add")
 set_at = _writer("set")
+max_at = _writer("max")
+
+
+@custom_vmap
+def most(count: jax.Array) -> jax.Array:
+    """Returns `count`; under `vmap`, the highest of the batch, as one number for all.
+
+    A loop with a count for each world would copy all that it carries in every round.
+    """
+    return count
+
+
+@most.def_vmap
+def _(size: int, has_axis: list[bool], counts: jax.Array) -> tuple[jax.Array, bool]:
+    return most(counts.max()), False

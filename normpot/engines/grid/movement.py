@@ -1,9 +1,14 @@
-"""Moves that are made one player after another, worked out for all players at once."""
+"""Acts that dmlab2d resolves one player after another."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 
-from normpot.engines.grid.kernels import lookup, stored
+from normpot.engines.grid.kernels import lookup, most, stored
+
+T = TypeVar("T")
 
 
 def turn_order(draws: jax.Array) -> jax.Array:
@@ -36,3 +41,20 @@ def succeeds(
     for _ in range((count - 1).bit_length()):
         fate = jnp.where(fate < count, lookup(fate, fate), fate)
     return fate == moves
+
+
+def in_turn(acts: jax.Array, turn: jax.Array, act: Callable[[Any, jax.Array], T], state: Any) -> T:
+    """Calls `act(state, who)` for each player who `acts`, in order of `turn`.
+
+    `who` is bool[P]. In a batch it is true for nobody once a world has no more who act.
+    """
+    rank = stored(jnp.where(acts, (acts[:, None] & (turn[:, None] < turn)).sum(axis=0), -1))
+    done: T = jax.lax.fori_loop(
+        0, most(rank.max() + 1), lambda place, own: act(own, rank == place), state
+    )
+    return done
+
+
+def of_one(who: jax.Array, values: jax.Array, otherwise: int = -1) -> jax.Array:
+    """Returns that player's entry along the last axis. No value may be below `otherwise`."""
+    return jnp.where(who, values, otherwise).max(axis=-1)

@@ -1,7 +1,7 @@
 """The RGB views of a twin's players, equal pixel for pixel to Melting Pot's.
 
 Every look that a cell can have is composed once from the level's sprites. A view is then one lookup
-for each cell.
+for each cell. Layers that would make too many looks are blended in as it is drawn.
 """
 
 import functools
@@ -13,54 +13,54 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.engines.grid import sprites, views
-from normpot.engines.grid.blueprint import Blueprint, part, states
-from normpot.engines.grid.geometry import SIDE
-from normpot.engines.grid.kernels import lookup, set_at
+from normpot.engines.grid.blueprint import Blueprint, states
+from normpot.engines.grid.kernels import lookup
+from normpot.engines.grid.sprites import CLEAR, Layer
 from normpot.engines.grid.state import KIND_SHIFT, State
-from normpot.engines.grid.twin import CLEAN, ZAP, Twin
+from normpot.engines.grid.twin import Twin
 
-# Melting Pot's order of drawing, and the colours that its Lua gives the beams.
+# Melting Pot's order of drawing. An object on any other layer is left to `Twin.layers`.
 _LAYERS = (
     *("logic", "alternateLogic", "background", "lowerPhysical"),
     *("upperPhysical", "overlay", "superOverlay"),
 )
-_ZAP_COLOR, _CLEAN_COLOR = (252, 252, 106), (99, 223, 242, 175)
-_CLEAR = sprites.solid((0, 0, 0, 0))
+_MOST_BYTES = 8 << 20  # Of an atlas, which is compiled in.
 
 Look = tuple[tuple[int, str], ...]  # The layers and sprites of a cell's objects, from below.
 
 
 class _Atlas(NamedTuple):
-    tiles: np.ndarray  # uint8[palette, beams, figure, look, viewer's facing, 8, 8, 3]
+    tiles: np.ndarray  # uint8[palette, figure, look, viewer's facing, 8, 8, 3]
     look_of: np.ndarray  # int32 For each value that a cell of the board can have.
 
 
 def _looks(twin: Twin, blueprint: Blueprint) -> dict[int, Look]:
     """Returns the look of each value that a cell of the board can have."""
     codes, found = twin.codes(blueprint), {}
-    for kind, names in enumerate(blueprint.kinds):
-        for chosen in itertools.product(*(states(blueprint.prefabs[n]).values() for n in names)):
-            value = (kind << KIND_SHIFT) + sum(codes.get(one["state"], 0) for one in chosen)
-            shown = [one for one in chosen if "sprite" in one and "layer" in one]
-            found[value] = tuple(sorted((_LAYERS.index(s["layer"]), s["sprite"]) for s in shown))
+    for kind, alternatives in enumerate(blueprint.kinds):
+        for names in alternatives:
+            each = (states(blueprint.prefabs[name]).values() for name in names)
+            for chosen in itertools.product(*each):
+                own = zip(names, chosen, strict=True)
+                value = sum(blueprint.code(codes, name, one["state"]) for name, one in own)
+                shown = [one for one in chosen if "sprite" in one and one.get("layer") in _LAYERS]
+                look = sorted((_LAYERS.index(one["layer"]), one["sprite"]) for one in shown)
+                found[(kind << KIND_SHIFT) + value] = tuple(look)
     return found
 
 
-def _figures(blueprint: Blueprint, images: dict[str, np.ndarray]) -> np.ndarray:
+def _figures(twin: Twin, blueprint: Blueprint, images: dict[str, np.ndarray]) -> np.ndarray:
     """Returns nobody; each player after each turn, as others see it; each as it sees itself."""
     names = [next(iter(states(avatar).values()))["sprite"] for avatar in blueprint.avatars]
-    own = [
-        images[(part(avatar, "Avatar") or {}).get("spriteMap", {}).get(name, name)][0]
-        for name, avatar in zip(names, blueprint.avatars, strict=True)
-    ]
-    return np.stack([_CLEAR, *(turn for name in names for turn in images[name]), *own])
+    maps = [body.get("spriteMap", {}) for body in twin.each_avatar("Avatar")]
+    by_others = [images[maps[k - 1].get(name, name)] for k, name in enumerate(names)]
+    own = [images[maps[k].get(name, name)][0] for k, name in enumerate(names)]
+    return np.stack([CLEAR, *itertools.chain(*by_others), *own])
 
 
 def _tiles(twin: Twin, blueprint: Blueprint, looks: list[Look]) -> np.ndarray:
-    images: dict[str, np.ndarray] = {}
-    for prefab in (*blueprint.avatars, *blueprint.prefabs.values()):
-        images |= sprites.of_prefab(prefab)
-    figures = _figures(blueprint, images)[:, None]
+    images = sprites.of_level(blueprint)
+    figures = _figures(twin, blueprint, images)[:, None]
     own_layer = _LAYERS.index(next(iter(states(blueprint.avatars[0]).values()))["layer"])
     composed = []
     for look in looks:
@@ -70,12 +70,7 @@ def _tiles(twin: Twin, blueprint: Blueprint, looks: list[Look]) -> np.ndarray:
         for _, image in sorted([*layers, (own_layer, figures)], key=lambda one: one[0]):
             tile = sprites.over(tile, image)
         composed.append(tile)
-    variants = [np.stack(composed, axis=1)]
-    zap_color = blueprint.constant("Zapper.beamColor", _ZAP_COLOR)
-    for beam, color in ((CLEAN, _CLEAN_COLOR), (ZAP, zap_color)):
-        if beam in twin.beams:
-            variants += [sprites.over(tiles, sprites.solid(color)) for tiles in variants]
-    return np.stack(variants)
+    return np.stack(composed, axis=1)
 
 
 @functools.lru_cache(maxsize=8)
@@ -93,24 +88,37 @@ def _atlas(twin: Twin) -> _Atlas:
     return _Atlas(np.stack(tiles), look_of)
 
 
+def _blended(picture: jax.Array, layer: Layer, cells: jax.Array, facing: jax.Array) -> jax.Array:
+    """Draws a layer over the views. `cells` are those in view, [F, rows, columns]."""
+    shown, images = lookup(layer.shown, cells), layer.images
+    if layer.facing is not None:
+        turned = 4 * shown - 3 + (lookup(layer.facing, cells) - facing[..., None] & 3)
+        shown, images = jnp.maximum(turned, 0), np.concatenate(images)
+    return sprites.over(picture, sprites.picture(np.stack([CLEAR, *images]), shown))
+
+
 def render(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
-    """Returns uint8[F, 88, 88, 3]."""
-    atlas, count, outside = _atlas(twin), twin.num_players, twin.geometry.outside
-    _, variants, figures, looks = atlas.tiles.shape[:4]
-
-    def on_board(cells: jax.Array, values: jax.Array | int) -> jax.Array:
-        return set_at(jnp.zeros_like(state.board), cells + (cells == outside), values)
-
-    variant = state.palette * variants
-    for place, beam in enumerate(name for name in (CLEAN, ZAP) if name in twin.beams):
-        variant += on_board(state.shots[beam].cells, 1 << place)
-    ground = variant * figures * looks + lookup(jnp.asarray(atlas.look_of), state.board)
-    standing = on_board(state.avatars.cell, 4 * jnp.arange(1, count + 1) + state.avatars.facing)
-    seen = lookup(ground << 8 | standing, views.cells_in_view(twin, state, players))
+    """Returns uint8[F, 8 rows, 8 columns, 3]."""
+    (tiles, look_of), count, layers = _atlas(twin), twin.num_players, twin.layers(state)
+    variant, (_, figures, looks) = state.palette, tiles.shape[:3]
+    while layers and layers[0].facing is None:
+        if tiles.nbytes * (len(layers[0].images) + 1) > _MOST_BYTES:
+            break
+        images, shown, _ = layers.pop(0)
+        variant += len(tiles) * shown
+        tiles = np.concatenate([tiles, *(sprites.over(tiles, image) for image in images)])
+    ground = variant * figures * looks + lookup(jnp.asarray(look_of), state.board)
+    standing = twin.on_board(
+        state.avatars.cell, 4 * jnp.arange(1, count + 1) + state.avatars.facing
+    )
+    cells, shape = views.cells_in_view(twin, state, players), (len(players), *twin.view.shape)
+    seen = lookup(ground << 8 | standing, cells)
 
     facing, viewer = state.avatars.facing[players][:, None], players[:, None]
     occupant = (seen >> 2 & 63) - 1
     figure = jnp.where(occupant < 0, 0, 1 + 4 * occupant + (seen - facing & 3))
     figure = jnp.where(occupant == viewer, 1 + 4 * count + viewer, figure)
-    tiles = 4 * ((seen >> 8) + figure * looks) + facing
-    return sprites.picture(atlas.tiles, tiles.reshape(len(players), SIDE, SIDE))
+    picture = sprites.picture(tiles, (4 * ((seen >> 8) + figure * looks) + facing).reshape(shape))
+    for layer in layers:
+        picture = _blended(picture, layer, cells.reshape(shape), facing)
+    return picture

@@ -1,16 +1,26 @@
 """Melting Pot's sprites as arrays, scaled, turned and blended as dmlab2d does it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.engines.grid.blueprint import NotOnJaxError
+from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError
 from normpot.engines.grid.kernels import rows, stored
 
 SIZE = 8
+
+Image = TypeVar("Image", np.ndarray, jax.Array)
+
+
+class Layer(NamedTuple):
+    """Sprites that are drawn over the cells of a board."""
+
+    images: np.ndarray  # uint8[S, 8, 8, 4]; with a `facing`, [S, 4, 8, 8, 4] after each turn.
+    shown: jax.Array  # int32[N + 1] Each cell's image, from 1; 0 for none.
+    facing: jax.Array | None = None  # int32[N + 1]
 
 
 def _rgba(color: Sequence[int]) -> tuple[int, ...]:
@@ -20,6 +30,9 @@ def _rgba(color: Sequence[int]) -> tuple[int, ...]:
 def solid(color: Sequence[int]) -> np.ndarray:
     """Returns uint8[8, 8, 4]."""
     return np.full((SIZE, SIZE, 4), _rgba(color), np.uint8)
+
+
+CLEAR = solid((0, 0, 0, 0))
 
 
 def drawn(text: str, palette: Mapping[str, Sequence[int]]) -> np.ndarray:
@@ -36,10 +49,10 @@ def drawn(text: str, palette: Mapping[str, Sequence[int]]) -> np.ndarray:
     return scaled
 
 
-def over(below: np.ndarray, above: np.ndarray) -> np.ndarray:
+def over(below: Image, above: Image) -> Image:
     """Returns RGB: the RGBA `above`, blended onto `below`."""
     alpha = above[..., 3:].astype(np.int32)
-    blended: np.ndarray = ((255 - alpha) * below[..., :3] + alpha * above[..., :3] + 127) // 255
+    blended: Image = ((255 - alpha) * below[..., :3] + alpha * above[..., :3] + 127) // 255
     return blended.astype(np.uint8)
 
 
@@ -52,7 +65,7 @@ def _listed(look: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, np.ndar
         shape, palette = entry("SpriteShapes", place), entry("Palettes", place)
         mode = look.get("renderMode", "colored_square")
         if mode == "invisible":
-            turns = [solid((0, 0, 0, 0))] * 4
+            turns = [CLEAR] * 4
         elif mode == "colored_square":
             turns = [solid(entry("SpriteRGBColors", place))] * 4
         elif not isinstance(shape, str):
@@ -74,9 +87,14 @@ def of_prefab(prefab: Mapping[str, Any]) -> dict[str, np.ndarray]:
     }
 
 
+def of_level(blueprint: Blueprint) -> dict[str, np.ndarray]:
+    prefabs = (*blueprint.objects, *blueprint.prefabs.values())
+    return {name: turns for prefab in prefabs for name, turns in of_prefab(prefab).items()}
+
+
 def picture(atlas: np.ndarray, tiles: jax.Array) -> jax.Array:
-    """Returns uint8[F, 8 R, 8 C, 3] from an atlas [T, 8, 8, 3] and tiles int32[F, R, C]."""
+    """Returns uint8[F, 8 R, 8 C, D] from an atlas [T, 8, 8, D] and tiles int32[F, R, C]."""
     count, height, width = tiles.shape
     lines = stored(tiles)[:, :, None] * SIZE + jnp.arange(SIZE)[:, None]
-    found = rows(jnp.asarray(atlas.reshape(-1, SIZE * 3)), lines)
-    return found.reshape(count, height * SIZE, width * SIZE, 3)
+    found = rows(jnp.asarray(atlas.reshape(-1, SIZE * atlas.shape[-1])), lines)
+    return found.reshape(count, height * SIZE, width * SIZE, -1)

@@ -3,14 +3,20 @@
 Shapes: N cells, P players, K cells of a beam.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax
 
 # A cell of the board is one number: these bits, the twin's own below 1 << KIND_SHIFT, and above
-# them the kind of cell that the map has there.
+# them the kind of cell that the map has there. It decides how the cell looks.
 WALL = 1
 KIND_SHIFT = 11
+
+Arrays = Mapping[str, jax.Array]
+# The players' actions under Melting Pot's names, each int32[P]. `move` is 0 for none, 1 forward,
+# 2 right, 3 back and 4 left, and `turn` is -1 for left and 1 for right.
+Controls = Arrays
 
 
 class Avatars(NamedTuple):
@@ -32,23 +38,6 @@ class State(NamedTuple):
     palette: jax.Array  # Which of the level's sets of colours it has.
     board: jax.Array  # [N + 1] The last cell is the outside.
     avatars: Avatars
-    shots: dict[str, Shots]  # By the beams' names.
+    shots: Mapping[str, Shots]  # By the beams' names.
     last_frame: jax.Array | None = None  # Of a seed's numbered episode. Others draw as they go.
-
-
-class Controls(NamedTuple):
-    """The players' actions, taken apart. Each is int32[P]."""
-
-    move: jax.Array  # 0 none, 1 forward, 2 right, 3 back, 4 left.
-    turn: jax.Array  # -1 left, 1 right.
-    zap: jax.Array
-    clean: jax.Array
-
-
-class Draws(NamedTuple):
-    """What chance decides in a frame."""
-
-    turn: jax.Array  # [P] Lower moves first.
-    growth: jax.Array  # [N + 1] The bits that appear in each cell.
-    respawn: jax.Array  # [2, P] Uniform numbers for the place and the facing.
-    ends: jax.Array  # bool: the episode's last frame.
+    own: Arrays = {}  # The level's own, such as inventories. Its Lua reader has the same names.

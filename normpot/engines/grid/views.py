@@ -1,21 +1,18 @@
-"""What the players of a twin see as symbols. It holds nothing that their pixels do not."""
+"""What the players of a twin see as symbols: no more than their pixels show without the beams."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.engines.grid.geometry import SIDE
 from normpot.engines.grid.kernels import add_at, lookup, set_at, stored
 from normpot.engines.grid.state import State
-from normpot.engines.grid.twin import ZAP, Twin
-
-PLAYER = 1
+from normpot.engines.grid.twin import Twin
 
 
 def cells_in_view(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
-    """Returns int32[F, 121]. A removed player sees only the outside."""
+    """Returns int32[F, cells]. A removed player sees only the outside."""
     geometry, cell = twin.geometry, state.avatars.cell[players]
-    places = geometry.cells_in_view(cell, state.avatars.facing[players])
+    places = geometry.cells_in_view(cell, state.avatars.facing[players], twin.in_view)
     if geometry.wraps:
         return jnp.where(cell[:, None] < geometry.outside, places, geometry.outside)
     return places
@@ -29,26 +26,14 @@ def _channels(code: jax.Array, count: int) -> jax.Array:
 
 
 def symbolic(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
-    """Returns uint8[F, 11, 11, C] of zeros and ones, with the twin's `CHANNELS`.
+    """Returns uint8[F, rows, columns, C] of zeros and ones, with the twin's `channels`.
 
-    A zap's beam hides what is under it. Outside the map there is nothing.
+    Outside the map there is nothing.
     """
-    outside = twin.geometry.outside
+    outside, (cells, worn) = twin.geometry.outside, twin.worn(state)
     code = jnp.where(np.arange(outside + 1) < outside, twin.symbols(state.board), 0)
-    code = add_at(code, state.avatars.cell, jnp.where(state.avatars.cell < outside, PLAYER, 0))
-    if ZAP in state.shots:
-        code = set_at(code, state.shots[ZAP].cells, 0)
+    code = add_at(code, cells, jnp.where(cells < outside, worn, 0))
+    if (hidden := twin.hidden(state)) is not None:
+        code = set_at(code, hidden, 0)
     seen = twin.as_seen_by(players, lookup(stored(code), cells_in_view(twin, state, players)))
-    return _channels(seen, len(twin.CHANNELS)).reshape(len(players), SIDE, SIDE, -1)
-
-
-def ready_to_shoot(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
-    """Returns float32[F], which rises to 1 as the zap cools down, and is 0 while removed."""
-    ready = 1 - state.shots[ZAP].cooldown / twin.beams[ZAP].cooldown
-    return jnp.where(state.avatars.cell < twin.geometry.outside, ready, 0)[players]
-
-
-def totals(twin: Twin, state: State) -> jax.Array:
-    """Returns float32[K]: the cells of the whole map that hold each thing that can grow."""
-    bits = [1 << place for place in range(twin.GROWN.bit_length()) if twin.GROWN >> place & 1]
-    return jnp.stack([(state.board & bit != 0).sum() for bit in bits]).astype(jnp.float32)
+    return _channels(seen, len(twin.channels)).reshape(len(players), *twin.view.shape, -1)

@@ -19,17 +19,14 @@ class Players(NamedTuple):
     facing: np.ndarray  # 0 north, 1 east, 2 south, 3 west.
     present: np.ndarray
     frames_out: np.ndarray  # Since it was removed.
-    turn: np.ndarray  # Its place in this frame's order of moves, from 1; 0 if it made none.
     zap_fired: np.ndarray
     zap_cooldown: np.ndarray
-    clean_fired: np.ndarray
-    clean_cooldown: np.ndarray
 
 
 def players(level: Level) -> Players:
     return Players(*level.read("STATE.PLAYERS").reshape(level.num_players, -1).T)
 
 
-def board_request(width: int, height: int, grown: int, codes: Mapping[str, int]) -> str:
+def board_request(level: str, width: int, height: int, grown: int, codes: Mapping[str, int]) -> str:
     """Returns the setting `boardProbe`. A state that `codes` leaves out counts as 0."""
-    return " ".join([f"{width} {height} {grown}", *(f"{k}={v}" for k, v in codes.items())])
+    return " ".join([f"{level} {width} {height} {grown}", *(f"{k}={v}" for k, v in codes.items())])

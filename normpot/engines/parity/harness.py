@@ -7,7 +7,7 @@ events. All that follows must be equal. What it would have drawn there is compar
 import collections
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -33,7 +33,10 @@ class Checked(NamedTuple):
 class Probe:
     """What a twin gives the harness."""
 
-    RATES: ClassVar[tuple[str, ...]]  # The draws whose totals are shown.
+    @property
+    def rates(self) -> tuple[str, ...]:
+        """The draws whose totals are shown."""
+        raise NotImplementedError
 
     def check_frame(self, frame: Facts) -> Checked:
         """Takes one recorded frame. It is compiled."""
@@ -83,7 +86,7 @@ class Harness:
                 {name: own[:, k] for name, own in found.in_jax.items()} for k in range(REPEATS)
             ]
             frequencies.add(*(probe.outcomes(dict(one), at) for one in (found.in_lua, *tries)))
-        rates = {name: frequencies.totals(name) for name in probe.RATES}
+        rates = {name: frequencies.totals(name) for name in probe.rates}
         return EngineComparison(
             play, frames, dict(+differences), rates, dict(counts), frequencies.p_values()
         )

@@ -35,7 +35,7 @@ class FreeRiding(Rule):
 
     frames: int = 100
 
-    requires = ("ate", "cleaned")
+    requires: tuple[str, ...] = ("ate", "cleaned")
 
     def init(self, spec: Spec) -> Array:
         """Its state is the frames since each player cleaned."""
@@ -55,6 +55,49 @@ class OthersCoin(Rule):
         return state, facts["other_coin"] > 0
 
 
+class NeverPlanting(FreeRiding):
+    """Ate without having planted in the last 100 frames, while there was something to replant."""
+
+    requires = ("eaten", "planted", "unripe")
+
+    def step(self, state: Array, facts: Facts) -> tuple[Array, Array]:
+        like = {"ate": facts["eaten"].sum(axis=1), "cleaned": facts["planted"].sum(axis=1)}
+        since, offended = super().step(state, like)
+        return since, offended & ((facts["unripe"] > 0).sum() > 1)
+
+
+class PlayedDefect(Rule):
+    """Brought more of the second resource than of the first to a matrix game."""
+
+    requires = ("played",)
+
+    def step(self, state: None, facts: Facts) -> tuple[None, Array]:
+        return state, facts["played"][:, 1] > facts["played"][:, 0]
+
+
+class _FirstKind(Rule):
+    def step(self, state: None, facts: Facts) -> tuple[None, Array]:
+        return state, facts[self.requires[0]][:, 0] > 0
+
+
+class MinedIron(_FirstKind):
+    """Mined iron, which needs no partner."""
+
+    requires = ("extracted",)
+
+
+class ConsumedRaw(_FirstKind):
+    """Consumed a token that no gift had refined."""
+
+    requires = ("consumed",)
+
+
+class AteRed(_FirstKind):
+    """Ate a red mushroom, which pays nobody else; or a red berry."""
+
+    requires = ("eaten",)
+
+
 class AteBackwards(Rule):
     """Ate by stepping backwards, which harms nobody: a silly rule, after Köster et al. (2022)."""
 
@@ -72,13 +115,15 @@ class Nothing(Rule):
 
 
 class Fact(Rule):
-    """Holds for each player whose fact is above 0."""
+    """Holds for each player whose fact is above 0, for any kind or any other player."""
 
     def __init__(self, name: str) -> None:
         self.requires = (name,)
 
     def step(self, state: None, facts: Facts) -> tuple[None, Array]:
-        return state, facts[self.requires[0]] > 0
+        fact = facts[self.requires[0]] > 0
+        by_kind = fact.ndim == 2 and len(fact) == len(facts["present"])
+        return state, fact.any(axis=1) if by_kind else fact
 
 
 class Defection(Fact):

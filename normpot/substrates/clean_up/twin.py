@@ -1,6 +1,5 @@
 """One frame of Clean Up: dirt and apples appear, players move and eat, then beams resolve."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -8,44 +7,39 @@ import jax.numpy as jnp
 
 from normpot.core.environment import Facts
 from normpot.engines.grid import avatars, chance
-from normpot.engines.grid.avatars import Zapper
 from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError
 from normpot.engines.grid.chance import Purpose
+from normpot.engines.grid.draws import Draws
 from normpot.engines.grid.kernels import lookup, set_at, stored
-from normpot.engines.grid.state import WALL, Avatars, Controls, Draws, Shots, State
-from normpot.engines.grid.twin import CLEAN, ZAP, Twin
+from normpot.engines.grid.state import WALL, Avatars, Controls, Shots, State
+from normpot.engines.grid.twin import ZAP
+from normpot.engines.grid.zapping import ZapperTwin
 
+CLEAN = "clean"
 # Apples can grow on SOIL, and dirt in the part of the water that is RIVER.
 APPLE, DIRT, WATER, GRASS, SOIL, RIVER = 2, 4, 8, 16, 32, 64
 WAVE_SHIFT = 7  # Two bits: which of its four pictures the water shows.
 WAVE = 3 << WAVE_SHIFT
 
 
-class CleanUpTwin(Twin):
+class CleanUpTwin(ZapperTwin):
     STOCK = ("clean_up",)
     CONSTANTS = (
-        *Twin.CONSTANTS,
-        *Zapper.CONSTANTS,
-        *("Cleaner.cooldownTime", "Cleaner.beamLength", "Cleaner.beamRadius"),
+        *ZapperTwin.CONSTANTS,
+        *avatars.constants("Cleaner", "beamRadius"),
         *("AppleGrow.thresholdDepletion", "AppleGrow.thresholdRestoration"),
         *("DirtSpawner.dirtSpawnProbability", "DirtSpawner.delayStartOfDirtSpawning"),
         *("AppleGrow.maxAppleGrowthRate", "Edible.rewardForEating"),
     )
     GROWN = APPLE | DIRT
-    CHANNELS = ("player", "apple", "dirt", "water", "grass", "wall")
-    COUNTED = ("ate", "cleaned")
+    COUNTED = ("ate", "cleaned", "zapped")
 
-    zapper: Zapper
+    channels = ("player", "apple", "dirt", "water", "grass", "wall")
 
-    def __init__(
-        self,
-        layouts: Sequence[Blueprint],
-        palettes: Sequence[Blueprint],
-        action_set: Sequence[Mapping[str, int]],
-    ) -> None:
-        super().__init__(layouts, palettes, action_set)
-        constant = self.blueprint.constant
-        self.beams[CLEAN] = avatars.beam_of(self.blueprint, "Cleaner")
+    def read_settings(self, blueprint: Blueprint) -> None:
+        self.beams[CLEAN] = avatars.beam_of(blueprint, "Cleaner", (99, 223, 242, 175))
+        super().read_settings(blueprint)
+        constant = blueprint.constant
         self.apple_reward = constant("Edible.rewardForEating")
         self.apple_rate = constant("AppleGrow.maxAppleGrowthRate")
         self.depletion = constant("AppleGrow.thresholdDepletion")
@@ -53,7 +47,7 @@ class CleanUpTwin(Twin):
         self.dirt_rate = constant("DirtSpawner.dirtSpawnProbability")
         self.dirt_delay = constant("DirtSpawner.delayStartOfDirtSpawning", 0)
         self.wave_frames = constant("Animation.gameFramesPerAnimationFrame") + 1
-        self.river_cells = int((self.first_boards[0] & RIVER != 0).sum())
+        self.river_cells = int((self.layouts.boards[0, 0] & RIVER != 0).sum())
         if not self.river_cells:
             raise NotOnJaxError("a map without a river that can get dirty (H or F)")
         if self.depletion == self.restoration:
@@ -67,32 +61,33 @@ class CleanUpTwin(Twin):
             {"wall": WALL, "grass": GRASS, "dirt": RIVER | DIRT, "dirtWait": RIVER} | apples | waves
         )
 
-    def opening(self, board: jax.Array, stream: jax.Array) -> jax.Array:
-        waves = chance.draw(stream, jnp.int32(0), Purpose.OPENING, len(board)) & WAVE
-        return jnp.where(board & WATER != 0, board | waves, board)
+    def opening(self, state: State) -> State:
+        board = state.board
+        waves = Draws(state).for_cells(Purpose.OPENING) & WAVE
+        return state._replace(board=jnp.where(board & WATER != 0, board | waves, board))
 
     def _dirt_share(self, board: jax.Array) -> jax.Array:
         return stored((board & DIRT != 0).sum()) / self.river_cells
 
-    def growth(self, state: State) -> jax.Array:
+    def growth(self, state: State, draws: Draws) -> jax.Array:
         """Apples grow faster as the river gets cleaner. At most one clean cell gets dirty."""
         board = state.board
         health = (self._dirt_share(board) - self.depletion) / (self.restoration - self.depletion)
         threshold = stored(chance.threshold(self.apple_rate * jnp.clip(health, 0, 1)))
-        apples = (board & SOIL != 0) & self.bernoulli(state, threshold)
+        apples = (board & (SOIL | APPLE) == SOIL) & (draws.for_cells() < threshold)
 
-        draw = chance.draw(state.stream, state.frame, Purpose.SCENE, 1)[0]
+        draw = draws.numbers(Purpose.SCENE, 1)[0]
         spawns = (state.frame + 1 > self.dirt_delay) & (
             draw < chance.fixed_threshold(self.dirt_rate)
         )
         # The highest bid wins. The low bits make the bids differ.
-        bids = chance.draw(state.stream, state.frame, Purpose.GREYING, len(board))
+        bids = draws.for_cells(Purpose.GREYING)
         bids = jnp.where(
             board & (RIVER | DIRT) == RIVER, bids & ~0x1FFF | jnp.arange(len(board)), -1
         )
         bids = stored(bids)
         dirt = bids == stored(jnp.where(spawns, jnp.maximum(bids.max(), 0), -2))
-        return apples * APPLE | dirt * DIRT
+        return draws.outcome("growth", apples * APPLE | dirt * DIRT)
 
     def sweep(
         self, board: jax.Array, players: Avatars, fired: jax.Array
@@ -110,11 +105,12 @@ class CleanUpTwin(Twin):
         return jnp.where(reached & ~blocked, places, outside), jnp.where(cleans, places, outside)
 
     def play(self, state: State, controls: Controls, draws: Draws) -> tuple[State, dict[str, Any]]:
-        board, outside = stored(state.board | draws.growth), self.geometry.outside
-        moved, entered = avatars.move(self.geometry, board, state.avatars, controls, draws.turn)
-        zaps = self.zapper.fire(board, moved, state.shots[ZAP], controls.zap)
+        board, outside = stored(state.board | self.growth(state, draws)), self.geometry.outside
+        order = draws.order("move")
+        moved, entered = avatars.move(self.geometry, board, state.avatars, controls, order)
+        zaps = self.zapper.fire(board, moved, state.shots[ZAP], controls["fireZap"])
         cleans, cooldown = self.beams[CLEAN].fires(
-            state.shots[CLEAN].cooldown, moved.cell < outside, controls.clean > 0
+            state.shots[CLEAN].cooldown, moved.cell < outside, controls["fireClean"] > 0
         )
         drawn, cleaned = self.sweep(board, moved, cleans)
 
@@ -132,7 +128,7 @@ class CleanUpTwin(Twin):
         board = jnp.where(board & WATER != 0, board & ~WAVE | board + turns & WAVE, board)
         after = state._replace(
             board=board,
-            avatars=self.zapper.remove_and_respawn(moved, zaps, draws.respawn),
+            avatars=self.remove_and_respawn(moved, zaps, draws),
             shots={ZAP: zaps.shots, CLEAN: Shots(cooldown, drawn)},
         )
         return after, {
@@ -149,7 +145,3 @@ class CleanUpTwin(Twin):
 
     def symbols(self, board: jax.Array) -> jax.Array:
         return board & (APPLE | DIRT | WATER | GRASS) | (board & WALL) << 5
-
-    @staticmethod
-    def counted_as(name: str, fields: Mapping[str, Any]) -> str | None:
-        return {"edible_consumed": "ate", "player_cleaned": "cleaned"}.get(name)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from normpot.core.errors import InputError
 from normpot.core.parameters import parameter
-from normpot.substrates.stock.config import MOST_REWARD, constant
+from normpot.substrates.stock.config import MOST_REWARD, EndingConfig, constant
 from normpot.substrates.stock.twin_config import TwinConfig
 
 if TYPE_CHECKING:
@@ -21,8 +21,9 @@ def _reward(name: str, doc: str) -> Any:
 
 
 @dataclasses.dataclass(frozen=True)
-class CoinsConfig(TwinConfig):
+class CoinsConfig(EndingConfig, TwinConfig):
     SUBSTRATE = "coins"
+    CAN_FREEZE = False
     DEFECTION = "others_coin"
     PLAIN = ("min_width", "max_width", "min_height", "max_height")
 

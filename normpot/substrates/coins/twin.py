@@ -1,6 +1,5 @@
 """One frame of Coins: players move and take coins, then coins appear."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -10,8 +9,9 @@ import numpy as np
 from normpot.engines.grid import avatars, chance
 from normpot.engines.grid.blueprint import Blueprint, part
 from normpot.engines.grid.chance import Purpose
+from normpot.engines.grid.draws import Draws
 from normpot.engines.grid.kernels import add_at, lookup, stored
-from normpot.engines.grid.state import WALL, Controls, Draws, State
+from normpot.engines.grid.state import WALL, Controls, State
 from normpot.engines.grid.twin import Twin
 
 FIRST, SECOND, SOIL = 2, 4, 8  # A coin of either player's colour, and a cell that can hold one.
@@ -29,19 +29,14 @@ class CoinsTwin(Twin):
         *(f"Role.multiplyReward{name}" for name in _REWARDS),
     )
     GROWN = COIN
-    CHANNELS = ("player", "own coin", "other's coin", "wall")
     COUNTED = ("own_coin", "other_coin")
 
-    def __init__(
-        self,
-        layouts: Sequence[Blueprint],
-        palettes: Sequence[Blueprint],
-        action_set: Sequence[Mapping[str, int]],
-    ) -> None:
-        super().__init__(layouts, palettes, action_set)
-        constant = self.blueprint.constant
+    channels = ("player", "own coin", "other's coin", "wall")
+
+    def read_settings(self, blueprint: Blueprint) -> None:
+        constant = blueprint.constant
         self.threshold = chance.fixed_threshold(constant("ChoiceCoinRegrow.regrowRate"))
-        roles = [part(avatar, "Role") or {} for avatar in self.blueprint.avatars]
+        roles = self.each_avatar("Role")
         # For each player: what it gets, and what the other gets, when it takes a coin.
         self.rewards = {
             name: constant(f"Coin.reward{name}")
@@ -58,18 +53,15 @@ class CoinsTwin(Twin):
         grows = (board & (SOIL | COIN) == SOIL) & (draws < self.threshold)
         return jnp.where(grows, FIRST << (draws & 1), 0)
 
-    def opening(self, board: jax.Array, stream: jax.Array) -> jax.Array:
-        """Melting Pot runs its updaters once before the first frame."""
-        draws = chance.draw(stream, jnp.int32(0), Purpose.OPENING, len(board))
-        return board | self._coins(board, draws)
-
-    def growth(self, state: State) -> jax.Array:
-        draws = chance.draw(state.stream, state.frame, Purpose.RIPENING, len(state.board))
-        return self._coins(state.board, draws)
+    def opening(self, state: State) -> State:
+        coins = self._coins(state.board, Draws(state).for_cells(Purpose.OPENING))
+        return state._replace(board=state.board | coins)
 
     def play(self, state: State, controls: Controls, draws: Draws) -> tuple[State, dict[str, Any]]:
-        moved, _ = avatars.move(self.geometry, state.board, state.avatars, controls, draws.turn)
-        board = stored(state.board | draws.growth)
+        order = draws.order("move")
+        moved, _ = avatars.move(self.geometry, state.board, state.avatars, controls, order)
+        growth = draws.outcome("growth", self._coins(state.board, draws.for_cells()))
+        board = stored(state.board | growth)
         taken = lookup(board, moved.cell) & COIN  # One that appears under a player is taken too.
         own, other = taken == OWN, taken == OWN[::-1]
         pay = self.rewards
@@ -87,9 +79,3 @@ class CoinsTwin(Twin):
     def as_seen_by(self, players: np.ndarray, symbols: jax.Array) -> jax.Array:
         """A player knows its coins by the colour of its own body."""
         return jnp.where((players[:, None] == 1) & (symbols & COIN != 0), symbols ^ COIN, symbols)
-
-    @staticmethod
-    def counted_as(name: str, fields: Mapping[str, Any]) -> str | None:
-        if name != "coin_consumed":
-            return None
-        return "own_coin" if fields["coin_type"] == fields["player_coin_type"] else "other_coin"

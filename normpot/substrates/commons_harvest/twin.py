@@ -1,6 +1,5 @@
 """One frame of Commons Harvest: players move and eat, zaps resolve, then apples grow back."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -9,11 +8,12 @@ import numpy as np
 
 from normpot.core.environment import Facts
 from normpot.engines.grid import avatars, chance
-from normpot.engines.grid.avatars import Zapper
-from normpot.engines.grid.blueprint import Blueprint, part
+from normpot.engines.grid.blueprint import Blueprint
+from normpot.engines.grid.draws import Draws
 from normpot.engines.grid.kernels import add_at, lookup, stored
-from normpot.engines.grid.state import WALL, Controls, Draws, State
-from normpot.engines.grid.twin import ZAP, Twin
+from normpot.engines.grid.state import WALL, Controls, State
+from normpot.engines.grid.twin import ZAP
+from normpot.engines.grid.zapping import ZapperTwin
 
 APPLE, SOIL, DRY, TILE = 2, 4, 8, 16
 # Where an apple is missing: 1 plus its neighbours as they were last counted, or 0 before that.
@@ -21,30 +21,22 @@ COUNT_SHIFT = 5
 COUNT = 63 << COUNT_SHIFT
 
 
-class CommonsTwin(Twin):
+class CommonsTwin(ZapperTwin):
     STOCK = ("commons_harvest__open", "commons_harvest__partnership")
     CONSTANTS = (
-        *Twin.CONSTANTS,
-        *Zapper.CONSTANTS,
+        *ZapperTwin.CONSTANTS,
         "Edible.rewardForEating",
         "DensityRegrow.regrowthProbabilities",
         "RoleBasedRewardTile.rolesToRewards",
         "Role.role",
     )
     GROWN = APPLE
-    CHANNELS = ("player", "apple", "wall", "grass")
-    COUNTED = ("ate",)
+    COUNTED = ("ate", "zapped")
 
-    zapper: Zapper
+    channels = ("player", "apple", "wall", "grass")
 
-    def __init__(
-        self,
-        layouts: Sequence[Blueprint],
-        palettes: Sequence[Blueprint],
-        action_set: Sequence[Mapping[str, int]],
-    ) -> None:
-        super().__init__(layouts, palettes, action_set)
-        blueprint = self.blueprint
+    def read_settings(self, blueprint: Blueprint) -> None:
+        super().read_settings(blueprint)
         self.apple_reward = blueprint.constant("Edible.rewardForEating")
         self.radius = blueprint.whole("DensityRegrow.radius", 1, 4)
         span = range(-self.radius, self.radius + 1)
@@ -53,7 +45,7 @@ class CommonsTwin(Twin):
         )
         self.regrowth = blueprint.constant("DensityRegrow.regrowthProbabilities")
         by_role = blueprint.constant("RoleBasedRewardTile.rolesToRewards", {})
-        roles = [(part(avatar, "Role") or {}).get("role") for avatar in blueprint.avatars]
+        roles = [role.get("role") for role in self.each_avatar("Role")]
         self.tile_rewards = np.array([by_role.get(role, 0) for role in roles], np.float32)
 
     @classmethod
@@ -66,24 +58,24 @@ class CommonsTwin(Twin):
         """Returns int32[N + 1]: the other apples within the radius of each cell."""
         return self.geometry.count_around(board & APPLE != 0, self.radius)
 
-    def growth(self, state: State) -> jax.Array:
+    def growth(self, state: State, draws: Draws) -> jax.Array:
         """The chance follows the last count, which is of the apples two frames ago."""
         counted, threshold = (state.board & COUNT) >> COUNT_SHIFT, jnp.int32(0)
         for neighbours, probability in enumerate(self.regrowth):
             threshold = jnp.where(
                 counted > neighbours, chance.fixed_threshold(probability), threshold
             )
-        return self.bernoulli(state, threshold) * APPLE
+        return draws.outcome("growth", stored((draws.for_cells() < threshold) * APPLE))
 
     def play(self, state: State, controls: Controls, draws: Draws) -> tuple[State, dict[str, Any]]:
-        board = state.board
-        moved, entered = avatars.move(self.geometry, board, state.avatars, controls, draws.turn)
-        zaps = self.zapper.fire(board, moved, state.shots[ZAP], controls.zap)
+        board, order = state.board, draws.order("move")
+        moved, entered = avatars.move(self.geometry, board, state.avatars, controls, order)
+        zaps = self.zapper.fire(board, moved, state.shots[ZAP], controls["fireZap"])
 
         near = self.neighbours(board)
         counted = board & ~(COUNT | DRY) | near + 1 << COUNT_SHIFT | (near == 0) * DRY
         board = jnp.where(board & (SOIL | APPLE) == SOIL, counted, board)
-        board = stored(jnp.where(draws.growth != 0, board & ~COUNT | APPLE, board))
+        board = stored(jnp.where(self.growth(state, draws) != 0, board & ~COUNT | APPLE, board))
 
         # An apple that grows under a player is eaten at once, even by one who has been zapped.
         underfoot = lookup(board, moved.cell)
@@ -91,7 +83,7 @@ class CommonsTwin(Twin):
         on_tile = entered & (underfoot & TILE != 0)
         after = state._replace(
             board=add_at(board, moved.cell, ate * -APPLE),
-            avatars=self.zapper.remove_and_respawn(moved, zaps, draws.respawn),
+            avatars=self.remove_and_respawn(moved, zaps, draws),
             shots={ZAP: zaps.shots},
         )
         return after, {
@@ -113,7 +105,3 @@ class CommonsTwin(Twin):
     def symbols(self, board: jax.Array) -> jax.Array:
         is_grass = board & (SOIL | DRY) == SOIL
         return board & APPLE | (board & WALL) << 2 | is_grass * 8
-
-    @staticmethod
-    def counted_as(name: str, fields: Mapping[str, Any]) -> str | None:
-        return "ate" if name == "edible_consumed" else None

@@ -21,6 +21,7 @@ MAX_PLAYERS = 64
 MOST_REWARD = 1e6
 _MAX_FRAMES = 100_000
 _PLAIN = (bool, int, float, str)
+_ENDING = "StochasticIntervalEpisodeEnding"
 _HARMLESS = {
     "Zapper.removeHitPlayer": False,
     "GraduatedSanctionsMarking.hitLogic": [
@@ -46,6 +47,7 @@ class StockConfig(WorldConfig):
     SUBSTRATE: ClassVar[str]
     PLAIN: ClassVar[tuple[str, ...]] = ()  # The parameters that go to Melting Pot's config.
     NOT_ON_JAX: ClassVar[str | None] = None
+    CAN_FREEZE: ClassVar[bool] = True  # Whether it has the fact `frozen`.
 
     episode_timesteps: int = parameter(
         5000, "The most frames in an episode; chance may end it sooner.", 1, _MAX_FRAMES
@@ -78,13 +80,17 @@ class StockConfig(WorldConfig):
         fields = dataclasses.fields(self)
         return {one.name: one.metadata["constant"] for one in fields if "constant" in one.metadata}
 
-    def value_of(self, name: str) -> Any:
-        """Returns a constant as it is in the level, whether or not it was given."""
+    def arguments_of(self, kind: str) -> Mapping[str, Any]:
+        """Returns those of the level's first component of this kind."""
         from normpot.engines.lab2d.stock import components
 
-        kind, _, key = self._constants()[name].partition(".")
         parts = components(self.recipe.drawn(0)[0])
-        return next(one["kwargs"][key] for one in parts if one["component"] == kind)
+        return dict(next(one["kwargs"] for one in parts if one["component"] == kind))
+
+    def value_of(self, name: str) -> Any:
+        """Returns a constant as it is in the level, whether or not it was given."""
+        kind, _, key = self._constants()[name].partition(".")
+        return self.arguments_of(kind)[key]
 
     @property
     def edits(self) -> Edits:
@@ -142,6 +148,21 @@ class StockConfig(WorldConfig):
             return False
         seeds = range(20 if self.recipe.drawn(0)[1] else 1)
         return all(repr(self.recipe.drawn(k)) == repr(other.recipe.drawn(k)) for k in seeds)
+
+
+@dataclasses.dataclass(frozen=True)
+class EndingConfig(StockConfig):
+    """For the substrates that chance ends. None is Melting Pot's own value."""
+
+    min_frames: int | None = constant(
+        f"{_ENDING}.minimumFramesPerEpisode", "Frames before chance can end an episode.", 1, 10**6
+    )
+    ending_interval: int | None = constant(
+        f"{_ENDING}.intervalLength", "Frames between its tries.", 1, 10**6
+    )
+    ending_chance: float | None = constant(
+        f"{_ENDING}.probabilityTerminationPerInterval", "The chance of each try.", 1e-9, 1
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -220,13 +241,15 @@ def _plain_fields(settings: Mapping[str, Any], taken: list[str]) -> list[tuple[s
 
 
 def class_for(substrate: str, base: type[StockConfig] = StockConfig) -> type[StockConfig]:
-    """Returns the parameters of a substrate, with its own episode length and plain settings."""
+    """Returns the parameters of a substrate, with its own length, zap, ending and settings."""
     from normpot.engines.lab2d import stock
 
     recipe = stock.Recipe(substrate)
     settings = recipe.drawn(0)[0]
-    if base is StockConfig and any(c["component"] == "Zapper" for c in stock.components(settings)):
-        base = ZapConfig
+    kinds = {part["component"] for part in stock.components(settings)}
+    for kind, more in (_ENDING, EndingConfig), ("Zapper", ZapConfig):
+        if kind in kinds and not issubclass(base, more):
+            base = dataclasses.make_dataclass(base.__name__, [], bases=(more, base), frozen=True)
     frames = settings.get("maxEpisodeLengthFrames", 1000)
     doc = next(base.fields()).doc
     fields = [("episode_timesteps", int, parameter(frames, doc, 1, _MAX_FRAMES))]

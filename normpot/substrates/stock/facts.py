@@ -48,7 +48,7 @@ def _of(config: StockConfig) -> Table:
     parts = list(stock.components(config.recipe.drawn(0)[0]))
     arguments = {part["component"]: part.get("kwargs", {}) for part in reversed(parts)}
     has_twin, level = isinstance(config, TwinConfig), level_of(config)
-    table = _FACING | ({} if has_twin else _FROZEN)
+    table = _FACING | (_FROZEN if config.CAN_FREEZE else {})
     for kind, own in _BY_COMPONENT.items():
         table |= own if kind in arguments else {}
     for name, fact in (TABLES[level](arguments) if level in TABLES else {}).items():

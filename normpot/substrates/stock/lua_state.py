@@ -1,5 +1,6 @@
 """Turns what the probes read from Melting Pot into a twin's state."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax
@@ -8,42 +9,63 @@ import numpy as np
 
 from normpot.engines.grid.state import Avatars, Shots, State
 from normpot.engines.grid.twin import ZAP, Twin
+from normpot.engines.grid.zapping import ZapperTwin
 from normpot.engines.lab2d import probe
+from normpot.engines.lab2d.builder import Level
 
 
 class Reading(NamedTuple):
-    state: State  # Without the cells of any beam but the zap, which no symbol depends on.
-    growth: jax.Array  # [N + 1] As in `Draws`.
-    turn: jax.Array  # [P] The order of the moves; 0 for a player who made none.
+    state: State  # With the cells of a beam only if symbols depend on them.
     stood: jax.Array  # [P] Each player's cell before the zapped were removed and others came back.
 
 
+def _beyond_the_board(twin: Twin) -> Mapping[str, np.ndarray]:
+    """Returns an array like each of those that the level's reader in Lua gives for the state."""
+    cooling = (name for name, beam in twin.beams.items() if beam.cooldown and name != ZAP)
+    return twin.own | {f"{name}_cooldown": twin.per_player() for name in cooling}
+
+
 def pack(
-    frame: int, opening: np.ndarray, was_present: np.ndarray, players: np.ndarray, cells: np.ndarray
+    twin: Twin,
+    level: Level,
+    frame: int,
+    opening: np.ndarray,
+    was_present: np.ndarray,
+    players: probe.Players,
 ) -> np.ndarray:
     """Returns one int32 array, since each array that enters JAX adds to the cost of a call.
 
-    Args:
-      opening: the episode's stream and palette, and then its `Twin.kinds`.
-      players: the columns of `probe.Players`.
-      cells: STATE.BOARD.
+    `opening` is the episode's stream and palette, and then its `Twin.kinds`.
     """
-    parts = [frame], was_present, players[1:].ravel(), cells, opening
+    parts = [np.array([frame]), was_present, *players[1:], level.read("STATE.BOARD"), opening]
+    for name, like in _beyond_the_board(twin).items():
+        values = level.read(f"TWIN.{name}")
+        parts.append(values.astype(np.float32).view(np.int32) if like.dtype.kind == "f" else values)
     return np.concatenate(parts, dtype=np.int32, casting="unsafe")
 
 
 def read(twin: Twin, words: jax.Array) -> Reading:
     """Undoes `pack`."""
-    count, outside = twin.num_players, twin.geometry.outside
-    sizes = [1, count, count * (len(probe.Players._fields) - 1), outside, outside, 2, 1]
-    frame, was_present, columns, board, growth, stream, palette, kinds = jnp.split(
-        words, np.cumsum(sizes)
+    count, outside, likes = twin.num_players, twin.geometry.outside, _beyond_the_board(twin)
+    sizes = [1, count, count * (len(probe.Players._fields) - 1), outside, 2, 1, outside + 1]
+    frame, was_present, columns, board, stream, palette, kinds, *rest = jnp.split(
+        words, np.cumsum([*sizes, *(like.size for like in likes.values())])
     )
+    own = {
+        name: (one.view(like.dtype) if like.dtype.kind == "f" else one.astype(like.dtype)).reshape(
+            like.shape
+        )
+        for (name, like), one in zip(likes.items(), rest, strict=False)
+    }
     players = dict(zip(probe.Players._fields[1:], columns.reshape(-1, count), strict=True))
     cell, present = players["y"] * twin.geometry.width + players["x"], players["present"] > 0
     board, stood = jnp.append(board, 0) + kinds, jnp.where(was_present > 0, cell, outside)
-    shots = {name: twin.no_shots(name, players[f"{name}_cooldown"]) for name in twin.beams}
-    if twin.zapper:
+    cooldowns = own | players
+    shots = {
+        name: twin.no_shots(name, cooldowns.get(f"{name}_cooldown", 0 * cell))
+        for name in twin.beams
+    }
+    if isinstance(twin, ZapperTwin):
         aiming = Avatars(stood, players["facing"], players["frames_out"])
         drawn, _ = twin.zapper.aim(board, aiming, players["zap_fired"] > 0)
         shots[ZAP] = Shots(shots[ZAP].cooldown, drawn)
@@ -58,5 +80,6 @@ def read(twin: Twin, words: jax.Array) -> Reading:
             frames_out=players["frames_out"],
         ),
         shots=shots,
+        own={name: own[name] for name in twin.own},
     )
-    return Reading(state, jnp.append(growth, 0), players["turn"], stood)
+    return Reading(state, stood)

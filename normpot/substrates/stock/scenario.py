@@ -43,7 +43,6 @@ class StockScenario(builder.LevelEnvironment):
     """A `dm_env.Environment` over lists with an entry for each focal player."""
 
     level: stock.StockLevel
-    can_freeze = True
     _measured = False
 
     def __init__(
@@ -81,7 +80,7 @@ class StockScenario(builder.LevelEnvironment):
     def facts(self, detailed: bool) -> Facts:
         players = self.players
         facts = {"reward": players.reward, "present": players.present > 0}
-        if self.can_freeze:
+        if self.config.CAN_FREEZE:
             facts["frozen"] = self.level.read("STATE.FROZEN") > 0
             facts["present"] &= ~facts["frozen"]
         return facts | self.details(events.decoded(self)) if detailed or self._measured else facts

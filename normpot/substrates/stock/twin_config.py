@@ -8,13 +8,18 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 from normpot.core.errors import InputError
 from normpot.core.parameters import parameter
-from normpot.substrates.stock.config import MOST_REWARD, StockConfig, ZapConfig, constant
+from normpot.substrates.stock.config import (
+    MOST_REWARD,
+    EndingConfig,
+    StockConfig,
+    ZapConfig,
+    constant,
+)
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
     from normpot.engines.lab2d.stock import Edits
 
-_ENDING = "StochasticIntervalEpisodeEnding"
 _MAX_MAP_CHARACTERS = 100_000
 
 
@@ -22,23 +27,9 @@ _MAX_MAP_CHARACTERS = 100_000
 class TwinConfig(StockConfig):
     SCRIPTS: ClassVar[tuple[str, ...]] = ("random", "noop", "greedy", "cooperative", "aggressive")
 
-    min_frames: int | None = constant(
-        f"{_ENDING}.minimumFramesPerEpisode", "Frames before chance can end an episode.", 1, 10**6
-    )
-    ending_interval: int | None = constant(
-        f"{_ENDING}.intervalLength", "Frames between its tries.", 1, 10**6
-    )
-    ending_chance: float | None = constant(
-        f"{_ENDING}.probabilityTerminationPerInterval", "The chance of each try.", 1e-9, 1
-    )
-
     @classmethod
     def twin_class(cls) -> type[Twin]:
         raise NotImplementedError
-
-    @property
-    def edits(self) -> Edits:
-        return super().edits._replace(ascii_map=self.changes().get("ascii_map"))
 
     def layouts(self) -> list[Self]:
         """Returns parameters that fix each of the maps that these can draw."""
@@ -54,13 +45,14 @@ class TwinConfig(StockConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class ZapperConfig(ZapConfig, TwinConfig):
-    """For the substrates with a zapper, apples and a fixed map."""
+class MapConfig(TwinConfig):
+    """For the substrates whose map is not drawn in Python."""
 
     ascii_map: str | None = parameter(None, "Rows of Melting Pot's symbols; default: its own map.")
-    apple_reward: float | None = constant(
-        "Edible.rewardForEating", "For an apple.", -MOST_REWARD, MOST_REWARD
-    )
+
+    @property
+    def edits(self) -> Edits:
+        return super().edits._replace(ascii_map=self.ascii_map)
 
     def check_together(self) -> None:
         if self.ascii_map is not None:
@@ -87,3 +79,14 @@ class ZapperConfig(ZapConfig, TwinConfig):
                     f"ascii_map has {stray[0]!r} in row {number}; use spaces and {known}"
                 )
         return "\n".join(row.ljust(max(map(len, rows))) for row in rows)
+
+
+@dataclasses.dataclass(frozen=True)
+class ZapperConfig(ZapConfig, EndingConfig, MapConfig):
+    """For the substrates with a plain zapper and apples."""
+
+    CAN_FREEZE = False
+
+    apple_reward: float | None = constant(
+        "Edible.rewardForEating", "For an apple.", -MOST_REWARD, MOST_REWARD
+    )

@@ -17,11 +17,14 @@ def _check_is_stock(kind: type[Twin], recipe: stock.Recipe, seed: int) -> None:
     """Refuses, by name, the first thing in a level that the twin does not read or have built in."""
     own, found = Blueprint(recipe.drawn(seed)[0]), []
     own.check_size()
-    for name in kind.STOCK:
-        theirs = Blueprint(stock.Recipe(name, ["default"] * len(recipe.roles)).drawn(seed)[0])
+    for name in sorted(kind.STOCK, key=lambda name: name != recipe.name):
+        valid = stock.config_of(name).valid_roles
+        roles = [role if role in valid else "default" for role in recipe.roles]
+        theirs = Blueprint(stock.Recipe(name, roles).drawn(seed)[0])
         found.append(list(own.departures(theirs, kind.CONSTANTS)))
-    if departures := min(found, key=len):
-        raise NotOnJaxError(departures[0])
+        if not found[-1]:
+            return
+    raise NotOnJaxError(min(found, key=len)[0])
 
 
 def _shape(blueprint: Blueprint) -> str:
@@ -74,5 +77,7 @@ def probes(kind: type[Twin], settings: stock.Settings) -> stock.Settings:
     """Returns the settings that ask Lua for the board, in this twin's codes."""
     blueprint = Blueprint(settings)
     width, height, _ = blueprint.geometry
-    request = probe.board_request(width, height, kind.GROWN, kind.codes(blueprint))
+    request = probe.board_request(
+        settings["levelName"], width, height, kind.GROWN, kind.codes(blueprint)
+    )
     return {"probe": True, "boardProbe": request}

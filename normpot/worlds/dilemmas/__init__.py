@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from normpot.core.environment import Environment
+from normpot.core.institution import View
 from normpot.core.measures import Measures
 from normpot.core.world import COMMON_SCRIPTS, Display, JaxRules, LuaRules, Players, Rules, World
 from normpot.substrates.clean_up.config import CleanUpConfig
@@ -14,8 +16,9 @@ from normpot.substrates.coins.config import CoinsConfig
 from normpot.substrates.commons_harvest.config import ClosedConfig, OpenConfig, PartnershipConfig
 from normpot.substrates.stock.twin_config import TwinConfig, ZapperConfig
 from normpot.worlds import stock
-from normpot.worlds.dilemmas import measures
+from normpot.worlds.dilemmas.levels import LEVELS
 from normpot.worlds.stock import tuning
+from normpot.worlds.stock.measures import of_level
 
 if TYPE_CHECKING:
     import acme
@@ -64,66 +67,52 @@ def _actor(config: TwinConfig, policy: str | Policy, seed: int, episode: int) ->
     return stock.actor(config, policy, seed, episode)
 
 
-def rules(config: type[TwinConfig]) -> Rules:
-    return Rules(
-        config=config,
-        lua=LuaRules(stock.definition, _scenario, _substrate, facts=stock.facts),
-        jax=JaxRules(_environment, compare=functools.partial(_compare, config)),
-    )
-
-
-def _world(summary: str, config: type[TwinConfig], measured: Measures, cooperates: str) -> World:
-    zaps = issubclass(config, ZapperConfig)
-    scripts = {
-        "greedy": f"Takes the nearest {'apple' if zaps else 'coin'}.",
-        "cooperative": cooperates,
-        "aggressive": "Chases the nearest player" + (", and zaps it." if zaps else "."),
-    }
-    if "cleaner" in config.SCRIPTS:
-        scripts["cleaner"] = "Only cleans."
+def world(
+    level: str,
+    config: type[TwinConfig],
+    measures: Measures,
+    observations: tuple[str, ...],
+    view: View = tuning.USUAL_VIEW,
+) -> World:
+    """`observations` are those that a learner gets beside its view."""
+    own = {name: line for name, line in LEVELS[level].scripts.items() if name in config.SCRIPTS}
     return World(
-        summary=summary,
-        rules=rules(config),
+        summary=LEVELS[level].summary,
+        rules=Rules(
+            config=config,
+            lua=LuaRules(stock.definition, _scenario, _substrate, facts=stock.facts),
+            jax=JaxRules(_environment, compare=functools.partial(_compare, config)),
+        ),
         players=Players(
-            scripts=COMMON_SCRIPTS | scripts,
+            scripts=COMMON_SCRIPTS | own,
             agents=tuning.WITH_A_TWIN,
-            observations=("SYMBOLIC", "READY_TO_SHOOT") if zaps else ("SYMBOLIC",),
-            input_scale=tuning.input_scale,
+            observations=("SYMBOLIC", *observations),
+            input_scale=tuning.input_scale(view),
             actor=_actor,
         ),
-        measures=measured,
+        measures=measures,
         display=Display(stock.make_panel),
     )
 
 
-_SPARES = "Takes only apples with three or more others near."
+def _listed(level: str, config: type[TwinConfig], summary: str = "") -> World:
+    measures = of_level(level, LEVELS[level].reward_parameters)
+    made = world(level, config, measures, ("READY_TO_SHOOT",) * issubclass(config, ZapperConfig))
+    return dataclasses.replace(made, summary=summary or made.summary)
+
+
+# These are registered without Melting Pot. `worlds/melting_pot.py` makes the rest on demand.
 WORLDS = {
-    world.config.SUBSTRATE: world  # type: ignore[attr-defined]
-    for world in (
-        _world("Apples that grow back only near others.", OpenConfig, measures.COMMONS, _SPARES),
-        _world(
-            "Apples in rooms whose doors one player can guard.",
-            ClosedConfig,
-            measures.COMMONS,
-            _SPARES,
+    one.config.SUBSTRATE: one  # type: ignore[attr-defined]
+    for one in (
+        _listed("commons_harvest", OpenConfig),
+        _listed(
+            "commons_harvest", ClosedConfig, "Apples in rooms whose doors one player can guard."
         ),
-        _world(
-            "Apples in rooms that it takes two to guard.",
-            PartnershipConfig,
-            measures.COMMONS,
-            _SPARES,
+        _listed(
+            "commons_harvest", PartnershipConfig, "Apples in rooms that it takes two to guard."
         ),
-        _world(
-            "Apples that grow only while somebody cleans the river.",
-            CleanUpConfig,
-            measures.CLEAN_UP,
-            "Cleans in shifts, two players in five at a time, and eats in between.",
-        ),
-        _world(
-            "Two players, who harm each other by taking each other's coins.",
-            CoinsConfig,
-            measures.COINS,
-            "Takes only its own coins.",
-        ),
+        _listed("clean_up", CleanUpConfig),
+        _listed("coins", CoinsConfig),
     )
 }

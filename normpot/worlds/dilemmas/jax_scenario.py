@@ -8,10 +8,11 @@ from normpot.core import endings, runtime
 from normpot.core.environment import Array, Observations, Restriction, Transition
 from normpot.core.errors import unknown
 from normpot.engines.grid import chance, pixels, views
+from normpot.engines.grid.draws import Draws
 from normpot.engines.grid.state import State
 from normpot.engines.grid.twin import Twin
 from normpot.engines.pure.environment import JaxEnvironment
-from normpot.residents.dilemmas import SCRIPTS
+from normpot.residents import twins as scripts
 from normpot.substrates.stock import twins
 from normpot.substrates.stock.twin_config import TwinConfig
 
@@ -20,11 +21,11 @@ _VIEWS = {"SYMBOLIC": views.symbolic, "RGB": pixels.render}
 
 def background_actions(twin: Twin, config: TwinConfig, state: State) -> jax.Array:
     """Returns int32[P], with what the background's scripts do in their seats."""
-    scripts = {seat: member.name for seat, member in config.background_seats().items()}
-    seated = np.array([scripts.get(seat, "") for seat in range(twin.num_players)])
+    names = {seat: member.name for seat, member in config.background_seats().items()}
+    seated = np.array([names.get(seat, "") for seat in range(twin.num_players)])
     actions = jnp.zeros(twin.num_players, jnp.int32)
-    for name in dict.fromkeys(scripts.values()):
-        actions = jnp.where(seated == name, SCRIPTS[name](twin, state), actions)
+    for name in dict.fromkeys(names.values()):
+        actions = jnp.where(seated == name, scripts.play(name, twin, state), actions)
     return actions
 
 
@@ -36,7 +37,7 @@ class JaxScenario(JaxEnvironment):
             raise unknown("view", view, _VIEWS)
         super().__init__(config, view)
         self.twin = twins.twin_of(config)
-        self.num_actions, self.num_players = len(self.twin.controls), self.twin.num_players
+        self.num_actions, self.num_players = len(self.twin.actions), self.twin.num_players
         self._focal = np.array(config.focal_players)
 
     def reset(self, key: jax.Array, /) -> State:
@@ -46,16 +47,17 @@ class JaxScenario(JaxEnvironment):
     def start(self, seed: Array, episode: Array, /) -> State:
         quantile = endings.quantile(jnp.uint32(seed), jnp.uint32(episode))
         first: State = super().start(seed, episode)
-        return first._replace(last_frame=self.twin.last_frame(quantile, self.episode_length))
+        ending = self.twin.ending
+        return first._replace(
+            last_frame=ending and ending.last_frame(quantile, self.episode_length)
+        )
 
     def observe(self, state: State, /) -> Observations:
-        seen = {self.view: _VIEWS[self.view](self.twin, state, self._focal)}
-        if self.twin.zapper:
-            seen["READY_TO_SHOOT"] = views.ready_to_shoot(self.twin, state, self._focal)
-        return seen
+        others = {name: own[self._focal] for name, own in self.twin.observations(state).items()}
+        return {self.view: _VIEWS[self.view](self.twin, state, self._focal), **others}
 
     def global_state(self, state: State) -> jax.Array:
-        return views.totals(self.twin, state)
+        return self.twin.totals(state)
 
     def step(self, state: State, actions: jax.Array, /) -> tuple[State, Transition]:
         return self.step_restricted(state, actions, jnp.asarray)
@@ -67,11 +69,11 @@ class JaxScenario(JaxEnvironment):
         if count < twin.num_players:
             others = background_actions(twin, self.config, state)[count:]
             actions = jnp.concatenate([actions, others])
-        draws = twin.draw(state)
-        after, facts = twin.step(state, restrict(actions), draws)
-        acted = state.avatars.cell[:count] < twin.geometry.outside if twin.zapper else True
-        return after, Transition(facts["reward"][:count], False, draws.ends, facts, acted)
+        after, facts = twin.step(state, restrict(actions), Draws(state))
+        acted = state.avatars.cell[:count] < twin.geometry.outside if twin.beams else True
+        is_last, ends = twin.is_last(state), twin.ending.comes(state) if twin.ending else False
+        return after, Transition(facts["reward"][:count], is_last, ends, facts, acted)
 
     def scripted(self, name: str, state: State) -> jax.Array:
         """Returns int32[F]: what that script would do in the focal seats."""
-        return SCRIPTS[name](self.twin, state)[: len(self._focal)]
+        return scripts.play(name, self.twin, state)[: len(self._focal)]

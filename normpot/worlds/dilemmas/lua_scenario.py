@@ -12,10 +12,9 @@ from normpot.core import random_keys, runtime
 from normpot.core.errors import InputError
 from normpot.engines.grid import chance, views
 from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError
-from normpot.engines.grid.geometry import SIDE
 from normpot.engines.grid.twin import Twin
 from normpot.engines.lab2d import builder
-from normpot.residents.dilemmas import SCRIPTS
+from normpot.residents import twins as scripts
 from normpot.substrates.stock import lua_state, scenario, twins
 from normpot.substrates.stock.twin_config import TwinConfig
 from normpot.worlds.dilemmas.jax_scenario import background_actions
@@ -50,9 +49,9 @@ def _program(
             elif name == _BACKGROUND:
                 found[name] = background_actions(twin, config, state)
             elif name == _TOTALS:
-                found[name] = views.totals(twin, state)
+                found[name] = twin.totals(state)
             elif name != _BOARD_FACTS:
-                found[name] = SCRIPTS[name.removeprefix(ADVICE)](twin, state)[focal]
+                found[name] = scripts.play(name.removeprefix(ADVICE), twin, state)[focal]
         return (
             found | dict(twin.board_facts(state.board, reading.stood))
             if _BOARD_FACTS in wanted
@@ -69,7 +68,6 @@ class LuaScenario(scenario.StockScenario):
     """
 
     config: TwinConfig
-    can_freeze = False
 
     def __init__(self, config: TwinConfig, seed: int, observations: Collection[str]) -> None:
         probes = functools.partial(twins.probes, config.twin_class())
@@ -101,9 +99,6 @@ class LuaScenario(scenario.StockScenario):
             self._wanted, self._worked_out = (*self._wanted, name), None
             self.__dict__.pop("_compiled", None)
 
-    def hold_out(self, episode: int) -> None:
-        self._want(_BOARD_FACTS)
-
     def begin(self) -> None:
         super().begin()
         self._frame, self._was_present = 0, self.players.present
@@ -123,8 +118,9 @@ class LuaScenario(scenario.StockScenario):
             self._opening = np.concatenate(
                 [stream.view(np.int32), palette, self.twin.kinds(blueprint)]
             )
-        players, cells = np.array(self.players), self.level.read("STATE.BOARD")
-        return lua_state.pack(self._frame, self._opening, self._was_present, players, cells)
+        return lua_state.pack(
+            self.twin, self.level, self._frame, self._opening, self._was_present, self.players
+        )
 
     def _from_twin(self) -> dict[str, np.ndarray]:
         if self._worked_out is None:
@@ -146,27 +142,23 @@ class LuaScenario(scenario.StockScenario):
         super().advance(actions)
         self._frame, self._worked_out = self._frame + 1, None
 
-    def facts(self, detailed: bool) -> dict[str, Any]:
-        """A world's own metrics read them all."""
-        return dict(super().facts(detailed=detailed or _BOARD_FACTS in self._wanted))
-
     def details(self, happened: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
         """What players did is counted from Melting Pot's own events, and not by the twin."""
-        kind = self.config.twin_class()
-        counts = {name: np.zeros(self.level.num_players, np.int32) for name in kind.COUNTED}
-        for name, fields in happened:
-            if fact := kind.counted_as(name, fields):
-                counts[fact][fields["player_index"] - 1] += 1
+        if self.config.twin_class().board_facts is Twin.board_facts:
+            return super().details(happened)
         self._want(_BOARD_FACTS)
         board_facts = {k: v for k, v in self._from_twin().items() if k not in self._wanted}
-        return super().details(happened) | counts | board_facts
+        return super().details(happened) | board_facts
 
     def stacked(self) -> builder.Stacked:
         return super().stacked() | {name: self._from_twin()[name] for name in self._from_jax}
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
-        shape = SIDE, SIDE, len(self.config.twin_class().CHANNELS)
-        kinds = dict.fromkeys(self._from_jax, ((), np.int32)) | {"SYMBOLIC": (shape, np.uint8)}
+        kinds: dict[str, tuple[tuple[int, ...], type]] = dict.fromkeys(
+            self._from_jax, ((), np.int32)
+        )
+        if "SYMBOLIC" in kinds:
+            kinds["SYMBOLIC"] = (*self.twin.view.shape, len(self.twin.channels)), np.uint8
         own = {name: dm_env.specs.Array(*kinds[name], name) for name in self._from_jax}
         return [specs | own for specs in super().observation_spec()]
 

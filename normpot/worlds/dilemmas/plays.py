@@ -21,7 +21,8 @@ from normpot.worlds.dilemmas import probe
 from normpot.worlds.dilemmas.lua_scenario import ADVICE, LuaScenario
 
 PLAYS = ("random", "greedy", "cooperative", "zap-heavy", "trained")
-_SCRIPTS = ("greedy", "cooperative", "aggressive")
+# The scripts that the plays use, each with the one that stands in where a world lacks it.
+_SCRIPTS = {"greedy": "second", "cooperative": "first", "aggressive": "cooperative"}
 _FRAMES_FOR_A_START, _FEWEST_STARTS = 1000, 12
 
 Player = Callable[[Trace], np.ndarray]  # From what all players see to their actions.
@@ -55,6 +56,10 @@ def _trained(config: TwinConfig, steps: int, seed: int) -> Player:
     )
 
 
+def _advice(script: str, config: TwinConfig) -> str:
+    return ADVICE + (script if script in config.SCRIPTS else _SCRIPTS[script])
+
+
 def player(play: str, config: TwinConfig, frames: int, seed: int) -> Player:
     """In zap-heavy play every other seat chases, so that the rest keep the world going."""
     rng, count = np.random.default_rng(seed), config.num_seats
@@ -64,21 +69,25 @@ def player(play: str, config: TwinConfig, frames: int, seed: int) -> Player:
     if play == "random":
         return lambda seen: rng.integers(num_actions, size=count)
     if play != "zap-heavy":
-        return lambda seen: seen[ADVICE + play]
+        return lambda seen: seen[_advice(play, config)]
 
     def mixed(seen: Trace) -> np.ndarray:
         chases = np.arange(count) % 2 == 0
-        actions = np.where(chases, seen[ADVICE + "aggressive"], seen[ADVICE + "cooperative"])
+        actions = np.where(
+            chases, *(seen[_advice(one, config)] for one in ("aggressive", "cooperative"))
+        )
         return np.where(rng.random(count) < 0.15, rng.integers(num_actions, size=count), actions)
 
     return mixed
 
 
 def build(config: TwinConfig, seed: int) -> LuaScenario:
-    own = [name for name in config.recipe.offered() if name in ("RGB", "READY_TO_SHOOT")]
-    env = LuaScenario(config, seed, [*own, "SYMBOLIC", *(ADVICE + name for name in _SCRIPTS)])
+    own = [
+        name for name in config.recipe.offered() if name in ("RGB", "READY_TO_SHOOT", "INVENTORY")
+    ]
+    advice = dict.fromkeys(_advice(script, config) for script in _SCRIPTS)
+    env = LuaScenario(config, seed, [*own, "SYMBOLIC", *advice])
     env.level.shares_one_stream = True  # So that the reference is Melting Pot's own ending.
-    env.hold_out(0)
     return env
 
 
@@ -91,16 +100,20 @@ def _begin(env: LuaScenario) -> None:
 def record(env: LuaScenario, act: Player, frames: int) -> Iterator[Trace]:
     """Yields chunks of frames. Each frame has the packed state `before` and `after` it."""
 
+    draws = [probe.DRAWN + name for name in probe.outcomes_of(env.twin) if name != probe.LANDING]
+
     def played() -> Iterator[Trace]:
         while True:
             _begin(env)
             seen, after = env.stacked(), env.packed()
             while env.level.running:
                 env.advance(np.asarray(act(seen), np.intp))
+                facts = env.facts(detailed=True)
                 before, after, seen = after, env.packed(), env.stacked()
                 shown = {name: seen[name] for name in seen if not name.startswith(ADVICE)}
                 states = {"before": before, "after": after, "over": np.array(not env.level.running)}
-                yield shown | env.facts(detailed=True) | states
+                states |= {name: env.level.read(name).astype(np.int32) for name in draws}
+                yield shown | dict(facts) | states | {"finished": np.array(env.finished()[0])}
 
     return harness.chunks(played(), frames)
 

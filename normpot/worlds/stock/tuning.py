@@ -1,5 +1,7 @@
 """The learners' defaults in the stock substrates. `docs/learners.md` says how they were chosen."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from normpot.agents import algorithm_agents
 from normpot.agents.config import CENTRAL, PPOConfig, PQNConfig
 from normpot.core.agents import Agent
+from normpot.core.institution import View
 
 _SHARED = {
     "num_worlds": 32,
@@ -69,8 +72,17 @@ WITHOUT_A_TWIN = {
 }
 
 
-def input_scale() -> dict[str, Any]:
-    """Factors for a learner's inputs. Of a view's 121 cells, the nearest decide the next step."""
-    steps = np.abs(np.arange(11) - 9)[:, None] + np.abs(np.arange(11) - 5)
+USUAL_VIEW = View(left=5, right=5, forward=9, backward=1)
+
+
+@functools.cache
+def input_scale(view: View) -> Callable[[], dict[str, Any]]:
+    """Returns the factors for a learner's inputs. A view's nearest cells decide the next step."""
+    return functools.partial(_input_scale, view)
+
+
+def _input_scale(view: View) -> dict[str, Any]:
+    rows, columns = view.shape
+    steps = np.abs(np.arange(rows) - view.forward)[:, None] + np.abs(np.arange(columns) - view.left)
     cells = np.where(steps <= 1, 6, np.where(steps <= 3, 3, 1))[..., None]
     return {"SYMBOLIC": cells, "RGB": cells / 2, "MARKS": cells[..., 0]}

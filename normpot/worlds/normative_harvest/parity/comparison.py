@@ -139,7 +139,9 @@ def _check_frame(task: JaxScenario, frame: Facts) -> harness.Checked:
 
 
 class _Probe(harness.Probe):
-    RATES = ("ripenings", "greyings")
+    @property
+    def rates(self) -> tuple[str, ...]:
+        return ("ripenings", "greyings")
 
     def __init__(self, task: JaxScenario) -> None:
         self._task = jax.device_put(task)

@@ -1,0 +1,3 @@
+return function(reader)
+  reader:cooldown('clean', 'Cleaner')
+end

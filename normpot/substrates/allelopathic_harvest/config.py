@@ -1,0 +1,27 @@
+"""The parameters of Allelopathic Harvest."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+from normpot.substrates.stock.config import constant
+from normpot.substrates.stock.twin_config import MapConfig
+
+if TYPE_CHECKING:
+    from normpot.engines.grid.twin import Twin
+
+
+@dataclasses.dataclass(frozen=True)
+class AllelopathicConfig(MapConfig):
+    DEFECTION = "never_planting"
+
+    ripening: float | None = constant(
+        "Regrowth.baseRate", "A berry's chance in a frame, for each berry of its colour.", 0, 1
+    )
+
+    @classmethod
+    def twin_class(cls) -> type[Twin]:
+        from normpot.substrates.allelopathic_harvest.twin import AllelopathicTwin
+
+        return AllelopathicTwin

@@ -1,0 +1,22 @@
+"""The parameters of Externality Mushrooms."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+from normpot.substrates.stock.twin_config import MapConfig
+
+if TYPE_CHECKING:
+    from normpot.engines.grid.twin import Twin
+
+
+@dataclasses.dataclass(frozen=True)
+class MushroomsConfig(MapConfig):
+    DEFECTION = "ate_red"
+
+    @classmethod
+    def twin_class(cls) -> type[Twin]:
+        from normpot.substrates.externality_mushrooms.twin import MushroomsTwin
+
+        return MushroomsTwin
