@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from normpot.agents import seating
 from normpot.agents.base import as_policy
 from normpot.core import archives, catalogue, files, governance, plugins, population
 from normpot.core.agents import Agent
@@ -37,28 +38,9 @@ class Checkpoint(NamedTuple):
         """`config`, with the background's checkpoints in place of their paths."""
         return population.with_checkpoints(self.config, self.background)
 
-
-def _in_focal_seats(policy: Policy, config: WorldConfig) -> Policy:
-    """Picks some of a checkpoint's players: those in `networks`, or else those of its seats."""
-    count, chosen = len(config.focal_players), config.seating.networks
-    players = policy.num_seats
-    if chosen and max(chosen) >= players:
-        raise InputError(f"networks has {max(chosen)}, but the checkpoint's are 0 to {players - 1}")
-    if len(chosen) > count:
-        raise InputError(f"networks lists {len(chosen)} for {count} focal seat(s); list fewer")
-    if not chosen and 0 < count < min(players, config.num_seats):
-        chosen = config.focal_players if players == config.num_seats else tuple(range(count))
-    return policy.for_seats([chosen[k % len(chosen)] for k in range(count)]) if chosen else policy
-
-
-def fitted(policy: Policy, config: WorldConfig) -> Policy:
-    """Returns a trained policy as it plays under `config`, or raises `InputError` if it cannot.
-
-    A network sees zeros for the observations that `config` withholds, as in a control's training.
-    """
-    policy = _in_focal_seats(policy, config)
-    policy.check_fits(config)
-    return policy.without(config.withheld_observations)
+    def as_focal(self, config: WorldConfig) -> Policy:
+        """Returns its policy as it plays in the focal seats of `config`."""
+        return seating.as_focal(self.policy, config.of(self.config), config)
 
 
 def to_bytes(checkpoint: Checkpoint) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from acme.utils import loggers
 
-from normpot.agents import checkpoints
+from normpot.agents import checkpoints, seating
 from normpot.agents.base import Learner, Run, as_made
 from normpot.core import plugins
 from normpot.core.config import WorldConfig
@@ -15,9 +15,11 @@ from normpot.core.policy import Policy
 
 def _for_its_seats(saved: checkpoints.Checkpoint, config: WorldConfig) -> Policy:
     """Some players of a group each go on from the network that was trained in their seat."""
-    trained, seats = config.of(saved.config).focal_players, config.focal_players
-    if set(seats) < set(trained) and seats != trained[: len(seats)]:
-        return saved.policy.for_seats([trained.index(seat) for seat in seats])
+    trained, seats = config.of(saved.config), config.focal_players
+    is_a_part = set(seats) < set(trained.focal_players)
+    is_moved = is_a_part and seats != trained.focal_players[: len(seats)]
+    if is_moved or seating.has_every_role(trained, config):
+        return seating.in_seats(saved.policy, trained, config, seats, by_seat=is_a_part)
     return saved.policy
 
 

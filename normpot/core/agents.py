@@ -41,6 +41,10 @@ class LearnerConfig(Parameters):
         """Returns the settings and the steps, made to agree. The user named the keys `given`."""
         return self, steps
 
+    def for_roles(self, roles: Collection[str], given: Collection[str]) -> Self:
+        """Returns the settings for training players of these roles."""
+        return self
+
     def overlong(self, training: Training) -> list[str]:
         """Names each period that the user set and that outlasts the episode."""
         return []
@@ -67,7 +71,9 @@ class AlgorithmConfig(LearnerConfig):
 
     num_worlds: int = parameter(64, "Worlds stepped side by side.", 1, 65_536)
     rollout_length: int = parameter(20, "Frames from each world in one update.", 1, 10_000)
-    shared_weights: bool = parameter(True, "One network for all focal players, or one each.")
+    shared_weights: bool = parameter(
+        True, "One network for all focal players, or one each: the default if their roles differ."
+    )
     first_episode_frames: int = parameter(
         0,
         "Training episodes grow from this to their full length; 0: none is cut.",
@@ -81,11 +87,26 @@ class AlgorithmConfig(LearnerConfig):
         10**9,
     )
 
+    def for_roles(self, roles: Collection[str], given: Collection[str]) -> Self:
+        """Roles have their own rewards and abilities, which one network would have to blend."""
+        if "shared_weights" in given or len(set(roles)) < 2:
+            return self
+        return dataclasses.replace(self, shared_weights=False)
+
     def overlong(self, training: Training) -> list[str]:
-        frames = training.world.episode_timesteps
-        if "rollout_length" in training.given and self.rollout_length > frames:
-            return [f"rollout_length outlasts the episode, so it is cut to {frames:,} frames."]
-        return []
+        """Also names an institution that tells apart players whom their network cannot."""
+        world, found = training.world, []
+        if "rollout_length" in training.given and self.rollout_length > world.episode_timesteps:
+            frames = world.episode_timesteps
+            found.append(f"rollout_length outlasts the episode, so it is cut to {frames:,} frames.")
+        if self.shared_weights and "shared_weights" not in training.given:
+            found += [
+                f"{label} applies to only some of the players who share a network, so they learn "
+                "one policy; set shared_weights=false for one each."
+                for label, exempt in world.governance.exempt_seats(world.seat_roles).items()
+                if len({seat in exempt for seat in world.focal_players}) > 1
+            ]
+        return found
 
     def check_continues(self, before: Self, several_players: bool) -> None:
         if several_players and self.shared_weights and not before.shared_weights:

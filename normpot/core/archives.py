@@ -26,6 +26,12 @@ def encoded(description: dict[str, Any]) -> np.ndarray:
     return np.frombuffer(json.dumps(description).encode(), np.uint8)
 
 
+def description_of(content: bytes) -> dict[str, Any]:
+    """Takes an archive that has been `opened` before, and so is sound."""
+    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+        return dict(json.loads(arrays["description"].tobytes()))
+
+
 def with_files(description: dict[str, Any], files: Mapping[str, bytes]) -> dict[str, np.ndarray]:
     """Returns the arrays that hold a description and the checkpoints of its background."""
     about = {key: value for key, value in description.items() if key != "background"}

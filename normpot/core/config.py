@@ -76,6 +76,8 @@ class WorldConfig(Parameters):
         governance = governance.with_defection(self.DEFECTION)
         if governance == self.governance:
             return self
+        if governance:
+            governance.exempt_seats(self.seat_roles)  # It raises at a seat or role that is absent.
         return dataclasses.replace(self, governance=governance)
 
     @property
@@ -96,7 +98,7 @@ class WorldConfig(Parameters):
     @property
     def seat_roles(self) -> tuple[str, ...]:
         """The role in each seat, where a world has any."""
-        return ("",) * self.num_seats
+        return ("",) * max(self.num_seats, len(self.focal_players))
 
     @property
     def focal_players(self) -> tuple[int, ...]:
@@ -105,6 +107,11 @@ class WorldConfig(Parameters):
         if not first or count == self.num_seats:
             return tuple(range(count))
         return tuple((first + place) % self.num_seats for place in range(count))
+
+    @property
+    def focal_roles(self) -> tuple[str, ...]:
+        roles = dict(enumerate(self.seat_roles))
+        return tuple(roles.get(seat, "") for seat in self.focal_players)
 
     def seating_as(self, seating: Population) -> Self:
         if seating == self.seating:

@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Callable
 from typing import Any, Self
 
-from normpot.core import keys
+from normpot.core import archives, keys
 from normpot.core.agents import Agent, LearnerConfig
 from normpot.core.config import WorldConfig
 from normpot.core.population import BACKGROUND, Member
@@ -32,6 +32,11 @@ def overrides_with_each(
             dict(eval_overrides) | {BACKGROUND: tuple(map(function, members_in(eval_overrides)))}
         ).items()
     )
+
+
+def _reads_pixels(checkpoint: bytes | None) -> bool:
+    notes = archives.description_of(checkpoint)["policy"] if checkpoint else {}
+    return "RGB" in (notes.get("observations") or ())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,12 +80,23 @@ class Experiment:
     @functools.cached_property
     def key(self) -> str:
         """Stays the same from release to release, for as long as the runs do."""
-        described = self.describe() | keys.of_settings(self.world, self.config, self.learner)
+        pixels = bool(self.config.governance) and self._has_pixel_networks
+        settings = keys.of_settings(self.world, self.config, self.learner, pixels)
+        described = self.describe() | settings
         if self.checkpoint:  # Its content counts, wherever it lies.
             del described["policy"]
         if self.start:
             described["continue_from"] = self.start
         return keys.fingerprint(described)
+
+    @property
+    def _has_pixel_networks(self) -> bool:
+        """In the focal seats or in the background."""
+        own = _reads_pixels(self.checkpoint) if self.policy else self.agent_record.pixels
+        return own or any(
+            one.experiment._has_pixel_networks if one.experiment else _reads_pixels(one.checkpoint)
+            for one in self.config.seating.background
+        )
 
     @property
     def agent_record(self) -> Agent:

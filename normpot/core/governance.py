@@ -97,8 +97,6 @@ def _made(label: str, kind: type[Institution], values: Mapping[str, Any]) -> Ins
     prefix = f"{label}."
     for key in values:
         if key.startswith(prefix) and key.removeprefix(prefix) not in kind.names():
-            if not kind.names():
-                raise InputError(f"{label} has no parameters, so {key} cannot be set")
             raise unknown("parameter", key, [prefix + name for name in kind.names()])
     try:
         return kind.of({k.removeprefix(prefix): values[k] for k in values if k.startswith(prefix)})
@@ -171,8 +169,28 @@ class Governance:
 
     def as_dict(self) -> dict[str, Any]:
         """It is empty without institutions, so that such a world is stored as it always was."""
-        each = {label: one.as_dict() for label, one in self.labelled.items()}
-        return self._lists() | flattened({label: own for label, own in each.items() if own})
+        each, unstored = flattened(self.labelled), self.unstored()
+        return self._lists() | {
+            key: each[key] for key in each if "." in key and key not in unstored
+        }
+
+    def unstored(self) -> dict[str, Any]:
+        """Returns the parameters that `as_dict` leaves out."""
+        return {
+            f"{label}.{name}": value
+            for label, one in self.labelled.items()
+            for name, value in one.unstored().items()
+        }
+
+    def exempt_seats(self, seat_roles: Sequence[str]) -> dict[str, tuple[int, ...]]:
+        """Returns those that each leaves out, or raises `InputError` if one names an absent one."""
+        found = {}
+        for label, one in self.labelled.items():
+            try:
+                found[label] = one.exempt_seats(seat_roles)
+            except InputError as error:
+                raise InputError(f"{label}: {error}") from None
+        return found
 
     def changes(self) -> dict[str, Any]:
         each = {label: one.changes() for label, one in self.labelled.items()}

@@ -5,17 +5,18 @@ Shapes: P players, A actions.
 
 import dataclasses
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from normpot.core import plugins
 from normpot.core.environment import Array, Facts, State
-from normpot.core.errors import InputError
-from normpot.core.parameters import Parameters, parsed
+from normpot.core.errors import InputError, unknown
+from normpot.core.parameters import Parameters, parameter, parsed
 
 DEFECTION = "defection"  # The rule that stands for each dilemma's own selfish act.
+_SCOPE = ("seats", "roles")
 
 
 class View(NamedTuple):
@@ -42,7 +43,7 @@ class Effects(NamedTuple):
     transfer: Array = None  # float32[P] Real pay, or a fine if negative.
     shaping: Array = None  # float32[P] Felt in learning, and never counted in a result.
     forbid: Array = None  # bool[P, A] Actions that do nothing in the next frame.
-    mark: Array = None  # float32[P] Seen by whoever sees the player, in the observation MARKS.
+    mark: Array = None  # float32[P] Seen by whoever sees the player, in MARKS and in RGB.
     record: Mapping[str, Array] = {}  # Each float32[P]. Facts for later institutions and the trace.
 
 
@@ -56,13 +57,29 @@ class Spec:
     extra_actions: tuple[str, ...] = ()  # Of all institutions. They come after the world's own.
     view: View | None = None  # Without one, everybody sees everybody.
     name: str = ""  # This institution's; a second of its kind has `_2` after it.
+    exempt: tuple[int, ...] = ()  # The seats that its `seats` or `roles` leave out.
+
+    @property
+    def scope(self) -> np.ndarray:
+        """bool[P]: the players to whom it applies."""
+        return ~np.isin(np.arange(self.num_players), self.exempt)
 
     def action(self, name: str) -> int:
         """Returns the index of an extra action."""
         return self.num_actions - len(self.extra_actions) + self.extra_actions.index(name)
 
 
-@dataclasses.dataclass(frozen=True)
+def added_parameter(*args: Any, **kwargs: Any) -> Any:
+    """Declares a `parameter` that stored runs may lack. Its default must be the old behaviour.
+
+    At that default it is not stored, so those runs keep their keys.
+    """
+    declared = parameter(*args, **kwargs)
+    metadata = {**declared.metadata, "added": True}
+    return dataclasses.field(default=declared.default, metadata=metadata)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Institution(Parameters):
     """A subclass declares its parameters as annotated fields, and writes `step` in `jax.numpy`.
 
@@ -72,6 +89,13 @@ class Institution(Parameters):
 
     STATIC: ClassVar[tuple[str, ...]] = ()
 
+    seats: tuple[int, ...] | None = added_parameter(None, "It applies to these alone, from 0.", 0)
+    roles: tuple[str, ...] | None = added_parameter(None, "Or to the players of these roles.")
+
+    def __init_subclass__(cls) -> None:
+        for name in vars(cls).keys() & _SCOPE:  # A constant or a property of its own is no field.
+            cls.__annotations__.setdefault(name, ClassVar[Any])
+
     def __post_init__(self) -> None:
         for field in self.fields():  # So that rule="scarce_apple" is a list of one.
             if isinstance(value := getattr(self, field.name, None), str):
@@ -79,14 +103,43 @@ class Institution(Parameters):
             elif callable(value):
                 raise InputError(f"{field.name} takes a registered name, and not the object itself")
         super().__post_init__()
+        if len(given := self._given_scope()) > 1:
+            raise InputError("give seats or roles, and not both")
+        for name, items in given.items():
+            if not items:
+                raise InputError(f"{name} is empty; list one or more, or give none for everybody")
+            object.__setattr__(self, name, tuple(sorted(set(items))))
+
+    def _given_scope(self) -> dict[str, tuple[Any, ...]]:
+        """A subclass's own `seats` or `roles` mean whatever it takes them to."""
+        own, ours = self.__dataclass_fields__, Institution.__dataclass_fields__
+        given = {name: getattr(self, name) for name in _SCOPE if own[name] is ours[name]}
+        return {name: items for name, items in given.items() if items is not None}
+
+    def exempt_seats(self, seat_roles: Sequence[str]) -> tuple[int, ...]:
+        """Takes the role in each of a world's seats, and returns the seats that it leaves out."""
+        given, count = self._given_scope(), len(seat_roles)
+        seats, roles = given.get("seats", range(count)), given.get("roles", seat_roles)
+        if max(seats) >= count:
+            raise InputError(f"seats has {max(seats)}, but the seats are 0 to {count - 1}")
+        if "roles" in given and not any(seat_roles):
+            raise InputError("this world has no roles; give seats")
+        for role in set(roles).difference(seat_roles):
+            raise unknown("role among the players:", role, sorted(set(seat_roles)))
+        return tuple(k for k, role in enumerate(seat_roles) if k not in seats or role not in roles)
+
+    def unstored(self) -> dict[str, Any]:
+        """Returns each `added_parameter` that is at its default."""
+        added = (field for field in dataclasses.fields(self) if "added" in field.metadata)
+        return {one.name: one.default for one in added if getattr(self, one.name) == one.default}
 
     def traced_numbers(self) -> dict[str, np.ndarray]:
         """Returns the parameters that are numbers or lists of them, but for those in `STATIC`."""
-        found = {}
+        found, static = {}, {*self.STATIC, *self._given_scope()}
         for name, value in self.as_dict().items():
             items = value if isinstance(value, tuple) else (value,)
             kinds = set(map(type, items))
-            if name not in self.STATIC and kinds and kinds <= {int, float}:
+            if name not in static and kinds and kinds <= {int, float}:
                 whole = kinds == {int} and max(map(abs, items)) < 2**31
                 found[name] = np.array(value, np.int32 if whole else np.float32)
         return found
@@ -101,8 +154,8 @@ class Institution(Parameters):
         """The names of its extra actions, during which a player stands still. Likewise."""
         return ()
 
-    def actions_given(self, facts: Collection[str]) -> tuple[str, ...]:
-        """Returns `actions`. A subclass writes this instead if they depend on a world's facts."""
+    def actions_for(self, spec: Spec) -> tuple[str, ...]:
+        """Returns `actions`. A subclass writes this instead if they depend on `facts` or `name`."""
         return self.actions
 
     def with_defection(self, rule: str) -> Self:

@@ -9,7 +9,8 @@ today's defaults, which may change, but with `key_baseline.json`, whose entries 
 - `revisions` counts the changes of behaviour that no setting brings about. Raise it, so that no
   study mixes runs from either side. An entry is for a world, an institution or a learner's settings
   class; for the runs that set a parameter, as `survival.channel` or `fine.detection`; for the
-  runs whose episodes chance can end, as `endings`; or for all `users' institutions`.
+  runs whose episodes chance can end, as `endings`; for all `users' institutions`; or for the
+  runs under one in which a network sees pictures, as `reputation on pixels`.
 - `metrics` counts the changes of each metric's definition. They change no key: see
   `studies/running/definitions.py`.
 """
@@ -54,7 +55,9 @@ def _departures(settings: Parameters, baseline: Mapping[str, Any]) -> dict[str, 
     }
 
 
-def of_settings(world: str, config: WorldConfig, learner: LearnerConfig) -> dict[str, Any]:
+def of_settings(
+    world: str, config: WorldConfig, learner: LearnerConfig, pixels: bool
+) -> dict[str, Any]:
     """Returns what a world's parameters and a learner's settings contribute to a key."""
     name = learner.BASELINE_NAME
     always = BASELINE["always"].get(name, () if name in BASELINE["learners"] else learner.names())
@@ -66,7 +69,8 @@ def of_settings(world: str, config: WorldConfig, learner: LearnerConfig) -> dict
     parts = [world, name]
     for kind, one in zip(config.governance.names, config.governance.institutions, strict=True):
         is_ours = type(one).__module__.startswith("normpot.")
-        parts += [kind if is_ours else "users' institutions"]
+        entry = kind if is_ours else "users' institutions"
+        parts += [entry] + [f"{entry} on pixels"] * pixels
         parts += [f"{kind}.{key}" for key in one.changes()]
     parts += [f"{world}.{key}" for key in part["config"]] + ["endings"] * config.ends_by_chance
     part["config"] |= config.governance.as_dict()  # All of it, so that no default matters.

@@ -39,13 +39,12 @@ def _trained_group(
     world: World, config: WorldConfig, member: Member, seats: tuple[int, ...]
 ) -> Group:
     """A seat gets the network that was trained in that seat, or else they repeat in turn."""
-    from normpot.agents import checkpoints
+    from normpot.agents import seating
 
     saved = members.checkpoint_of(world, member)
-    trained, policy = world.config.of(saved.config), saved.policy
-    places = {seat: place for place, seat in enumerate(trained.focal_players)}
-    policy = policy.for_seats([places.get(seat, seat) for seat in seats])
-    policy = checkpoints.fitted(policy, config.with_focal(len(seats)))
+    trained = world.config.of(saved.config)
+    policy = seating.in_seats(saved.policy, trained, config, seats, by_seat=True)
+    policy = seating.fitted(policy, config.with_focal(len(seats)))
     absent = set(governed.observations(world, trained)) - set(governed.observations(world, config))
     return Group(member.name, seats, policy.without(absent), _renumbering(world, trained, config))
 

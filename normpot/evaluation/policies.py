@@ -108,12 +108,10 @@ def of_checkpoint(
     world: World, saved: Checkpoint, name: object, overrides: Mapping[str, Any]
 ) -> Seated:
     """Seats a checkpoint with the parameters that it was trained with, except for `overrides`."""
-    from normpot.agents import checkpoints
-
     if saved.world != world.name:
         raise InputError(f"{name} was trained in {saved.world}; evaluate it there")
     config = eval_config(world, world.config.of(saved.parameters), overrides)
-    return Seated(checkpoints.fitted(saved.policy, config), config, saved.training.get("seed"))
+    return Seated(saved.as_focal(config), config, saved.training.get("seed"))
 
 
 def checkpoint_at(world: World, location: Location) -> Checkpoint:

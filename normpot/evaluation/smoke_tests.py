@@ -15,9 +15,8 @@ def policy_of(experiment: Experiment) -> PolicyOrScript:
         return experiment.policy
     from normpot.agents import checkpoints
 
-    return checkpoints.fitted(
-        checkpoints.from_bytes(experiment.checkpoint, experiment.policy).policy, experiment.config
-    )
+    saved = checkpoints.from_bytes(experiment.checkpoint, experiment.policy)
+    return saved.as_focal(experiment.config)
 
 
 def briefly_trained(experiment: Experiment, seed: int = 0) -> PolicyOrScript:

@@ -8,6 +8,7 @@ import numpy as np
 from normpot.core.environment import Facts
 from normpot.evaluation.scenarios import Scenario
 from normpot.human_players.panels import BAD, GOOD, WARM, Heading, Key, Row, Widget
+from normpot.institutions import sight
 
 _FLASH = 6  # Frames for which a transfer stays on the map.
 _KEYS = ("f1", "f2", "f3", "f4", "f5", "f6", "f7", "f8")
@@ -48,6 +49,14 @@ class InstitutionsPanel:
     def mark(self, seat: int) -> float:
         marks = self._facts.get("mark")
         return 0.0 if marks is None else float(marks[seat])
+
+    def marked(self, seat: int, view: np.ndarray) -> np.ndarray:
+        """Takes any player's RGB from the level, and returns it as that player sees it."""
+        chain, state = self._governed[0].chain, self._governed[1].government
+        if state.mark is None or not chain.static.common.view:
+            return view
+        marks = sight.marks_in_view(chain.static.common.view, state.whereabouts, state.mark)
+        return np.asarray(chain.marked(view[None], marks[seat, None])[0])
 
     def transfer(self, seat: int) -> float:
         """Returns a player's latest transfer while it is fresh, and otherwise 0."""

@@ -108,7 +108,7 @@ class Session:
             saved = checkpoints.from_bytes(origin, "the recording's checkpoint")
             if saved.world != world.name:
                 raise InputError("the recording holds another world's checkpoint; restore it")
-            policy = checkpoints.fitted(saved.policy, config)
+            policy = saved.as_focal(config)
         elif origin and origin not in world.policies:
             raise unknown("policy in the recording:", origin, world.policies)
         else:
@@ -131,6 +131,8 @@ class Session:
 
     def picture(self) -> np.ndarray:
         pixels: np.ndarray = self.match.level.read(builder.lab2d_name(self.seat, self.view))
+        if self.institutions and self.view == "RGB":
+            return self.institutions.marked(self.seat, pixels)
         return pixels
 
     def step(self, action: int | None = None) -> None:

@@ -67,7 +67,7 @@ def _shared_spec(config: WorldConfig, world: EnvSpec) -> Spec:
     spec, owners = Spec(world.facts["reward"].shape[0], 0, facts, view=view), dict[str, str]()
     for label, one in config.governance.labelled.items():
         own = dataclasses.replace(spec, name=label)
-        names = _names(one, own, "actions", one.actions_given(facts))
+        names = _names(one, own, "actions", one.actions_for(own))
         _claim(owners, names, "action", type(one), own)
     return _with_actions(spec, world, owners)
 
@@ -148,12 +148,14 @@ def chain(config: WorldConfig, world: EnvSpec) -> InstitutionChain:
     recorded = dict.fromkeys([*facts, *ADDED_FACTS], f"a fact of {world.name}")
     recorded |= dict.fromkeys(world.reserved_metrics, f"a metric of {world.name}")
     observed = dict.fromkeys([*world.reserved_observations, MARKS, "REWARD"], world.name)
-    specs, done = [], []
+    roles = (*config.seat_roles, *[""] * common.num_players)[: common.num_players]
+    specs, done, exempt = [], [], config.governance.exempt_seats(roles)
     records: list[tuple[str, str]] = []
     observations: dict[str, tuple[int, ...]] = {}
     for label, one in labelled.items():
         names = (*common.facts, *(name for name, _ in records))
-        specs.append(spec := dataclasses.replace(shared, name=label, facts=names))
+        spec = dataclasses.replace(shared, name=label, facts=names, exempt=exempt[label])
+        specs.append(spec)
         _check_class(one, spec)
         _check_requires(one, spec, world.name)
         effects, seen = _tried(one, spec, facts)

@@ -18,7 +18,7 @@ from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import unknown
 from normpot.core.governance import ACCOUNTS, ACTIVE, NOT_FINITE
 from normpot.core.institution import Effects, Institution, Spec
-from normpot.institutions import contract, sight, traced
+from normpot.institutions import contract, pictures, scope, sight, traced
 
 MARKS = "MARKS"
 ADDED_FACTS = ("transfer", "shaping", "mark", "timed_out", ACCOUNTS, NOT_FINITE)
@@ -152,7 +152,9 @@ class InstitutionChain:
         spec = self.static.common
         names = sight.FACTS if spec.view else ("present", "frozen")
         found = {name: facts[name] for name in names if self.static.marks and name in spec.facts}
-        return found | {"frozen": found["frozen"] > 0} if "frozen" in found else found
+        # A weakly typed flag would differ from the one at the reset, and compile a step twice.
+        flags = found.keys() & {"present", "frozen"}
+        return found | {name: jnp.asarray(found[name] > 0, bool) for name in flags}
 
     def step_each(
         self, state: ChainState, facts: Facts
@@ -167,9 +169,10 @@ class InstitutionChain:
         states, effects = [], []
         each = zip(self.in_force(state.states), self.static.specs, state.states, strict=True)
         for stream, (one, spec, own) in zip(self.static.streams, each, strict=True):
-            own, done = contract.step(one, spec, own, known, _key(state.key, frame, stream))
+            key = _key(state.key, frame, stream)
+            own, done = contract.step(one, spec, own, scope.facts(spec, known), key)
             states.append(own)
-            effects.append(done)
+            effects.append(done := scope.effects(spec, done))
             known |= done.record
             if done.transfer is not None:
                 known["transfer"] = known["transfer"] + done.transfer
@@ -223,7 +226,7 @@ class InstitutionChain:
 
     def observe_each(self, state: ChainState) -> list[dict[str, jax.Array]]:
         each = self.in_force(state.states), self.static.specs, state.states
-        return list(map(contract.observe, *each))
+        return list(map(scope.named, self.static.specs, map(contract.observe, *each)))
 
     def observe(self, state: ChainState) -> dict[str, jax.Array]:
         """Returns the observations that it adds, each with a first axis of F."""
@@ -235,6 +238,9 @@ class InstitutionChain:
             seen[MARKS] = sight.marks_in_view(spec.view, state.whereabouts, state.mark)
         everybody = self.static.focal == tuple(range(spec.num_players))
         return seen if everybody else {name: values[focal] for name, values in seen.items()}
+
+    def marked(self, views: Array, marks: Array) -> Array:
+        return pictures.marked(views, marks, self.static.common.num_players)
 
 
 def _key(words: jax.Array, frame: jax.Array, stream: int) -> jax.Array:

@@ -50,14 +50,17 @@ def beam(spec: Spec, action: str, facts: Facts) -> tuple[jax.Array, jax.Array]:
     """Returns who took an extra action, bool[P], and bool[P, P]: the row's reached the column.
 
     It has a stock zap's three rays: one from the cell ahead, and one from the cell on each side.
-    Each stops at the first player. Walls are no fact, so they stop none.
+    Each stops at the first player. Walls are no fact, so they stop none. Where players face
+    nowhere, it reaches the cells around.
     """
-    for name in {"position", "facing"}.difference(spec.facts):
-        raise InputError(f"its action {action} is aimed by the fact {name}, which this world lacks")
+    if "position" not in spec.facts:
+        raise InputError("its action is aimed by the fact position, which this world lacks")
     fired = facts["present"] & (facts["action"] == spec.action(action))
-    area = View(1, 1, _REACH, 0, spec.view.torus if spec.view else None)
-    row, ray, inside = _places(area, facts)
-    inside &= ((row > 0) | (ray == 1)) & ~np.eye(spec.num_players, dtype=bool)
+    torus, others = spec.view.torus if spec.view else None, ~np.eye(spec.num_players, dtype=bool)
+    if "facing" not in spec.facts:
+        return fired, fired[:, None] & others & sees(View(1, 1, 1, 1, torus), facts)
+    row, ray, inside = _places(View(1, 1, _REACH, 0, torus), facts)
+    inside &= ((row > 0) | (ray == 1)) & others
     nearer = inside[:, None] & (ray[:, None] == ray[..., None]) & (row[:, None] > row[..., None])
     return fired, fired[:, None] & inside & ~nearer.any(axis=2)
 

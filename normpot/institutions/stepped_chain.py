@@ -11,6 +11,7 @@ from normpot.core.environment import Array, Facts, Observations
 from normpot.core.errors import InputError
 from normpot.core.governance import NOT_FINITE, Governance
 from normpot.engines.lab2d.builder import Level
+from normpot.institutions import pictures
 from normpot.institutions.chain import ChainState, InstitutionChain
 
 
@@ -55,6 +56,10 @@ class SteppedChain:
 
     def observe(self, state: ChainState) -> Observations:
         return self._seen
+
+    def marked(self, views: Array, marks: Array) -> Array:
+        count = self.static.common.num_players
+        return np.array(pictures.marked(views, marks, count)) if marks.any() else views
 
     def step(self, state: ChainState, facts: Facts) -> tuple[ChainState, Array, dict[str, Array]]:
         state, seen, pay, added = _step(self._on_device, state, facts)

@@ -17,7 +17,7 @@ from normpot.core.environment import (
     Trace,
     Transition,
 )
-from normpot.institutions.chain import ChainState, InstitutionChain
+from normpot.institutions.chain import MARKS, ChainState, InstitutionChain
 from normpot.institutions.stepped_chain import SteppedChain
 
 
@@ -57,7 +57,10 @@ class GovernedEnvironment(environment.Wrapper):
         return GovernedState(self.wrapped.start(seed, episode), self.chain.start(seed, episode))
 
     def observe(self, state: GovernedState, /) -> Observations:
-        return {**self.wrapped.observe(state.world), **self.chain.observe(state.government)}
+        seen = {**self.wrapped.observe(state.world), **self.chain.observe(state.government)}
+        if self.chain.static.marks and self.chain.static.common.view and "RGB" in seen:
+            seen["RGB"] = self.chain.marked(seen["RGB"], seen[MARKS])
+        return seen
 
     def scripted(self, name: str, state: GovernedState) -> Array:
         return self.wrapped.scripted(name, state.world)

@@ -60,7 +60,7 @@ def events(trace: Trace) -> dict[str, np.ndarray]:
     if "permitted" in trace:
         changes["change of rule"] = np.diff(trace["permitted"]) != 0
     for name, changed in _records(trace, "_rule_changes").items():
-        changes[f"change of {name}'s rule"] = changed[:-1, 0] > 0
+        changes[f"change of {name}'s rule"] = changed[:-1].any(axis=1)
     for name, changed in changes.items():
         found[name] = np.broadcast_to(np.pad(changed, (1, 0))[:, None], trace["reward"].shape)
     return found

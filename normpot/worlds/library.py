@@ -15,6 +15,8 @@ def register_all() -> None:
     register("reputation")(library.Reputation)
     register("vote")(library.Vote)
     register("inequity_aversion")(library.InequityAversion)
+    register("social_value_orientation")(library.SocialValueOrientation)
+    register("gifting")(library.Gifting)
     register("defection")(rules.Defection)
     register("scarce_apple")(rules.ScarceApple)
     register("last_apple")(rules.LastApple)

@@ -163,7 +163,14 @@ def test_a_static_number_gives_a_shape_and_a_users_rule_is_a_name():
             ["institutions=fine", "fine.rule=last_apple"],
             "needs the fact ate, which this world lacks; set fine.rule",
         ),
-        ("grid_trust", ["institutions=peer_sanction", "peer_sanction.rule=reward"], "fact facing"),
+        (WORLD, ["institutions=fine", "fine.first_rule=1"], "first_rule must be from 0 to 0"),
+        (WORLD, ["institutions=tax", "tax.seats=7"], "tax: seats has 7, but the seats are 0 to 6"),
+        (WORLD, ["institutions=tax", "tax.seats=-1"], "each of seats must be a whole number"),
+        (WORLD, ["institutions=tax", "tax.seats=[]"], "tax: seats is empty"),
+        (WORLD, ["institutions=tax", "tax.seats=0", "tax.roles=default"], "and not both"),
+        (WORLD, ["institutions=fine", "fine.seats=0", "fine.shared=true"], "nobody to share"),
+        ("daycare", ["institutions=tax", "tax.roles=parents"], "did you mean 'parent'"),
+        ("grid_trust", ["institutions=tax", "tax.roles=elite"], "has no roles; give seats"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(world, settings, words, refusal):

@@ -12,6 +12,7 @@ from dilemmas import BUSY, COMMONS
 import normpot
 from normpot import institutions as library
 from normpot.agents import training
+from normpot.core.registry import get_world
 from normpot.human_players.screen import Screen
 from normpot.human_players.session import Session
 from normpot.studies.design.settings import Cell
@@ -162,6 +163,55 @@ def test_marks_lie_on_the_players_of_the_symbolic_view_on_both_engines():
         assert others > 30
 
 
+class Branded(normpot.Institution):
+    """The marks of the first three seats are 1, −1 and 1/2."""
+
+    def step(self, state, facts, key):
+        return state, normpot.Effects(mark=np.pad([1, -1, 0.5], (0, 99))[: len(facts["reward"])])
+
+
+def framed(picture, marks):
+    expected, side = picture.copy(), len(picture) // len(marks)
+    for row, column in np.argwhere(marks):
+        mark = marks[row, column]
+        cell = np.s_[row * side : (row + 1) * side, column * side : (column + 1) * side]
+        color = np.array([255, 0, 255] if mark > 0 else [0, 255, 255])
+        expected[cell] = abs(mark) * color + (1 - abs(mark)) * picture[cell]
+        expected[cell][1:-1, 1:-1] = picture[cell][1:-1, 1:-1]
+    return expected
+
+
+@pytest.mark.parametrize(
+    ("world", "config", "engine"),
+    [
+        (COMMONS, YARD, "jax"),
+        (COMMONS, YARD | {"num_focal": 2}, "lua"),
+        ("prisoners_dilemma_in_the_matrix__repeated", {}, "lua"),
+    ],
+)
+def test_pictures_frame_the_marked_and_are_otherwise_the_same(world, config, engine):
+    def played(institutions):
+        record = get_world(world)
+        own = record.config.of(config | {"institutions": institutions})
+        if engine == "lua":
+            env = record.lua.environment(own, 0, ["RGB"])
+            step, observe = env.step, env.observe
+        else:
+            env = record.jax.environment(own, "RGB")
+            step, observe = jax.jit(env.step), jax.jit(env.observe)
+        state = env.start(np.uint32(0), np.uint32(0))
+        for actions in np.random.default_rng(0).integers(7, size=(12, len(own.focal_players))):
+            state = step(state, actions)[0]
+            yield jax.device_get(observe(state))
+
+    marks = set()
+    for plain, seen in zip(played([]), played(Branded), strict=True):
+        expected = list(map(framed, plain["RGB"], seen["MARKS"]))
+        np.testing.assert_array_equal(seen["RGB"], expected)
+        marks |= set(seen["MARKS"].flat)
+    assert marks >= {1, -1}
+
+
 def test_the_adapters_pay_transfers_offer_votes_and_pickle():
     config = {"institutions": ["tax", "fine", library.Vote(options=[0, 7])], **YARD}
     env = pickle.loads(pickle.dumps(normpot.pettingzoo_env(COMMONS, 0, **config)))
@@ -192,8 +242,12 @@ def test_play_shows_the_rule_the_transfers_and_the_marks():
             session.step()
         return session, Screen(session).pixels()[56:648, 16:608]  # The map alone.
 
-    (_, plain), (_, marked), (session, paid) = map(pixels, ([], ["reputation"], ["fine", Wage]))
+    (bare, plain), (branded, marked), (session, paid) = map(pixels, ([], Branded, ["fine", Wage]))
     assert (plain != marked).any() and (plain != paid).any()
+    bare.view = branded.view = "RGB"
+    np.testing.assert_array_equal(
+        branded.picture(), framed(bare.picture(), branded.match.env.rollout.seen["MARKS"][0])
+    )
     rows = dict(row[:2] for row in session.institutions.widgets(0)[1:])
     fines = 2 * session.match.result().shared["fine_offences"].total
     assert rows["fine"] == "scarce_apple" and fines > 0

@@ -177,6 +177,129 @@ def test_without_a_zapper_an_extra_action_reaches_as_far_as_a_zap():
     assert paid[:, 2].tolist() == [4, 4, 8, -1, 4, 4, -1, 0]
 
 
+@pytest.mark.parametrize(("ends", "fourth"), [(True, [4, -6, 0]), (False, [0, 0, 0])])
+def test_a_zap_may_fine_anybody_and_leave_it_immune(ends, fourth):
+    amounts = {"amount": 6, "bounty": 4, "cost": 0, "mistake_cost": 2, "fines_unmarked": True}
+    sanction = library.PeerSanction(immunity=3, offence_ends_immunity=ends, hidden=True, **amounts)
+    zap = zaps((0, 1))
+    found = run(sanction, [zaps((0, 1), (2, 1)), zap, {"ate": [0, 1, 0]}, zap, zap])
+    assert found["transfer"].tolist() == [
+        [-1, -6, -1],  # Two share one mistake.
+        [0, 0, 0],
+        [0, 0, 0],
+        fourth,  # The last frame of immunity, unless the offence has ended it.
+        [0, 0, 0] if ends else [4, -6, 0],
+    ]
+    assert found["peer_sanction_marked"][:, 1].tolist() == [0, 0, 1, not ends, 0]
+    assert found["peer_sanction_immune"][:, 1].tolist() == [1, 1, not ends, ends, 1]
+    assert found["peer_sanction_mistakes"].sum(axis=0).tolist() == [0.5, 0, 0.5]
+    assert found["peer_sanction_fined"].sum(axis=0).tolist() == [0, 2, 0]
+    assert not {"mark", "MARKS"} & set(found)
+
+
+def test_a_posted_rule_is_true_at_its_rate_and_stands_until_the_next_change():
+    drawn = {"rule": ["nothing", "last_apple"], "drawn": True, "posted": True, "shift_interval": 2}
+    found = run(library.Fine(first_rule=1, signal_reliability=0.8, **drawn), [FIRST_EATS] * 2000)
+    in_force, posted = found["fine_offences"][:, 0], found["FINE_RULE"][:, 0, 1]
+    assert in_force[:6].tolist() == [1, 1, 0, 0, 1, 1]
+    assert (posted[:-1] == in_force[1:]).mean() == pytest.approx(0.8, abs=0.04)
+    assert (posted[1:-1:2] == posted[2::2]).all()
+    other = run(library.Fine(first_rule=0, **drawn), [FIRST_EATS] * 3)
+    assert other["fine_offences"][:, 0].tolist() == [0, 0, 1]
+
+
+def test_a_gift_goes_to_those_in_reach_and_otherwise_costs_nothing():
+    """The second stands between the others. It faces north, so the rays at its sides hit them."""
+    between = {"position": [[0, 0], [1, 0], [2, 0]], "action": [0, ACTIONS, 0]}
+    frames = [between, between | {"facing": [0, 1, 0]}, {"action": [0, 0, ACTIONS]}]
+    found = run(library.Gifting(amount=3), frames)
+    assert found["transfer"].tolist() == [[1.5, -3, 1.5], [0, -3, 3], [0, 0, 0]]
+    assert found["gifting_given"].sum(axis=0).tolist() == [0, 2, 0]
+    assert found["gifting_received"].sum(axis=0).tolist() == [0.5, 0, 1.5]
+    faceless = run(library.Gifting(), [between | {"action": [ACTIONS, 0, 0]}], without=["facing"])
+    assert faceless["transfer"].tolist() == [[-1, 1, 0]]
+    with pytest.raises(normpot.InputError, match="gifting: its action is aimed by the fact pos"):
+        run(library.Gifting(), [{}], without=["position"])
+
+
+def test_each_players_orientation_weighs_the_mean_of_all_others():
+    kind, rewards = library.SocialValueOrientation, [{"reward": [4.0, 2.0, 0.0]}]
+    group = [kind(angle=90, seats=[0]), kind(angle=-60, seats=[1]), kind(angle=0, seats=[2])]
+    found = run(group, rewards)
+    assert found["shaping"][0] == pytest.approx([1 - 4, 1 - 3**0.5 - 2, 0])
+    assert not found["transfer"].any()
+    after_tax = run([library.Tax(rate=1), kind()], rewards)["shaping"][0]
+    assert after_tax == pytest.approx([2 * 2**0.5 - 2] * 3)
+
+
+def test_the_library_moves_money_among_its_seats_alone():
+    frame = ALL_EAT | {"reward": [9.0, 4.0, 0.0], "cleaned": [5, 0, 1]}
+    for institution, transfer in (
+        (library.Tax(rate=1), [0, -2, 2]),
+        (library.Subsidy(amount=2), [0, -2, 2]),
+        (library.Fine(amount=4, shared=True), [0, -4, 4]),  # The first offends too.
+    ):
+        found = run(institution.replaced({"seats": [1, 2]}), [frame])
+        assert found["transfer"].tolist() == [transfer]
+
+
+def test_the_exempt_are_not_fined_marked_or_banned_and_neither_vote_nor_sanction():
+    costs = {"amount": 6, "bounty": 4, "cost": 1, "frames": 9}
+    each = library.PeerSanction(**costs), library.TimeOut(), library.Reputation(cost_above=4)
+    each += library.Fine(), library.Vote(options=[1, 5]), library.Gifting()
+    votes = {"action": [ACTIONS + 1, 0, 0]} | zaps((0, 1))
+    gift_to_first = ALL_EAT | {"action": [0, ACTIONS + 2, 0]}
+    frames = [ALL_EAT, votes, gift_to_first, zaps((2, 0), (2, 1))]
+    found = run([one.replaced({"seats": [1, 2]}) for one in each], frames)
+    assert found["transfer"].tolist() == [[0, -1, 0], [0, 0, 0], [0, -1, 0], [0, -6, 4]]
+    assert found["shaping"][0].tolist() == [0, -1, 0]  # Its 1/2 is 1/4 above the mean of two.
+    assert (found["mark"][0].tolist(), found["timed_out"][1].tolist()) == ([0, 1.5, 0], [0, 1, 0])
+    assert found["vote_frames_0"].sum() == 4 and not found["VOTE"][:, 0].any()
+    assert found["MARKS"][0, 0].sum() == 1.5  # The exempt still see the others' marks.
+
+
+def test_guilt_for_some_compares_them_with_all():
+    aversion = library.InequityAversion(envy=2, guilt=0.5, seats=[0])
+    assert run(aversion, [{"reward": [4.0, 2.0, 0.0]}])["shaping"].tolist() == [[-1.5, 0, 0]]
+
+
+class Everything(normpot.Institution):
+    """Knows nothing of scope. It pays the fact `reward`."""
+
+    def step(self, state, facts, key):
+        ones, everything = np.ones(3), np.ones((3, ACTIONS), bool)
+        return state, normpot.Effects(facts["reward"], ones, everything, ones, {"counted": ones})
+
+
+def test_a_users_institution_keeps_to_its_seats_and_its_zero_sums_stay_zero():
+    by_hand = [[-4.0, 1, 3], [2, 2, -4], [3, -1, -2], [1, 1, 1], [-3, 0, -3]]
+    drawn = np.random.default_rng(0).normal(size=(200, 3))
+    drawn -= drawn.mean(axis=1, keepdims=True)
+    found = run(Everything(seats=[0, 1]), [{"reward": row} for row in [*by_hand, *drawn]])
+    paid = found["transfer"]
+    assert paid[:5].tolist() == [[-1, 1, 0], [0, 0, 0], [1, -1, 0], [1, 1, 0], [-3, 0, 0]]
+    assert abs(paid[5:].sum(axis=1)).max() < 1e-6 and paid[5:].any()
+    assert (paid[5:] * drawn >= 0).all() and (abs(paid[5:]) <= abs(drawn) + 1e-6).all()
+    for name in ("shaping", "timed_out", "mark", "counted"):
+        assert found[name][1].tolist() == [1, 1, 0]
+
+
+def test_an_institutions_own_seats_or_roles_keep_their_meaning():
+    class Council(normpot.Institution):
+        seats: int = 5
+
+        def step(self, state, facts, key):
+            return state, normpot.Effects(transfer=np.ones(3) * self.seats * len(self.roles))
+
+        @property
+        def roles(self):
+            return "chair", "clerk"
+
+    assert run(Council(seats=2), [{}])["transfer"].tolist() == [[4, 4, 4]]
+    stored = Row.of({"institutions": Council}).governance.as_dict()
+    assert stored == {"institutions": ("council",), "council.seats": 5}
+
+
 def test_a_subsidy_and_a_tax():
     frame = {"cleaned": [2, 1, 0], "reward": [0.0, 0.0, 6.0]}
     assert run(library.Subsidy(amount=2), [frame])["transfer"].tolist() == [[3, 0, -3]]

@@ -3,9 +3,11 @@
 from normpot.institutions.library import rules
 from normpot.institutions.library.enforcement import Enforcement
 from normpot.institutions.library.fine import Fine
+from normpot.institutions.library.gifting import Gifting
 from normpot.institutions.library.inequity_aversion import InequityAversion
 from normpot.institutions.library.peer_sanction import PeerSanction
 from normpot.institutions.library.reputation import Reputation
+from normpot.institutions.library.social_value_orientation import SocialValueOrientation
 from normpot.institutions.library.subsidy import Subsidy
 from normpot.institutions.library.tax import Tax
 from normpot.institutions.library.time_out import TimeOut
@@ -14,9 +16,11 @@ from normpot.institutions.library.vote import Vote
 __all__ = [
     "Enforcement",
     "Fine",
+    "Gifting",
     "InequityAversion",
     "PeerSanction",
     "Reputation",
+    "SocialValueOrientation",
     "Subsidy",
     "Tax",
     "TimeOut",

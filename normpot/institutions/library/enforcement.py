@@ -10,10 +10,13 @@ import numpy as np
 from normpot.core import catalogue, plugins
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import InputError, unknown
-from normpot.core.institution import DEFECTION, Effects, Institution, Rule, Spec
+from normpot.core.institution import DEFECTION, Effects, Institution, Rule, Spec, added_parameter
 from normpot.core.parameters import parameter
 from normpot.institutions import sight
 from normpot.institutions.library import rules
+
+_SIGNALLED = ("posted", "drawn")
+_SIGNAL_STREAM = 0x516
 
 
 class EnforcementState(NamedTuple):
@@ -21,13 +24,14 @@ class EnforcementState(NamedTuple):
     in_force: jax.Array  # bool[rules]
     memories: tuple[State, ...]  # The rules' own states.
     own: State  # The subclass's.
+    signal: jax.Array | None = None  # bool[rules] What is posted, if that may be false.
 
 
 class Enforcement(Institution):
     """A subclass writes `sanction`, and may write `opening`, `shown` and `describe`.
 
     It records `NAME_offences`, the true ones, and `NAME_accusations`, those that it acts on.
-    If the rule is drawn, the first player's `NAME_rule_changes` marks the frame before each change.
+    If the rule is drawn, one player's `NAME_rule_changes` marks the frame before each change.
     """
 
     rule: tuple[str, ...] = parameter((DEFECTION,), "Rules, or facts that are offences.")
@@ -35,6 +39,12 @@ class Enforcement(Institution):
     drawn: bool = parameter(False, "One of the rules is in force, drawn for each episode.")
     shift_interval: int = parameter(
         0, "If drawn: frames between changes; 0 for never.", 0, 10**9, needs="drawn"
+    )
+    first_rule: int | None = added_parameter(
+        None, "If drawn: the one that every episode starts with, from 0.", 0, needs="drawn"
+    )
+    signal_reliability: float | None = added_parameter(
+        None, "Chance that a drawn rule is posted truly. Default: 1.", 0, 1, needs=_SIGNALLED
     )
     detection: float = parameter(1.0, "Chance that an offence is noticed.", 0, 1)
     witness: bool = parameter(
@@ -61,6 +71,8 @@ class Enforcement(Institution):
             raise InputError("rule must name one or more different rules")
         if self.drawn and len(self.rule) == 1:
             raise InputError("drawn needs several rules, such as rule = [scarce_apple, nothing]")
+        if (self.first_rule or 0) >= len(self.rule):
+            raise InputError(f"first_rule must be from 0 to {len(self.rule) - 1}, for these rules")
 
     def with_defection(self, rule: str) -> Self:
         named = tuple(rule if name == DEFECTION else name for name in self.rule)
@@ -89,9 +101,21 @@ class Enforcement(Institution):
         count = len(self.rule)
         in_force = jnp.ones(count, bool)
         if self.drawn:
-            in_force = np.arange(count) == jax.random.randint(key, (), 0, count)
+            drawn = jax.random.randint(key, (), 0, count)
+            in_force = jnp.arange(count) == (drawn if self.first_rule is None else self.first_rule)
         memories = tuple(rule.init(spec) for rule in self._rules())
-        return EnforcementState(spec, in_force, memories, self.opening(spec))
+        own, signal = self.opening(spec), self._signal(in_force, key)
+        return EnforcementState(spec, in_force, memories, own, signal)
+
+    def _another(self, in_force: jax.Array, uniform: jax.Array) -> jax.Array:
+        return jnp.roll(in_force, 1 + (uniform * (len(self.rule) - 1)).astype(int))
+
+    def _signal(self, in_force: jax.Array, key: jax.Array) -> jax.Array | None:
+        """Returns what is posted for as long as this rule holds."""
+        if self.signal_reliability is None:
+            return None
+        truth, choice = jax.random.uniform(jax.random.fold_in(key, _SIGNAL_STREAM), (2,))
+        return jnp.where(truth < self.signal_reliability, in_force, self._another(in_force, choice))
 
     def _judged(self, state: EnforcementState, facts: Facts) -> tuple[tuple[State, ...], jax.Array]:
         """Rules that are not in force run too, so that their memories have no gaps."""
@@ -114,7 +138,7 @@ class Enforcement(Institution):
     def step(
         self, state: EnforcementState, facts: Facts, key: jax.Array
     ) -> tuple[EnforcementState, Effects]:
-        spec, in_force = state.spec, state.in_force
+        spec, in_force, signal = state.spec, state.in_force, state.signal
         memories, offended = self._judged(state, facts)
         draws = jax.random.uniform(key, (spec.num_players + 1,))
         noticed = draws[1:] < self.detection
@@ -122,23 +146,25 @@ class Enforcement(Institution):
             others = ~np.eye(spec.num_players, dtype=bool)
             noticed &= (sight.sees(spec.view, facts) & others).any(axis=0)
         framed = facts["present"] & (draws[1:] < self.false_accusations)
-        accused = jnp.where(offended, noticed, framed)
+        accused = jnp.where(offended, noticed, framed) & spec.scope
         own, effects = self.sanction(state.own, accused, facts, spec)
         record = {"offences": offended, "accusations": accused, **effects.record}
         if self.drawn:
             interval = self.shift_interval
             due = (interval > 0) & (facts["frame"] % jnp.maximum(interval, 1) == 0)
-            onwards = 1 + (draws[0] * (len(self.rule) - 1)).astype(int)
-            in_force = jnp.roll(in_force, due * onwards)
-            record["rule_changes"] = due & (np.arange(spec.num_players) == 0)  # Counted once.
-        return EnforcementState(spec, in_force, memories, own), effects._replace(
+            in_force = jnp.where(due, self._another(in_force, draws[0]), in_force)
+            if (new := self._signal(in_force, key)) is not None:
+                signal = jnp.where(due, new, jnp.asarray(signal))
+            record["rule_changes"] = due & (spec.scope.cumsum() * spec.scope == 1)  # Counted once.
+        return EnforcementState(spec, in_force, memories, own, signal), effects._replace(
             record={f"{spec.name}_{name}": value for name, value in record.items()}
         )
 
     def observe(self, state: EnforcementState) -> Mapping[str, Array]:
         seen = dict(self.shown(state.own))
         if self.posted:
-            seen["RULE"] = jnp.tile(state.in_force, (state.spec.num_players, 1))
+            signal = state.in_force if state.signal is None else state.signal
+            seen["RULE"] = jnp.tile(signal, (state.spec.num_players, 1))
         return {f"{state.spec.name.upper()}_{name}": value for name, value in seen.items()}
 
     def panel_text(self, state: EnforcementState) -> str:

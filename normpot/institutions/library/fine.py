@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 
 from normpot.core.environment import Array, Facts
+from normpot.core.errors import InputError
 from normpot.core.institution import Effects, Spec
 from normpot.core.parameters import parameter
 from normpot.institutions.library.enforcement import Enforcement
@@ -20,6 +21,8 @@ class Fine(Enforcement):
 
     def opening(self, spec: Spec) -> Array:
         """Its state is the multiple of each player's next fine."""
+        if self.shared and spec.exempt and spec.scope.sum() == 1:
+            raise InputError("it applies to one player, so there is nobody to share a fine among")
         return jnp.ones(spec.num_players, int)
 
     def sanction(
@@ -28,7 +31,7 @@ class Fine(Enforcement):
         paid = self.amount * state * accused
         if self.graduated:
             state = jnp.minimum(state + accused, self.most_steps)
-        got = (paid.sum() - paid) / max(spec.num_players - 1, 1) if self.shared else 0
+        got = (paid.sum() - paid) / max(int(spec.scope.sum()) - 1, 1) if self.shared else 0
         return state, Effects(transfer=got - paid)
 
     def shown(self, state: Array) -> dict[str, Array]:

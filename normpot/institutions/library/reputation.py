@@ -30,6 +30,6 @@ class Reputation(Enforcement):
     ) -> tuple[Array, Effects]:
         faded = state * 0.5 ** (1 / self.half_life)
         mark = faded + accused * (1 - faded) / 2
-        lead = mark - mark.mean()
+        lead = mark - mark[spec.scope].mean()
         cost = jnp.where(lead > 0, self.cost_above, -self.cost_below) * lead
         return mark, Effects(mark=mark, shaping=-cost)

@@ -2,7 +2,7 @@
 
 from normpot.core.environment import Array, Facts
 from normpot.core.errors import InputError
-from normpot.core.institution import Effects, Institution
+from normpot.core.institution import Effects, Institution, Spec
 from normpot.core.parameters import parameter
 
 
@@ -16,8 +16,11 @@ class Subsidy(Institution):
     def requires(self) -> tuple[str, ...]:
         return (self.fact,)
 
-    def step(self, state: None, facts: Facts, key: Array) -> tuple[None, Effects]:
-        earned, others = self.amount * facts[self.fact], len(facts["reward"]) - 1
+    def init(self, spec: Spec, key: Array) -> Spec:
+        return spec
+
+    def step(self, state: Spec, facts: Facts, key: Array) -> tuple[Spec, Effects]:
+        earned, others = self.amount * facts[self.fact], int(state.scope.sum()) - 1
         if earned.shape != facts["reward"].shape or not others:
             raise InputError(f"it needs two or more players, and a number of {self.fact} for each")
-        return state, Effects(transfer=earned - (earned.sum() - earned) / others)
+        return state, Effects(transfer=earned - (earned[state.scope].sum() - earned) / others)

@@ -1,7 +1,7 @@
 """Redistribution."""
 
 from normpot.core.environment import Array, Facts
-from normpot.core.institution import Effects, Institution
+from normpot.core.institution import Effects, Institution, Spec
 from normpot.core.parameters import parameter
 
 
@@ -10,6 +10,9 @@ class Tax(Institution):
 
     rate: float = parameter(0.5, "The part of the world's own rewards.", 0, 1)
 
-    def step(self, state: None, facts: Facts, key: Array) -> tuple[None, Effects]:
+    def init(self, spec: Spec, key: Array) -> Spec:
+        return spec
+
+    def step(self, state: Spec, facts: Facts, key: Array) -> tuple[Spec, Effects]:
         paid = self.rate * facts["reward"]
-        return state, Effects(transfer=paid.mean() - paid)
+        return state, Effects(transfer=paid[state.scope].mean() - paid)

@@ -53,7 +53,7 @@ class Vote(Institution):
         decided = (facts["frame"] % self.interval == 0) & ((votes == votes.max()).sum() == 1)
         chosen = jnp.where(decided, votes.argmax(), state.chosen)
         # A share for each player, so that the record's sum counts the frames under each option.
-        each = jnp.full(spec.num_players, 1 / spec.num_players)
+        each = jnp.full(spec.num_players, 1 / int(spec.scope.sum()))
         record = {f"{spec.name}_frames_{k}": each * (state.chosen == k) for k in range(len(votes))}
         record[f"{spec.name}_ballots"] = cast.any(axis=1)
         return VoteState(spec, ballots, chosen), Effects(record=record)
@@ -63,7 +63,8 @@ class Vote(Institution):
 
     def observe(self, state: VoteState) -> dict[str, Array]:
         """For each option: whether it is in force, its share of the players, and one's own vote."""
-        in_force, shares = np.arange(len(self.options)) == state.chosen, state.ballots.mean(axis=0)
+        in_force = np.arange(len(self.options)) == state.chosen
+        shares = state.ballots[state.spec.scope].mean(axis=0)
         parts = jnp.broadcast_arrays(in_force, shares, state.ballots)
         return {state.spec.name.upper(): jnp.stack(parts, axis=1)}
 

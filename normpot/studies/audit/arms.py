@@ -57,6 +57,7 @@ def beside_the_arms(study: Study, spec: CellSpec) -> CellSpec:
 def settings_of(config: WorldConfig) -> dict[str, Any]:
     """Returns values that give this world, with its institutions and seats, over any others."""
     unset = {governance.KEY: (), BACKGROUND: (), "num_focal": len(config.focal_players)}
+    unset |= config.governance.unstored()
     values = unset | {"ego_index": config.focal_players[0]} | config.as_dict()
     return {key: value for key, value in values.items() if key != "networks"}
 

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Mapping
 from typing import Any, Self
 
+from normpot.agents import seating
 from normpot.core import governance, population, registry
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief, unknown
@@ -138,7 +139,7 @@ def _check_seats(experiment: Experiment, config: WorldConfig) -> None:
                 f"are {seated} focal seat(s) and {experiment.agent} trains {players} network(s)"
             )
         return
-    if seated == trained or is_a_part:
+    if seated == trained or is_a_part or seating.has_every_role(experiment.config, config):
         return
     if has_state_by_seat or players > 1:
         raise InputError(
@@ -248,6 +249,8 @@ class Cell:
         if trained_on == "lua" and agent.defaults_on_lua and not run.policy:
             learner = agent.settings({**agent.defaults_on_lua, **learner_values})
             learner, steps = learner.fitted(config, steps, values)
+        if not run.policy:
+            learner = learner.for_roles(config.focal_roles, values)
         if start:
             learner = learner.continuing(stored, values)
         if config.governance.institutions:
@@ -300,6 +303,7 @@ class Cell:
             choose_engine(world, config, engine)
         _check_seats(experiment, config)
         unset = dict.fromkeys(governance.LISTS, ()) | population.Keys().as_dict()
+        unset |= config.governance.unstored()
         after = {key: unset[key] for key in unset if key in before}
         after |= config.as_dict() | config.seating.values()
         changed = [(key, after[key]) for key in after if after[key] != before.get(key, ...)]

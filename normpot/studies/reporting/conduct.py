@@ -61,7 +61,7 @@ def of_run(
     )
     policy: PolicyOrScript = experiment.policy or ""
     if stored := experiment.checkpoint if experiment.policy else policy_of(job.name):
-        policy = checkpoints.fitted(checkpoints.from_bytes(stored, job.name).policy, config)
+        policy = checkpoints.from_bytes(stored, job.name).as_focal(config)
     return Source(policy, config, seed, choose_engine(world, config, engine or cell.engine))
 
 

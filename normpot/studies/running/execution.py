@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from normpot.agents import checkpoints, training
+from normpot.agents import checkpoints, seating, training
 from normpot.agents.base import Learner
 from normpot.core import data_files, plugins, tallies
 from normpot.core.experiment import EvalOverrides
@@ -52,7 +52,7 @@ def _held_out(
 ) -> Play:
     world, config = get_world(job.experiment.world), job.experiment.config_in(eval_overrides)
     if eval_overrides:
-        policy = checkpoints.fitted(policy, config)
+        policy = seating.as_focal(policy, job.experiment.config, config)
     play = functools.partial(measured, world, config, policy, job.seed, conduct=conduct)
     return functools.cache(play)
 
