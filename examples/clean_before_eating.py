@@ -1,43 +1,40 @@
-"""Clean Up under one rule: do not eat without having cleaned lately."""
+"""Clean Up under one rule, which zaps enforce: do not eat without having cleaned lately."""
 
-import numpy as np
+import jax.numpy as jnp
 
 import normpot
 
 LATELY = 100  # Frames.
-FORWARD, TURN_RIGHT, CLEAN = 1, 6, 8
-NORTH, SOUTH = 0, 2
 
 
-def eats_without_cleaning(frame):
-    """Returns the players who just ate, and have cleaned no dirt in the last `LATELY` frames."""
-    last_cleaned = frame.memory
-    for player in frame.players("player_cleaned"):
-        last_cleaned[player] = frame.number
-    eaters = frame.players("edible_consumed")
-    return [one for one in eaters if frame.number - last_cleaned.get(one, -np.inf) > LATELY]
+@normpot.register("eats_without_cleaning")
+class EatsWithoutCleaning(normpot.Rule):
+    """Ate, and has cleaned no dirt in the last `LATELY` frames."""
+
+    requires = ("ate", "cleaned")
+
+    def init(self, spec):
+        return jnp.full(spec.num_players, -jnp.inf)
+
+    def step(self, last_cleaned, facts):
+        last_cleaned = jnp.where(facts["cleaned"] > 0, facts["frame"], last_cleaned)
+        return last_cleaned, (facts["ate"] > 0) & (facts["frame"] - last_cleaned > LATELY)
 
 
-def act(frame, player, generator):
-    """Player 0 heads south to the orchard, and the others north to clean the river."""
-    row = frame.positions[player, 1]
-    heading, arrived = (SOUTH, row > 16) if player == 0 else (NORTH, row < 5)
-    if not arrived:
-        return FORWARD if frame.facing[player] == heading else TURN_RIGHT
-    return generator.choice([FORWARD, TURN_RIGHT, FORWARD if player == 0 else CLEAN])
+SANCTIONS = normpot.institutions.PeerSanction(
+    rule="eats_without_cleaning", posted=True, amount=10, bounty=5, cost=0, immunity=200
+)
+# A zap no longer removes its target, and each shot costs. `train` and a study take these too.
+CONFIG = {"institutions": [SANCTIONS], "zap_removes": False, "zap_cost": 0.5}
 
 
 def main():
-    generator = np.random.default_rng(0)
-    apples, offences = np.zeros(7), np.zeros(7, int)
-    with normpot.build_institution("clean_up", eats_without_cleaning, observations=[]) as env:
-        env.reset()
-        for _ in range(300):
-            env.step([act(env.frame(), player, generator) for player in range(7)])
-            apples += env.frame().base
-            offences[env.frame().players("offence")] += 1
-    print("Apples by player:  ", apples.astype(int))
-    print("Offences by player:", offences)
+    """Player 0 only eats, players 1 and 2 eat and zap, and the others clean too."""
+    others = {"num_focal": 1, "background": ["aggressive"] * 2 + ["cooperative"] * 4}
+    trace = normpot.trace("clean_up", "greedy", 0, "jax", episode_timesteps=900, **others, **CONFIG)
+    print("Apples by player:   ", trace["ate"].sum(axis=0))
+    print("Offences by player: ", trace["peer_sanction_offences"].sum(axis=0).astype(int))
+    print("Transfers by player:", trace["transfer"].sum(axis=0).astype(int))
 
 
 if __name__ == "__main__":

@@ -1,42 +1,35 @@
-"""Commons Harvest under one rule: do not take a patch's last apple."""
-
-import numpy as np
+"""Commons Harvest under one posted rule, which zaps enforce: do not take a patch's last apple."""
 
 import normpot
 
-REGROWTH_RADIUS = 2  # An apple regrows only while another is this near.
+
+@normpot.rule("takes_last_apple")
+def takes_last_apple(facts):
+    """Ate an apple with no other near, so that nothing can grow back there."""
+    return (facts["ate"] > 0) & (facts["apples_near"] == 0)
 
 
-def takes_last_apple(frame):
-    """Returns the players who just ate an apple and left none near it."""
-    offenders = []
-    for player in frame.players("edible_consumed"):
-        distances = np.linalg.norm(frame.objects("apple") - frame.positions[player], axis=1)
-        if not (distances <= REGROWTH_RADIUS).any():
-            offenders.append(player)
-    return offenders
+SANCTIONS = normpot.institutions.PeerSanction(
+    rule="takes_last_apple",
+    posted=True,
+    amount=10,
+    bounty=5,
+    cost=0,
+    fines_unmarked=True,
+    mistake_cost=5,
+    immunity=200,
+)
+# A zap no longer removes its target, and each shot costs. `train` and a study take these too.
+CONFIG = {"institutions": [SANCTIONS], "zap_removes": False, "zap_cost": 0.5}
 
 
 def main():
-    env = normpot.build_institution(
-        "commons_harvest__open",
-        takes_last_apple,
-        seed=0,
-        enable_treatment_condition=True,
-        observations=["POSTED_RULE"],
-    )
-    generator = np.random.default_rng(0)
-    totals = dict.fromkeys(["base", "penalty", "alpha", "beta", "c"], 0.0)
-    with env:
-        env.reset()
-        for _ in range(1000):
-            env.step(generator.integers(8, size=7))
-            frame = env.frame()
-            for player in frame.players("offence"):
-                print(f"frame {frame.number}: player {player} took a last apple")
-            for part in totals:
-                totals[part] += float(getattr(frame, part).sum())
-    print("Seven random players' rewards, by part:", totals)
+    trace = normpot.trace("commons_harvest__open", "random", episode_timesteps=1000, **CONFIG)
+    for frame, player in zip(*trace["peer_sanction_offences"].nonzero(), strict=True):
+        print(f"frame {trace['frame'][frame]}: player {player} took a last apple")
+    just, unjust = (trace[f"peer_sanction_{kind}"].sum() for kind in ("punishments", "mistakes"))
+    print(f"Random zaps fined {just:g} offenders and {unjust:g} others.")
+    print(f"The players' transfers came to {trace['transfer'].sum():g}.")
 
 
 if __name__ == "__main__":

@@ -100,7 +100,6 @@ _ON_FIRST_USE = {
     "JaxPolicy": "agents.jax_policy",
     "Learner": "agents.base",
     "Run": "agents.base",
-    "build_institution": "institutions",
     "compare": "studies.statistics.verdicts",
     "gymnasium_env": "interop.gymnasium_env",
     "load_policy": "interop.policies",

@@ -101,13 +101,16 @@ def _as_in_the_readme(rows):
 # What each example is meant to show, of the numbers in each line that it prints.
 SHOWS = {
     "acme_training": lambda rows: rows[0][0] == rows[0][-1] == 200,  # One whole episode.
-    # Nobody offends without eating.
-    "clean_before_eating": lambda rows: any(rows[1]) and all(map(operator.le, rows[1], rows[0])),
+    # Nobody offends without eating, and some are fined.
+    "clean_before_eating": lambda rows: min(rows[2]) < 0 and all(map(operator.le, *rows[1::-1])),
     "effect_against_budget": _as_in_the_readme,
     # Beyond R_eval, the nth sanction costs 2(n - 1).
     "graduated_fines": lambda rows: rows[1][0] - rows[2][0] == rows[0][0] * (rows[0][0] - 1) > 0,
     "gymnasium_vector": lambda rows: rows[0][:6] == [2, 3, 2, 88, 88, 3] and len(rows[0]) == 8,
-    "last_apple": lambda rows: len(rows) > 1 and rows[-1][1] % 10 == 0 < rows[-1][1],
+    # A fine is 10, and its zapper gains or loses 5.
+    "last_apple": lambda rows: (
+        len(rows) > 2 and rows[-1][0] == -5 * rows[-2][0] - 15 * rows[-2][1] < 0
+    ),
     "meltingpot_scenario": lambda rows: rows[0][0] < 0,  # Grey, it is sanctioned.
     "own_agent": lambda rows: rows[1][1] < rows[0][1] / 2,  # Patience destroys less.
     "pettingzoo_loop": lambda rows: sorted(rows) == [[0], [1], [2], [3]],  # Each leaves once.

@@ -92,6 +92,22 @@ def test_the_readmes_institution_is_the_example_and_acts_as_the_librarys_fine(fo
     assert own.any() and (own == ours).all()
 
 
+@pytest.mark.parametrize(
+    ("world", "config", "engine"), [(COMMONS, YARD, "jax"), ("territory__open", {}, "lua")]
+)
+def test_a_sanction_takes_the_place_of_a_zaps_stock_effect(world, config, engine):
+    """Everybody is marked from the first frame on, and immune for 9 frames after each fine."""
+    amounts = {"amount": 10, "bounty": 0, "cost": 0, "offence_ends_immunity": False}
+    sanction = library.PeerSanction(rule="present", immunity=9, **amounts)
+    config = config | {"zap_removes": False, "institutions": sanction, "episode_timesteps": 150}
+    trace = normpot.trace(world, "random", 0, engine, **config)
+    expected, hits = np.zeros_like(trace["transfer"]), trace["zapped"].any(axis=1)
+    for frame, player in np.argwhere(hits[1:]) + [1, 0]:
+        expected[frame, player] = -10 * (not expected[max(frame - 9, 0) : frame, player].any())
+    assert trace["present"].all() and 0 < np.count_nonzero(expected) < hits.sum()
+    np.testing.assert_array_equal(trace["transfer"], expected)
+
+
 def test_a_shared_fine_is_transferred_and_another_burnt():
     def money(**fine):
         found = normpot.evaluate(

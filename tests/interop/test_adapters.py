@@ -347,10 +347,6 @@ def test_survival_vectorises_if_the_dead_are_kept():
         assert (terminated[2].tolist(), truncated[2].tolist()) == ([1, 0, 0, 0], [0, 1, 1, 1])
 
 
-def nobody(frame):
-    return []
-
-
 def pictures(env):
     steps = [env.reset(), *(env.step([frame] * len(env.action_spec())) for frame in (1, 2, 3))]
     return [(step.reward, [dict(own) for own in step.observation]) for step in steps]
@@ -362,7 +358,6 @@ def built_in_every_way():
         yield normpot.build_scenario(world, 4, **settings)
     yield normpot.build("coins", 4)  # Python draws its map, and Lua the next one's.
     yield normpot.build("prisoners_dilemma_in_the_matrix__repeated", 4)
-    yield normpot.build_institution("commons_harvest__open", nobody, 4, roles=["default"])
 
 
 @pytest.mark.slow
@@ -370,7 +365,6 @@ def test_what_is_built_pickles_as_its_next_episode():
     envs = list(built_in_every_way())
     unplayed = pickle.loads(pickle.dumps(envs))
     np.testing.assert_equal(list(map(pictures, unplayed)), list(map(pictures, envs)))
-    assert unplayed[-1].frame().number == 3
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         there = pool.map(pictures, envs)
     np.testing.assert_equal(there, list(map(pictures, envs)))

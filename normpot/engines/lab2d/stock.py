@@ -4,7 +4,7 @@ import copy
 import os
 import random
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,6 @@ from normpot.core.errors import InputError, brief, unknown
 from normpot.engines.lab2d import builder, meltingpot_import
 from normpot.engines.lab2d.components import Prefab
 from normpot.engines.lab2d.own_configs import OwnSubstrate
-
-MAX_FRAMES = 100_000
 
 Settings = dict[str, Any]
 Probes = Callable[[Settings], Settings]  # Returns the settings that ask for them.
@@ -94,20 +92,6 @@ class Recipe:
 
     def offered(self) -> list[str]:
         return [*self.config.individual_observation_names, *self.config.global_observation_names]
-
-    def chosen(self, wanted: Collection[str] | None) -> list[str]:
-        """Returns the observations to make: those `wanted`, or else all that are on offer."""
-        if wanted is None:
-            return self.offered()
-        if not isinstance(wanted, Iterable):
-            raise InputError(f"observations must be a list of names, not {brief(wanted)}")
-        listed = [wanted] if isinstance(wanted, str) else wanted
-        return [self._checked_observation(name) for name in listed]
-
-    def _checked_observation(self, name: str) -> str:
-        if name not in self.offered():
-            raise unknown("observation", name, self.offered())
-        return name
 
     def settings(self) -> Settings:
         """Returns the level's definition. Melting Pot may draw from Python's `random` for it."""

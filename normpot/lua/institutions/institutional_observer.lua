@@ -10,15 +10,13 @@ local InstitutionalObserver = class.Class(component.Component)
 function InstitutionalObserver:__init__(kwargs)
   kwargs = args.parse(kwargs, {
     {'name', args.default('InstitutionalObserver')},
-    {'observation', args.default('PERMITTED_COLOR')},
   })
   InstitutionalObserver.Base.__init__(self, kwargs)
-  self._config.observation = kwargs.observation
 end
 
 function InstitutionalObserver:addObservations(_, _, observations)
   local rule = self.gameObject.simulation:getSceneObject():getComponent('PermittedColorHolder')
-  local name = self.gameObject:getComponent('Avatar'):getIndex() .. '.' .. self._config.observation
+  local name = self.gameObject:getComponent('Avatar'):getIndex() .. '.PERMITTED_COLOR'
   readout.add(observations, name, rule:getNumColors(), function(values)
     for color = 1, rule:getNumColors() do
       values[color] = color == rule:getPostedColorIndex() and 1 or 0
