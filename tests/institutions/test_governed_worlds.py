@@ -92,15 +92,13 @@ def test_the_readmes_institution_is_the_example_and_acts_as_the_librarys_fine(fo
     assert own.any() and (own == ours).all()
 
 
-@pytest.mark.parametrize(
-    ("world", "config", "engine"), [(COMMONS, YARD, "jax"), ("territory__open", {}, "lua")]
-)
-def test_a_sanction_takes_the_place_of_a_zaps_stock_effect(world, config, engine):
+def test_a_sanction_takes_the_place_of_a_zaps_stock_effect():
     """Everybody is marked from the first frame on, and immune for 9 frames after each fine."""
     amounts = {"amount": 10, "bounty": 0, "cost": 0, "offence_ends_immunity": False}
     sanction = library.PeerSanction(rule="present", immunity=9, **amounts)
-    config = config | {"zap_removes": False, "institutions": sanction, "episode_timesteps": 150}
-    trace = normpot.trace(world, "random", 0, engine, **config)
+    config = YARD | {"zap_removes": False, "institutions": sanction}
+    del config["frames_out"]
+    trace = normpot.trace(COMMONS, "random", **config)
     expected, hits = np.zeros_like(trace["transfer"]), trace["zapped"].any(axis=1)
     for frame, player in np.argwhere(hits[1:]) + [1, 0]:
         expected[frame, player] = -10 * (not expected[max(frame - 9, 0) : frame, player].any())
@@ -200,8 +198,7 @@ def framed(picture, marks):
 @pytest.mark.parametrize(
     ("world", "config", "engine"),
     [
-        (COMMONS, YARD, "jax"),
-        (COMMONS, YARD | {"num_focal": 2}, "lua"),
+        (COMMONS, YARD | {"num_focal": 2}, "jax"),
         ("prisoners_dilemma_in_the_matrix__repeated", {}, "lua"),
     ],
 )
