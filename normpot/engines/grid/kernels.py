@@ -89,7 +89,8 @@ def _writer(operation: str) -> Callable[[jax.Array, jax.Array, Any], jax.Array]:
         return written.reshape(values.shape)
 
     def write(values: jax.Array, index: jax.Array, updates: Any) -> jax.Array:
-        updates = jnp.broadcast_to(jnp.asarray(updates, values.dtype), index.shape)
+        given = jnp.asarray(updates, values.dtype)
+        updates = jnp.broadcast_to(stored(given) if given.ndim else given, index.shape)
         return write_rows(values[None], index[None], updates[None])[0]
 
     return write

@@ -48,7 +48,8 @@ def in_turn(acts: jax.Array, turn: jax.Array, act: Callable[[Any, jax.Array], T]
 
     `who` is bool[P]. In a batch it is true for nobody once a world has no more who act.
     """
-    rank = stored(jnp.where(acts, (acts[:, None] & (turn[:, None] < turn)).sum(axis=0), -1))
+    key = stored(jnp.where(acts, turn, 2**31 - 1))
+    rank = stored(jnp.where(key < 2**31 - 1, (key[:, None] < key).sum(axis=0), -1))
     done: T = jax.lax.fori_loop(
         0, most(rank.max() + 1), lambda place, own: act(own, rank == place), state
     )

@@ -24,7 +24,7 @@ from normpot.engines.grid.state import Arrays, Avatars, Controls, Shots, State
 from normpot.engines.grid.twin import PLAYER, ZAP, Twin
 
 _KIND = "GraduatedSanctionsMarking"
-_STUCK = -1
+_STUCK, _NEVER = -1, 2**31 - 1
 
 
 class Marks(NamedTuple):
@@ -53,7 +53,7 @@ class Frame(NamedTuple):
     mark_leaves: jax.Array  # bool[P] It goes when all else is done.
 
 
-_Sanctioned = tuple[Marks, jax.Array, jax.Array, jax.Array]
+_Sanctioned = tuple[jax.Array, Marks, jax.Array, jax.Array, jax.Array]
 
 
 def _by_level(level: jax.Array, logic: Sequence[Mapping[str, float]], key: str) -> jax.Array:
@@ -124,7 +124,13 @@ class SanctionsTwin(Twin):
             blocked = (stored(of_one(who, targets))[:, None] == pieces).any()
             return jnp.where(who & ~stored(blocked), targets, pieces)
 
-        cell, mark_cell = in_turn(tries, order, step, pieces) - layer
+        # Only those who may get in each other's way need wait for their turn.
+        wanted = stored(jnp.where(tries, targets, -1))[:, :, None]
+        meets = ((wanted == pieces[:, None]) | (wanted == targets[:, None]) & tries).any(axis=0)
+        meets = stored(meets & ~np.eye(self.num_players, dtype=bool))
+        waits = stored(tries & (meets.any(axis=0) | meets.any(axis=1)))
+        pieces = jnp.where(tries & ~waits, targets, pieces)
+        cell, mark_cell = in_turn(waits, order, step, pieces) - layer
         return frame._replace(
             avatars=frame.avatars._replace(cell=cell, facing=facing),
             marks=marks._replace(mark_cell=jnp.where(marks.mark > 0, mark_cell, marks.mark_cell)),
@@ -141,12 +147,12 @@ class SanctionsTwin(Twin):
         zapped = avatars.struck(reached, aim.there)
         shown = jnp.where(marks.mark > 0, marks.mark_cell, outside)
         hits = avatars.struck(reached, avatars.occupants(aim.places, shown, outside))
-        earlier = order[:, None] < order
-        ranks = stored(jnp.where(hits, (earlier[:, :, None] & hits[:, None]).sum(axis=0), -1))
 
-        def sanction(rank: jax.Array, so_far: _Sanctioned) -> _Sanctioned:
-            marks, mark_leaves, reward, removed = so_far
-            level = stored(marks.level * (ranks == rank).any(axis=0))  # 0 if it is not hit.
+        def sanction(so_far: _Sanctioned) -> _Sanctioned:
+            """Deals with each mark's next hit."""
+            turns, marks, mark_leaves, reward, removed = so_far
+            first = stored(turns.min(axis=0))
+            level, is_next = stored(marks.level * (first < _NEVER)), turns == first  # 0 if not hit.
             removes = _by_level(level, self.logic, "remove") > 0
             frames = jnp.where(removes, 1, _by_level(level, self.logic, "freeze")).astype(int)
             raised = marks.level + _by_level(level, self.logic, "levelIncrement")
@@ -160,11 +166,14 @@ class SanctionsTwin(Twin):
                 mark=jnp.where(shows, raised, marks.mark),
             )
             reward += _by_level(level, self.logic, "targetReward")
-            return marks, mark_leaves & ~shows, reward, removed | removes & (ranks == rank)
+            turns, removed = jnp.where(is_next, _NEVER, turns), removed | removes & is_next
+            return turns, marks, mark_leaves & ~shows, reward, removed
 
-        first = marks, frame.mark_leaves, jnp.zeros(count), jnp.zeros((count, count), bool)
-        marks, mark_leaves, reward, removed = jax.lax.fori_loop(
-            0, most(ranks.max() + 1), sanction, first
+        turns = jnp.where(hits, order[:, None], _NEVER)
+        _, marks, mark_leaves, reward, removed = jax.lax.while_loop(
+            lambda so_far: most(so_far[0].min() < _NEVER),
+            sanction,
+            (turns, marks, frame.mark_leaves, jnp.zeros(count), jnp.zeros_like(hits)),
         )
         reward = reward * (frame.avatars.cell < outside) + self.zapper.pay(fired, zapped)
         facts = {"reward": reward, "fired": fired, "zapped": zapped, "removed": removed}

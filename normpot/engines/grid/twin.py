@@ -58,6 +58,8 @@ class Twin:
         self.in_view = offsets_in(self.view)
         self.layouts = Layouts(self.geometry, list(layouts), list(map(self._first_boards, layouts)))
         self.beams: dict[str, Beam] = {}  # In the order of drawing.
+        # The cells that `per_cell` arrays and outcomes have entries for. The last is the outside.
+        self.slots = np.arange(self.geometry.outside + 1)
         self.own: dict[str, np.ndarray] = {}  # `State.own` at the start.
         self.read_settings(blueprint)
 
@@ -96,9 +98,9 @@ class Twin:
         """Returns the cells of the players and of what they wear, and the symbols to add there."""
         return state.avatars.cell, PLAYER
 
-    def hidden(self, state: State) -> jax.Array | None:
+    def hidden(self, state: State) -> jax.Array:
         """Returns cells in which no symbol shows."""
-        return None
+        return jnp.zeros(0, jnp.int32)
 
     def as_seen_by(self, players: np.ndarray, symbols: jax.Array) -> jax.Array:
         """Changes the symbols [F, cells in view] that mean something else to each player."""
@@ -125,7 +127,7 @@ class Twin:
 
     def kinds(self, blueprint: Blueprint) -> np.ndarray:
         """Returns int32[N + 1]: the part of the board that says which kind each cell is."""
-        kinds = blueprint.kind_of_cells(self.geometry) << KIND_SHIFT
+        kinds: np.ndarray = blueprint.kind_of_cells(self.geometry) << KIND_SHIFT
         kinds[-1] = WALL
         return kinds
 
@@ -142,7 +144,7 @@ class Twin:
         return np.full((self.num_players, *shape), fill, dtype)
 
     def per_cell(self, fill: int = 0, dtype: type = np.int16) -> np.ndarray:
-        return np.full(self.geometry.outside + 1, fill, dtype)
+        return np.full(len(self.slots), fill, dtype)
 
     def each_avatar(self, component: str) -> list[Mapping[str, Any]]:
         return [part(avatar, component) or {} for avatar in self.blueprint.avatars]

@@ -30,10 +30,8 @@ def symbolic(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
 
     Outside the map there is nothing.
     """
-    outside, (cells, worn) = twin.geometry.outside, twin.worn(state)
-    code = jnp.where(np.arange(outside + 1) < outside, twin.symbols(state.board), 0)
-    code = add_at(code, cells, jnp.where(cells < outside, worn, 0))
-    if (hidden := twin.hidden(state)) is not None:
-        code = set_at(code, hidden, 0)
-    seen = twin.as_seen_by(players, lookup(stored(code), cells_in_view(twin, state, players)))
+    code = add_at(stored(twin.symbols(state.board)), *twin.worn(state))
+    hidden = jnp.append(twin.hidden(state), twin.geometry.outside)
+    code = set_at(code, hidden, 0)
+    seen = twin.as_seen_by(players, lookup(code, cells_in_view(twin, state, players)))
     return _channels(seen, len(twin.channels)).reshape(len(players), *twin.view.shape, -1)

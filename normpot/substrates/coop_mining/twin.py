@@ -54,7 +54,7 @@ class MiningTwin(Twin):
         """Gold replaces iron that appears with it. Neither appears under a player."""
         numbers, is_bare = draws.for_cells(), state.board & (ROCK | ORE) == ROCK
         ore = jnp.where(numbers < self.below[0], GOLD, (numbers < self.below[1]) * IRON)
-        return draws.outcome("growth", set_at(ore * is_bare, state.avatars.cell, 0))
+        return draws.outcome("growth", set_at(stored(ore * is_bare), state.avatars.cell, 0))
 
     def opening(self, state: State) -> State:
         before = Draws(state._replace(frame=state.frame - 1))

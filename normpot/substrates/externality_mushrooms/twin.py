@@ -116,7 +116,9 @@ class MushroomsTwin(SanctionsTwin):
     ) -> _Meals:
         """Serves the meals in turn. `cells` [2, P] are the players' before and from `arrival`."""
         seats, count, tries = np.arange(self.num_players), len(meals.time), len(self.seeded)
-        numbers = draws.numbers(Purpose.RIPENING, 2 * count * tries).reshape(count, 2, tries)
+        numbers = stored(draws.numbers(Purpose.RIPENING, 2 * count * tries)).reshape(
+            count, 2, tries
+        )
         pick = chance.picker(state.board & (SOIL | MUSHROOM) == SOIL)
         has_room, slots = state.own["room"][0] >= self.least_room, np.arange(count)
 
@@ -159,7 +161,7 @@ class MushroomsTwin(SanctionsTwin):
         seeded = np.arange(spots.size).reshape(spots.shape) << 5 | self.seeded
         sprouts = max_at(0 * board, jnp.where(spots > 0, spots - 1, len(board)), seeded) & MUSHROOM
         spared = (1 - self.blight) ** (meals.mushroom == ORANGE).sum()
-        wilts = draws.for_cells(Purpose.GREYING) >= stored(chance.threshold(spared))
+        wilts = stored(draws.for_cells(Purpose.GREYING)) >= stored(chance.threshold(spared))
         goes = draws.outcome("blight", wilts & (board & RED != 0))
         goes |= (age >= _by_kind(board & MUSHROOM, self.life)) & (board & MUSHROOM != 0)
         board = board | sprouts

@@ -71,7 +71,9 @@ class GiftsTwin(Twin):
     def play(self, state: State, controls: Controls, draws: Draws) -> tuple[State, dict[str, Any]]:
         consumed = state.own["inventory"] * (controls["consumeTokens"][:, None] > 0)
         grows = (state.board & (SOIL | TOKEN) == SOIL) & (draws.for_cells() < self.growth)
-        board = state.board | draws.outcome("growth", set_at(grows * TOKEN, state.avatars.cell, 0))
+        board = state.board | draws.outcome(
+            "growth", set_at(stored(grows * TOKEN), state.avatars.cell, 0)
+        )
 
         order = draws.order("move")
         moved, _ = avatars.move(self.geometry, state.board, state.avatars, controls, order)

@@ -25,6 +25,12 @@ def _beyond_the_board(twin: Twin) -> Mapping[str, np.ndarray]:
     return twin.own | {f"{name}_cooldown": twin.per_player() for name in cooling}
 
 
+def from_reader(twin: Twin, level: Level, name: str, size: int) -> np.ndarray:
+    """Returns the `size` numbers that the level's reader has under a name."""
+    values = level.read(f"TWIN.{name}")
+    return values if len(values) == size else values[twin.slots]
+
+
 def pack(
     twin: Twin,
     level: Level,
@@ -39,7 +45,7 @@ def pack(
     """
     parts = [np.array([frame]), was_present, *players[1:], level.read("STATE.BOARD"), opening]
     for name, like in _beyond_the_board(twin).items():
-        values = level.read(f"TWIN.{name}")
+        values = from_reader(twin, level, name, like.size)
         parts.append(values.astype(np.float32).view(np.int32) if like.dtype.kind == "f" else values)
     return np.concatenate(parts, dtype=np.int32, casting="unsafe")
 

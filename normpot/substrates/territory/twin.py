@@ -1,6 +1,7 @@
 """One frame of Territory: resources heal and pay, players move and zap, and then they paint.
 
-Shapes: N cells, P players, K cells of a beam.
+Its own state has an entry for each of the R cells that can hold a resource, and `resources` is that
+part of the board. Shapes: P players, K cells of a beam.
 """
 
 from typing import Any
@@ -14,8 +15,7 @@ from normpot.engines.grid.beams import Beam
 from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError
 from normpot.engines.grid.chance import Purpose
 from normpot.engines.grid.draws import Draws
-from normpot.engines.grid.kernels import add_at, stored
-from normpot.engines.grid.movement import first_to_claim
+from normpot.engines.grid.kernels import add_at, lookup, max_at, set_at, stored
 from normpot.engines.grid.sanctions import SanctionsTwin
 from normpot.engines.grid.sprites import Layer
 from normpot.engines.grid.state import WALL, Controls, Shots, State
@@ -64,8 +64,11 @@ class TerritoryTwin(SanctionsTwin):
         self.repair = chance.fixed_threshold(constant("Resource.selfRepairProbability"))
         self.repair_delay = blueprint.whole("Resource.delayTillSelfRepair", 0, 10_000)
         self.health = blueprint.whole("Resource.initialHealth", 1, 100)
-        self.own |= dict.fromkeys(("held_for", "damaged_for"), self.per_cell())
-        self.own |= dict.fromkeys(("damage", "payee", "paying"), self.per_cell(dtype=np.int8))
+        can_hold = (self.layouts.boards & RESOURCE != 0).any(axis=(0, 1))
+        self.slots = np.append(np.flatnonzero(can_hold), self.geometry.outside)
+        self._slot_of = np.where(can_hold, np.cumsum(can_hold) - 1, len(self.slots) - 1)
+        self.own |= dict.fromkeys(("held_for", "damaged_for"), self.per_cell(dtype=np.int32))
+        self.own |= dict.fromkeys(("damage", "payee", "paying"), self.per_cell(dtype=np.int32))
 
     @classmethod
     def codes(cls, blueprint: Blueprint) -> dict[str, int]:
@@ -83,58 +86,73 @@ class TerritoryTwin(SanctionsTwin):
         sums = ((seats == pairs) + ((seats == pairs + 1) << 16)).sum(axis=1)
         return jnp.stack([sums & 0xFFFF, sums >> 16], axis=1).ravel()[: self.num_players]
 
-    def _last(self, places: jax.Array, hits: jax.Array, order: jax.Array) -> jax.Array:
-        """Keeps the `places` [K, P] that no later player `hits`. The rest are the outside."""
-        turn = jnp.broadcast_to(-order, places.shape).ravel()
-        is_last = first_to_claim(places.ravel(), hits.ravel(), turn).reshape(places.shape)
-        return jnp.where(is_last, places, self.geometry.outside)
+    def _slots(self, places: jax.Array) -> jax.Array:
+        return lookup(jnp.asarray(self._slot_of), places)
+
+    def _on_top(self, cells: jax.Array, keys: jax.Array) -> jax.Array:
+        """Of the strokes [K, P] in one cell, keeps the last."""
+        own, turn = stored(cells.ravel()), stored(keys.ravel())
+        is_under = ((own[:, None] == own) & (turn[:, None] > turn)).any(axis=0)
+        return jnp.where(is_under, self.geometry.outside, own).reshape(cells.shape)
 
     def _paint(
-        self, state: State, claims: jax.Array, released: jax.Array | bool, draws: Draws
+        self,
+        state: State,
+        resources: jax.Array,
+        claims: jax.Array,
+        released: jax.Array,
+        draws: Draws,
     ) -> tuple[State, jax.Array]:
         """Each brush paints the cell ahead, and then the beams of those who claim paint theirs.
 
         Returns the state, and how often each player painted a resource that was not its own.
         """
-        board, own, shots, outside = state.board, state.own, {}, self.geometry.outside
+        own, outside, beam = state.own, self.geometry.outside, self.beams[CLAIM]
         number, present = np.arange(self.num_players) + 1, state.avatars.cell < outside
-        painter = taker = jnp.zeros(outside + 1, jnp.int32)
-        claimed = jnp.zeros(self.num_players, jnp.int32)
-        for name, fired in (BRUSH, present), (CLAIM, present & claims):
-            beam, order = self.beams[name], draws.order(name)
-            places, ground, _ = avatars.Aim.of(self.geometry, beam, board, state.avatars)
-            hits = beam.reach(ground & WALL != 0, fired) & (ground & WALL == 0)
-            takes = hits & (ground & RESOURCE != 0) & (owners(ground) != number)
-            shots[name] = Shots(0 * claimed, self._last(places, hits, order))
-            painter = self.on_board(shots[name].cells, number, painter)
-            taker = self.on_board(self._last(places, takes, order), number, taker)
-            claimed += takes.sum(axis=0)
-        changed = (taker > 0) | released & (board & RESOURCE != 0)
-        board = jnp.where(changed, board & ~(SEAT << OWNER_SHIFT) | taker << OWNER_SHIFT, board)
-        held = owners(board) > 0
-        own = {
-            **own,
-            "payee": jnp.where(painter > 0, painter, own["payee"]).astype(jnp.int8) * held,
-            "held_for": own["held_for"] * (held & ~changed),
-            "paying": own["paying"] * (held & ~changed),
-        }
-        return state._replace(board=board, shots={**state.shots, **shots}, own=own), claimed
+        places, ground, _ = avatars.Aim.of(self.geometry, beam, state.board, state.avatars)
+        reached = beam.reach(ground & WALL != 0, present) & (ground & WALL == 0)
+        # The first row is the brush's. A later stroke has a higher key, which ends in its number.
+        rows = np.array([0, *range(len(places))])
+        hits, slots = jnp.concatenate([reached[:1], reached & claims]), self._slots(places)[rows]
+        turns = [draws.order(BRUSH) >> 8, *[1 << 22 | draws.order(CLAIM) >> 8] * len(places)]
+        keys = stored((jnp.stack(turns) << 4 | number) * hits)
+        under = lookup(resources, slots)
+        takes = stored(hits & (under & RESOURCE != 0) & (owners(under) != number))
+        painter, taker = (max_at(0 * resources, slots, one) & SEAT for one in (keys, keys * takes))
+
+        changed = (taker > 0) | released & (resources & RESOURCE != 0)
+        resources = jnp.where(changed, resources & ~_DESTROYED | taker << OWNER_SHIFT, resources)
+        held = owners(resources) > 0
+        cells, cooldown = stored(jnp.where(hits, places[rows], outside)), jnp.zeros_like(number)
+        brush, claim = (self._on_top(cells[part], keys[part]) for part in (np.s_[:1], np.s_[1:]))
+        after = state._replace(
+            board=set_at(state.board, jnp.asarray(self.slots), resources),
+            shots={**state.shots, BRUSH: Shots(cooldown, brush), CLAIM: Shots(cooldown, claim)},
+            own={
+                **own,
+                "payee": jnp.where(painter > 0, painter, own["payee"]) * held,
+                "held_for": own["held_for"] * (held & ~changed),
+                "paying": own["paying"] * (held & ~changed),
+            },
+        )
+        return after, takes.sum(axis=0)
 
     def opening(self, state: State) -> State:
-        before = Draws(state._replace(frame=state.frame - 1))
-        return self._paint(super().opening(state), jnp.array(False), False, before)[0]
+        before, no = Draws(state._replace(frame=state.frame - 1)), jnp.array(False)
+        return self._paint(super().opening(state), state.board[self.slots], no, no, before)[0]
 
-    def _heal_and_pay(self, state: State, draws: Draws) -> tuple[State, jax.Array]:
-        """Returns the state, and each player's payouts."""
-        board, own = state.board, state.own
-        hurt, owner = own["damage"] > 0, owners(board)
+    def _heal_and_pay(self, state: State, draws: Draws) -> tuple[State, jax.Array, jax.Array]:
+        """Returns the state, the resources, and each player's payouts."""
+        resources, own = lookup(state.board, jnp.asarray(self.slots)), state.own
+        hurt, owner = own["damage"] > 0, owners(resources)
         heals = hurt & (own["damaged_for"] >= self.repair_delay)
-        heals &= draws.for_cells(Purpose.GREYING) < self.repair
+        heals &= draws.numbers(Purpose.GREYING, len(hurt)) < self.repair
         damage = own["damage"] - draws.outcome("repair", heals)
-        board = jnp.where(hurt, board & ~DAMAGED | (damage > 0) * DAMAGED, board)
-        board = board & ~(SEAT << DRY_SHIFT) | owner * own["paying"] << DRY_SHIFT
+        resources = jnp.where(hurt, resources & ~DAMAGED | (damage > 0) * DAMAGED, resources)
+        resources = resources & ~(SEAT << DRY_SHIFT) | owner * own["paying"] << DRY_SHIFT
         pays = (owner > 0) & (own["held_for"] >= self.payout_delay)
-        pays = draws.outcome("payout", stored(pays & (draws.for_cells() < self.payout)))
+        pays &= draws.numbers(Purpose.RIPENING, len(hurt)) < self.payout
+        pays = draws.outcome("payout", stored(pays))
         own = {
             **own,
             "damage": damage,
@@ -142,39 +160,37 @@ class TerritoryTwin(SanctionsTwin):
             "held_for": jnp.minimum(own["held_for"] + 1, max(self.payout_delay, _RELEASE_DELAY)),
             "paying": own["paying"] | pays,
         }
-        return state._replace(board=stored(board), own=own), self._count(own["payee"] * pays)
+        return state._replace(own=own), stored(resources), self._count(own["payee"] * pays)
 
     def play(self, state: State, controls: Controls, draws: Draws) -> tuple[State, dict[str, Any]]:
-        frame, outside = self.begin(state), self.geometry.outside
+        frame, board, outside = self.begin(state), state.board, self.geometry.outside
         gone = stored((~frame.was_present << np.arange(self.num_players) + 1).sum())
-        released = gone >> state.own["payee"].astype(jnp.int32) & 1 > 0
-        released &= state.own["held_for"] >= _RELEASE_DELAY
-        state, payouts = self._heal_and_pay(state, draws)
-        board = state.board
+        released = (gone >> state.own["payee"] & 1 > 0) & (state.own["held_for"] >= _RELEASE_DELAY)
+        state, resources, payouts = self._heal_and_pay(state, draws)
         frame, _ = self.move(frame, controls, draws.order("move"), board, WALL | RESOURCE)
 
         beam, order = self.beams[ZAP], draws.order(ZAP)
         fired, cooldown = self.fires(frame, controls)
         aim = avatars.Aim.of(self.geometry, beam, board, frame.avatars)
-        resources = aim.ground & RESOURCE != 0
+        stands, slots = aim.ground & RESOURCE != 0, self._slots(aim.places)
         reached, broke, damage = beam.wear_down(
-            aim.places, aim.solid, resources, fired, order, state.own["damage"], self.health
+            slots, aim.solid, stands, fired, order, state.own["damage"], self.health
         )
         frame, facts = self.zap(frame, fired, aim, reached, order)
-        drawn = jnp.where(reached & ~aim.solid & (broke | ~resources), aim.places, outside)
-        hits = add_at(0 * board, aim.places, (reached & resources) + (broke << 16))
-        board = jnp.where(hits >> 16 > 0, board & ~(RESOURCE | DAMAGED) | _DESTROYED, board)
+        drawn = jnp.where(reached & ~aim.solid & (broke | ~stands), aim.places, outside)
+        hits = add_at(0 * resources, slots, (reached & stands) + (broke << 16))
+        ruins = resources & ~(RESOURCE | DAMAGED) | _DESTROYED
+        resources = stored(jnp.where(hits >> 16 > 0, ruins, resources))
         waited = state.own["damaged_for"] * ((hits == 0) & (damage > 0))
-        own = {**state.own, "damage": damage, "damaged_for": waited}
+        state = state._replace(own={**state.own, "damage": damage, "damaged_for": waited})
 
-        state = state._replace(board=stored(board), own=own)
         state, frozen = self.finish(state, frame, Shots(cooldown, drawn))
-        state, claimed = self._paint(state, controls["fireClaim"] > 0, released, draws)
+        state, claimed = self._paint(state, resources, controls["fireClaim"] > 0, released, draws)
         return state, facts | frozen | {
             "reward": facts["reward"] + self.reward * payouts * frame.was_present,
             "claimed": claimed,
             "destroyed": broke.sum(axis=0),
-            "owned": self._count(owners(state.board)),
+            "owned": self._count(owners(lookup(state.board, jnp.asarray(self.slots)))),
         }
 
     def symbols(self, board: jax.Array) -> jax.Array:

@@ -93,7 +93,7 @@ class MatrixTwin(Twin):
         if self.refills:
             grows |= stored((cell == self.geometry.outside).all())
         grows &= (state.board & RESOURCE != 0) & (state.board & THERE == 0)
-        return draws.outcome("growth", set_at(grows * THERE, cell, 0))
+        return draws.outcome("growth", set_at(stored(grows * THERE), cell, 0))
 
     def _collected(self, underfoot: jax.Array) -> jax.Array:
         bits = underfoot[:, None] >> RESOURCE_SHIFT + np.arange(self.kinds_of_resource) & 1

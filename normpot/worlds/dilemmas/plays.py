@@ -15,7 +15,7 @@ from normpot.core.environment import Trace
 from normpot.core.experiment import Experiment
 from normpot.engines.parity import harness
 from normpot.engines.parity.agreement import EngineComparison
-from normpot.substrates.stock import twins
+from normpot.substrates.stock import lua_state, twins
 from normpot.substrates.stock.twin_config import TwinConfig
 from normpot.worlds.dilemmas import probe
 from normpot.worlds.dilemmas.lua_scenario import ADVICE, LuaScenario
@@ -100,7 +100,8 @@ def _begin(env: LuaScenario) -> None:
 def record(env: LuaScenario, act: Player, frames: int) -> Iterator[Trace]:
     """Yields chunks of frames. Each frame has the packed state `before` and `after` it."""
 
-    draws = [probe.DRAWN + name for name in probe.outcomes_of(env.twin) if name != probe.LANDING]
+    sizes = {name: one.size for name, one in probe.outcomes_of(env.twin).items()}
+    sizes.pop(probe.LANDING, None)
 
     def played() -> Iterator[Trace]:
         while True:
@@ -112,7 +113,9 @@ def record(env: LuaScenario, act: Player, frames: int) -> Iterator[Trace]:
                 before, after, seen = after, env.packed(), env.stacked()
                 shown = {name: seen[name] for name in seen if not name.startswith(ADVICE)}
                 states = {"before": before, "after": after, "over": np.array(not env.level.running)}
-                states |= {name: env.level.read(name).astype(np.int32) for name in draws}
+                for name, size in sizes.items():
+                    outcome = lua_state.from_reader(env.twin, env.level, name, size)
+                    states[probe.DRAWN + name] = outcome.astype(np.int32)
                 yield shown | dict(facts) | states | {"finished": np.array(env.finished()[0])}
 
     return harness.chunks(played(), frames)

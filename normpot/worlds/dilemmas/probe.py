@@ -110,18 +110,17 @@ def _check_frame(twin: Twin, lua: Facts) -> harness.Checked:
 
     opaque = (name for name, beam in twin.beams.items() if beam.is_opaque)
     covered = sum((twin.on_board(after.shots[name].cells, 1) for name in opaque), 0 * after.board)
-    hidden = twin.hidden(after)
     board_facts = twin.board_facts(before.board, before.avatars.cell).values()
     circumstances = {
         "frame": theirs.frame,
         "palette": theirs.palette,
-        "ground": before.board & (1 << KIND_SHIFT) - 1,
+        "ground": before.board[twin.slots] & (1 << KIND_SHIFT) - 1,
         "share": sum(value for value in board_facts if value.dtype == jnp.float32) + jnp.float32(0),
         "stood": stood,
         "board": theirs.board,
         **theirs.avatars._asdict(),
         **theirs.own,
-        "hidden": jnp.zeros(0, int) if hidden is None else hidden.ravel(),
+        "hidden": twin.hidden(after).ravel(),
         "covered": lookup(covered, views.cells_in_view(twin, after, everybody)) > 0,
         **{f"acts in {name}": given[name] >> 8 > 0 for name in given if name.endswith(ORDER)},
     }
