@@ -88,13 +88,22 @@ def _atlas(twin: Twin) -> _Atlas:
     return _Atlas(np.stack(tiles), look_of)
 
 
-def _blended(picture: jax.Array, layer: Layer, cells: jax.Array, facing: jax.Array) -> jax.Array:
-    """Draws a layer over the views. `cells` are those in view, [F, rows, columns]."""
+def _in_view(layer: Layer, cells: jax.Array, facing: jax.Array) -> tuple[np.ndarray, jax.Array]:
+    """Returns a layer's images with a clear one first, and which is in each of the `cells`."""
     shown, images = lookup(layer.shown, cells), layer.images
     if layer.facing is not None:
-        turned = 4 * shown - 3 + (lookup(layer.facing, cells) - facing[..., None] & 3)
+        turned = 4 * shown - 3 + (lookup(layer.facing, cells) - facing & 3)
         shown, images = jnp.maximum(turned, 0), np.concatenate(images)
-    return sprites.over(picture, sprites.picture(np.stack([CLEAR, *images]), shown))
+    return np.stack([CLEAR, *images]), shown
+
+
+def _blended(below: jax.Array, images: np.ndarray, shown: jax.Array) -> jax.Array:
+    """Does what `sprites.over` does, in arrays of one shape, which is several times faster."""
+    alpha, color = (
+        sprites.picture(part, shown).astype(jnp.uint16)
+        for part in (images[..., [3, 3, 3]], images[..., :3])
+    )
+    return (((255 - alpha) * below + alpha * color + 127) // 255).astype(jnp.uint8)
 
 
 def render(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
@@ -111,14 +120,24 @@ def render(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
     standing = twin.on_board(
         state.avatars.cell, 4 * jnp.arange(1, count + 1) + state.avatars.facing
     )
-    cells, shape = views.cells_in_view(twin, state, players), (len(players), *twin.view.shape)
+    cells = views.cells_in_view(twin, state, players)
     seen = lookup(ground << 8 | standing, cells)
 
     facing, viewer = state.avatars.facing[players][:, None], players[:, None]
     occupant = (seen >> 2 & 63) - 1
     figure = jnp.where(occupant < 0, 0, 1 + 4 * occupant + (seen - facing & 3))
     figure = jnp.where(occupant == viewer, 1 + 4 * count + viewer, figure)
-    picture = sprites.picture(tiles, (4 * ((seen >> 8) + figure * looks) + facing).reshape(shape))
-    for layer in layers:
-        picture = _blended(picture, layer, cells.reshape(shape), facing)
+    tile, tiles = 4 * ((seen >> 8) + figure * looks) + facing, tiles.reshape(-1, *tiles.shape[4:])
+    blends: list[tuple[np.ndarray, jax.Array]] = []
+    for images, shown in (_in_view(layer, cells, facing) for layer in layers):
+        if (images[1:, ..., 3] == 255).all():  # Nothing below it shows, so it is a tile itself.
+            tile = jnp.where(shown > 0, len(tiles) + shown, tile)
+            tiles = np.concatenate([tiles, images[..., :3]])
+            blends = [(lower, there * (shown == 0)) for lower, there in blends]
+        else:
+            blends.append((images, shown))
+    shape = len(players), *twin.view.shape
+    picture = sprites.picture(tiles, tile.reshape(shape))
+    for images, shown in blends:
+        picture = _blended(picture, images, shown.reshape(shape))
     return picture

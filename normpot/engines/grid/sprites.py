@@ -1,7 +1,7 @@
 """Melting Pot's sprites as arrays, scaled, turned and blended as dmlab2d does it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +11,6 @@ from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError
 from normpot.engines.grid.kernels import rows, stored
 
 SIZE = 8
-
-Image = TypeVar("Image", np.ndarray, jax.Array)
 
 
 class Layer(NamedTuple):
@@ -49,10 +47,10 @@ def drawn(text: str, palette: Mapping[str, Sequence[int]]) -> np.ndarray:
     return scaled
 
 
-def over(below: Image, above: Image) -> Image:
+def over(below: np.ndarray, above: np.ndarray) -> np.ndarray:
     """Returns RGB: the RGBA `above`, blended onto `below`."""
     alpha = above[..., 3:].astype(np.int32)
-    blended: Image = ((255 - alpha) * below[..., :3] + alpha * above[..., :3] + 127) // 255
+    blended: np.ndarray = ((255 - alpha) * below[..., :3] + alpha * above[..., :3] + 127) // 255
     return blended.astype(np.uint8)
 
 
@@ -93,8 +91,8 @@ def of_level(blueprint: Blueprint) -> dict[str, np.ndarray]:
 
 
 def picture(atlas: np.ndarray, tiles: jax.Array) -> jax.Array:
-    """Returns uint8[F, 8 R, 8 C, D] from an atlas [T, 8, 8, D] and tiles int32[F, R, C]."""
+    """Returns uint8[F, 8 R, 8 C, 3] from an atlas [T, 8, 8, 3] and tiles int32[F, R, C]."""
     count, height, width = tiles.shape
     lines = stored(tiles)[:, :, None] * SIZE + jnp.arange(SIZE)[:, None]
-    found = rows(jnp.asarray(atlas.reshape(-1, SIZE * atlas.shape[-1])), lines)
-    return found.reshape(count, height * SIZE, width * SIZE, -1)
+    found = rows(jnp.asarray(atlas.reshape(-1, SIZE * 3)), lines)
+    return found.reshape(count, height * SIZE, width * SIZE, 3)

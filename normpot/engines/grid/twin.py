@@ -149,11 +149,10 @@ class Twin:
     def each_avatar(self, component: str) -> list[Mapping[str, Any]]:
         return [part(avatar, component) or {} for avatar in self.blueprint.avatars]
 
-    def on_board(self, cells: jax.Array, values: Any, below: jax.Array | None = None) -> jax.Array:
-        """Returns int32[N + 1], with the `values` in these cells, and elsewhere what is `below`."""
+    def on_board(self, cells: jax.Array, values: Any) -> jax.Array:
+        """Returns int32[N + 1], with the `values` in these cells and nothing outside."""
         outside = self.geometry.outside
-        below = jnp.zeros(outside + 1, jnp.int32) if below is None else below
-        return set_at(below, cells + (cells == outside), values)
+        return set_at(jnp.zeros(outside + 1, jnp.int32), cells + (cells == outside), values)
 
     def worn_layer(self, state: State, names: Sequence[str], shown: jax.Array) -> Layer:
         """`shown` is int32[P]: which of the sprites each player wears, from 1."""

@@ -203,7 +203,6 @@ class TerritoryTwin(SanctionsTwin):
         return symbols | jnp.where(owner == players[:, None] + 1, _OWN, (owner > 0) * _OTHERS)
 
     def layers(self, state: State) -> list[Layer]:
-        """A claiming beam takes the place of the cracks."""
         number, shots = np.arange(self.num_players) + 1, state.shots
         brushes = [
             [sprites.drawn(shape, brush["palette"]) for shape in brush["shape"]]
@@ -216,10 +215,8 @@ class TerritoryTwin(SanctionsTwin):
             self.mark_layer(state),
             self.beam_layer(state, ZAP),
             Layer(np.array(brushes), self.on_board(shots[BRUSH].cells, number), facing),
-            Layer(
-                np.stack([self.images["DamagedResource"][0], *beams]),
-                self.on_board(shots[CLAIM].cells, number + 1, cracks),
-            ),
+            Layer(self.images["DamagedResource"][:1], cracks),
+            Layer(np.stack(beams), self.on_board(shots[CLAIM].cells, number)),
         ]
 
     def totals(self, state: State) -> jax.Array:

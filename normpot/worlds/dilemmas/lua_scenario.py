@@ -103,6 +103,7 @@ class LuaScenario(scenario.StockScenario):
         super().begin()
         self._frame, self._was_present = 0, self.players.present
         self._opening: np.ndarray | None = None
+        self._packed: np.ndarray | None = None
         self._worked_out = None
 
     def packed(self) -> np.ndarray:
@@ -118,9 +119,10 @@ class LuaScenario(scenario.StockScenario):
             self._opening = np.concatenate(
                 [stream.view(np.int32), palette, self.twin.kinds(blueprint)]
             )
-        return lua_state.pack(
-            self.twin, self.level, self._frame, self._opening, self._was_present, self.players
-        )
+        if self._packed is None:
+            frame = self._frame, self._opening, self._was_present, self.players
+            self._packed = lua_state.pack(self.twin, self.level, *frame)
+        return self._packed
 
     def _from_twin(self) -> dict[str, np.ndarray]:
         if self._worked_out is None:
@@ -140,7 +142,7 @@ class LuaScenario(scenario.StockScenario):
     def advance(self, actions: np.ndarray) -> None:
         self._was_present = self.players.present
         super().advance(actions)
-        self._frame, self._worked_out = self._frame + 1, None
+        self._frame, self._packed, self._worked_out = self._frame + 1, None, None
 
     def details(self, happened: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
         """What players did is counted from Melting Pot's own events, and not by the twin."""
