@@ -7,7 +7,8 @@ from normpot.engines.lab2d import stock
 COMMONS, CLEAN_UP, COINS = "commons_harvest__partnership", "clean_up", "coins"
 ENDING = {"min_frames": 30, "ending_interval": 7, "ending_chance": 0.5, "episode_timesteps": 70}
 ZAPS = {"zap_cooldown": 3, "zap_length": 5, "zap_radius": 2, "frames_out": 2}
-PAY = {"zap_penalty": -0.5, "zap_reward": 0.25, "apple_reward": 2}
+PRICES = {"zap_penalty": -0.5, "zap_reward": 0.25, "zap_cost": 0.125}
+PAY = PRICES | {"apple_reward": 2}
 BUSY = {
     COMMONS: {
         # The gap at the right leads to the edge of the map.
@@ -39,7 +40,7 @@ ONE_SHOT, TERRITORY = "running_with_scissors_in_the_matrix__one_shot", "territor
 MINING, GIFTS = "coop_mining", "gift_refinements"
 MUSHROOMS, BERRIES = "externality_mushrooms__dense", "allelopathic_harvest__open"
 GAMES = {"resource_growth": 0.3, "resource_delay": 2, "beam_cooldown": 1, "frames_frozen": 2}
-SANCTIONS = ZAPS | {"zap_cooldown": 1, "zap_penalty": -0.5, "zap_reward": 0.25, "zap_cost": 0.125}
+SANCTIONS = ZAPS | PRICES | {"zap_cooldown": 1}
 OTHERS = {
     MATRIX: {
         "ascii_map": "WWWWWWW\nWP1a2PW\nW1PaP2 \nWPa21PW\nWWWWWWW",

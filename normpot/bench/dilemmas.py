@@ -9,6 +9,7 @@ import normpot
 from normpot.agents import training
 from normpot.bench import growth, speed, workloads
 from normpot.bench.workloads import Work
+from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import
 from normpot.studies.design.settings import Cell
 
@@ -41,14 +42,14 @@ def stock(world: str) -> Work:
 
 def ppo(world: str, **settings: Any) -> Work:
     """The learner as `train` and `study` run it, with the world's default settings."""
-    experiment = Cell.of("", normpot.WORLDS[world], {"steps": 10**9} | settings).experiment
+    experiment = Cell.of("", get_world(world), {"steps": 10**9} | settings).experiment
     return workloads.learning(training.make_learner([(experiment, 0)]))
 
 
 def _rows(world: str) -> list[speed.Row]:
     worlds = 64 if jax.default_backend() == "cpu" else 16_384
     twin = functools.partial(workloads.jax_world, world=world, recycle=True)
-    seats = len(normpot.WORLDS[world].config().focal_players)
+    seats = len(get_world(world).config().focal_players)
     peer = f"{world}: stock"
     rows = {
         "stock": ("all RGB views and WORLD.RGB", lambda: stock(world), None),

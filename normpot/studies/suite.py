@@ -1,6 +1,5 @@
 """Several studies in one file, as tables under `studies`. Each gets a folder of its own."""
 
-import base64
 import os
 import pathlib
 import re
@@ -8,13 +7,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from normpot.core import files
-from normpot.core.errors import InputError, brief
+from normpot.core.errors import InputError, brief, unknown
 from normpot.core.numbers import whole_number
 from normpot.core.parameters import flattened
 from normpot.core.workers import MAX_WORKERS
 from normpot.studies import runner
 from normpot.studies import study as study_file
 from normpot.studies.design import reading
+from normpot.studies.results import gaps
 from normpot.studies.running import jobs
 from normpot.studies.running.folder import StudyFolder
 from normpot.studies.study import Study
@@ -26,6 +26,14 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")  # Also where file names ignore 
 class Suite(NamedTuple):
     title: str
     studies: dict[str, Study]
+    yardstick: str | None = None  # The arm that each study's gap runs up to.
+
+
+def _check_yardstick(name: object, study: Study) -> None:
+    if not (isinstance(name, str) and name in study.cells):
+        raise InputError(f"yardstick: {unknown('arm', name, study.cells)}")
+    if name in (study.primary.a, study.primary.b):
+        raise InputError(f"yardstick: {name} is in the primary contrast; name a third arm")
 
 
 def load(source: reading.Source, overrides: Mapping[str, Any] | None = None) -> Suite | Study:
@@ -35,6 +43,7 @@ def load(source: reading.Source, overrides: Mapping[str, Any] | None = None) -> 
         return study_file.load(source, overrides)
     with reading.within(name):
         parts, title = document.pop("studies"), str(document.pop("title", name))
+        yardstick = document.pop("yardstick", None)
         if not (isinstance(parts, dict) and parts):
             raise InputError("studies must be tables, such as [studies.commons]")
         studies = {}
@@ -53,7 +62,9 @@ def load(source: reading.Source, overrides: Mapping[str, Any] | None = None) -> 
                     )
             with reading.within(f"study {key}"):
                 studies[key] = study_file.of_document(key, whole, overrides)
-    return Suite(title, studies)
+                if yardstick is not None:
+                    _check_yardstick(yardstick, studies[key])
+    return Suite(title, studies, yardstick)
 
 
 def check_folder(suite: Suite, out: pathlib.Path) -> None:
@@ -83,7 +94,8 @@ def run(
         if study.needs_smoke_test:
             every, folder = jobs.of_cells(study.cells.values()), StudyFolder(out / name)
             runner.smoke_test(job for job in every if not folder.is_finished(job))
-    StudyFolder(out).write(MANIFEST, {"title": suite.title, "studies": list(suite.studies)})
+    manifest = {"title": suite.title, "studies": list(suite.studies), "yardstick": suite.yardstick}
+    StudyFolder(out).write(MANIFEST, manifest)
     for name, study in suite.studies.items():
         runner.run(study, out / name, reuse=reuse and pathlib.Path(reuse, name), **options)
     return write_report(out)
@@ -95,19 +107,36 @@ def folders(out: pathlib.Path) -> dict[str, StudyFolder]:
 
 def write_report(out: pathlib.Path) -> dict[str, Any]:
     """Writes a page of the studies' answers, and returns the content of `results.json`."""
-    from normpot.studies.reporting import answer, report, wording
+    from normpot.studies.reporting import answer, figures, report, wording
 
-    suite, parts = StudyFolder(out), []
+    suite, parts, contents = StudyFolder(out), [], {}
+    manifest = suite.read(MANIFEST)
     studies = {name: report.read(folder)[0] for name, folder in folders(out).items()}
-    results = {"title": str(suite.read(MANIFEST).get("title")), "studies": studies}
+    results: dict[str, Any] = {"title": str(manifest.get("title")), "studies": studies}
     for name, folder in folders(out).items():
         drawn = (folder.path / "figures" / f"{figure}.svg" for figure in ("curves", "primary"))
-        svg = next(path for path in drawn if path.exists()).read_bytes()
-        image = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+        image = report.embedded(next(path for path in drawn if path.exists()).read_bytes())
         parts.append((name, studies[name], folder.read("study.json"), image))
+    if yardstick := manifest.get("yardstick"):
+        if not all(str(yardstick) in one["arms"] for one in studies.values()):
+            raise InputError(f"{out / MANIFEST} names a yardstick that a study lacks; run it again")
+        results["yardstick"] = yardstick
+        results["gaps"] = {name: gaps.closed(one, yardstick) for name, one in studies.items()}
+        with figures.styled():
+            figure = figures.gaps.shares(results)
+            contents = {kind: figures.encoded(figure, kind) for kind in ("png", "svg")}
     template = report.templates().get_template("suite.html.jinja")
-    page = template.render(title=results["title"], parts=parts, answer=answer, wording=wording)
+    page = template.render(
+        title=results["title"],
+        parts=parts,
+        yardstick=yardstick,
+        shares=contents and report.embedded(contents["svg"]),
+        answer=answer,
+        wording=wording,
+    )
     suite.write("results.json", results)
+    for kind, content in contents.items():
+        files.write_atomically(out / f"gaps.{kind}", content)
     files.write_atomically(out / "report.html", page)
     return suite.read("results.json")
 

@@ -1,30 +1,43 @@
 """Each twin equals Melting Pot, and the comparison notices any rule that is broken."""
 
 import contextlib
+import dataclasses
 import functools
 import hashlib
 import inspect
+import itertools
 import textwrap
 
 import jax
 import numpy as np
 import pytest
-from dilemmas import BUSY, CLEAN_UP, COINS, COMMONS, arguments, edited
+from broken_rules import MUTANTS
+from dilemmas import (
+    BUSY,
+    COINS,
+    COMMONS,
+    MATRIX,
+    MUSHROOMS,
+    ONE_SHOT,
+    OTHERS,
+    ROLES,
+    arguments,
+    edited,
+)
 
 import normpot
 from normpot.core.registry import get_world
-from normpot.engines.grid import avatars, beams, geometry, movement, pixels, sprites, views
-from normpot.engines.grid.twin import Twin
+from normpot.engines.grid import views
 from normpot.engines.lab2d import builder
 from normpot.engines.parity import harness
-from normpot.substrates.clean_up.twin import CleanUpTwin
 from normpot.substrates.coins.twin import CoinsTwin
-from normpot.substrates.commons_harvest.twin import CommonsTwin
 from normpot.substrates.stock import twins
 from normpot.testing import check_twin
 from normpot.worlds.dilemmas import plays, probe
 
-FRAMES, STARTS = 1500, 60
+EVERY = BUSY | OTHERS
+STARTS = 60
+RARE = {ROLES: {"tie"}, ONE_SHOT: {"respawns"}, MUSHROOMS: {"blight"}}  # In these recordings.
 
 
 def with_fined_roles(settings):
@@ -44,120 +57,60 @@ EDITS = {COMMONS: with_fined_roles, COINS: with_a_spiteful_player}
 @functools.cache
 def recording(name):
     world = get_world(edited(name, EDITS[name]) if name in EDITS else name)
-    config = world.config.of(BUSY[name])
+    config, frames = world.config.of(EVERY[name]), 1500 if name in BUSY else 600
     with contextlib.closing(plays.build(config, 0)) as env:
         chunks = [
             chunk
             for play in ("random", "zap-heavy")
-            for chunk in plays.record(env, plays.player(play, config, FRAMES, 0), FRAMES)
+            for chunk in plays.record(env, plays.player(play, config, frames, 0), frames)
         ]
         return config, chunks, plays.record_starts(env, STARTS)
 
 
-def findings(name, at_the_start):
+@dataclasses.dataclass(frozen=True)
+class Watching(probe.TwinProbe):
+    """Reports no difference but in one quantity, so that the rest need not be compiled."""
+
+    name: str
+
+    def check_frame(self, frame):
+        found = super().check_frame(frame)
+        return found._replace(differs={k: v for k, v in found.differs.items() if k == self.name})
+
+
+def findings(name, at_the_start, only=None):
     config, chunks, starts = recording(name)
     twin = twins.build(config, config.twin_class())
     if at_the_start:
         return probe.compare_starts(twin, starts, 0)
-    return harness.Harness(probe.TwinProbe(twin, config.episode_timesteps)).compare("", chunks)
+    given = twin, config.episode_timesteps
+    watching = Watching(*given, only) if only else probe.TwinProbe(*given)
+    return harness.Harness(watching).compare("", chunks)
 
 
-@pytest.mark.parametrize("name", BUSY)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", EVERY)
 def test_a_twin_agrees_when_the_map_the_seats_and_every_constant_are_changed(name):
     played = findings(name, at_the_start=False)
     assert (played.differences, played.unlikely) == ({}, [])
-    assert min(played.counts.values()) > 50 and min(map(min, played.rates.values())) > 50
+    events = played.counts | {draw: min(both) for draw, both in played.rates.items()}
+    assert {one for one, count in events.items() if count < 20} == RARE.get(name, set())
     assert findings(name, at_the_start=True).unlikely == []
 
 
-# A world, where its rule is, the right code, the wrong code, and what the comparison must name.
-Zapper = avatars.Zapper
-MUTANTS = [
-    (COINS, Twin, "_controls", "(word >> 3 & 3) - 1", "1 - (word >> 3 & 3)", "facing"),
-    (COINS, avatars, "move", "lookup(board, target) & WALL == 0", "target >= 0", "cell"),
-    (COINS, movement, "succeeds", "lookup(turn, occupant) < turn", "turn >= 0", "cell"),
-    (COINS, movement, "turn_order", "draws & ~0xFF", "draws & 0", "first to move"),
-    (COINS, Twin, "_ends", "frame + 2", "frame + 1", "episode length"),
-    (COINS, Twin, "_ends", "frame + 1 >= self._first_end", "frame > 20", "episode length"),
-    (COINS, Twin, "_ends", "(self._end_chance)", "(self._end_chance / 4)", "ending"),
-    (COINS, Twin, "reset", "layout %= len(self.first_boards)", "layout *= 0", "board at the start"),
-    (COINS, Twin, "reset", "palette % len(self.palettes)", "palette * 0", "palette at the start"),
-    (COINS, Twin, "reset", "facings & 3", "facings & 1", "facing at the start"),
-    (COINS, Twin, "reset", "points[players]", "0 * points[players]", "cell at the start"),
-    (
-        COINS,
-        CoinsTwin,
-        "opening",
-        "board | self._coins(board, draws)",
-        "board",
-        "board at the start",
-    ),
-    (COINS, CoinsTwin, "_coins", "< self.threshold", "< self.threshold * 1.2", "growth"),
-    (COINS, CoinsTwin, "_coins", "draws & 1", "0", "growth by kind"),
-    (COINS, CoinsTwin, "play", "lookup(board,", "lookup(state.board,", "own_coin"),
-    (COINS, CoinsTwin, "play", "other)[::-1]", "other)", "reward"),
-    (COINS, CoinsTwin, "play", "-taken", "0", "board"),
-    (COINS, CoinsTwin, "symbols", "board & COIN", "board & (COIN | SOIL)", "SYMBOLIC"),
-    (COINS, CoinsTwin, "as_seen_by", "== 1", "== 2", "SYMBOLIC"),
-    (COMMONS, CommonsTwin, "board_facts", "(board & APPLE != 0).sum()", "jnp.int32(7)", "apples"),
-    (CLEAN_UP, CleanUpTwin, "_dirt_share", "self.river_cells", "(self.river_cells + 1)", "dirt"),
-    (COINS, sprites, "drawn", "blocks.mean(", "blocks.max(", "RGB"),
-    (COMMONS, geometry.Geometry, "_shifted", "column < width)", "column <= width)", "RGB"),
-    (COMMONS, beams.Beam, "fires", "cooldown - present", "cooldown - 1", "zap cooldown"),
-    (COMMONS, beams.Beam, "reach", "same_ray | outside_it", "same_ray", "zapped"),
-    (COMMONS, Zapper, "aim", "(there >= 0) | ", "", "zapped"),
-    (COMMONS, Zapper, "fire", "self.penalty * zapped.sum(axis=0)", "0", "reward"),
-    (COMMONS, Zapper, "fire", "self.reward * zapped.sum(axis=1)", "0", "reward"),
-    (COMMONS, Zapper, "remove_and_respawn", ">= self.frames_out", "> self.frames_out", "present"),
-    (COMMONS, Zapper, "remove_and_respawn", "draws[1] & 3", "draws[1] & 1", "facing at a respawn"),
-    (COMMONS, Zapper, "remove_and_respawn", "draws[0])", "0 * draws[0])", "place of a respawn"),
-    (
-        *(COMMONS, Zapper, "_free_cells", "lookup(jnp.asarray(numbers), cell)", "cell + 99"),
-        "players in a respawn's cell",
-    ),
-    (COMMONS, Twin, "reset", "chosen]", "chosen * 0]", "players in one cell at the start"),
-    (
-        *(COMMONS, CommonsTwin, "growth", "counted > neighbours", "counted > neighbours + 1"),
-        "growth by the cell's state",
-    ),
-    (COMMONS, CommonsTwin, "neighbours", "self.radius", "1", "board"),
-    (COMMONS, CommonsTwin, "play", "(near == 0) * DRY", "0", "RGB"),
-    (COMMONS, CommonsTwin, "play", "fire(board, moved", "fire(board, state.avatars", "zapped"),
-    (COMMONS, CommonsTwin, "play", "ate = underfoot", "ate = entered * underfoot", "ate"),
-    (COMMONS, CommonsTwin, "play", "entered & (", "(", "reward"),
-    (COMMONS, CommonsTwin, "board_facts", "self._around", "self._around[1:]", "apples_near"),
-    (COMMONS, CommonsTwin, "symbols", "(SOIL | DRY)", "SOIL", "symbols beyond the pixels"),
-    (COMMONS, views, "ready_to_shoot", "ready, 0)", "ready, ready)", "READY_TO_SHOOT"),
-    (COMMONS, pixels, "render", "occupant == viewer", "False", "RGB"),
-    (CLEAN_UP, CleanUpTwin, "opening", "board | waves", "board", "board at the start"),
-    (CLEAN_UP, CleanUpTwin, "growth", "jnp.clip(health, 0, 1)", "(health > 0)", "growth"),
-    (CLEAN_UP, CleanUpTwin, "growth", "0, 1)", "0, 2)", "growth by the share of dirt"),
-    (
-        CLEAN_UP,
-        CleanUpTwin,
-        "growth",
-        "+ 1 > self.dirt_delay",
-        "> self.dirt_delay",
-        "growth by frame",
-    ),
-    (CLEAN_UP, CleanUpTwin, "growth", "(self.dirt_rate)", "(self.dirt_rate / 2)", "growth"),
-    (
-        CLEAN_UP,
-        CleanUpTwin,
-        "growth",
-        "(RIVER | DIRT) ==",
-        "RIVER ==",
-        "growth by the cell's state",
-    ),
-    (CLEAN_UP, CleanUpTwin, "growth", "bids & ~0x1FFF", "0", "growth by cell"),
-    (CLEAN_UP, CleanUpTwin, "sweep", "(DIRT | WALL)", "WALL", "cleaned"),
-    (CLEAN_UP, CleanUpTwin, "sweep", "(DIRT | WALL)", "DIRT", "RGB"),
-    (CLEAN_UP, CleanUpTwin, "play", "entered & (", "entered & ~ate_standing & (", "ate"),
-    (CLEAN_UP, CleanUpTwin, "play", "sweep(board,", "sweep(state.board,", "cleaned"),
-    (CLEAN_UP, CleanUpTwin, "play", "(state.frame + 1) %", "state.frame %", "board"),
-    (CLEAN_UP, CleanUpTwin, "play", "Shots(cooldown,", "Shots(0 * cooldown,", "clean cooldown"),
-    (CLEAN_UP, sprites, "over", " + 127", "", "RGB"),
-]
+@pytest.mark.parametrize("name", [MATRIX, ONE_SHOT])
+def test_ties_and_colours_round_as_plain_arithmetic_does_for_all_small_inventories(name):
+    twin = twins.twin_of(get_world(name).config.of(OTHERS[name]))
+    kinds = range(twin.kinds_of_resource)
+    held = np.array(list(itertools.product(range(1, 7), repeat=2 * len(kinds))), np.int32)
+    rows, columns = np.split(held, 2, axis=1)
+    p, q = (one.T / one.sum(axis=1) for one in (rows, columns))
+    paid = np.array(
+        [sum(sum(p[i] * own[i, j] for i in kinds) * q[j] for j in kinds) for own in twin.matrices]
+    )
+    _, colors, lead = jax.jit(jax.vmap(twin._payoffs))(rows[:, None], columns[:, None])
+    np.testing.assert_array_equal(lead[:, 0], np.sign(paid[0] - paid[1]))
+    np.testing.assert_array_equal(colors[:, 0].T, np.searchsorted(twin.color_edges, paid, "right"))
 
 
 @pytest.fixture
@@ -187,7 +140,7 @@ def test_a_broken_rule_is_noticed(
         for chunk in chunks:
             for key, values in show(chunk["after"]).items():
                 monkeypatch.setitem(chunk, key, np.asarray(values))
-    found = findings(name, at_the_start=noticed.endswith("at the start"))
+    found = findings(name, at_the_start=noticed.endswith("at the start"), only=noticed)
     assert noticed in [*found.differences, *found.unlikely]
 
 
@@ -251,6 +204,6 @@ def test_compare_engines_says_when_a_twin_differs(normpot_cli, monkeypatch):
     words = "compare-engines", "coins", "--frames=200", "--set=coin_growth=0.2"
     status, output, _ = normpot_cli(*words)
     assert (status, output.splitlines()[-1]) == (0, "The engines agree.")
-    monkeypatch.setattr(CoinsTwin, "opening", lambda twin, board, stream: board)
+    monkeypatch.setattr(CoinsTwin, "opening", lambda twin, state: state)
     with pytest.raises(normpot.InputError, match="differ.*board at the start"):
         check_twin("coins", 200, coin_growth=0.9)

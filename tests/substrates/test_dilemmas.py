@@ -5,7 +5,22 @@ import itertools
 
 import numpy as np
 import pytest
-from dilemmas import BUSY, CLEAN_UP, COINS, COMMONS, arguments, edited
+from dilemmas import (
+    BERRIES,
+    BUSY,
+    CLEAN_UP,
+    COINS,
+    COMMONS,
+    GIFTS,
+    MATRIX,
+    MINING,
+    MUSHROOMS,
+    OTHERS,
+    ROLES,
+    TERRITORY,
+    arguments,
+    edited,
+)
 
 import normpot
 from normpot.core.registry import get_world
@@ -51,7 +66,7 @@ def test_a_zap_removes_for_one_frame_more_than_frames_out(engine):
     assert trace["action"].any(axis=0).tolist() == [False, True, False, True]
     hits = trace["zapped"]
     np.testing.assert_allclose(
-        trace["reward"], 2 * trace["ate"] + hits.sum(2) / 4 - hits.sum(1) / 2
+        trace["reward"], 2 * trace["ate"] + hits.sum(2) / 4 - hits.sum(1) / 2 - trace["fired"] / 8
     )
     assert (trace["position"][~trace["present"]] == -1).all()
 
@@ -63,6 +78,52 @@ def test_a_cooperative_player_takes_the_others_coin_only_when_it_appears_underfo
     expected = 2 * own + 3 * other + (own / 2 - 5 * other)[:, ::-1]
     np.testing.assert_allclose(trace["reward"], expected)
     assert own.sum() > 3 * other.sum() and own.sum() >= 3
+
+
+@both_engines
+@pytest.mark.parametrize(
+    ("payoffs", "expected"), [(None, [0.84, 3.84]), ([5, 3, 1, 0], [2.76, 1.56])]
+)
+def test_a_cooperator_meets_a_defector_in_a_dilemma_and_in_a_harmony(engine, payoffs, expected):
+    """Each adds three to its inventory of (1, 1), so the mixes are (0.8, 0.2) and (0.2, 0.8)."""
+    config = {"ascii_map": "WWWWWWW\nW 111 W\nWP   PW\nW 222 W\nWWWWWWW", "resource_growth": 0}
+    config |= {"num_players": 2, "num_focal": 1, "background": "greedy", "payoffs": payoffs}
+    config |= {"episode_timesteps": 60, "institutions": ["fine"], "fine.amount": 7}
+    trace = normpot.trace(MATRIX, "cooperative", 0, engine, **config)
+    np.testing.assert_allclose(trace["played"].sum(axis=0), [[0.8, 0.2], [0.2, 0.8]], rtol=1e-6)
+    np.testing.assert_allclose(trace["reward"].sum(axis=0), expected, rtol=1e-6)
+    assert trace["transfer"].sum(axis=0).tolist() == [0, -7]
+
+
+def test_payoffs_are_the_row_players_and_then_the_column_players():
+    game = get_world(ROLES).config(payoffs=tuple(range(8))).arguments_of("TheMatrix")
+    assert (game["matrix"], game["columnPlayerMatrix"]) == ([[0, 1], [2, 3]], [[4, 5], [6, 7]])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "world", [MATRIX, "territory__open", MINING, GIFTS, MUSHROOMS, BERRIES], ids=lambda one: one[:9]
+)
+def test_a_greedy_group_defects_and_earns_less_than_a_cooperative_one(world):
+    config = {"institutions": ["fine"], "episode_timesteps": 1000}
+    fair, greedy = (
+        normpot.evaluate(world, script, 1, engine="jax", **config).metrics
+        for script in ("cooperative", "greedy")
+    )
+    assert fair["collective_return"] > 1.2 * greedy["collective_return"] > 0
+    assert greedy["fine_offences"] > 4 * fair["fine_offences"]
+
+
+@pytest.mark.parametrize("world", ["daycare", "boat_race__eight_races", MATRIX, GIFTS])
+def test_a_world_without_a_zapper_has_no_price_for_it(world):
+    assert not [name for name in get_world(world).config.names() if name.startswith("zap_")]
+
+
+def test_a_shot_costs_on_melting_pot_whether_or_not_it_hits():
+    config = {"ascii_map": "WWWWW\nWPRRW\nWWWWW", "num_players": 1, "zap_cost": 0.75}
+    with normpot.build("territory__open", **config, payout_chance=0, zap_cooldown=2) as env:
+        env.reset()
+        assert [env.step([7]).reward[0] for _ in range(5)] == [-0.75, 0, 0, -0.75, 0]
 
 
 def digest(world, config):
@@ -78,15 +139,17 @@ def digest(world, config):
     return found.hexdigest()
 
 
-@pytest.mark.parametrize("world", BUSY)
+@pytest.mark.parametrize("world", [*BUSY, MATRIX, TERRITORY, MINING, GIFTS, BERRIES])
 def test_each_parameter_changes_the_game(world):
-    """`test_twin_comparison.py` shows that the twin follows."""
-    kind, busy = get_world(world).config, BUSY[world]
-    assert set(kind.names()) - set(busy) <= {"roles", "num_players", "num_focal", "background"}
+    """`test_twin_comparison.py` shows that the twin follows. Shared ones are tried in `BUSY`."""
+    kind, busy = get_world(world).config, (BUSY | OTHERS)[world]
+    shared = set(get_world(COMMONS).config.names()) if world in OTHERS else set()
+    untried = set(kind.names()) - set(busy) - shared
+    assert untried <= {"roles", "num_players", "num_focal", "background", "zap_removes"}
     others = {"episode_timesteps": 20, "num_players": 3, "min_width": 6, "min_height": 5}
     others |= {"ascii_map": busy.get("ascii_map", "").replace("W", " ", 1)}
     before = digest(world, busy)
-    for name in busy:
+    for name in busy.keys() - shared:
         assert digest(world, busy | {name: others.get(name)}) != before, name
 
 
@@ -117,6 +180,9 @@ def test_a_map_as_people_save_it_is_the_same_map():
         (OPEN, {"regrowth": []}, "1 to 13 chances"),
         (OPEN, {"view": "SYMBOLS"}, "did you mean 'SYMBOLIC'"),
         (CLEAN_UP, {"ascii_map": "PPPPPPPB"}, "without a river"),
+        (MATRIX, {"payoffs": [3, 0, 5]}, "must be 4 numbers, or 8"),
+        (MINING, {"ore_growth": [0.1]}, "two chances"),
+        (TERRITORY, OTHERS[TERRITORY] | {"num_players": 9}, "too few spawnPoints"),
         (COINS, {"max_width": 8}, r"min_width \(10\) is above max_width"),
     ],
 )

@@ -210,7 +210,7 @@ def test_bad_input_is_refused_in_one_line(world, config, message):
 def test_the_list_says_which_have_a_twin(normpot_cli):
     rows = [row.split(maxsplit=1) for row in normpot_cli("list", "stock")[1].splitlines()[1:]]
     assert len(rows) == 49
-    assert sum("JAX twin" in engines for _, engines in rows) == 5
+    assert sum("JAX twin" in engines for _, engines in rows) == 27
     assert COOKING not in normpot_cli("list")[1]
     assert "cooking_pot_pseudoreward" in normpot_cli("list", COOKING)[1]
 
@@ -298,7 +298,8 @@ def test_a_suite_trains_on_pixels_in_lua_and_on_a_twin_and_resumes(tmp_path, nor
         curve_episodes = 1
         evaluation_episodes = 1
         set = {{episode_timesteps = 10, num_worlds = 2, minibatches = 1, hidden_size = 4}}
-        arms = {{learners = {{}}, random = {{policy = "random"}}}}
+        arms = {{learners = {{}}, random = {{policy = "random"}}, still = {{policy = "noop"}}}}
+        yardstick = "still"
         primary = {{a = "learners", b = "random", metric = "collective_return"}}
         studies.matrix.world = "{MATRIX}"
         studies.coins = {{world = "coins", set = {{coin_growth = 0.5}}}}
@@ -307,6 +308,7 @@ def test_a_suite_trains_on_pixels_in_lua_and_on_a_twin_and_resumes(tmp_path, nor
     assert (status, output.count("Verdict")) == (0, 2)
     page, results = (out / "report.html").read_text(), commands.results(out)
     assert "&lt;Two&gt;" in page and 'href="coins/report.html"' in page
+    assert results["gaps"]["coins"]["gap"] is None and (out / "gaps.png").exists()
     cells = results["studies"]["coins"]["cells"]
     assert cells["learners"]["recipe"]["config"] == {"episode_timesteps": 10, "coin_growth": 0.5}
     assert set(cells["learners"]["score_by_engine"]) == {"lua", "jax"}
@@ -318,10 +320,20 @@ def test_a_suite_trains_on_pixels_in_lua_and_on_a_twin_and_resumes(tmp_path, nor
     assert json.loads((out / "suite.json").read_text())["format_version"] == 1
 
 
+THREE_ARMS = """
+arms = { a.policy = "random", b.policy = "noop", c.policy = "greedy" }
+primary = { a = "a", b = "b", metric = "reward_rate" }
+studies.a.world = "coins"
+"""
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("studies = 3", "studies must be tables"),
+        (f"yardstick = 'd'\n{THREE_ARMS}", "study a: yardstick: unknown arm 'd'"),
+        (f"yardstick = ['c']\n{THREE_ARMS}", "study a: yardstick: unknown arm"),
+        (f"yardstick = 'b'\n{THREE_ARMS}", "b is in the primary contrast"),
         ('[studies."../up"]', "must be a table with one study"),
         ("[studies.a]\nworld = 'coin'", "study a: unknown world 'coin'; did you mean 'coins'"),
     ],

@@ -51,6 +51,10 @@ def _rows(subject: figures.Subject) -> dict[str, list[str]]:
     }
 
 
+def embedded(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+
 def templates() -> jinja2.Environment:
     found = jinja2.Environment(
         loader=jinja2.FileSystemLoader(pathlib.Path(__file__).parent),
@@ -84,10 +88,7 @@ def page(
             plugins=manifest.get("plugins", {}),
             curve_name=figures.curve_name,
             subject=subject,
-            images={
-                name: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-                for name, svg in svgs.items()
-            },
+            images={name: embedded(svg) for name, svg in svgs.items()},
             primary_is_a_curve=figures.primary_is_a_curve(subject),
             audit=audit,
             of_audit=of_audit,

@@ -44,7 +44,8 @@ def _storable(row: Row) -> dict[str, Any]:
     return {**row} if is_bounded else {**row, "low": None, "high": None}
 
 
-def _contrasts(results: Results, rows: Sequence[Row]) -> list[dict[str, Any]]:
+def contrasts(results: Results, rows: Sequence[Row]) -> list[dict[str, Any]]:
+    """Returns the rows with their verdicts, corrected together."""
     family = []
     for row in rows:
         a, b = (_measured(results, row[side], row["metric"]) for side in "ab")
@@ -61,7 +62,7 @@ def _contrasts(results: Results, rows: Sequence[Row]) -> list[dict[str, Any]]:
 
 def _sweep(results: Results, sweep: Row) -> dict[str, Any]:
     def described(effect: Row) -> dict[str, Any]:
-        return _contrasts(results, [effect])[0] | _UNTESTED | {"verdict": "descriptive"}
+        return contrasts(results, [effect])[0] | _UNTESTED | {"verdict": "descriptive"}
 
     points = [
         point | {"effect": point["effect"] and described(point["effect"])}
@@ -108,7 +109,7 @@ def _trends(results: Results) -> list[dict[str, Any]]:
 
 def _front(results: Results, found: Row) -> Row:
     """A trade-off needs a verdict in both metrics, so neither test is corrected."""
-    rows = [_contrasts(results, [row])[0] for row in found.get("contrasts", ())]
+    rows = [contrasts(results, [row])[0] for row in found.get("contrasts", ())]
     return {**found, "contrasts": rows} if rows else found
 
 
@@ -122,7 +123,7 @@ def worked_out(results: Results) -> dict[str, Any]:
     return {
         **results,
         **({"tuning": tuning} if tuning else {}),
-        "contrasts": _contrasts(results, [primary]) + _contrasts(results, secondary),
+        "contrasts": contrasts(results, [primary]) + contrasts(results, secondary),
         "sweeps": [_sweep(results, sweep) for sweep in results["sweeps"]],
         "trends": _trends(results),
     }

@@ -26,6 +26,10 @@ _GAMES = ("prisoners_dilemma", "stag_hunt", "chicken", "bach_or_stravinsky")
 _GAMES_OF_THREE = ("pure_coordination", "rationalizable_coordination", "running_with_scissors")
 
 
+def _totals(held: jax.Array) -> jax.Array:
+    return jnp.broadcast_to(jnp.maximum(held.sum(axis=1, keepdims=True), 1), held.shape)
+
+
 class MatrixTwin(Twin):
     """Of its own state, `due` counts the frames until a player's game is paid, and is -1 without
     one. `cap` is what it wears: 0 nothing, 1 ready, or 2 plus its payoff's `color`.
@@ -126,9 +130,12 @@ class MatrixTwin(Twin):
         It rounds as Lua does, in 64 bits and in its order, since ties and colours turn on that.
         """
         with jax.enable_x64(True):
+            # XLA would multiply by the reciprocal of a divisor that is broadcast.
             p, q = (
-                stored(held / jnp.maximum(held.sum(axis=1, keepdims=True), 1))[:, None]
-                for held in (row.astype(jnp.float64), column.astype(jnp.float64))
+                stored(held.astype(jnp.float64) / stored(_totals(held)).astype(jnp.float64))[
+                    :, None
+                ]
+                for held in (row, column)
             )
             terms = sum(jnp.unstack(stored(p[..., None] * self.matrices), axis=2))
             paid = jnp.asarray(sum(jnp.unstack(stored(terms * q), axis=2)))

@@ -74,7 +74,7 @@ LEVELS = {
         "Resources that pay whoever has painted them.",
         TerritoryConfig,
         {
-            "greedy": "Claims the nearest resource that is not its own.",
+            "greedy": "Claims the nearest resource that is not its own, and zaps whom it meets.",
             "cooperative": "Claims the nearest free resource.",
             **_ZAPS,
         },

@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from normpot.studies.design import quantities
-from normpot.studies.reporting.figures import arms, audit, curves, drawing, sweeps, tuning
+from normpot.studies.reporting.figures import arms, audit, curves, drawing, gaps, sweeps, tuning
 from normpot.studies.reporting.figures.drawing import Subject, encoded, styled
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "curve_name",
     "encoded",
     "every",
+    "gaps",
     "on_both_engines",
     "primary_is_a_curve",
     "styled",

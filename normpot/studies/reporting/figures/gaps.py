@@ -1,0 +1,57 @@
+"""A suite's figure: the share of the gap to a yardstick that each arm closes, in each study."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from normpot.core.text import number
+from normpot.studies.reporting.figures import drawing
+from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED
+
+_DECIDED = ("higher", "lower")
+
+
+def _words(cell: Mapping[str, Any]) -> tuple[str, str]:
+    """Returns a cell's two lines."""
+    if cell["share"] is None:
+        return "", "no share"
+    share, low, high = (round(100 * (cell[key] or 0)) for key in ("share", "low", "high"))
+    if cell["verdict"] == INACTIVE or cell["withheld"] == LEARNERS_FAILED:
+        return f"{share}%", INACTIVE if cell["verdict"] == INACTIVE else "learners failed"
+    return f"{share}%", "" if cell["low"] is None else f"{low} to {high}"
+
+
+def shares(suite: Mapping[str, Any]) -> Figure:
+    """Takes a suite's `results.json`. Only a cell with a verdict has a colour."""
+    gaps, studies = suite["gaps"], suite["studies"]
+    arms = list(dict.fromkeys(arm for one in gaps.values() for arm in one["arms"]))
+    figure = Figure((3.2 + 1.25 * len(arms), 1.1 + 0.56 * len(gaps)), layout="constrained")
+    axes, colors = figure.subplots(), np.full((len(gaps), len(arms)), np.nan)
+    for row, one in enumerate(gaps.values()):
+        for arm, cell in one["arms"].items():
+            column, decided = arms.index(arm), cell["verdict"] in _DECIDED
+            if decided and cell["share"] is not None:
+                colors[row, column] = cell["share"]
+            ink = "white" if abs(colors[row, column]) > 0.6 else "#111" if decided else "#666"
+            style: dict[str, Any] = {"ha": "center", "va": "center", "color": ink}
+            share, interval = _words(cell)
+            weight = "bold" if decided else "normal"
+            axes.text(column, row - 0.14, share, size=11, weight=weight, **style)
+            axes.text(column, row + 0.22, interval, size=8, **style)
+    image = axes.imshow(colors, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
+    labels = [
+        f"{drawing.wrapped(studies[name]['title'])}\n"
+        f"{number(one['floor'])} → {number(one['yardstick'])}"
+        for name, one in gaps.items()
+    ]
+    axes.set_yticks(range(len(gaps)), labels)
+    axes.set_xticks(range(len(arms)), [drawing.wrapped(arm, 15) for arm in arms])
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    axes.hlines(np.arange(len(gaps) + 1) - 0.5, -0.5, len(arms) - 0.5, "#ddd", linewidth=0.8)
+    label = f"share of the gap to {suite['yardstick']}"
+    figure.colorbar(image, format=PercentFormatter(1), label=label, extend="both", aspect=30)
+    return figure

@@ -1,0 +1,172 @@
+"""Ways to break each twin: a world, where its rule is, the right code, the wrong code, and what
+the comparison must then name.
+"""
+
+from dilemmas import (
+    BERRIES,
+    CLEAN_UP,
+    COINS,
+    COMMONS,
+    GIFTS,
+    MATRIX,
+    MINING,
+    MUSHROOMS,
+    ONE_SHOT,
+    ROLES,
+    TERRITORY,
+)
+
+from normpot.engines.grid import avatars, beams, geometry, movement, pixels, sprites
+from normpot.engines.grid.avatars import Zapper
+from normpot.engines.grid.controls import ActionSet
+from normpot.engines.grid.ending import Ending
+from normpot.engines.grid.sanctions import SanctionsTwin
+from normpot.engines.grid.spawning import Layouts, Respawner
+from normpot.engines.grid.twin import Twin
+from normpot.substrates.allelopathic_harvest.twin import AllelopathicTwin
+from normpot.substrates.clean_up.twin import CleanUpTwin
+from normpot.substrates.coins.twin import CoinsTwin
+from normpot.substrates.commons_harvest.twin import CommonsTwin
+from normpot.substrates.coop_mining.twin import MiningTwin
+from normpot.substrates.externality_mushrooms.twin import MushroomsTwin
+from normpot.substrates.gift_refinements.twin import GiftsTwin
+from normpot.substrates.territory.twin import TerritoryTwin
+from normpot.substrates.the_matrix.twin import MatrixTwin
+
+MUTANTS = [
+    (COINS, ActionSet, "controls", "== action", "== action ^ 3", "facing"),
+    (COINS, avatars, "move", "lookup(board, target) & WALL == 0", "target >= 0", "cell"),
+    (COINS, movement, "succeeds", "lookup(turn, occupant) < turn", "turn >= 0", "cell"),
+    (COINS, movement, "turn_order", "draws & ~0xFF", "draws & 0", "first to move"),
+    (COINS, Ending, "comes", "frame + 2", "frame + 1", "episode length"),
+    (COINS, Ending, "comes", "frame + 1 >= self.first", "frame > 20", "episode length"),
+    (COINS, Ending, "comes", "(self.probability)", "(self.probability / 4)", "ending"),
+    (COINS, Layouts, "draw", "layout % len(self.boards)", "0", "board at the start"),
+    (COINS, Twin, "reset", "palette %= len(self.palettes)", "palette *= 0", "palette at the start"),
+    (COINS, Layouts, "draw", "facings & 3", "facings & 1", "facing at the start"),
+    (COINS, Layouts, "draw", "points[players]", "0 * points[players]", "cell at the start"),
+    (COINS, CoinsTwin, "opening", "state.board | coins", "state.board", "board at the start"),
+    (COINS, CoinsTwin, "_coins", "< self.threshold", "< self.threshold * 1.2", "growth"),
+    (COINS, CoinsTwin, "_coins", "draws & 1", "0", "growth by kind"),
+    (COINS, CoinsTwin, "play", "lookup(board,", "lookup(state.board,", "own_coin"),
+    (COINS, CoinsTwin, "play", "other)[::-1]", "other)", "reward"),
+    (COINS, CoinsTwin, "play", "-taken", "0", "board"),
+    (COINS, CoinsTwin, "symbols", "board & COIN", "board & (COIN | SOIL)", "SYMBOLIC"),
+    (COINS, CoinsTwin, "as_seen_by", "== 1", "== 2", "SYMBOLIC"),
+    (COMMONS, CommonsTwin, "board_facts", "(board & APPLE != 0).sum()", "jnp.int32(7)", "apples"),
+    (CLEAN_UP, CleanUpTwin, "_dirt_share", "self.river_cells", "(self.river_cells + 1)", "dirt"),
+    (COINS, sprites, "drawn", "blocks.mean(", "blocks.max(", "RGB"),
+    (COMMONS, geometry.Geometry, "_shifted", "column < width)", "column <= width)", "RGB"),
+    (COMMONS, beams.Beam, "fires", "cooldown - present", "cooldown - 1", "zap cooldown"),
+    (COMMONS, beams.Beam, "reach", "same_ray | outside_it", "same_ray", "zapped"),
+    (COMMONS, Zapper, "aim", "aim.solid", "aim.ground & WALL != 0", "zapped"),
+    (COMMONS, Zapper, "pay", "self.penalty * zapped.sum(axis=0)", "0", "reward"),
+    (COMMONS, Zapper, "pay", "self.reward * zapped.sum(axis=1)", "0", "reward"),
+    (COMMONS, Respawner, "returns", ">= self.frames_out", "> self.frames_out", "present"),
+    (COMMONS, Respawner, "land", "facings & 3", "facings & 1", "facing at a respawn"),
+    (COMMONS, Respawner, "land", "places)", "0 * places)", "place of a respawn"),
+    (
+        *(COMMONS, Respawner, "free_cells", "lookup(jnp.asarray(numbers), cell)", "cell + 99"),
+        "players in a respawn's cell",
+    ),
+    (COMMONS, Layouts, "draw", "[places]", "[places * 0]", "players in one cell at the start"),
+    (
+        *(COMMONS, CommonsTwin, "growth", "counted > neighbours", "counted > neighbours + 1"),
+        "growth by the cell's state",
+    ),
+    (COMMONS, CommonsTwin, "neighbours", "self.radius", "1", "board"),
+    (COMMONS, CommonsTwin, "play", "(near == 0) * DRY", "0", "RGB"),
+    (COMMONS, CommonsTwin, "play", "fire(board, moved", "fire(board, state.avatars", "zapped"),
+    (COMMONS, CommonsTwin, "play", "ate = underfoot", "ate = entered * underfoot", "ate"),
+    (COMMONS, CommonsTwin, "play", "entered & (", "(", "reward"),
+    (COMMONS, CommonsTwin, "board_facts", "self._around", "self._around[1:]", "apples_near"),
+    (COMMONS, CommonsTwin, "symbols", "(SOIL | DRY)", "SOIL", "symbols beyond the pixels"),
+    (COMMONS, Twin, "zap_readiness", "ready, 0)", "ready, ready)", "READY_TO_SHOOT"),
+    (COMMONS, pixels, "render", "occupant == viewer", "False", "RGB"),
+    (CLEAN_UP, CleanUpTwin, "opening", "board | waves", "board", "board at the start"),
+    (CLEAN_UP, CleanUpTwin, "growth", "jnp.clip(health, 0, 1)", "(health > 0)", "growth"),
+    (CLEAN_UP, CleanUpTwin, "growth", "0, 1)", "0, 2)", "growth by the share of dirt"),
+    (
+        CLEAN_UP,
+        CleanUpTwin,
+        "growth",
+        "+ 1 > self.dirt_delay",
+        "> self.dirt_delay",
+        "growth by frame",
+    ),
+    (CLEAN_UP, CleanUpTwin, "growth", "(self.dirt_rate)", "(self.dirt_rate / 2)", "growth"),
+    (
+        CLEAN_UP,
+        CleanUpTwin,
+        "growth",
+        "(RIVER | DIRT) ==",
+        "RIVER ==",
+        "growth by the cell's state",
+    ),
+    (CLEAN_UP, CleanUpTwin, "growth", "bids & ~0x1FFF", "0", "growth by place"),
+    (CLEAN_UP, CleanUpTwin, "sweep", "(DIRT | WALL)", "WALL", "cleaned"),
+    (CLEAN_UP, CleanUpTwin, "sweep", "(DIRT | WALL)", "DIRT", "RGB"),
+    (CLEAN_UP, CleanUpTwin, "play", "entered & (", "entered & ~ate_standing & (", "ate"),
+    (CLEAN_UP, CleanUpTwin, "play", "sweep(board,", "sweep(state.board,", "cleaned"),
+    (CLEAN_UP, CleanUpTwin, "play", "(state.frame + 1) %", "state.frame %", "board"),
+    (CLEAN_UP, CleanUpTwin, "play", "Shots(cooldown,", "Shots(0 * cooldown,", "clean cooldown"),
+    (CLEAN_UP, sprites, "over", " + 127", "", "RGB"),
+    (MATRIX, MatrixTwin, "_growth", ">= self.delay", ">= 0", "growth"),
+    (MATRIX, MatrixTwin, "_challenges", "finds & ~busy", "finds", "interacted"),
+    (MATRIX, MatrixTwin, "_games", "plays * jnp.where(is_row", "plays * jnp.where(True", "payoff"),
+    (MATRIX, MatrixTwin, "play", "challenges & ready & ", "challenges & ", "interacted"),
+    (MATRIX, MatrixTwin, "play", "wins[:, None]", "False", "inventory"),
+    (MATRIX, MatrixTwin, "play", '"move"), free', '"move"), True', "cell"),
+    (MATRIX, MatrixTwin, "play", '2 + own["color"]', "2", "RGB"),
+    (
+        MATRIX,
+        beams.Beam,
+        "wear_down",
+        "lookup(damage, cells) + 1",
+        "lookup(damage, cells) + 2",
+        "destroyed",
+    ),
+    (ROLES, MatrixTwin, "_games", "else self.rows", "else ~self.rows", "payoff"),
+    (ONE_SHOT, MatrixTwin, "is_last", ".any()", ".all() & False", "finished"),
+    (ONE_SHOT, Layouts, "draw", "numbers %", "0 %", "board at the start"),
+    (TERRITORY, TerritoryTwin, "_paint", " & (owners(under) != number)", "", "claimed"),
+    (TERRITORY, TerritoryTwin, "_paint", "(painter > 0, painter", "(taker > 0, taker", "own payee"),
+    (TERRITORY, TerritoryTwin, "_heal_and_pay", "< self.payout", "< self.payout * 1.2", "payout"),
+    (TERRITORY, TerritoryTwin, "_heal_and_pay", "< self.repair\n", ">= 0\n", "repair"),
+    (TERRITORY, TerritoryTwin, "play", "WALL | RESOURCE", "WALL", "cell"),
+    (TERRITORY, TerritoryTwin, "play", "~frame.was_present", "0 * frame.was_present", "owned"),
+    (TERRITORY, SanctionsTwin, "begin", "(marks.frozen > 0)", "0", "frozen"),
+    (MINING, MiningTwin, "_growth", "below[0], GOLD", "below[0], IRON", "growth by kind"),
+    (MINING, MiningTwin, "aim", "(ORE | WALL)", "WALL", "mined"),
+    (
+        MINING,
+        MiningTwin,
+        "_pairs",
+        "(first > 0) & (first != second)",
+        "first == second",
+        "extracted",
+    ),
+    (MINING, MiningTwin, "play", "self.window *", "(self.window + 1) *", "own frames_left"),
+    (MINING, beams.Beam, "fires_at_once", "(left == 0)", "(cooldown == 0)", "mine cooldown"),
+    (GIFTS, GiftsTwin, "_gifts", "self.multiplier, 1", "1, 1", "inventory"),
+    (GIFTS, GiftsTwin, "_gifts", "jnp.minimum(held, self.capacity)", "held", "inventory"),
+    (GIFTS, GiftsTwin, "_gifts", "gave | who & (kind >= 0)", "gave | who", "gave"),
+    (GIFTS, GiftsTwin, "play", "consumed.sum(axis=1)", "consumed[:, 0]", "reward"),
+    (MUSHROOMS, MushroomsTwin, "_serve", "self.to_others", "self.to_eater", "reward"),
+    (MUSHROOMS, MushroomsTwin, "_serve", "(luck < ", "(luck // 2 < ", "spores"),
+    (MUSHROOMS, MushroomsTwin, "_regrow", "1 - self.blight", "1 - self.blight * 4", "blight"),
+    (MUSHROOMS, MushroomsTwin, "play", "(digests > 0, digests", "(digests < 0, digests", "frozen"),
+    (MUSHROOMS, SanctionsTwin, "zap", "marks.leaving | removes", "marks.leaving", "own leaving"),
+    (BERRIES, AllelopathicTwin, "_fire", "cools & ~counted", "cools", "fire_1 cooldown"),
+    (
+        BERRIES,
+        AllelopathicTwin,
+        "play",
+        "self.ripening * totals",
+        "self.ripening + 0 * totals",
+        "growth",
+    ),
+    (BERRIES, AllelopathicTwin, "play", "totals.max()", "totals.min()", "greying"),
+    (BERRIES, AllelopathicTwin, "play", "(RIPE | color)", "color", "planted"),
+    (BERRIES, AllelopathicTwin, "play", "self.tastes * eaten", "1.0 * eaten", "reward"),
+]
