@@ -5,7 +5,6 @@ from typing import Any
 
 import jax
 
-import normpot
 from normpot.agents import training
 from normpot.bench import growth, speed, workloads
 from normpot.bench.workloads import Work
@@ -51,10 +50,11 @@ def _rows(world: str) -> list[speed.Row]:
     twin = functools.partial(workloads.jax_world, world=world, recycle=True)
     seats = len(get_world(world).config().focal_players)
     peer = f"{world}: stock"
+    pixels = 8 if world in WORLDS[:3] else None  # Larger views and more layers cost more.
     rows = {
         "stock": ("all RGB views and WORLD.RGB", lambda: stock(world), None),
         "twin": ("all symbolic views", lambda: twin("SYMBOLIC", worlds), 100),
-        "twin, pixels": ("all RGB views", lambda: twin("RGB", 2 * worlds // seats), 8),
+        "twin, pixels": ("all RGB views", lambda: twin("RGB", 2 * worlds // seats), pixels),
         "PPO, shared weights": ("all symbolic views", lambda: ppo(world), 20),
         "PPO, a network each": ("all symbolic views", lambda: ppo(world, shared_weights=False), 12),
     }

@@ -68,6 +68,17 @@ SUITES = {
         ]
     ),
     "coins": Suite([Task("common reward", 1_000_000, 0.8, _COMMON)]),
+    **{
+        world: Suite([Task("common reward", frames, 0.7, _COMMON)])
+        for world, frames in {
+            "prisoners_dilemma_in_the_matrix__arena": 1_000_000,
+            "territory__open": 500_000,
+            "coop_mining": 3_000_000,
+            "gift_refinements": 3_000_000,
+            "externality_mushrooms__dense": 500_000,
+            "allelopathic_harvest__open": 2_000_000,
+        }.items()
+    },
     "normative_harvest": Suite(
         [Task("pixels, rule posted", 1_000_000, 0.7, pixels=True)],
         metric="r_eval",

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("competence: `normpot bench learners`, which takes hours")
     group.add_argument("kind", nargs="?", choices=["learners"], help="in place of the speeds")
     group.add_argument("--learner", action="append", help="ppo, ppo-own-critic or pqn; repeatable")
-    group.add_argument("--world", action="append", help="repeatable; default: all four")
+    group.add_argument("--world", action="append", help="repeatable; default: all")
     group.add_argument(
         "--seeds", type=options.count("seeds", 1, 500), metavar="N", help="default: 10"
     )

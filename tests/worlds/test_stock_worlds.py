@@ -301,7 +301,7 @@ def test_a_suite_trains_on_pixels_in_lua_and_on_a_twin_and_resumes(tmp_path, nor
         arms = {{learners = {{}}, random = {{policy = "random"}}, still = {{policy = "noop"}}}}
         yardstick = "still"
         primary = {{a = "learners", b = "random", metric = "collective_return"}}
-        studies.matrix.world = "{MATRIX}"
+        studies.kitchen.world = "{COOKING}"
         studies.coins = {{world = "coins", set = {{coin_growth = 0.5}}}}
     """)
     status, output, _ = normpot_cli("study", path, "--out", out)

@@ -85,7 +85,10 @@ def world(
         ),
         players=Players(
             scripts=COMMON_SCRIPTS | own,
-            agents=tuning.WITH_A_TWIN,
+            agents={
+                name: agent._replace(defaults={**agent.defaults, **LEVELS[level].learner})
+                for name, agent in tuning.WITH_A_TWIN.items()
+            },
             observations=("SYMBOLIC", *observations),
             input_scale=tuning.input_scale(view),
             actor=_actor,

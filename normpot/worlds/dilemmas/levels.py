@@ -1,7 +1,7 @@
 """What a listing says of each level that has a twin, and which parameters its substrates take."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from normpot.substrates.allelopathic_harvest.config import AllelopathicConfig
 from normpot.substrates.clean_up.config import CleanUpConfig
@@ -21,6 +21,7 @@ class Level(NamedTuple):
     config: type[TwinConfig]
     scripts: Mapping[str, str]  # A substrate has those that are among its config's `SCRIPTS`.
     reward_parameters: tuple[str, ...] = ()
+    learner: Mapping[str, Any] = {}  # Defaults that differ from those of the other levels.
 
 
 _ZAPS = {"aggressive": "Chases the nearest player, and zaps it."}
@@ -93,6 +94,7 @@ LEVELS = {
             "cooperative": "Passes each token to the player in the next seat, who gives it back.",
         },
         ("gift_multiplier",),
+        {"first_discount": None},  # Short-sighted players learn to consume at once, for good.
     ),
     "externality_mushrooms": Level(
         "Mushrooms that pay their eater, or the others.",
