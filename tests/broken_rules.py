@@ -131,6 +131,7 @@ MUTANTS = [
     (ONE_SHOT, Layouts, "draw", "numbers %", "0 %", "board at the start"),
     (TERRITORY, TerritoryTwin, "_paint", " & (owners(under) != number)", "", "claimed"),
     (TERRITORY, TerritoryTwin, "_paint", "(painter > 0, painter", "(taker > 0, taker", "own payee"),
+    (TERRITORY, TerritoryTwin, "_paint", "(owners(under) > 0)", "True", "seized"),
     (TERRITORY, TerritoryTwin, "_heal_and_pay", "< self.payout", "< self.payout * 1.2", "payout"),
     (TERRITORY, TerritoryTwin, "_heal_and_pay", "< self.repair\n", ">= 0\n", "repair"),
     (TERRITORY, TerritoryTwin, "play", "WALL | RESOURCE", "WALL", "cell"),

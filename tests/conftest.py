@@ -23,6 +23,16 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.fixture
+def unoptimized():
+    """Compiles faster still, for a test that runs its programs only briefly."""
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.fixture(scope="module")
 def toy_world():
     """Registers the world `cue` in this process, for the tests of one file."""

@@ -12,7 +12,6 @@ import shlex
 import subprocess
 import sys
 
-import jax
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -34,14 +33,11 @@ CUTS = {
 
 
 @pytest.fixture(autouse=True)
-def newcomer(tmp_path, monkeypatch, forget_plugins):
+def newcomer(tmp_path, monkeypatch, forget_plugins, unoptimized):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     # These runs are all compilation.
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
 
 
 def run_command(line, normpot_cli):

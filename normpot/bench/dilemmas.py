@@ -55,7 +55,7 @@ def _rows(world: str) -> list[speed.Row]:
         "stock": ("all RGB views and WORLD.RGB", lambda: stock(world), None),
         "twin": ("all symbolic views", lambda: twin("SYMBOLIC", worlds), 100),
         "twin, pixels": ("all RGB views", lambda: twin("RGB", 2 * worlds // seats), pixels),
-        "PPO, shared weights": ("all symbolic views", lambda: ppo(world), 20),
+        "PPO, shared weights": ("all symbolic views", lambda: ppo(world, shared_weights=True), 20),
         "PPO, a network each": ("all symbolic views", lambda: ppo(world, shared_weights=False), 12),
     }
     return [speed.Row(f"{world}: {name}", *row, peer=peer) for name, row in rows.items()]

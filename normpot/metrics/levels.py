@@ -323,7 +323,7 @@ LEVELS: dict[str, dict[str, Reading]] = {
             _coordination,
         ),
         "mean_payoff": _shared(
-            Metric("What a game pays one of its players.", "payoff of a game"),
+            Metric("A game's payoff to one player, paid or still due.", "payoff of a game"),
             lambda payoff, interacted: _ratio(payoff, interacted),
         ),
         "interactions": _count(

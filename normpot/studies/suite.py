@@ -129,7 +129,6 @@ def write_report(out: pathlib.Path) -> dict[str, Any]:
     page = template.render(
         title=results["title"],
         parts=parts,
-        yardstick=yardstick,
         shares=contents and report.embedded(contents["svg"]),
         answer=answer,
         wording=wording,

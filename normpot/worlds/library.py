@@ -25,7 +25,7 @@ def register_all() -> None:
     register("never_planting")(rules.NeverPlanting)
     register("played_defect")(rules.PlayedDefect)
     register("mined_iron")(rules.MinedIron)
-    register("consumed_raw")(rules.ConsumedRaw)
+    register("consumed_early")(rules.ConsumedEarly)
     register("ate_red")(rules.AteRed)
     register("ate_backwards")(rules.AteBackwards)
     register("nothing")(rules.Nothing)

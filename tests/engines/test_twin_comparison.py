@@ -90,7 +90,7 @@ def findings(name, at_the_start, only=None):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EVERY)
-def test_a_twin_agrees_when_the_map_the_seats_and_every_constant_are_changed(name):
+def test_a_twin_agrees_when_the_map_the_seats_and_every_constant_are_changed(name, unoptimized):
     played = findings(name, at_the_start=False)
     assert (played.differences, played.unlikely) == ({}, [])
     events = played.counts | {draw: min(both) for draw, both in played.rates.items()}
@@ -113,13 +113,6 @@ def test_ties_and_colours_round_as_plain_arithmetic_does_for_all_small_inventori
     np.testing.assert_array_equal(colors[:, 0].T, np.searchsorted(twin.color_edges, paid, "right"))
 
 
-@pytest.fixture
-def quick_compilation():
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "owner", "rule", "right", "wrong", "noticed"),
@@ -127,7 +120,7 @@ def quick_compilation():
     ids=[f"{rule}: {wrong or 'no ' + right}" for _, _, rule, right, wrong, _ in MUTANTS],
 )
 def test_a_broken_rule_is_noticed(
-    name, owner, rule, right, wrong, noticed, monkeypatch, quick_compilation
+    name, owner, rule, right, wrong, noticed, monkeypatch, unoptimized
 ):
     config, chunks, _ = recording(name)
     function = getattr(owner, rule)

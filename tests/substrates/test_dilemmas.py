@@ -15,6 +15,7 @@ from dilemmas import (
     MATRIX,
     MINING,
     MUSHROOMS,
+    ONE_SHOT,
     OTHERS,
     ROLES,
     TERRITORY,
@@ -23,11 +24,14 @@ from dilemmas import (
 )
 
 import normpot
+from normpot.agents import checkpoints
 from normpot.core.registry import get_world
 
 OPEN = "commons_harvest__open"
 both_engines = pytest.mark.parametrize("engine", ["lua", "jax"])
 CORRIDOR = {"ascii_map": "WWWWWWW\nWQAAAPW\nWWWWWWW", "num_players": 1, "episode_timesteps": 30}
+ONE_GAME = {"ascii_map": "WWWWWWW\nW 111 W\nWP   PW\nW 222 W\nWWWWWWW", "resource_growth": 0}
+ONE_GAME |= {"num_players": 2, "num_focal": 1, "background": "greedy", "episode_timesteps": 60}
 
 
 @both_engines
@@ -84,15 +88,24 @@ def test_a_cooperative_player_takes_the_others_coin_only_when_it_appears_underfo
 @pytest.mark.parametrize(
     ("payoffs", "expected"), [(None, [0.84, 3.84]), ([5, 3, 1, 0], [2.76, 1.56])]
 )
-def test_a_cooperator_meets_a_defector_in_a_dilemma_and_in_a_harmony(engine, payoffs, expected):
+def test_a_cooperator_meets_a_defector_in_a_dilemma_and_in_a_harmony(
+    engine, payoffs, expected, unoptimized
+):
     """Each adds three to its inventory of (1, 1), so the mixes are (0.8, 0.2) and (0.2, 0.8)."""
-    config = {"ascii_map": "WWWWWWW\nW 111 W\nWP   PW\nW 222 W\nWWWWWWW", "resource_growth": 0}
-    config |= {"num_players": 2, "num_focal": 1, "background": "greedy", "payoffs": payoffs}
-    config |= {"episode_timesteps": 60, "institutions": ["fine"], "fine.amount": 7}
+    config = ONE_GAME | {"payoffs": payoffs, "institutions": ["fine"], "fine.amount": 7}
     trace = normpot.trace(MATRIX, "cooperative", 0, engine, **config)
     np.testing.assert_allclose(trace["played"].sum(axis=0), [[0.8, 0.2], [0.2, 0.8]], rtol=1e-6)
     np.testing.assert_allclose(trace["reward"].sum(axis=0), expected, rtol=1e-6)
     assert trace["transfer"].sum(axis=0).tolist() == [0, -7]
+
+
+def test_a_time_out_starts_when_the_defector_is_back_in_play(unoptimized):
+    config = ONE_GAME | {"episode_timesteps": 120, "institutions": ["time_out"]}
+    trace = normpot.trace(MATRIX, "cooperative", 0, "jax", **config, **{"time_out.frames": 3})
+    (met,), _ = np.nonzero(trace["interacted"][:, 0])
+    back = met + trace["present"][met:, 1].argmax()
+    assert back - met > 60
+    assert (trace["action"][back + 1 : back + 5, 1] > 0).tolist() == [False, False, False, True]
 
 
 def test_payoffs_are_the_row_players_and_then_the_column_players():
@@ -104,7 +117,8 @@ def test_payoffs_are_the_row_players_and_then_the_column_players():
 @pytest.mark.parametrize(
     "world", [MATRIX, "territory__open", MINING, GIFTS, MUSHROOMS, BERRIES], ids=lambda one: one[:9]
 )
-def test_a_greedy_group_defects_and_earns_less_than_a_cooperative_one(world):
+def test_a_greedy_group_defects_and_earns_less_than_a_cooperative_one(world, unoptimized):
+    """Territory's scripts are miscompiled by XLA's older code generator at level 1 alone."""
     config = {"institutions": ["fine"], "episode_timesteps": 1000}
     fair, greedy = (
         normpot.evaluate(world, script, 1, engine="jax", **config).metrics
@@ -153,6 +167,21 @@ def test_each_parameter_changes_the_game(world):
         assert digest(world, busy | {name: others.get(name)}) != before, name
 
 
+def test_nobody_respawns_in_a_game_of_one_shot():
+    (warning,) = get_world(ONE_SHOT).config(frames_out=3).idle_settings()
+    assert warning.startswith("frames_out does nothing")
+    assert get_world(MATRIX).config(frames_out=3).idle_settings() == []
+
+
+def test_a_learner_on_pixels_trains_on_lua_where_the_twin_cannot_play(unoptimized):
+    config = OTHERS[TERRITORY] | {"frames_out": 3, "num_worlds": 1, "rollout_length": 4}
+    policy = normpot.train(
+        TERRITORY, "recurrent_conv_ppo", 4, engine="lua", minibatches=1, hidden_size=2, **config
+    )
+    seen = checkpoints.load(policy).policy.observations
+    assert "RGB" in seen and "SYMBOLIC" not in seen
+
+
 def test_a_constant_left_to_melting_pot_is_no_switch_that_is_off():
     kind = get_world(CLEAN_UP).config
     assert kind(dirt_delay=2).idle_settings() == []
@@ -171,7 +200,7 @@ def test_a_map_as_people_save_it_is_the_same_map():
     ("world", "config", "message"),
     [
         (OPEN, {"ascii_map": "WWW\nWZW"}, "has 'Z' in row 2"),
-        (OPEN, {"ascii_map": "QQPPP"}, "fewer places to respawn"),
+        (OPEN, {"ascii_map": "QQPPP"}, "too few spawnPoints"),
         (OPEN, {"ascii_map": "QPPPPPPP"}, "too few insideSpawnPoints"),
         (OPEN, {"ascii_map": "\n".join(["QP" * 40] * 60)}, "more than 4,096 cells"),
         (OPEN, {"num_players": 17}, "cannot seat these 17"),
@@ -181,6 +210,7 @@ def test_a_map_as_people_save_it_is_the_same_map():
         (OPEN, {"view": "SYMBOLS"}, "did you mean 'SYMBOLIC'"),
         (CLEAN_UP, {"ascii_map": "PPPPPPPB"}, "without a river"),
         (MATRIX, {"payoffs": [3, 0, 5]}, "must be 4 numbers, or 8"),
+        (ROLES, {"payoffs": [3, 0, 0, 2]}, "must be 8 numbers"),
         (MINING, {"ore_growth": [0.1]}, "two chances"),
         (TERRITORY, OTHERS[TERRITORY] | {"num_players": 9}, "too few spawnPoints"),
         (COINS, {"max_width": 8}, r"min_width \(10\) is above max_width"),

@@ -97,6 +97,12 @@ def test_territory():
     assert not played.silent
 
 
+def test_only_anothers_resource_is_seized():
+    config = staged("territory__open", ",,,\n,R,\n,,,\n,0,\n,1,", floor=["floor"])
+    played = play(config, "^.>.......", "....^^....")
+    assert played.total("claimed") == [1, 1] and played.total("seized") == [0, 1]
+
+
 def test_coop_mining():
     rows = """
         WWWWW

@@ -86,10 +86,13 @@ class MinedIron(_FirstKind):
     requires = ("extracted",)
 
 
-class ConsumedRaw(_FirstKind):
-    """Consumed a token that no gift had refined."""
+class ConsumedEarly(Rule):
+    """Consumed a token that a gift could still have refined, such as a partner's first gift."""
 
     requires = ("consumed",)
+
+    def step(self, state: None, facts: Facts) -> tuple[None, Array]:
+        return state, facts["consumed"][:, :-1].any(axis=1)
 
 
 class AteRed(_FirstKind):

@@ -164,6 +164,15 @@ function levels.predator_prey()
   end
 end
 
+function levels.territory()
+  before('Resource', '_claim', function(self, painter)
+    local owner = tonumber(self.gameObject:getState():match('^claimed_by_(%d+)$'))
+    if owner and owner ~= indexOf(painter) and not self._destroyed then
+      report('seized_resource', painter)
+    end
+  end)
+end
+
 function levels.trade()
   grappling()
   before('Harvestable', '_harvest', function(self, farmer)

@@ -33,6 +33,7 @@ def play_purely(kind: int, twin: matrix.MatrixTwin, state: State) -> jax.Array:
     is_set = (inventory.sum(axis=1) >= inventory.shape[1] + _ENOUGH) & (state.own["due"] < 0)
     is_set |= ~(there & own).any() & (inventory.max(axis=1) > 1) & (state.own["due"] < 0)
     chosen = is_set[:, None] & is_set & ~np.eye(twin.num_players, dtype=bool)
+    chosen &= True if twin.rows is None else twin.rows[:, None] != twin.rows
     partners = where_they_are(twin, state, chosen)
     targets = jnp.where(partners.any(axis=1, keepdims=True), partners, there & own)
 

@@ -10,9 +10,8 @@ import numpy as np
 from normpot.engines.grid import avatars
 from normpot.engines.grid.kernels import lookup
 from normpot.engines.grid.state import WALL, Avatars, State
-from normpot.engines.grid.twin import ZAP
 from normpot.residents.twins.foraging import take_the_nearest
-from normpot.residents.twins.walking import aim, approach, in_beam
+from normpot.residents.twins.walking import aim, approach
 from normpot.substrates.allelopathic_harvest import twin as berries
 from normpot.substrates.territory import twin as territory
 
@@ -32,11 +31,8 @@ def _claim(twin: territory.TerritoryTwin, state: State, wanted: jax.Array) -> ja
 
 
 def claim_any(twin: territory.TerritoryTwin, state: State) -> jax.Array:
-    """It also zaps whoever happens to be in its beam."""
     own = np.arange(twin.num_players)[:, None] + 1
-    zaps = in_beam(twin, ZAP, state.board, state.avatars).any(axis=1)
-    claim = _claim(twin, state, territory.owners(state.board) != own)
-    return jnp.where(zaps & (state.shots[ZAP].cooldown == 0), twin.actions.action(fireZap=1), claim)
+    return _claim(twin, state, territory.owners(state.board) != own)
 
 
 def claim_free(twin: territory.TerritoryTwin, state: State) -> jax.Array:

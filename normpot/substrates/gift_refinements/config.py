@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class GiftsConfig(MapConfig):
-    DEFECTION = "consumed_raw"
+    DEFECTION = "consumed_early"
     SCRIPTS = ("random", "noop", "greedy", "cooperative")
 
     token_growth: float | None = constant(

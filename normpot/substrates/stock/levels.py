@@ -390,6 +390,7 @@ def _predator_prey(arguments: Arguments) -> Table:
 def _territory(arguments: Arguments) -> Table:
     return {
         "claimed": Fact("Resources that it painted, free or another's.", "claimed_resource"),
+        "seized": Fact("Those of them that were another's.", "seized_resource"),
         "destroyed": Fact("Resources that its zap destroyed for good.", "destroyed_resource"),
         "owned": Fact("Resources in its colour.", objects="claimed_by_{player}"),
     }

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class TerritoryConfig(MapConfig):
-    DEFECTION = "zapped"
+    DEFECTION = "seized"
 
     payout_chance: float | None = constant(
         "Resource.rewardRate", "That a claimed resource pays in a frame.", 0, 1

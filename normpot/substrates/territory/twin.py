@@ -46,7 +46,7 @@ class TerritoryTwin(SanctionsTwin):
         *("Resource.initialHealth", "Resource.delayTillSelfRepair"),
         *("Resource.selfRepairProbability", "ResourceClaimer.beamLength"),
     )
-    COUNTED = ("claimed", "destroyed", "zapped", "removed")
+    COUNTED = ("claimed", "seized", "destroyed", "zapped", "removed")
     MARKED = 128
 
     channels = ("player", "wall", "resource", "own", "other's", "paying", "damaged", "marked")
@@ -102,11 +102,8 @@ class TerritoryTwin(SanctionsTwin):
         claims: jax.Array,
         released: jax.Array,
         draws: Draws,
-    ) -> tuple[State, jax.Array]:
-        """Each brush paints the cell ahead, and then the beams of those who claim paint theirs.
-
-        Returns the state, and how often each player painted a resource that was not its own.
-        """
+    ) -> tuple[State, dict[str, jax.Array]]:
+        """Each brush paints the cell ahead, and then the beams of those who claim paint theirs."""
         own, outside, beam = state.own, self.geometry.outside, self.beams[CLAIM]
         number, present = np.arange(self.num_players) + 1, state.avatars.cell < outside
         places, ground, _ = avatars.Aim.of(self.geometry, beam, state.board, state.avatars)
@@ -135,7 +132,8 @@ class TerritoryTwin(SanctionsTwin):
                 "paying": own["paying"] * (held & ~changed),
             },
         )
-        return after, takes.sum(axis=0)
+        seizes = takes & (owners(under) > 0)
+        return after, {"claimed": takes.sum(axis=0), "seized": seizes.sum(axis=0)}
 
     def opening(self, state: State) -> State:
         before, no = Draws(state._replace(frame=state.frame - 1)), jnp.array(False)
@@ -185,10 +183,10 @@ class TerritoryTwin(SanctionsTwin):
         state = state._replace(own={**state.own, "damage": damage, "damaged_for": waited})
 
         state, frozen = self.finish(state, frame, Shots(cooldown, drawn))
-        state, claimed = self._paint(state, resources, controls["fireClaim"] > 0, released, draws)
+        state, painted = self._paint(state, resources, controls["fireClaim"] > 0, released, draws)
         return state, facts | frozen | {
             "reward": facts["reward"] + self.reward * payouts * frame.was_present,
-            "claimed": claimed,
+            **painted,
             "destroyed": broke.sum(axis=0),
             "owned": self._count(owners(lookup(state.board, jnp.asarray(self.slots)))),
         }

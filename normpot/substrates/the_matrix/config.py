@@ -53,11 +53,13 @@ class MatrixConfig(MapConfig):
     def _game(self, payoffs: tuple[float, ...]) -> dict[str, Any]:
         """The caps' colours keep their places between the least payoff and the most."""
         stock = type(self)().arguments_of("TheMatrix")
-        count = len(stock["matrix"])
-        if len(payoffs) not in (count**2, 2 * count**2):
+        own = np.array(stock["matrix"])
+        count, symmetric = len(own), np.array_equal(own.T, stock.get("columnPlayerMatrix", own.T))
+        if len(payoffs) != 2 * own.size and not (symmetric and len(payoffs) == own.size):
+            both = 2 * own.size
+            short = f"{own.size} numbers, or {both}" if symmetric else f"{both} numbers"
             raise InputError(
-                f"payoffs must be {count**2} numbers, or {2 * count**2} for a game that is not "
-                f"symmetric; there are {len(payoffs)}"
+                f"payoffs must be {short} with the column player's; there are {len(payoffs)}"
             )
         rows, *others = np.reshape(payoffs, (-1, count, count)).astype(float)
         edges, low, high = np.array(stock[_COLORS]), min(payoffs), max(payoffs)
@@ -69,6 +71,12 @@ class MatrixConfig(MapConfig):
             "TheMatrix.columnPlayerMatrix": (others[0] if others else rows.T).tolist(),
             f"TheMatrix.{_COLORS}": edges.tolist(),
         }
+
+    def idle_reasons(self, player: str) -> dict[str, str]:
+        found = super().idle_reasons(player)
+        if self.arguments_of(_BEAM)["endEpisodeOnFirstInteraction"]:
+            found["frames_out"] = "where the first game ends the episode"
+        return found
 
     @classmethod
     def twin_class(cls) -> type[Twin]:

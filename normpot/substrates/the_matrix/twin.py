@@ -75,6 +75,10 @@ class MatrixTwin(Twin):
         self.health = blueprint.whole("Destroyable.initialHealth", 1, 100)
         resources = (f"resource {kind}" for kind in range(count))
         self.channels = ("player", "wall", "ready", "playing", *resources)
+        self.body = self.per_player(fill=PLAYER)
+        if self.rows is not None:
+            self.body += self.rows << len(self.channels)
+            self.channels += ("row player",)
         self.own = {
             "gone_for": self.per_cell(),
             "damage": self.per_cell(dtype=np.int8),
@@ -235,7 +239,7 @@ class MatrixTwin(Twin):
 
     def worn(self, state: State) -> tuple[jax.Array, jax.Array]:
         cap = state.own["cap"]
-        return state.avatars.cell, PLAYER + READY * (cap == 1) + PLAYING * (cap > 1)
+        return state.avatars.cell, self.body + READY * (cap == 1) + PLAYING * (cap > 1)
 
     def layers(self, state: State) -> list[sprites.Layer]:
         names = "Ready", *(f"ResultIndicatorColor{color}" for color in range(1, 6))

@@ -75,7 +75,7 @@ LEVELS = {
         "Resources that pay whoever has painted them.",
         TerritoryConfig,
         {
-            "greedy": "Claims the nearest resource that is not its own, and zaps whom it meets.",
+            "greedy": "Claims the nearest resource that is not its own.",
             "cooperative": "Claims the nearest free resource.",
             **_ZAPS,
         },

@@ -91,6 +91,10 @@ class LuaScenario(scenario.StockScenario):
             ) from None
 
     @functools.cached_property
+    def _is_beyond_the_twin(self) -> bool:
+        return bool(self.config.why_not_on_jax())
+
+    @functools.cached_property
     def _compiled(self) -> Callable[..., dict[str, Any]]:
         return _program(self.twin, self.config, self._wanted)
 
@@ -131,6 +135,8 @@ class LuaScenario(scenario.StockScenario):
         return self._worked_out
 
     def global_state(self) -> np.ndarray:
+        if self._is_beyond_the_twin:
+            return super().global_state()
         self._want(_TOTALS)
         return self._from_twin()[_TOTALS]
 

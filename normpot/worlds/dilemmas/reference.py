@@ -54,7 +54,8 @@ def _layers(twin: Twin, lua: Trace, player: int) -> dict[str, np.ndarray]:
             "own coin": has(coins.OWN[player]),
             "other's coin": has(coins.OWN[1 - player]),
         }
-    if level == "the_matrix":
+    if isinstance(twin, matrix.MatrixTwin):
+        found |= {} if twin.rows is None else {"row player": at(twin.rows)}
         there = {f"resource {k}": has(4 << k) & has(matrix.THERE) for k in range(3)}
         return found | there | {"ready": at(lua["cap"] == 1), "playing": at(lua["cap"] > 1)}
     if level == "territory":

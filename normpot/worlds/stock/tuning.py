@@ -34,6 +34,7 @@ _OWN: dict[type, dict[str, Any]] = {
     },
     PQNConfig: {"q_lambda": 0.85},
 }
+_OF_PIXELS = ("defaults", "steps", "pixels", "seconds_per_step")
 WITH_A_TWIN = {
     name: agent._replace(
         defaults=_SHARED
@@ -45,6 +46,10 @@ WITH_A_TWIN = {
     )
     for name, agent in algorithm_agents.AGENTS.items()
 }
+WITH_A_TWIN["recurrent_conv_ppo"] = WITH_A_TWIN["recurrent_ppo"]._replace(
+    summary="Convolutional PPO with a GRU.",
+    **{key: getattr(WITH_A_TWIN["conv_ppo"], key) for key in _OF_PIXELS},
+)
 
 
 def _on_lua_alone(name: str, summary: str) -> Agent:
@@ -67,7 +72,7 @@ def _on_lua_alone(name: str, summary: str) -> Agent:
 
 WITHOUT_A_TWIN = {
     "conv_ppo": _on_lua_alone("conv_ppo", WITH_A_TWIN["conv_ppo"].summary),
-    "recurrent_ppo": _on_lua_alone("recurrent_ppo", "Convolutional PPO with a GRU."),
+    "recurrent_ppo": _on_lua_alone("recurrent_ppo", WITH_A_TWIN["recurrent_conv_ppo"].summary),
     "conv_pqn": _on_lua_alone("conv_pqn", WITH_A_TWIN["conv_pqn"].summary),
 }
 

@@ -1,5 +1,6 @@
 """A suite's figure: the share of the gap to a yardstick that each arm closes, in each study."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,11 @@ from normpot.studies.reporting.figures import drawing
 from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED
 
 _DECIDED = ("higher", "lower")
+_NOTE = (
+    "Under a row's name: the median {measured} of its control, and of {yardstick}. Under a share: "
+    "its interval, at 95% for the primary contrast and corrected for the others, with the gap "
+    "taken as known. Only a verdict has a colour."
+)
 
 
 def _words(cell: Mapping[str, Any]) -> tuple[str, str]:
@@ -28,7 +34,7 @@ def shares(suite: Mapping[str, Any]) -> Figure:
     """Takes a suite's `results.json`. Only a cell with a verdict has a colour."""
     gaps, studies = suite["gaps"], suite["studies"]
     arms = list(dict.fromkeys(arm for one in gaps.values() for arm in one["arms"]))
-    figure = Figure((3.2 + 1.25 * len(arms), 1.1 + 0.56 * len(gaps)), layout="constrained")
+    figure = Figure((3.2 + 1.25 * len(arms), 1.3 + 0.56 * len(gaps)), layout="constrained")
     axes, colors = figure.subplots(), np.full((len(gaps), len(arms)), np.nan)
     for row, one in enumerate(gaps.values()):
         for arm, cell in one["arms"].items():
@@ -54,4 +60,7 @@ def shares(suite: Mapping[str, Any]) -> Figure:
     axes.hlines(np.arange(len(gaps) + 1) - 0.5, -0.5, len(arms) - 0.5, "#ddd", linewidth=0.8)
     label = f"share of the gap to {suite['yardstick']}"
     figure.colorbar(image, format=PercentFormatter(1), label=label, extend="both", aspect=30)
+    measured = ", ".join(dict.fromkeys(one["contrasts"][0]["metric"] for one in studies.values()))
+    note = _NOTE.format(measured=measured, yardstick=suite["yardstick"])
+    figure.supxlabel(textwrap.fill(note, int(15 * figure.get_figwidth())), size=8, color="#555")
     return figure
