@@ -85,8 +85,10 @@ def _overview() -> list[str]:
 def _stock() -> str:
     meltingpot_import.require()
     from normpot.engines.lab2d import stock
+    from normpot.worlds.dilemmas.levels import LEVELS
 
-    rows = [[name, _engines(get_world(name))] for name in stock.names()]
+    twins = {name for level in LEVELS.values() for name in level.config.twin_class().STOCK}
+    rows = [[name, "Lua, JAX twin" if name in twins else "Lua"] for name in stock.names()]
     return _section("Melting Pot's substrates", rows)
 
 

@@ -274,7 +274,7 @@ def test_a_learner_feels_transfers_and_shaping(engine):
             self.row = row
 
     settings = {"num_worlds": 2, "minibatches": 1, "hidden_size": 4, "training_engine": engine}
-    nothing = {"apple_reward": 0, "zap_penalty": 0, "zap_reward": 0}
+    nothing = {"apple_reward": 0, "zap_penalty": 0, "zap_reward": 0, "zap_cost": 0}
     values = YARD | nothing | settings | {"institutions": [Wage(amount=2), "peer_sanction"]}
     values |= {f"peer_sanction.{name}": 0 for name in ("amount", "bounty", "cost")}
     experiment, log = Cell.of("", normpot.WORLDS[COMMONS], values).experiment, Log()

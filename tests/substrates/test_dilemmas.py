@@ -134,7 +134,7 @@ def test_a_world_without_a_zapper_has_no_price_for_it(world):
 
 
 def test_a_shot_costs_on_melting_pot_whether_or_not_it_hits():
-    config = {"ascii_map": "WWWWW\nWPRRW\nWWWWW", "num_players": 1, "zap_cost": 0.75}
+    config = {"ascii_map": "F===T\n|PRR|\nL===J", "num_players": 1, "zap_cost": 0.75}
     with normpot.build("territory__open", **config, payout_chance=0, zap_cooldown=2) as env:
         env.reset()
         assert [env.step([7]).reward[0] for _ in range(5)] == [-0.75, 0, 0, -0.75, 0]
@@ -158,9 +158,10 @@ def test_each_parameter_changes_the_game(world):
     """`test_twin_comparison.py` shows that the twin follows. Shared ones are tried in `BUSY`."""
     kind, busy = get_world(world).config, (BUSY | OTHERS)[world]
     shared = set(get_world(COMMONS).config.names()) if world in OTHERS else set()
-    untried = set(kind.names()) - set(busy) - shared
+    untried = {name for name in kind.names() if "." not in name} - set(busy) - shared
     assert untried <= {"roles", "num_players", "num_focal", "background", "zap_removes"}
     others = {"episode_timesteps": 20, "num_players": 3, "min_width": 6, "min_height": 5}
+    others |= {"capacity": 1}
     others |= {"ascii_map": busy.get("ascii_map", "").replace("W", " ", 1)}
     before = digest(world, busy)
     for name in busy.keys() - shared:

@@ -24,6 +24,7 @@ from normpot.human_players.screen import Screen
 from normpot.human_players.session import Session
 from normpot.interop import spaces
 from normpot.studies.design.settings import Cell
+from normpot.worlds.dilemmas.levels import LEVELS
 
 COOKING, MATRIX = "collaborative_cooking__cramped", "prisoners_dilemma_in_the_matrix__repeated"
 
@@ -38,6 +39,9 @@ def in_the_manual(name):
 @pytest.mark.parametrize("name", stock.names())
 def test_every_substrate_is_played_drawn_and_scored(name, capfd):
     world = get_world(name)
+    assert ("jax" in world.engines) == any(
+        name in one.config.twin_class().STOCK for one in LEVELS.values()
+    )
     assert pickle.loads(pickle.dumps(world.config())) == world.config()
     usual = stock.Recipe(name).drawn(0)[0]["maxEpisodeLengthFrames"]
     assert world.config().episode_timesteps == usual

@@ -9,6 +9,8 @@ from normpot.engines.lab2d.builder import Level
 
 LOCATION = ("POSITION", "ORIENTATION")
 
+_COLUMNS = [0, 1, 2, 3, 4, 5, 7, 8]  # The others serve only a recording's checksum.
+
 
 class Players(NamedTuple):
     """Each has a row for each player."""
@@ -24,7 +26,7 @@ class Players(NamedTuple):
 
 
 def players(level: Level) -> Players:
-    return Players(*level.read("STATE.PLAYERS").reshape(level.num_players, -1).T)
+    return Players(*level.read("STATE.PLAYERS").reshape(level.num_players, -1).T[_COLUMNS])
 
 
 def board_request(level: str, width: int, height: int, grown: int, codes: Mapping[str, int]) -> str:

@@ -10,7 +10,8 @@ local tensor = require 'system.tensor'
 local readout = require 'engine.readout'
 
 local FACINGS = {N = 0, E = 1, S = 2, W = 3}
-local COLUMNS = 8
+local BEAMS = {{component = 'Zapper', hit = 'zapHit'}, {component = 'Cleaner', hit = 'cleanHit'}}
+local COLUMNS = 7 + 2 * #BEAMS -- Recordings hold a checksum of these, so they cannot change.
 
 local Probe = class.Class()
 
@@ -62,11 +63,16 @@ function Probe._addLocation(observations, avatar, index)
   }
 end
 
--- Notes who zaps, and passes the call on.
+-- Notes the order of the moves and who fires, and passes each call on.
 function Probe:_watch(avatar, index)
-  local hitBeam = avatar.hitBeam
+  local moveRel, hitBeam = avatar.moveRel, avatar.hitBeam
+  avatar.moveRel = function(...)
+    self._moves = self._moves + 1
+    self._turns[index] = self._moves
+    return moveRel(...)
+  end
   avatar.hitBeam = function(object, hit, ...)
-    self._fired[index] = self._fired[index] or hit == 'zapHit'
+    self._fired[hit .. index] = 1
     return hitBeam(object, hit, ...)
   end
 end
@@ -87,7 +93,7 @@ end
 
 function Probe:beforeFrame()
   self._ending.byRules = 'false'
-  self._fired = {}
+  self._moves, self._turns, self._fired = 0, {}, {}
 end
 
 function Probe:_fill(values, index)
@@ -100,9 +106,12 @@ function Probe:_fill(values, index)
   values[at + 4] = FACINGS[transform.orientation]
   values[at + 5] = removed and 0 or 1
   values[at + 6] = removed and avatar._grid:frames(avatar:getPiece()) or 0
-  values[at + 7] = self._fired[index] and 1 or 0
-  local zapper = avatar:hasComponent('Zapper') and avatar:getComponent('Zapper')
-  values[at + 8] = zapper and zapper._coolingTimer or 0
+  values[at + 7] = self._turns[index] or 0
+  for place, beam in ipairs(BEAMS) do
+    local owner = avatar:hasComponent(beam.component) and avatar:getComponent(beam.component)
+    values[at + 6 + 2 * place] = self._fired[beam.hit .. index] or 0
+    values[at + 7 + 2 * place] = owner and owner._coolingTimer or 0
+  end
 end
 
 return Probe

@@ -22,7 +22,7 @@ COUNT = 63 << COUNT_SHIFT
 
 
 class CommonsTwin(ZapperTwin):
-    STOCK = ("commons_harvest__open", "commons_harvest__partnership")
+    STOCK = ("commons_harvest__open", "commons_harvest__closed", "commons_harvest__partnership")
     CONSTANTS = (
         *ZapperTwin.CONSTANTS,
         "Edible.rewardForEating",
