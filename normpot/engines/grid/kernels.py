@@ -80,17 +80,21 @@ def rows(table: jax.Array, index: jax.Array) -> jax.Array:
     return found.reshape(*index.shape, -1)
 
 
+def _column(values: jax.Array) -> jax.Array:
+    """Flattens them in a step of its own. Left to a scatter, that is a copy entry by entry."""
+    return stored(stored(values).ravel())
+
+
 def _writer(operation: str) -> Callable[[jax.Array, jax.Array, Any], jax.Array]:
     @_over_rows
     def write_rows(values: jax.Array, index: jax.Array, updates: jax.Array) -> jax.Array:
         flat = jnp.where(index < values.shape[1], _flat(values, index), values.size)
-        write = getattr(values.ravel().at[stored(flat)], operation)
-        written: jax.Array = write(updates, mode="drop", wrap_negative_indices=False)
+        write = getattr(values.ravel().at[_column(flat)], operation)
+        written: jax.Array = write(_column(updates), mode="drop", wrap_negative_indices=False)
         return written.reshape(values.shape)
 
     def write(values: jax.Array, index: jax.Array, updates: Any) -> jax.Array:
-        given = jnp.asarray(updates, values.dtype)
-        updates = jnp.broadcast_to(stored(given) if given.ndim else given, index.shape)
+        updates = jnp.broadcast_to(jnp.asarray(updates, values.dtype), index.shape)
         return write_rows(values[None], index[None], updates[None])[0]
 
     return write
