@@ -65,7 +65,8 @@ OTHERS = {
         **{"gift_multiplier": 3, "capacity": 7},
     },
     MUSHROOMS: {
-        "ascii_map": "/______+\n!R B G |\n! O  B |\n!B   O |\n!  G  R \n(------)",
+        "ascii_map": "/______+\n!R B G |\n! O  B |\n!B   O |\n!  G  R \n"
+        "!RRORRR|\n!RRRROR|\n(------)",  # So that orange has red to destroy.
         **{"num_players": 5, **ENDING | SANCTIONS},
     },
     BERRIES: {

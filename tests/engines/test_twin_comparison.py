@@ -17,7 +17,6 @@ from dilemmas import (
     COINS,
     COMMONS,
     MATRIX,
-    MUSHROOMS,
     ONE_SHOT,
     OTHERS,
     ROLES,
@@ -37,7 +36,7 @@ from normpot.worlds.dilemmas import plays, probe
 
 EVERY = BUSY | OTHERS
 STARTS = 60
-RARE = {ROLES: {"tie"}, ONE_SHOT: {"respawns"}, MUSHROOMS: {"blight"}}  # In these recordings.
+RARE = {ROLES: {"tie"}, ONE_SHOT: {"respawns"}}  # In these recordings.
 
 
 def with_fined_roles(settings):
