@@ -136,6 +136,20 @@ def test_a_broken_rule_is_noticed(
     assert noticed in [*found.differences, *found.unlikely]
 
 
+@pytest.mark.parametrize("shuffles", [True, False])
+def test_an_order_is_judged_fairly_where_it_decides_who_acts_next(shuffles):
+    """The first to act loses, and tries again with one of the other three."""
+    rng, frames = np.random.default_rng(0), np.arange(2000)
+    lua, ours = rng.random((2, len(frames), 4))
+    acts, loser = np.zeros(lua.shape, bool), 0
+    for frame in frames:
+        acts[frame, [loser, (loser + rng.integers(1, 4)) % 4]] = True
+        loser = np.where(acts[frame], lua[frame], 1).argmin()
+    ours = ours if shuffles else ours[frames // 2]
+    found = harness.compare_samples(*(probe._of_order("go", one, acts) for one in (lua, ours)), 1)
+    assert (found["first to go twice"] > 0.01) == shuffles
+
+
 def shown(twin, words):
     reading = probe.lua_state.read(twin, words)
     seen = views.symbolic(twin, reading.state, np.arange(twin.num_players))

@@ -131,10 +131,15 @@ def _check_frame(twin: Twin, lua: Facts) -> harness.Checked:
 
 
 def _of_order(name: str, order: np.ndarray, acts: np.ndarray) -> Outcomes:
-    first, contested = np.where(acts, order, 2**31 - 1).argmin(axis=1), acts.sum(axis=1) > 1
+    """Who acts in a frame can follow from Lua's order in the one before, as when two fight over a
+    cell. So a repeat is of the first's place among those who act, which has one chance regardless.
+    """
+    first, count = np.where(acts, order, 2**31 - 1).argmin(axis=1), acts.sum(axis=1)
+    place, contested = acts.cumsum(axis=1)[np.arange(len(acts)), first], count > 1
+    repeats = np.diff(place) % np.maximum(count[1:], 1) == 0
     return {
         f"first to {name}": events(first[contested]),
-        f"first to {name} twice": events((first[1:] == first[:-1])[contested[1:] & contested[:-1]]),
+        f"first to {name} twice": events(repeats[contested[1:] & contested[:-1]]),
     }
 
 
