@@ -80,18 +80,18 @@ def test_territory():
         z=ZAP,
         c={"fireClaim": 1},
     )
-    assert played.total("claimed") == [2, 2] and played.when("destroyed") == [(10, 1)]
-    assert played.when("seized") == [(19, 1)]
+    assert played.total("claimed") == [3, 2] and played.when("destroyed") == [(10, 1)]
+    assert played.when("seized") == [(19, 1), (20, 0)]  # The first owner's brush takes it back.
     assert played.when("zapped") == [(17, 1, 0), (22, 1, 0)]
     assert played.when("removed") == [(22, 1, 0)]
     owned = played.trace["owned"]
-    assert owned[[3, 12, -1]].tolist() == [[2, 1], [2, 0], [0, 1]]
-    assert (played.trace["reward"][4:20] == owned[3:19]).all()
+    assert owned[[3, 12, -1]].tolist() == [[2, 1], [2, 0], [0, 0]]
+    assert (played.trace["reward"][4:19] == owned[3:18]).all()
     means = owned.mean(axis=0)
     assert_metrics(
         played,
         territory_owned=means.mean(),
-        territory_equality=1 - abs(means[0] - means[1]) / (2 * means.sum()),
+        territory_equality=1 - (means[0] - means[1]) / (2 * means.sum()),
         resources_destroyed=0.5,
         zaps=1,
     )
