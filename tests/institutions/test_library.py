@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import normpot
 from normpot import institutions as library
 from normpot.institutions import assembly, sight
+from normpot.institutions.library import rules
 
 QUIET = {
     **dict.fromkeys(("action", "ate", "cleaned", "other_coin", "facing"), [0, 0, 0]),
@@ -62,6 +63,15 @@ def run(institutions, frames, seed=0, without=()):
 )
 def test_who_offends(rule, frames, offenders):
     assert run(library.Fine(rule=rule), frames)["fine_offences"].tolist() == offenders
+
+
+@pytest.mark.parametrize(("unripe", "offenders"), [([5, 1, 0], [0, 1, 0]), ([6, 0, 0], [0, 0, 0])])
+def test_planting_excuses_eating_and_so_does_a_field_of_one_colour(unripe, offenders):
+    rule, red = rules.NeverPlanting(), np.array([1, 0, 0])
+    facts = {"eaten": np.outer([1, 1, 0], red), "planted": np.outer([1, 0, 0], red)}
+    facts["unripe"] = np.array(unripe)
+    assert set(rule.requires) == set(facts)
+    assert rule.step(np.full(3, 101), facts)[1].tolist() == offenders
 
 
 def test_cleaning_excuses_eating_for_a_hundred_frames():

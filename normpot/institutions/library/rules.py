@@ -35,7 +35,7 @@ class FreeRiding(Rule):
 
     frames: int = 100
 
-    requires: tuple[str, ...] = ("ate", "cleaned")
+    requires = ("ate", "cleaned")
 
     def init(self, spec: Spec) -> Array:
         """Its state is the frames since each player cleaned."""
@@ -55,14 +55,17 @@ class OthersCoin(Rule):
         return state, facts["other_coin"] > 0
 
 
-class NeverPlanting(FreeRiding):
+class NeverPlanting(Rule):
     """Ate without having planted in the last 100 frames, while there was something to replant."""
 
     requires = ("eaten", "planted", "unripe")
 
+    def init(self, spec: Spec) -> Array:
+        return FreeRiding().init(spec)
+
     def step(self, state: Array, facts: Facts) -> tuple[Array, Array]:
         like = {"ate": facts["eaten"].sum(axis=1), "cleaned": facts["planted"].sum(axis=1)}
-        since, offended = super().step(state, like)
+        since, offended = FreeRiding().step(state, like)
         return since, offended & ((facts["unripe"] > 0).sum() > 1)
 
 
