@@ -37,10 +37,9 @@ def beam_of(blueprint: Blueprint, component: str, color: Sequence[int] = YELLOW)
 
 def occupants(places: jax.Array, cell: jax.Array, outside: int) -> jax.Array:
     """Returns who stands at each of the `places`, or -1."""
-    found = jnp.full(places.shape, -1)
-    for player, own in enumerate(stored(jnp.where(cell < outside, cell, -1))):
-        found = jnp.where(places == own, player, found)
-    return stored(found)
+    present, seats = stored(jnp.where(cell < outside, cell, -1)), np.arange(len(cell))
+    found = jnp.where(places.ravel() == present[:, None], seats[:, None], -1)
+    return stored(found.max(axis=0)).reshape(places.shape)
 
 
 def struck(reached: jax.Array, there: jax.Array) -> jax.Array:

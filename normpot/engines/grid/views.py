@@ -21,7 +21,7 @@ def cells_in_view(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
 def _channels(code: jax.Array, count: int) -> jax.Array:
     """Returns a byte for each of the lowest bits. One product spreads four over a word."""
     if count != 4:
-        return stored((code[..., None] >> np.arange(count) & 1).astype(jnp.uint8))
+        return stored((code[..., None] >> np.arange(count, dtype=code.dtype) & 1).astype(jnp.uint8))
     return jax.lax.bitcast_convert_type(code * 0x204081 & 0x01010101, jnp.uint8)
 
 

@@ -212,7 +212,7 @@ class MushroomsTwin(SanctionsTwin):
         return after, facts | frozen_fact | own
 
     def symbols(self, board: jax.Array) -> jax.Array:
-        return board & MUSHROOM | (board & WALL) << 5
+        return (board & MUSHROOM | (board & WALL) << 5).astype(jnp.uint8)  # Bytes are quicker.
 
     def totals(self, state: State) -> jax.Array:
         return (state.board & _BITS[:, None] != 0).sum(axis=1).astype(jnp.float32)
