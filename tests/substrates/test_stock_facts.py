@@ -123,6 +123,14 @@ def test_coop_mining():
     assert not played.silent
 
 
+@pytest.mark.parametrize(("third", "times"), [("))", 1), ("))m..m..m", 3)])
+def test_gold_stays_if_a_third_miner_strikes_it_as_it_is_extracted(third, times):
+    rare = {"FixedRateRegrow.liveRates": [0, 0.01]}  # It has come, and does not come again.
+    config = staged("coop_mining", "W2W\n0G1", {"G": ["ore"]}, constants=rare)
+    scripts = ("." * 600 + own for own in (").m..m..m", "(.m..m..m", third))
+    assert play(config, *scripts, m={"mine": 1}).total("extracted") == [[0, times]] * 2 + [[0, 0]]
+
+
 def test_gift_refinements():
     rows = """
         WWWW
