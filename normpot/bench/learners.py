@@ -20,7 +20,7 @@ LEARNERS: dict[str, dict[str, Any]] = {
     "ppo-own-critic": {"agent": "ppo", "critic": "own"},
     "pqn": {"agent": "pqn"},
 }
-_EPISODES, _POINTS, _TIMED_SECONDS = 4, 10, 3
+_POINTS, _TIMED_SECONDS = 10, 3
 
 
 class Task(NamedTuple):
@@ -43,6 +43,7 @@ class Suite(NamedTuple):
     yardstick: Mapping[str, Any] = {"policy": "cooperative"}
     floor: Mapping[str, Any] | None = None
     settings: Mapping[str, Any] = {}
+    episodes: int = 4
 
 
 def _fine(amount: float, **others: Any) -> dict[str, Any]:
@@ -73,12 +74,13 @@ SUITES = {
         for world, frames in {
             "prisoners_dilemma_in_the_matrix__arena": 1_000_000,
             "territory__open": 500_000,
-            "coop_mining": 3_000_000,
-            "gift_refinements": 3_000_000,
+            "gift_refinements": 12_000_000,
             "externality_mushrooms__dense": 500_000,
-            "allelopathic_harvest__open": 2_000_000,
+            "allelopathic_harvest__open": 6_000_000,
         }.items()
     },
+    # Now and then three miners extract one piece of gold over and over, which a mean must absorb.
+    "coop_mining": Suite([Task("common reward", 3_000_000, 0.7, _COMMON)], episodes=32),
     "normative_harvest": Suite(
         [Task("pixels, rule posted", 1_000_000, 0.7, pixels=True)],
         metric="r_eval",
@@ -106,7 +108,7 @@ def _study(world: str, learner: str, seeds: int) -> dict[str, Any]:
         "world": world,
         "seeds": seeds,
         "first_seed": FIRST_SEED,
-        "evaluation_episodes": _EPISODES,
+        "evaluation_episodes": suite.episodes,
         "curve_points": _POINTS,
         "set": dict(suite.settings),
         "arms": arms,
