@@ -20,11 +20,16 @@ def _set_jax_options(options: Mapping[str, object]) -> None:
 
 
 def configure() -> None:
-    """Keeps XLA to one thread. Call it before JAX first computes.
+    """Makes XLA sum in the same order every time. Call it before JAX first computes.
 
     Threads would sum in an order that depends on the number of cores, and these small arrays gain
-    nothing from them. Studies use the cores by running a process on each.
+    nothing from them. Studies use the cores by running a process on each. A GPU would pick its
+    kernels by timing them, and so differently in each process.
     """
+    flags = os.environ.get("XLA_FLAGS", "").strip()
+    names_a_file = flags and not flags.startswith("-")
+    if "xla_gpu_deterministic_ops" not in flags and not names_a_file:
+        os.environ["XLA_FLAGS"] = f"{flags} --xla_gpu_deterministic_ops=true".strip()
     os.environ["PJRT_NPROC"] = "1"
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Workers may share a GPU.

@@ -14,7 +14,7 @@ import pytest
 import normpot
 from normpot import InputError
 from normpot.cli import install_meltingpot
-from normpot.core import compilation_cache
+from normpot.core import compilation_cache, runtime
 from normpot.engines.lab2d import meltingpot_import
 from normpot.studies import study
 from normpot.studies.review import notes
@@ -90,6 +90,22 @@ def test_a_study_gives_the_same_results_under_other_settings_of_jax(tmp_path, mo
     for run in (tmp_path / "plain" / "runs").iterdir():
         other = tmp_path / "other" / "runs" / run.name
         assert (other / "policy.npz").read_bytes() == (run / "policy.npz").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("theirs", "added"),
+    [
+        ("", "--xla_gpu_deterministic_ops=true"),
+        ("--xla_dump_to=here", " --xla_gpu_deterministic_ops=true"),
+        ("--xla_gpu_deterministic_ops=false", ""),
+        ("flags.txt", ""),
+    ],
+)
+def test_a_gpu_is_told_to_repeat_unless_the_user_says_otherwise(theirs, added, monkeypatch):
+    monkeypatch.setenv("XLA_FLAGS", theirs)
+    runtime.configure()
+    runtime.configure()
+    assert os.environ["XLA_FLAGS"] == theirs + added
 
 
 CALLS = {
