@@ -1,3 +1,4 @@
+import gc
 import importlib.metadata
 import os
 import sys
@@ -16,21 +17,13 @@ from normpot.studies.running import pools
 QUICK_COMPILATION = "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
 if importlib.metadata.version("jaxlib").startswith("0.10."):  # Later ones abort at this flag.
     QUICK_COMPILATION += " --xla_cpu_use_fusion_emitters=false"
-os.environ.setdefault("XLA_FLAGS", QUICK_COMPILATION)
+if "XLA_FLAGS" not in os.environ:
+    os.environ |= {"XLA_FLAGS": QUICK_COMPILATION, "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+gc.set_threshold(50_000, 20, 100)  # Tracing makes many objects that live long.
 runtime.configure()
 runtime.cache_compilations()
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
-
-
-@pytest.fixture
-def unoptimized():
-    """Compiles faster still, for a test that runs its programs only briefly."""
-    import jax
-
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
 
 
 @pytest.fixture(scope="module")

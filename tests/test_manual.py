@@ -33,11 +33,9 @@ CUTS = {
 
 
 @pytest.fixture(autouse=True)
-def newcomer(tmp_path, monkeypatch, forget_plugins, unoptimized):
+def newcomer(tmp_path, monkeypatch, forget_plugins):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    # These runs are all compilation.
-    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 
 
 def run_command(line, normpot_cli):

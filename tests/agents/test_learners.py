@@ -78,7 +78,7 @@ def test_players_get_their_own_actions_back(groups):
 
 
 def score(agent, **config):
-    made = experiment("cue", agent=agent, steps=30_000, num_worlds=64, **config)
+    made = experiment("cue", agent=agent, steps=60_000, num_worlds=64, **config)
     episodes = measured(get_world("cue"), made.config, *trained((made, 0)), 0, 300, "jax")
     return np.mean([one.players[0]["score"].total for one in episodes])
 

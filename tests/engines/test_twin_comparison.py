@@ -89,7 +89,7 @@ def findings(name, at_the_start, only=None):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EVERY)
-def test_a_twin_agrees_when_the_map_the_seats_and_every_constant_are_changed(name, unoptimized):
+def test_a_twin_agrees_when_the_map_the_seats_and_every_constant_are_changed(name):
     played = findings(name, at_the_start=False)
     assert (played.differences, played.unlikely) == ({}, [])
     events = played.counts | {draw: min(both) for draw, both in played.rates.items()}
@@ -118,9 +118,7 @@ def test_ties_and_colours_round_as_plain_arithmetic_does_for_all_small_inventori
     MUTANTS,
     ids=[f"{rule}: {wrong or 'no ' + right}" for _, _, rule, right, wrong, _ in MUTANTS],
 )
-def test_a_broken_rule_is_noticed(
-    name, owner, rule, right, wrong, noticed, monkeypatch, unoptimized
-):
+def test_a_broken_rule_is_noticed(name, owner, rule, right, wrong, noticed, monkeypatch):
     config, chunks, _ = recording(name)
     function = getattr(owner, rule)
     source, names = textwrap.dedent(inspect.getsource(function)), {}

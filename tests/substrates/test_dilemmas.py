@@ -88,9 +88,7 @@ def test_a_cooperative_player_takes_the_others_coin_only_when_it_appears_underfo
 @pytest.mark.parametrize(
     ("payoffs", "expected"), [(None, [0.84, 3.84]), ([5, 3, 1, 0], [2.76, 1.56])]
 )
-def test_a_cooperator_meets_a_defector_in_a_dilemma_and_in_a_harmony(
-    engine, payoffs, expected, unoptimized
-):
+def test_a_cooperator_meets_a_defector_in_a_dilemma_and_in_a_harmony(engine, payoffs, expected):
     """Each adds three to its inventory of (1, 1), so the mixes are (0.8, 0.2) and (0.2, 0.8)."""
     config = ONE_GAME | {"payoffs": payoffs, "institutions": ["fine"], "fine.amount": 7}
     trace = normpot.trace(MATRIX, "cooperative", 0, engine, **config)
@@ -99,7 +97,7 @@ def test_a_cooperator_meets_a_defector_in_a_dilemma_and_in_a_harmony(
     assert trace["transfer"].sum(axis=0).tolist() == [0, -7]
 
 
-def test_a_time_out_starts_when_the_defector_is_back_in_play(unoptimized):
+def test_a_time_out_starts_when_the_defector_is_back_in_play():
     config = ONE_GAME | {"episode_timesteps": 120, "institutions": ["time_out"]}
     trace = normpot.trace(MATRIX, "cooperative", 0, "jax", **config, **{"time_out.frames": 3})
     (met,), _ = np.nonzero(trace["interacted"][:, 0])
@@ -117,7 +115,7 @@ def test_payoffs_are_the_row_players_and_then_the_column_players():
 @pytest.mark.parametrize(
     "world", [MATRIX, "territory__open", MINING, GIFTS, MUSHROOMS, BERRIES], ids=lambda one: one[:9]
 )
-def test_a_greedy_group_defects_and_earns_less_than_a_cooperative_one(world, unoptimized):
+def test_a_greedy_group_defects_and_earns_less_than_a_cooperative_one(world):
     """Territory's scripts are miscompiled by XLA's older code generator at level 1 alone."""
     config = {"institutions": ["fine"], "episode_timesteps": 1000}
     fair, greedy = (
@@ -174,7 +172,7 @@ def test_nobody_respawns_in_a_game_of_one_shot():
     assert get_world(MATRIX).config(frames_out=3).idle_settings() == []
 
 
-def test_a_learner_on_pixels_trains_on_lua_where_the_twin_cannot_play(unoptimized):
+def test_a_learner_on_pixels_trains_on_lua_where_the_twin_cannot_play():
     config = OTHERS[TERRITORY] | {"frames_out": 3, "num_worlds": 1, "rollout_length": 4}
     policy = normpot.train(
         TERRITORY, "recurrent_conv_ppo", 4, engine="lua", minibatches=1, hidden_size=2, **config
