@@ -14,11 +14,11 @@ from normpot.studies.running import pools
 
 # Tests spend most of their time compiling, which these shorten. `XLA_FLAGS= make test` compiles
 # as users do, and so does `.ci/check-install`.
-QUICK_COMPILATION = "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
-if importlib.metadata.version("jaxlib").startswith("0.10."):  # Later ones abort at this flag.
-    QUICK_COMPILATION += " --xla_cpu_use_fusion_emitters=false"
 if "XLA_FLAGS" not in os.environ:
-    os.environ |= {"XLA_FLAGS": QUICK_COMPILATION, "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+    # Later ones abort at this flag. With it, optimisation level 1 miscompiles Territory's scripts.
+    if importlib.metadata.version("jaxlib").startswith("0.10."):
+        os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
 gc.set_threshold(50_000, 20, 100)  # Tracing makes many objects that live long.
 runtime.configure()
 runtime.cache_compilations()

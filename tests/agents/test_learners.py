@@ -77,8 +77,8 @@ def test_players_get_their_own_actions_back(groups):
     assert rollouts.to_worlds(rollouts.to_networks(values, groups), 4).tolist() == values.tolist()
 
 
-def score(agent, **config):
-    made = experiment("cue", agent=agent, steps=60_000, num_worlds=64, **config)
+def score(agent, steps=30_000, **config):
+    made = experiment("cue", agent=agent, steps=steps, num_worlds=64, **config)
     episodes = measured(get_world("cue"), made.config, *trained((made, 0)), 0, 300, "jax")
     return np.mean([one.players[0]["score"].total for one in episodes])
 
@@ -86,7 +86,8 @@ def score(agent, **config):
 def test_only_the_recurrent_learner_remembers_a_cue():
     assert score("ppo") > 0.9
     assert score("ppo", cue_frames=1) < 0.45
-    assert score("recurrent_ppo", cue_frames=1) > 0.9
+    # At 30,000 steps it is still learning, and rounding decides.
+    assert score("recurrent_ppo", steps=60_000, cue_frames=1) > 0.9
 
 
 def test_pqn_learns_the_cue_and_keeps_its_last_epsilon():

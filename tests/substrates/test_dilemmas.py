@@ -116,7 +116,6 @@ def test_payoffs_are_the_row_players_and_then_the_column_players():
     "world", [MATRIX, "territory__open", MINING, GIFTS, MUSHROOMS, BERRIES], ids=lambda one: one[:9]
 )
 def test_a_greedy_group_defects_and_earns_less_than_a_cooperative_one(world):
-    """Territory's scripts are miscompiled by XLA's older code generator at level 1 alone."""
     config = {"institutions": ["fine"], "episode_timesteps": 1000}
     fair, greedy = (
         normpot.evaluate(world, script, 1, engine="jax", **config).metrics
