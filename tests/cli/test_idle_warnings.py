@@ -50,6 +50,18 @@ SIGNAL = "enable_treatment_condition = true"
             ["startup_grey_grace (25) covers the whole rule_change_interval (25)"],
         ),
         (
+            (
+                HARVEST,
+                "episode_timesteps = 100",
+                *(f"rule_change_interval = {k}" for k in (99, 100)),
+            ),
+            ["rule_change_interval (100) outlasts the 100 episode_timesteps"],
+        ),
+        (
+            (HARVEST, "episode_timesteps = 20", "rule_change_interval = 21"),
+            ["rule_change_interval (21) outlasts", "startup_grey_grace (25) covers all 20"],
+        ),
+        (
             (HARVEST, 'policy = "noop"', 'agent = "recurrent_ppo"'),
             ["In arm a, agent does nothing under the policy noop"],
         ),

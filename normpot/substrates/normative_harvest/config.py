@@ -177,17 +177,23 @@ class HarvestConfig(WorldConfig):
         grace, interval = self.startup_grey_grace, self.rule_change_interval
         if not self.normative_gate:
             return []
-        if 0 < interval <= grace and interval < self.episode_timesteps:
-            return [
+        found, frames = [], self.episode_timesteps
+        if interval >= frames:
+            found.append(
+                f"rule_change_interval ({interval}) outlasts the {frames} episode_timesteps, so "
+                "the rule never changes within an episode; shorten the interval."
+            )
+        if 0 < interval <= grace and interval < frames:
+            found.append(
                 f"startup_grey_grace ({grace}) covers the whole rule_change_interval ({interval}), "
                 "so nobody can violate after the first change; shorten the grace."
-            ]
-        if grace >= self.episode_timesteps:
-            return [
-                f"startup_grey_grace ({grace}) covers all {self.episode_timesteps} "
+            )
+        elif grace >= frames:
+            found.append(
+                f"startup_grey_grace ({grace}) covers all {frames} "
                 "episode_timesteps, so grey is never a violation; shorten the grace."
-            ]
-        return []
+            )
+        return found
 
     def cautions(self, episodes: int) -> list[str]:
         colors = len(self.drawn_colors)
@@ -200,7 +206,8 @@ class HarvestConfig(WorldConfig):
 
     def cautions_against(self, other: Any) -> list[str]:
         control = other if self.enable_treatment_condition else self
-        varies = control.resample_permitted_color or control.rule_change_interval
+        shifts = 0 < control.rule_change_interval < control.episode_timesteps
+        varies = control.resample_permitted_color or shifts
         if varies or self.enable_treatment_condition == other.enable_treatment_condition:
             return []
         return [
