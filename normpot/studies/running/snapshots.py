@@ -1,10 +1,14 @@
 """A run in progress, saved with Orbax: weights, optimiser, worlds and the curve so far."""
 
 import contextlib
+import logging
 import pathlib
+import shutil
+import sys
 from collections.abc import Iterator
 from typing import Any
 
+import absl.logging
 import jax
 import numpy as np
 
@@ -32,11 +36,27 @@ def _arrays(leaves: dict[str, Any]) -> dict[str, np.ndarray]:
     }
 
 
+@contextlib.contextmanager
+def _without_orbax_errors() -> Iterator[None]:
+    """Drops the tracebacks that Orbax's threads log. The same error is raised afterwards."""
+
+    def is_kept(record: logging.LogRecord) -> bool:
+        return record.levelno < logging.ERROR
+
+    logger = absl.logging.get_absl_logger()
+    logger.addFilter(is_kept)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_kept)
+
+
 class Store:
     """Keeps what a learner's `save` returns: any pytree of arrays, keys and numbers."""
 
     def __init__(self, folder: pathlib.Path, learner: Learner) -> None:
         self._folder, self._learner = folder.resolve(), learner
+        self._has_warned = False
 
     @contextlib.contextmanager
     def _manager(self) -> Iterator[tuple[Any, Any]]:
@@ -49,15 +69,30 @@ class Store:
             yield manager, orbax.args
 
     def save(self, curves: Any) -> None:
-        """A snapshot that cannot be written, as on a full disk, does not stop the training."""
+        """Writes a snapshot. If it cannot, as on a full disk, it says so once and returns.
+
+        Args:
+          curves: the runs' curves so far, as JSON.
+        """
         leaves = _named_leaves(self._learner.save())
         arrays = _arrays(leaves)
         notes = {name: leaf for name, leaf in leaves.items() if not hasattr(leaf, "shape")}
         notes |= {"steps": self._learner.steps, "curves": curves, "format_version": FORMAT_VERSION}
-        # Orbax's storage reports a failed write as a ValueError.
-        with contextlib.suppress(OSError, ValueError), self._manager() as (manager, args):
-            parts = args.Composite(arrays=args.StandardSave(arrays), notes=args.JsonSave(notes))
-            manager.save((manager.latest_step() or 0) + 1, args=parts)
+        try:
+            with _without_orbax_errors(), self._manager() as (manager, args):
+                parts = args.Composite(arrays=args.StandardSave(arrays), notes=args.JsonSave(notes))
+                manager.save((manager.latest_step() or 0) + 1, args=parts)
+        except (OSError, ValueError):  # Orbax's storage reports a failed write as a ValueError.
+            for unfinished in self._folder.glob("*.orbax-checkpoint-tmp*"):
+                shutil.rmtree(unfinished, ignore_errors=True)  # The results need the space.
+            if not self._has_warned:
+                self._has_warned = True
+                with contextlib.suppress(OSError):  # The log may be on the same disk.
+                    print(
+                        f"normpot: cannot write a snapshot in {self._folder.parent}; is the disk "
+                        "full? Training goes on.",
+                        file=sys.stderr,
+                    )
 
     def restore(self) -> Any:
         """Restores the learner and returns the curves, or returns None if nothing was saved."""
