@@ -23,11 +23,26 @@ PADDING = BLANK_OBSERVATIONS, EXTRA_ACTIONS
 LISTS = KEY, *PADDING
 MAX_INSTITUTIONS = 32
 # A fact: the first institution to give NaN or infinity, from 1; or 0. Below 0 it is in its state.
+# Above `MAX_INSTITUTIONS` it is a `setting_fault`.
 NOT_FINITE = "not_finite"
 ACTIVE = "active institutions"  # A fact, bool[institutions]: it paid, forbade, marked or showed.
 ACCOUNTS = "accounts"  # A fact, float[payers, 2]: what players gained and lost by each institution.
 _REPEAT = re.compile(r"(.+)_([2-9]|[1-3]\d)")
 _BLANK = re.compile(r"([^:]+):((?:\d{1,4}x)*\d{1,4})?")
+
+
+def setting_fault(setter: int, place: int, undeclared: bool) -> int:
+    """Returns the value of the fact `NOT_FINITE` for a value that `settings` must not give.
+
+    Args:
+      setter: the place of the institution that gave it, from 0.
+      place: that of the key among the sorted keys of all institutions' traced numbers.
+      undeclared: true if `settable` does not list the value; false if it is out of range.
+
+    Returns:
+      A code that `Governance.check_finite` puts into words.
+    """
+    return 1 + setter + MAX_INSTITUTIONS * (1 + 2 * place + undeclared)
 
 
 def _labels(names: Sequence[str]) -> list[str]:
@@ -198,10 +213,35 @@ class Governance:
 
     def compiled_in(self) -> dict[str, Any]:
         """Returns `as_dict` with the shape of each traced number in place of its value."""
-        return self.as_dict() | {
-            f"{label}.{name}": (value.dtype.name, value.shape)
+        shapes = {key: (value.dtype.name, value.shape) for key, value in self._numbers().items()}
+        listed = {
+            f"{label} sets {key}": values.shape
+            for label, own in self.settable_numbers().items()
+            for key, values in own.items()
+        }
+        return self.as_dict() | shapes | listed
+
+    def _numbers(self) -> dict[str, np.ndarray]:
+        return {
+            f"{label}.{name}": value
             for label, one in self.labelled.items()
             for name, value in one.traced_numbers().items()
+        }
+
+    def settable_numbers(self) -> dict[str, dict[str, np.ndarray]]:
+        """Returns what each institution's `settable` lists for the others' traced numbers.
+
+        Returns:
+          By the institution's name and then by the key, an array with a row for each value.
+        """
+        numbers = self._numbers()
+        return {
+            label: {
+                key: np.array(list(values), np.float32).reshape(-1, *numbers[key].shape)
+                for key, values in one.settable().items()
+                if key in numbers
+            }
+            for label, one in self.labelled.items()
         }
 
     def replaced(self, changes: Mapping[str, Any]) -> Self:
@@ -248,12 +288,34 @@ class Governance:
         ]
 
     def check_finite(self, culprits: Array) -> None:
-        """Takes the fact that says which institution gave NaN or infinity, for any frames."""
+        """Raises the first fault that the fact `NOT_FINITE` reports.
+
+        Args:
+          culprits: that fact, for any frames.
+        """
         if (found := np.flatnonzero(culprits)).size:
             culprit = int(np.ravel(culprits)[found[0]])
+            if culprit > MAX_INSTITUTIONS:
+                raise self._setting_error(culprit)
             label, one = list(self.labelled.items())[abs(culprit) - 1]
             fault = "gave NaN or infinity" if culprit > 0 else "has NaN in its state"
             raise plugins.fault(one.step, f"{label} {fault}; does it divide by zero?")
+
+    def _setting_error(self, code: int) -> InputError:
+        """Returns the error that a `setting_fault` stands for."""
+        rest, setter = divmod(code - 1, MAX_INSTITUTIONS)
+        place, undeclared = divmod(rest - 1, 2)
+        (label, one), key = list(self.labelled.items())[setter], sorted(self._numbers())[place]
+        if undeclared:
+            listed = brief(list(one.settable()[key]))
+            problem = f"to a value that is not among its settable() ones, {listed}; list it there"
+        else:
+            target, _, name = key.partition(".")
+            field = next(own for own in self.labelled[target].fields() if own.name == name)
+            low = -np.inf if field.low is None else field.low
+            high = np.inf if field.high is None else field.high
+            problem = f"outside its range, {low:g} to {high:g}; keep it within, as with jnp.clip"
+        return plugins.fault(one.settings, f"{label} sets {key} {problem}")
 
 
 def activity(label: str) -> str:

@@ -175,11 +175,14 @@ class Institution(Parameters):
         return {}
 
     def settings(self, state: State) -> Mapping[str, Array]:
-        """Returns values for other institutions' numbers, such as `fine.amount`, to hold now."""
+        """Returns values for other institutions' numbers, such as `fine.amount`, to hold now.
+
+        A value outside that parameter's range, or one that `settable` leaves out, is an error.
+        """
         return {}
 
     def settable(self) -> Mapping[str, Sequence[float]]:
-        """Returns the values that `settings` may give, so that they can be checked beforehand."""
+        """Returns all values that `settings` may give each key, to be checked beforehand."""
         return {}
 
     def describe(self, state: State) -> str:

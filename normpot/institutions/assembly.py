@@ -141,7 +141,7 @@ def chain(config: WorldConfig, world: EnvSpec) -> InstitutionChain:
     static = StaticConfig(
         (), (), common, config.focal_players, config.governance.blank_observations
     )
-    nobody, key = InstitutionChain(static, ()), jax.eval_shape(random_keys.of, 0, 0)
+    nobody, key = InstitutionChain(static, (), ()), jax.eval_shape(random_keys.of, 0, 0)
     facts = jax.eval_shape(
         lambda key, own: nobody.step_each(nobody.reset(key), own)[2], key, world.facts
     )
@@ -185,6 +185,7 @@ def chain(config: WorldConfig, world: EnvSpec) -> InstitutionChain:
         records=tuple(records),
         observations=tuple(observations.items()),
     )
-    made = InstitutionChain(static, tuple(one.traced_numbers() for one in labelled.values()))
+    numbers = tuple(one.traced_numbers() for one in labelled.values())
+    made = InstitutionChain(static, numbers, tuple(config.governance.settable_numbers().values()))
     jax.eval_shape(lambda own, key: own.observe(own.reset(key)), made, key)  # For `settings`.
     return made

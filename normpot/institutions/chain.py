@@ -16,9 +16,9 @@ import numpy as np
 from normpot.core import random_keys
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import unknown
-from normpot.core.governance import ACCOUNTS, ACTIVE, NOT_FINITE
+from normpot.core.governance import ACCOUNTS, ACTIVE, NOT_FINITE, setting_fault
 from normpot.core.institution import Effects, Institution, Spec
-from normpot.institutions import contract, pictures, scope, sight, traced
+from normpot.institutions import contract, limits, pictures, scope, sight, traced
 
 MARKS = "MARKS"
 ADDED_FACTS = ("transfer", "shaping", "mark", "timed_out", ACCOUNTS, NOT_FINITE)
@@ -100,28 +100,41 @@ class InstitutionChain:
 
     static: StaticConfig = dataclasses.field(metadata={"static": True})
     numbers: tuple[Mapping[str, Array], ...]
+    settable: tuple[Mapping[str, Array], ...]  # What each one's `settable` lists, by the key.
 
     def in_force(self, states: tuple[State, ...] | None) -> list[Institution]:
         """Returns the institutions with their numbers, as others' `settings` have changed them."""
+        return self._with_settings(states)[0]
+
+    def _with_settings(
+        self, states: tuple[State, ...] | None
+    ) -> tuple[list[Institution], dict[int, jax.Array]]:
+        """Returns `in_force`, and whether each fault of a setting has occurred, by its code."""
         static, numbers = self.static, [dict(own) for own in self.numbers]
         own = list(map(traced.with_values, static.institutions, numbers))
         places = {
-            f"{spec.name}.{name}": (values, name)
-            for spec, values in zip(static.specs, numbers, strict=True)
-            for name in values
+            f"{spec.name}.{field.name}": (values, field)
+            for one, spec, values in zip(own, static.specs, numbers, strict=True)
+            for field in one.fields()
+            if field.name in values
         }
-        for one, spec, state in zip(own, static.specs, states or (), strict=False):
-            for key, value in contract.settings(one, spec, state).items():
+        faults = {}
+        each = zip(own, static.specs, states or (), self.settable, strict=False)
+        for setter, (one, spec, state, declared) in enumerate(each):
+            for key, given in contract.settings(one, spec, state).items():
                 if key not in places:
                     problem = unknown("number to set:", key, places or ["none"])
                     raise contract.fault(one.settings, spec, f"{problem} (is it in institutions?)")
-                values, name = places[key]
-                if jnp.shape(value) != jnp.shape(values[name]):
+                values, field = places[key]
+                if jnp.shape(given) != jnp.shape(values[field.name]):
                     raise contract.fault(
                         one.settings, spec, f"the value of {key} has a wrong shape"
                     )
-                values[name] = jnp.asarray(value).astype(values[name].dtype)
-        return list(map(traced.with_values, static.institutions, numbers))
+                found = limits.checked(given, field, values[field.name].dtype, declared.get(key))
+                values[field.name], place = found.value, sorted(places).index(key)
+                faults[setting_fault(setter, place, undeclared=False)] = found.out_of_range
+                faults[setting_fault(setter, place, undeclared=True)] = found.undeclared
+        return list(map(traced.with_values, static.institutions, numbers)), faults
 
     def reset(self, key: jax.Array) -> ChainState:
         """Takes the key that the world gets."""
@@ -210,8 +223,9 @@ class InstitutionChain:
         gives = [_any(lambda leaf: ~jnp.isfinite(leaf), output) for output in outputs]
         holds = [_any(jnp.isnan, own) for own in states]  # Infinity may stand for "never".
         culprits = np.arange(len(states)) + 1
-        codes = jnp.array([0, *culprits, *-culprits])
-        added[NOT_FINITE] = codes[jnp.array([False, *gives, *holds]).argmax()]
+        _, faults = self._with_settings(state.states)  # They come first, since they may cause NaN.
+        codes = jnp.array([0, *faults, *culprits, *-culprits])
+        added[NOT_FINITE] = codes[jnp.array([False, *faults.values(), *gives, *holds]).argmax()]
         each = zip(self.in_force(after.states), self.static.specs, states, outputs, strict=True)
         active = [_has_effect(*own, is_last=k == len(states)) for k, own in enumerate(each, 1)]
         added[ACTIVE] = jnp.array(active, bool)

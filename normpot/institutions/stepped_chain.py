@@ -31,7 +31,7 @@ class SteppedChain:
     """Like the level, it can step only its latest state. Building it leaves JAX unstarted."""
 
     def __init__(self, chain: InstitutionChain, governance: Governance, level: Level) -> None:
-        self.static, self._numbers = chain.static, chain.numbers
+        self.static, self._chain = chain.static, chain
         self._governance, self._level = governance, level
         self._on_device: InstitutionChain | None = None
 
@@ -47,7 +47,7 @@ class SteppedChain:
             raise InputError("institutions need JAX, which hangs after a fork; use spawn")
         if not self._on_device:
             static = dataclasses.replace(self.static, draws_by_place=self._level.shares_one_stream)
-            self._on_device = jax.device_put(InstitutionChain(static, self._numbers))
+            self._on_device = jax.device_put(dataclasses.replace(self._chain, static=static))
         return self._kept(*_start(self._on_device, np.uint32(seed), np.uint32(episode)))
 
     def _kept(self, state: ChainState, seen: Observations) -> ChainState:

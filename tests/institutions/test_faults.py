@@ -9,6 +9,8 @@ import pytest
 
 import normpot
 from normpot import institutions as library
+from normpot.core.registry import get_world
+from normpot.evaluation import governed
 from normpot.testing import check_institution
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
@@ -272,3 +274,50 @@ def test_a_rule_a_script_and_a_world_may_not_freeze_a_draw_either():
     ]:
         with pytest.raises(normpot.InputError, match="made once and then frozen"):
             normpot.evaluate(world, policy, 1, engine="jax", episode_timesteps=2, **config)
+
+
+def setter(key, value, settable=""):
+    """Writes an institution that gives `value`, a formula of `state`, the frames so far."""
+    write(
+        "def init(self, spec, key): return 0\n"
+        "def step(self, state, facts, key): return state + 1, Effects()\n"
+        f"def settings(self, state): return {{'{key}': {value}}}\n"
+        + f"def settable(self): return {{'{key}': {settable}}}"
+        * bool(settable)
+    )
+    normpot.load_plugin("mine.py")
+    return {"institutions": ["fine", "tax", "mine", "time_out"], "episode_timesteps": 11}
+
+
+@pytest.mark.parametrize(
+    ("engine", "key", "value", "settable", "words"),
+    [
+        ("jax", "tax.rate", "1.8", "", "outside its range, 0 to 1"),
+        ("lua", "tax.rate", "state / 9", "", "outside its range, 0 to 1"),
+        ("jax", "time_out.frames", "10 - state", "", "outside its range, 1 to 1e"),
+        ("jax", "fine.detection", "jnp.nan", "", "outside its range, 0 to 1"),
+        ("jax", "fine.amount", "state % 3", "range(self.window - 1)", r"to a value .* \[0, 1\]"),
+    ],
+)
+def test_a_value_that_settings_must_not_give_is_named(engine, key, value, settable, words):
+    config = setter(key, value, settable)
+    with pytest.raises(normpot.PluginError, match=rf"mine.py:\d+: mine sets {key} {words}"):
+        normpot.evaluate(WORLD, "noop", 1, engine=engine, **config)
+
+
+def test_settings_may_reach_a_bound_with_rounding_and_pass_it_after_the_last_frame():
+    config = setter("tax.rate", "state * 0.1000001") | {"institutions": ["tax", "mine"]}
+    facts = normpot.trace(WORLD, "greedy", engine="jax", **config)
+    pay = facts["reward"]
+    shared = np.arange(11)[:, None] / 10 * (pay.mean(axis=1, keepdims=True) - pay)
+    assert shared.any() and facts["transfer"] == pytest.approx(shared, abs=1e-5)
+
+
+def test_a_value_out_of_range_stops_training_and_never_takes_effect(refusal):
+    config = setter("tax.rate", "1.8") | {"institutions": "tax,mine"}
+    short = [f"--set={key}={value}" for key, value in config.items()]
+    assert "mine sets tax.rate outside" in refusal("train", WORLD, "--out=out", *short)
+    assert not pathlib.Path("out").exists()
+    # Compiled training can raise nothing, so there the value is held at its bound.
+    chain = governed.chain_of(WORLD, get_world(WORLD).config.of(config))
+    assert chain.in_force(chain.start(0, 0).states)[0].rate == 1
