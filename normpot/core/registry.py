@@ -14,7 +14,7 @@ from normpot.core.errors import InputError, brief, unknown
 from normpot.core.governance import Governance
 from normpot.core.institution import Institution, Rule
 from normpot.core.measures import MONEY_METRICS, Metric
-from normpot.core.world import TraceMetric, World
+from normpot.core.world import MINIMIZE, TraceMetric, World
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 COLUMNS = ("arm", "cell", "seed", "steps", "player", "engine", "episode", "group")  # Of the CSVs.
@@ -32,6 +32,7 @@ class Script(NamedTuple):
 class UserMetric(NamedTuple):
     metric: Metric
     function: Callable[[Trace], object]
+    direction: str | None = None  # As in `TraceMetric`.
 
 
 Part = World | Agent | Script | UserMetric | Rule | type[Institution]
@@ -184,15 +185,18 @@ def _with_plugins(name: str) -> World:
             scripts[called] = part.summary
         elif isinstance(part, UserMetric):
             metrics[called] = part.metric
-            functions.append(TraceMetric(called, part.function))
+            functions.append(TraceMetric(called, part.function, part.direction))
     layout, added = world.measures.layout, tuple(one.name for one in functions)
     layout = dataclasses.replace(
         layout, headline=layout.headline + added, curves=layout.curves + added
     )
+    if groups := world.measures.groups:  # Where less is better, the worst group is the highest.
+        costs = (one.name for one in functions if one.direction == MINIMIZE)
+        groups = groups._replace(costs=(*groups.costs, *costs))
     return dataclasses.replace(
         world,
         players=dataclasses.replace(world.players, agents=agents, scripts=scripts),
-        measures=dataclasses.replace(world.measures, metrics=metrics, layout=layout),
+        measures=dataclasses.replace(world.measures, metrics=metrics, layout=layout, groups=groups),
         trace_metrics=tuple(functions),
     )
 

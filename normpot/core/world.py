@@ -20,6 +20,7 @@ from normpot.core.measures import Measures
 Config = Any
 Builder = Callable[[Config, int, Collection[str] | None], Any]  # Takes a seed and observations.
 
+MAXIMIZE, MINIMIZE = DIRECTIONS = "maximize", "minimize"
 COMMON_SCRIPTS = {"random": "Picks an action at random.", "noop": "Always takes action 0."}
 
 
@@ -110,6 +111,7 @@ class TraceMetric(NamedTuple):
 
     name: str
     function: Callable[[Trace], object]
+    direction: str | None = None  # One of `DIRECTIONS`, if it says whether more is better.
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from normpot.agents import algorithm_agents
 from normpot.core import plugins, registry
 from normpot.core.environment import Array, Facts, Trace
-from normpot.core.errors import InputError, brief
+from normpot.core.errors import InputError, brief, unknown
 from normpot.core.institution import Institution, Rule
 from normpot.core.measures import Metric
 from normpot.core.policy import Policy
 from normpot.core.registry import Entry, Script, UserMetric
-from normpot.core.world import World
+from normpot.core.world import DIRECTIONS, World
 from normpot.engines.lab2d import own_configs
 from normpot.evaluation.wrappers import with_wrappers
 
@@ -118,13 +118,26 @@ def metric(
     worlds: Collection[str] | None = None,
     least: float = -math.inf,
     most: float = math.inf,
+    direction: str | None = None,
 ) -> Callable[[_Function], _Function]:
     """Returns a decorator for a function from one episode's trace to a number, or to None.
 
-    The metric is its mean over the episodes in which it has a number. It is measured in the
-    `worlds` named, or else in all. Figures keep within `least` and `most`.
+    The metric is its mean over the episodes in which it has a number.
+
+    Args:
+      name: what studies and results call it.
+      worlds: where it is measured. The default is in all.
+      least: its lowest possible value, which figures keep to.
+      most: its highest possible value, likewise.
+      direction: "maximize" if more is better, or "minimize" if less is. Without it, a study that
+        tunes for this metric must give the direction itself.
+
+    Returns:
+      The decorator, which registers the function and returns it unchanged.
     """
     _check_name("metric", name)
+    if direction not in (None, *DIRECTIONS):
+        raise InputError(f"the metric {name} has an {unknown('direction', direction, DIRECTIONS)}")
 
     def decorate(function: _Function) -> _Function:
         if not callable(function):
@@ -135,7 +148,8 @@ def metric(
             plugins.summary(function, "A plug-in's metric."), name.replace("_", " "), least, most
         )
         plugin = plugins.note_registration(sys._getframe(1), name)
-        registry.add(name, Entry(UserMetric(described, function), plugin, _listed(worlds)))
+        part = UserMetric(described, function, direction)
+        registry.add(name, Entry(part, plugin, _listed(worlds)))
         return function
 
     return decorate

@@ -44,12 +44,16 @@ def _of_tuning(study: Study, folder: StudyFolder | None) -> tuple[list[str], lis
 
     trials, goals, seeds, spaces = study.tuning
     aim = " and ".join(f"{direction} {metric}" for metric, direction in goals.items())
-    lines = [
-        f"{arm} is first tuned over {', '.join(space)}, to {aim}: {trials} trials on seeds "
-        f"{seeds[0]} to {seeds[-1]}."
-        for arm, space in spaces.items()
-    ]
-    return lines, runner.lacking(search.like_the_trials(study), folder and folder.part(TUNING))
+    lines, by_arm = [], search.like_the_trials(study)
+    for arm, cells in by_arm.items():
+        lines.append(
+            f"{arm} is first tuned over {', '.join(spaces[arm])}, to {aim}: {len(cells)} trials on "
+            f"seeds {seeds[0]} to {seeds[-1]}."
+        )
+        if len(cells) < trials:
+            lines.append(notes.early_end(arm, len(cells), trials))
+    every = [cell for cells in by_arm.values() for cell in cells]
+    return lines, runner.lacking(every, folder and folder.part(TUNING))
 
 
 def describe(

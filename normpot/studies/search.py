@@ -4,7 +4,9 @@ Trials are proposed in rounds of a fixed size, so the search is the same with an
 It resumes by making the same proposals again, and finding their runs in the folder.
 """
 
+import collections
 import dataclasses
+import functools
 import itertools
 import operator
 import statistics
@@ -12,24 +14,24 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import optuna
 
 from normpot.core.errors import InputError
-from normpot.studies.design import cells, quantities
-from normpot.studies.design.ranges import Choices, Range, Space
+from normpot.core.world import MAXIMIZE
+from normpot.studies.design import cells, points, quantities
+from normpot.studies.design.points import Point
+from normpot.studies.design.ranges import Choices, Range
 from normpot.studies.design.settings import Cell
 from normpot.studies.design.sweeps import cell_name
-from normpot.studies.design.tuning import MAXIMIZE, Tuning
+from normpot.studies.design.tuning import Tuning
 from normpot.studies.results import analysis
 from normpot.studies.running import jobs
 from normpot.studies.running.jobs import Failures, Record
 from normpot.studies.study import Study
 
 Complete = Callable[[Sequence[Cell]], tuple[Mapping[str, Record], Failures]]
-Trial = dict[str, Any]  # Its `settings`, and its `values` by metric or else its `error`.
+Trial = dict[str, Any]  # Its `settings`, and its `values` and `by_seed`, or else its `error`.
 _ROUND = 4
-_NEAR_A_BOUND = 0.05  # As a share of the range.
 
 
 def _distribution(one: Range | Choices) -> optuna.distributions.BaseDistribution:
@@ -38,27 +40,6 @@ def _distribution(one: Range | Choices) -> optuna.distributions.BaseDistribution
     if one.whole:
         return optuna.distributions.IntDistribution(int(one.low), int(one.high), one.log)
     return optuna.distributions.FloatDistribution(one.low, one.high, one.log)
-
-
-def _spread(space: Space, count: int, seed: int) -> list[dict[str, Any]]:
-    """Returns a Latin design: each setting takes evenly spaced values, its bounds among them."""
-    rng, columns = np.random.default_rng(seed), {}
-    for key, one in space.items():
-        places = rng.permutation(count).tolist()
-        if isinstance(one, Choices):
-            columns[key] = rng.permutation(len(one.choices))[
-                np.mod(places, len(one.choices))
-            ].tolist()
-        else:
-            columns[key] = [one.rounded(one.at(place / (count - 1))) for place in places]
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _settings(space: Space, proposed: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        key: one.choices[proposed[key]] if isinstance(one, Choices) else one.rounded(proposed[key])
-        for key, one in space.items()
-    }
 
 
 def _trial_cell(study: Study, tuning: Tuning, arm: str, settings: Mapping[str, Any]) -> Cell:
@@ -72,17 +53,95 @@ def _trial_cell(study: Study, tuning: Tuning, arm: str, settings: Mapping[str, A
     return dataclasses.replace(cell, seeds=tuning.seeds, engine=cell.experiment.engine)
 
 
-def like_the_trials(study: Study) -> list[Cell]:
-    """Returns as many cells as the search will run, for an estimate of its time."""
-    tuning, found = study.tuning, []
-    for arm, space in tuning.spaces.items() if tuning else ():
-        assert tuning
-        for proposed in _spread(space, tuning.trials, tuning.seeds.start):
-            try:
-                found.append(_trial_cell(study, tuning, arm, _settings(space, proposed)))
-            except InputError:
-                continue
+class _Untried:
+    """Hands out an arm's trials, so that none repeats another or is refused by the checks."""
+
+    def __init__(self, study: Study, tuning: Tuning, arm: str) -> None:
+        self._study, self._tuning, self._arm, self._space = study, tuning, arm, tuning.spaces[arm]
+        self._seen: set[str] = set()  # Settings that have been tried or refused.
+        self._experiments: set[str] = set()  # Different settings may make the same runs.
+
+    @functools.cached_property
+    def _grid(self) -> list[Point]:
+        return points.grid(self._space, self._tuning.seeds.start)
+
+    def _new_cell(self, point: Point) -> Cell | None:
+        settings = points.settings(self._space, point)
+        if repr(settings) in self._seen:
+            return None
+        self._seen.add(repr(settings))
+        try:
+            cell = _trial_cell(self._study, self._tuning, self._arm, settings)
+        except InputError:  # Values that are each in their range may not fit together.
+            return None
+        if cell.experiment.key in self._experiments:
+            return None
+        self._experiments.add(cell.experiment.key)
+        return cell
+
+    def take(self, wanted: Point) -> tuple[Point, Cell] | None:
+        """Returns the point, or else the nearest new and valid one; or None if none is left."""
+        if cell := self._new_cell(wanted):
+            return wanted, cell
+        for point in points.nearest_first(self._space, self._grid, wanted):
+            if cell := self._new_cell(point):
+                return point, cell
+        self._grid = []
+        return None
+
+
+def like_the_trials(study: Study) -> dict[str, list[Cell]]:
+    """Returns cells like those that the search will run, for its plan.
+
+    Args:
+      study: one that has yet to be tuned.
+
+    Returns:
+      For each arm with a range, as many cells as it will have trials.
+    """
+    tuning, found = study.tuning, {}
+    assert tuning
+    for arm, space in tuning.spaces.items():
+        wanted = points.spread(space, tuning.trials, tuning.seeds.start)
+        found[arm] = [
+            cell for _, cell in filter(None, map(_Untried(study, tuning, arm).take, wanted))
+        ]
     return found
+
+
+class _Search:
+    """One arm's search. Its first trials are spread over its space, and TPE proposes the rest."""
+
+    def __init__(self, study: Study, tuning: Tuning, arm: str, spread: int) -> None:
+        space, seed = tuning.spaces[arm], tuning.seeds.start
+        # Optuna's defaults for these have changed between releases.
+        sampler = optuna.samplers.TPESampler(
+            n_startup_trials=2,
+            n_ei_candidates=24,
+            multivariate=len(tuning.goals) == 1,
+            constant_liar=True,
+            seed=seed,
+        )
+        directions: Any = list(tuning.goals.values())
+        self._optuna = optuna.create_study(directions=directions, sampler=sampler)
+        self._distributions = {key: _distribution(one) for key, one in space.items()}
+        self._first = iter(points.spread(space, spread, seed))
+        self._untried = _Untried(study, tuning, arm)
+
+    def ask(self) -> tuple[optuna.Trial, Cell] | None:
+        """Returns the next trial and its cell, or None once every valid point has been tried."""
+        if fixed := next(self._first, None):
+            self._optuna.enqueue_trial(fixed)
+        asked = self._optuna.ask(self._distributions)
+        taken = self._untried.take(asked.params)
+        if taken and taken[0] == asked.params:
+            return asked, taken[1]
+        # The sampler ignores a failed trial, and so learns only of the point that is really run.
+        self._optuna.tell(asked, state=optuna.trial.TrialState.FAIL)
+        if not taken:
+            return None
+        self._optuna.enqueue_trial(taken[0])
+        return self._optuna.ask(self._distributions), taken[1]
 
 
 def _outcome(
@@ -95,45 +154,39 @@ def _outcome(
         return {"error": "training diverged"}
     finished = analysis.finished(cell, records).values()
     runs = [analysis.run_values(study.world, cell, record) for record in finished]
-    values = {}
-    for metric in tuning.goals:
-        if not (seeds := [value for run in runs if (value := run.get(metric)) is not None]):
+    values, by_seed = {}, {metric: [run.get(metric) for run in runs] for metric in tuning.goals}
+    for metric, scores in by_seed.items():
+        if not (known := [score for score in scores if score is not None]):
             return {"error": f"{metric} has no value"}
-        values[metric] = statistics.fmean(seeds)
-    return {"values": values}
+        values[metric] = statistics.fmean(known)
+    return {"values": values, "by_seed": by_seed}
 
 
 def _trials(
     study: Study, tuning: Tuning, arms: Sequence[str], complete: Complete
 ) -> dict[str, list[Trial]]:
-    """Half of an arm's trials, and at least four, are spread over its space. TPE picks the rest."""
+    """Runs the arms' searches side by side. Half the trials, and at least four, are spread."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     spread = max(min(tuning.trials, _ROUND), -(-tuning.trials // 2))
-    seed, searches = tuning.seeds.start, {}
-    directions: Any = list(tuning.goals.values())
-    for arm in arms:
-        sampler = optuna.samplers.TPESampler(n_startup_trials=2, seed=seed)
-        searches[arm] = optuna.create_study(directions=directions, sampler=sampler)
-        for proposed in _spread(tuning.spaces[arm], spread, seed):
-            searches[arm].enqueue_trial(proposed)
+    searches = {arm: _Search(study, tuning, arm, spread) for arm in arms}
     found: dict[str, list[Trial]] = {arm: [] for arm in arms}
     for first, last in itertools.pairwise(
         [0, *range(spread, tuning.trials, _ROUND), tuning.trials]
     ):
-        print(f"Tuning {', '.join(arms)}: {last} of {tuning.trials} trials", file=sys.stderr)
-        running = []
-        for arm, _ in itertools.product(arms, range(first, last)):
-            space = tuning.spaces[arm]
-            asked = searches[arm].ask({key: _distribution(one) for key, one in space.items()})
-            found[arm].append(trial := {"settings": _settings(space, asked.params)})
-            try:
-                running.append((asked, trial, _trial_cell(study, tuning, arm, trial["settings"])))
-            except InputError as error:  # Values that are each valid may not fit together.
-                found[arm][-1] |= {"error": str(error)}
-                searches[arm].tell(asked, state=optuna.trial.TrialState.FAIL)
+        running = [
+            (arm, *proposed)
+            for arm, _ in itertools.product(arms, range(first, last))
+            if (proposed := searches[arm].ask())
+        ]
+        if not running:
+            break
+        counts = collections.Counter(arm for arm, *_ in running)
+        reached = first + max(counts.values())
+        print(f"Tuning {', '.join(counts)}: {reached} of {tuning.trials} trials", file=sys.stderr)
         done = complete([cell for *_, cell in running])
-        for asked, trial, cell in running:
-            trial |= _outcome(study, tuning, cell, *done)
+        for arm, asked, cell in running:
+            trial = {"settings": points.settings(tuning.spaces[arm], asked.params)}
+            found[arm].append(trial := trial | _outcome(study, tuning, cell, *done))
             if "values" in trial:
                 asked.study.tell(asked, list(trial["values"].values()))
             else:
@@ -150,14 +203,11 @@ def _chosen(tuning: Tuning, arm: str, trials: Sequence[Trial]) -> dict[str, Any]
         if "values" in one
     }
     if not scores:
-        raise InputError(f"no trial of {arm} has a result: {trials[0]['error']}")
+        reason = trials[0]["error"] if trials else "the checks refuse all of its settings"
+        raise InputError(f"no trial of {arm} has a result: {reason}")
     best = trials[max(scores, key=lambda number: scores[number])]["settings"]
     found = tuning.described(arm) | {"best": best, "trials": list(trials)}
-    found["at_bounds"] = {
-        key: "low" if one.share(best[key]) < 0.5 else "high"
-        for key, one in tuning.spaces[arm].items()
-        if isinstance(one, Range) and abs(one.share(best[key]) - 0.5) >= 0.5 - _NEAR_A_BOUND
-    }
+    found["ended_early"] = len(trials) < tuning.trials
     if end := tuning.other_end(arm):
         found["front"] = [
             number

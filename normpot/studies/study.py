@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import pathlib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from normpot.core import governance, registry
@@ -13,7 +13,7 @@ from normpot.core.parameters import flattened
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import governed, members
-from normpot.studies.design import contrasts, ranges, trends, tuning
+from normpot.studies.design import contrasts, empty, ranges, ties, trends, tuning
 from normpot.studies.design.cells import CellSpec, built
 from normpot.studies.design.contrasts import Contrast as Contrast
 from normpot.studies.design.reading import (
@@ -23,6 +23,7 @@ from normpot.studies.design.reading import (
     as_text,
     parsed,
     read,
+    tables_under,
     within,
 )
 from normpot.studies.design.settings import MAX_RUNS, Cell, RunSettings, split
@@ -60,6 +61,7 @@ class Study:
 
     def with_best(self, found: Mapping[str, Any]) -> Self:
         """Takes `tuning` of the results, or a part of it, and fixes those arms' ranges."""
+        found = {arm: ties.judged(one) for arm, one in found.items()}
         ends = (one["other_end"] for one in found.values() if "other_end" in one)
         apart = {end["cell"]: end["settings"] for end in ends}
         specs = {
@@ -98,12 +100,6 @@ class Study:
         return self.cells[contrast.a].seeds == self.cells[contrast.b].seeds
 
 
-def _tables(document: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
-    found = document.get(key, [])
-    with within(key):
-        return [as_table(entry) for entry in (found if isinstance(found, list) else [found])]
-
-
 def _with_trends(
     sweep: Sweep, given: object, primary: Contrast, cells: Mapping[str, Cell], world: World
 ) -> Sweep:
@@ -121,6 +117,18 @@ def _known_keys(world: World) -> list[str]:
     return [name for config in (world.config, *learners) for name in config.names()]
 
 
+def setting_names(world: World) -> list[str]:
+    """Returns the dotted names of all that a study can set in a world, beside the run settings.
+
+    Args:
+      world: the study's world.
+
+    Returns:
+      The names of its parameters, its learners' settings and the institutions' parameters.
+    """
+    return [*_known_keys(world), *governance.known_keys()]
+
+
 def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:
     """Spells nested parameters with dots. `evaluate` stays a table of its own."""
     flat = flattened({key: value for key, value in table.items() if key != "evaluate"})
@@ -131,7 +139,7 @@ def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _with_ranges(table: Mapping[str, Any], world: World) -> dict[str, Any]:
-    return ranges.gathered(_dotted(table), [*_known_keys(world), *governance.known_keys()])
+    return ranges.gathered(_dotted(table), setting_names(world))
 
 
 def _arms(document: Mapping[str, Any], world: World) -> dict[str, dict[str, Any]]:
@@ -237,9 +245,9 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     arms, overrides = _arms(document, world), _dotted(overrides)
     with within("set"):
         document["set"] = _with_ranges(as_table(document.get("set", {})), world)
-    named_trends = [table.pop(trends.KEY, False) for table in _tables(document, "sweeps")]
-    together = [table.pop(TOGETHER, False) for table in _tables(document, "sweeps")]
-    document["sweeps"] = [_dotted(table) for table in _tables(document, "sweeps")]
+    named_trends = [table.pop(trends.KEY, False) for table in tables_under(document, "sweeps")]
+    together = [table.pop(TOGETHER, False) for table in tables_under(document, "sweeps")]
+    document["sweeps"] = [_dotted(table) for table in tables_under(document, "sweeps")]
     with within(tuning.KEY):
         tune = dict(as_table(document.get(tuning.KEY, {})))
     settings = {}
@@ -278,7 +286,7 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
             )
         first = as_table(document["primary"])
     primary, secondary, margins = contrasts.read(
-        first, _tables(document, "contrasts"), cells, world
+        first, tables_under(document, "contrasts"), cells, world
     )
     for number, (sweep, given) in enumerate(zip(sweeps, named_trends, strict=True)):
         with within(f"sweep {number + 1}"), within(trends.KEY):
@@ -305,10 +313,17 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     )
 
 
+def _new(source: str, text: str, overrides: Mapping[str, Any] | None) -> Study:
+    """Expands a study that is about to run, and refuses what is empty in it."""
+    study = _expand(source, text, parsed(text), dict(overrides or {}))
+    empty.check(parsed(text), has_range=study.tuning is not None)
+    return study
+
+
 def of_document(
     name: str, document: Mapping[str, Any], overrides: Mapping[str, Any] | None
 ) -> Study:
-    return _expand(name, text := as_text(document), parsed(text), dict(overrides or {}))
+    return _new(name, as_text(document), overrides)
 
 
 def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Study:
@@ -320,6 +335,23 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Study:
     with within(name):
         if "studies" in document:
             raise InputError("it holds several studies; run it with normpot.run_study")
-        return _expand(
-            "study" if name == FROM_PYTHON else name, text, document, dict(overrides or {})
-        )
+        return _new("study" if name == FROM_PYTHON else name, text, overrides)
+
+
+def reopened(path: pathlib.Path, overrides: Mapping[str, Any], directions: Sequence[str]) -> Study:
+    """Reads a study that has already run, as it was understood then.
+
+    Args:
+      path: the `study.toml` in its folder.
+      overrides: those that it ran with.
+      directions: those that its tuning took, which the file need not state. Empty without tuning.
+
+    Returns:
+      The study, with its ranges not yet fixed.
+    """
+    name, text, document = read(path)
+    with within(name):
+        if directions:
+            tune = as_table(document.get(tuning.KEY, {}))
+            document[tuning.KEY] = tune | {"direction": list(directions)}
+        return _expand(name, text, document, dict(overrides))

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from normpot.core import files
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.numbers import whole_number
-from normpot.core.parameters import flattened
+from normpot.core.registry import get_world
 from normpot.core.workers import MAX_WORKERS
 from normpot.studies import runner
 from normpot.studies import study as study_file
-from normpot.studies.design import reading
+from normpot.studies.design import merging, reading, tuning
 from normpot.studies.results import gaps
 from normpot.studies.running import jobs
 from normpot.studies.running.folder import StudyFolder
@@ -53,17 +53,17 @@ def load(source: reading.Source, overrides: Mapping[str, Any] | None = None) -> 
                     f"{brief(key)} must be a table with one study, named in up to 64 small "
                     "letters, digits, - and _"
                 )
-            whole = {"title": key} | document | part
-            for table in ("set", "arms"):
-                if isinstance(document.get(table), dict) and isinstance(part.get(table), dict):
-                    shared, own = document[table], part[table]
-                    whole[table] = (
-                        shared | own if table == "arms" else flattened(shared) | flattened(own)
-                    )
             with reading.within(f"study {key}"):
+                world = (document | part).get("world")
+                known = study_file.setting_names(get_world(world)) if world else ()
+                whole = {"title": key} | merging.merged(document, part, known)
                 studies[key] = study_file.of_document(key, whole, overrides)
                 if yardstick is not None:
                     _check_yardstick(yardstick, studies[key])
+        if tuning.KEY in document and not any(one.tuning for one in studies.values()):
+            raise InputError(
+                f"{tuning.KEY}: no study has a range; delete it, or give a setting one"
+            )
     return Suite(title, studies, yardstick)
 
 

@@ -45,7 +45,7 @@ def test_it_finds_the_least_fine_that_suffices(tmp_path, monkeypatch):
     monkeypatch.setattr(report.figures, "every", lambda *_: ())
     arm = {"institutions": ["patrol"], "patrol.upkeep": 0.2, "patrol.amount": AMOUNT}
     document = design(arm, trials=16, seeds=1) | {"steps": 60_000}
-    trials = search.like_the_trials(study.load(document))
+    trials = search.like_the_trials(study.load(document))["a"]
     assert len(trials) == 16 and len({jobs.shape(cell.experiment) for cell in trials}) == 1
     results = normpot.run_study(document, tmp_path)
     found = results["tuning"]["a"]
@@ -197,5 +197,5 @@ def test_no_cell_is_left_with_the_first_value_of_a_range():
         study.load(document)
     strangers = {"evaluate": {"num_focal": 2, "background": "arm:a+9"}}
     document["arms"] = {"a": {"institutions": ["patrol"], **strangers}, "b": {}}
-    for cell in search.like_the_trials(study.load(document))[:2]:
+    for cell in search.like_the_trials(study.load(document))["a"][:2]:
         assert cell.config.seating.background[0].experiment == cell.experiment

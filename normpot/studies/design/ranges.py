@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from normpot.core import governance
@@ -42,9 +42,21 @@ class Range:
         """Keeps the digits that tell it from its neighbours, so that people can quote it."""
         if self.whole:
             return round(value)
+        return min(max(round(value, self._decimals(value)), self.low), self.high)
+
+    def _decimals(self, value: float) -> int:
         size = min(value if self.log else math.inf, self.high - self.low)
-        kept = round(value, _DIGITS - 1 - math.floor(math.log10(size)))
-        return min(max(kept, self.low), self.high)
+        return 0 if self.whole else _DIGITS - 1 - math.floor(math.log10(size))
+
+    def values(self) -> Iterator[float]:
+        """Yields each value that `rounded` can return, from the lowest up."""
+        before, value = -math.inf, self.rounded(self.low)
+        while value > before:
+            yield value
+            step = 10 ** -self._decimals(value)
+            # Half a step is tried first, since a bound may lie between two rounded values.
+            nexts = (self.rounded(min(value + part * step, self.high)) for part in (0.5, 1))
+            before, value = value, next((one for one in nexts if one > value), value)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,15 +93,28 @@ def _of_table(table: Mapping[str, Any]) -> Range | Choices:
     return Range(low, high, log)
 
 
+def setting_of(key: str, known: Collection[str]) -> str | None:
+    """Returns the setting whose range a dotted key is part of.
+
+    Args:
+      key: a key such as `fine.amount.low`.
+      known: the settings' own dotted names, which are never part of a range.
+
+    Returns:
+      A name such as `fine.amount`, or None if the key is no part of a range.
+    """
+    setting, _, last = key.rpartition(".")
+    is_institution = "." not in setting and governance.owns(key)
+    return setting if setting and last in KEYS and key not in known and not is_institution else None
+
+
 def gathered(flat: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
     """Turns dotted keys such as `fine.amount.low` into ranges, unless they are `known` settings."""
     found: dict[str, Any] = {}
     tables: dict[str, dict[str, Any]] = {}
     for key, value in flat.items():
-        setting, _, last = key.rpartition(".")
-        is_institution = "." not in setting and governance.owns(key)
-        if setting and last in KEYS and key not in known and not is_institution:
-            tables.setdefault(setting, {})[last] = value
+        if setting := setting_of(key, known):
+            tables.setdefault(setting, {})[key.rpartition(".")[2]] = value
         else:
             found[key] = value
     for setting, table in tables.items():

@@ -36,6 +36,21 @@ def as_table(value: Any) -> dict[str, Any]:
     return value
 
 
+def tables_under(document: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
+    """Returns a list of tables, such as a study's `sweeps`.
+
+    Args:
+      document: a study.
+      key: the list's name. A single table under it counts as a list of one.
+
+    Returns:
+      The document's own tables, or none if it lacks the key.
+    """
+    found = document.get(key, [])
+    with within(key):
+        return [as_table(entry) for entry in (found if isinstance(found, list) else [found])]
+
+
 def _read(path: pathlib.Path) -> str:
     try:
         with path.open("rb") as file:

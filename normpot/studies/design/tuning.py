@@ -11,7 +11,7 @@ from normpot.core.measures import GROUP_METRICS
 from normpot.core.numbers import MAX_SEED
 from normpot.core.parameters import Parameters, parameter
 from normpot.core.registry import get_world
-from normpot.core.world import World
+from normpot.core.world import DIRECTIONS, MAXIMIZE, MINIMIZE, World
 from normpot.studies.design import contrasts, quantities, ranges
 from normpot.studies.design.cells import CellSpec
 from normpot.studies.design.ranges import Range, Space
@@ -19,7 +19,7 @@ from normpot.studies.design.reading import within
 from normpot.studies.design.settings import MAX_RUNS, Cell
 
 KEY = "tune"
-MAXIMIZE, MINIMIZE = "maximize", "minimize"
+_GOODS = ("reward_rate", "apples_eaten")  # Of the stock worlds.
 _SEEDS_APART = 1_000_000
 
 
@@ -27,7 +27,7 @@ _SEEDS_APART = 1_000_000
 class TuneSettings(Parameters):
     trials: int = parameter(16, "For each arm that has a range.", 2, 1000)
     metric: tuple[str, ...] = parameter((), "One or two. Default: the primary contrast's.")
-    direction: tuple[str, ...] = parameter((), "For each metric.", choices=(MAXIMIZE, MINIMIZE))
+    direction: tuple[str, ...] = parameter((), "For each metric.", choices=DIRECTIONS)
     seeds: int = parameter(2, "Runs in each trial.", 1, 100)
     first_seed: int | None = parameter(
         None, "Of the trials and the search. Default: a million on.", 0, MAX_SEED - MAX_RUNS
@@ -54,21 +54,36 @@ class Tuning(NamedTuple):
         return f"{arm} (best {others[0]})" if others else None
 
 
-def _usual_direction(world: World, metric: str) -> str:
-    """More is taken to be better of a user's own metric. Of ours, it must be known."""
+def _known_direction(world: World, metric: str) -> str | None:
+    """Returns the direction that a metric declares, or that is plain for one of normpot's own."""
     measures = world.measures
-    name, costs = (
-        quantities.source(measures, metric),
-        measures.groups.costs if measures.groups else (),
-    )
-    if name in ("burnt", "minted", *costs) or metric in measures.reference_metrics[:1]:
+    name, own = quantities.source(measures, metric), get_world(world.name).measures.metrics
+    declared = {one.name: one.direction for one in world.trace_metrics}
+    if name in declared:
+        return declared[name]
+    costs = measures.groups.costs if measures.groups else ()
+    if name in costs or metric in measures.reference_metrics[:1]:
         return MINIMIZE
-    is_users = registry.plugins_of(world.name) and name in get_world(world.name).metrics
-    goods = measures.score, *GROUP_METRICS, "focal_return", "reward_rate", "apples_eaten"
-    if is_users or name in (*goods, *(one.name for one in world.trace_metrics)):
+    if name == measures.score:
         return MAXIMIZE
+    # A user's world or institution may mean something else by one of our names.
+    if registry.plugins_of(world.name) and own.get(name) != GROUP_METRICS.get(name):
+        return None
+    if name in ("burnt", "minted"):
+        return MINIMIZE
+    is_good = name in (*GROUP_METRICS, "focal_return") or (name in _GOODS and name in own)
+    return MAXIMIZE if is_good else None
+
+
+def _direction(world: World, metric: str) -> str:
+    if direction := _known_direction(world, metric):
+        return direction
+    is_registered = quantities.source(world.measures, metric) in (
+        one.name for one in world.trace_metrics
+    )
     raise InputError(
         f'is more or less {metric} better? Set direction = "{MAXIMIZE}" or "{MINIMIZE}"'
+        + " here, or in its @normpot.metric" * is_registered
     )
 
 
@@ -79,7 +94,7 @@ def _goals(settings: TuneSettings, default: str, world: World) -> dict[str, str]
     for metric in metrics:
         if metric not in world.measures.study_metrics:
             raise unknown("metric", metric, world.measures.study_metrics)
-    directions = settings.direction or [_usual_direction(world, one) for one in metrics]
+    directions = settings.direction or [_direction(world, one) for one in metrics]
     if len(directions) != len(metrics):
         raise InputError(f"direction needs {len(metrics)}: one for each metric")
     return dict(zip(metrics, directions, strict=True))

@@ -33,6 +33,49 @@ def _borrowed_parameters(study: Study, cell: Cell) -> list[str]:
     ]
 
 
+def early_end(arm: str, possible: int, asked: int) -> str:
+    """Says that a search has fewer trials than the study asks for.
+
+    Args:
+      arm: the arm that is tuned.
+      possible: the number of its trials.
+      asked: the study's `trials`.
+
+    Returns:
+      A sentence for the plan and the report.
+    """
+    return (
+        f"The search for {arm} ends after {possible} of {asked} trials, since it finds no other "
+        "settings in its ranges that pass the checks."
+    )
+
+
+def _choice(
+    cell: str,
+    settings: Mapping[str, Any],
+    ties: Mapping[str, Any],
+    search: Mapping[str, Any],
+    place: int,
+) -> str:
+    """Says which settings a cell got by the metric at `place`, and what the trials show of them."""
+    metric, direction = search["metrics"][place], search["directions"][place]
+    start, tied = f"{cell} has {spelled_settings(settings)}", len(ties["trials"])
+    if ties["told_apart"] is False:
+        if tied == 1:
+            return f"{start}, which is no optimum: no other trial has a score."
+        return (
+            f"{start}, which is no optimum: its {tied} trials with a score could not be told apart "
+            f"in {metric}."
+        )
+    trials = f"{len(search['trials'])} trials on other seeds"
+    found = f"{start}: of {trials}, the one that {direction}s {metric}."
+    if tied > 1:
+        found += f" It could not be told apart from {tied - 1} of the others."
+    if ties["told_apart"] is None:
+        found += " Its lead may be chance, since the noise between seeds was not measured."
+    return found
+
+
 def about(study: Study) -> list[str]:
     """Returns sentences for the plan and the report. Unlike cautions, they point to no flaw."""
     found = [note for cell in study.cells.values() for note in _borrowed_parameters(study, cell)]
@@ -42,11 +85,13 @@ def about(study: Study) -> list[str]:
         and not meltingpot_import.is_installed()
     ):
         found.append("Melting Pot is not installed, so this study runs on JAX alone.")
-    found += [
-        f"{arm} has {spelled_settings(one['best'])}: of {len(one['trials'])} trials on other "
-        f"seeds, the one that {one['directions'][0]}s {one['metrics'][0]}."
-        for arm, one in study.tuned.items()
-    ]
+    for arm, search in study.tuned.items():
+        assert study.tuning
+        found.append(_choice(arm, search["best"], search["ties"], search, place=0))
+        if end := search.get("other_end"):
+            found.append(_choice(end["cell"], end["settings"], end["ties"], search, place=1))
+        if search.get("ended_early"):
+            found.append(early_end(arm, len(search["trials"]), study.tuning.trials))
     return list(dict.fromkeys(found))
 
 

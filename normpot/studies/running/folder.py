@@ -19,7 +19,7 @@ from normpot.core.keys import fingerprint
 from normpot.core.version import VERSION
 from normpot.studies.running import jobs
 from normpot.studies.running.jobs import Finished, Job, Record
-from normpot.studies.study import Study, load
+from normpot.studies.study import Study, reopened
 
 FORMAT_VERSION = 1
 TUNING, AUDIT = "tuning", "audit"  # Its parts.
@@ -293,7 +293,10 @@ class StudyFolder:
         """Returns the study that filled it. It refuses one whose files have since changed."""
         manifest = self.read("study.json")
         self.check_plugins(manifest)
-        study = load(self.path / "study.toml", _overrides(manifest))
+        with self.blaming_damage():
+            searches = [search for *_, search in manifest["design"].get("tuning", ())]
+            directions = searches[0]["directions"] if searches else ()
+        study = reopened(self.path / "study.toml", _overrides(manifest), directions)
         self.check(study)
         return self.tuned(study)
 

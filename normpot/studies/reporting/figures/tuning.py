@@ -13,12 +13,20 @@ from normpot.studies.reporting.figures.drawing import Subject
 Found = Mapping[str, Any]
 
 
+def _all_tie(choice: Found) -> bool:
+    """Returns whether a search, or its other end, could not tell its trials apart."""
+    return choice.get("ties", {}).get("told_apart") is False
+
+
 def _trials(subject: Subject, arm: str, found: Found) -> Figure:
     metric, color, space = found["metrics"][0], subject.color[arm], found["space"]
     trials = [one for one in found["trials"] if "values" in one]
     best = next(place for place, one in enumerate(trials) if one["settings"] == found["best"])
     figure, grid = drawing.panels(min(len(space), drawing.MOST_PANELS), sharey=True)
     values, handles = [one["values"][metric] for one in trials], {}
+    chosen = "the one in use" if _all_tie(found) else "the best"
+    ties = [found["trials"][number] for number in found.get("ties", {}).get("trials", ())]
+    tied = [place for place, one in enumerate(trials) if one in ties and place != best]
     for axes, (key, own) in zip(grid, space.items(), strict=False):
         places = [one["settings"][key] for one in trials]
         if choices := own.get("choices"):
@@ -30,14 +38,23 @@ def _trials(subject: Subject, arm: str, found: Found) -> Figure:
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.2, 0.4)))
         (handles["a trial"],) = axes.plot(places, values, "o", color=color, alpha=0.55, mew=0)
-        (handles["the best"],) = axes.plot(
-            places[best], values[best], "o", ms=11, mfc="none", c="k"
-        )
+        if tied and not _all_tie(found):
+            (handles["tied with the best"],) = axes.plot(
+                [places[k] for k in tied],
+                [values[k] for k in tied],
+                "o",
+                ms=9,
+                mfc="none",
+                c="#999",
+            )
+        (handles[chosen],) = axes.plot(places[best], values[best], "o", ms=11, mfc="none", c="k")
         if (mean := subject.results["arms"][arm][metric]["mean"]) is not None:
-            handles["the best, on fresh seeds"] = axes.axhline(mean, color="#222", ls="--", lw=1)
+            handles[f"{chosen}, on fresh seeds"] = axes.axhline(mean, color="#222", ls="--", lw=1)
         axes.set_xlabel(key)
     grid[0].set_ylabel(metric)
-    drawing.legend(figure, handles, loc="outside upper center", ncols=3)
+    if _all_tie(found):
+        grid[0].set_title("The trials could not be told apart")
+    drawing.legend(figure, handles, loc="outside upper center", ncols=2 if len(handles) > 3 else 3)
     return figure
 
 
@@ -60,6 +77,9 @@ def _front(subject: Subject, arm: str, found: Found) -> Figure:
         axes.plot(x[::2], y[[1, 1]], x[[1, 1]], y[::2], color="#222", linewidth=1.2)
         (handles["its ends, on fresh seeds"],) = axes.plot(x[1], y[1], "D", color="#222")
     axes.set(xlabel=metrics[0], ylabel=metrics[1])
+    choices = zip(metrics, (found, found["other_end"]), strict=True)
+    if tied := [metric for metric, choice in choices if _all_tie(choice)]:
+        axes.set_title(f"The trials could not be told apart in {' or '.join(tied)}")
     drawing.legend(figure, handles, loc="outside upper center", ncols=3)
     return figure
 
