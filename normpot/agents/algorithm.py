@@ -131,6 +131,13 @@ class Algorithm:
     def initial_memory(self, count: int) -> Memory:
         return Memory(self.initial_hidden(count), jnp.full(count, -1, jnp.int32), jnp.zeros(count))
 
+    def for_evaluation(self, weights: Tree) -> Tree:
+        """Returns the weights with which a policy is scored and saved, at any point in training.
+
+        An algorithm that explores on a schedule removes that exploration here.
+        """
+        return weights
+
     def continued(self, weights: Tree, trained: "Algorithm") -> Tree:
         """Takes the weights of a `trained` algorithm, and returns this one's to start from.
 

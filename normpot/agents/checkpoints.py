@@ -13,7 +13,7 @@ import numpy as np
 
 from normpot.agents import seating
 from normpot.agents.base import as_policy
-from normpot.core import archives, catalogue, files, governance, plugins, population
+from normpot.core import archives, catalogue, files, governance, plugins
 from normpot.core.agents import Agent
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
@@ -34,13 +34,13 @@ class Checkpoint(NamedTuple):
     background: Mapping[str, bytes] = {}  # The checkpoints that it was trained among, by name.
 
     @property
-    def parameters(self) -> dict[str, Any]:
-        """`config`, with the background's checkpoints in place of their paths."""
-        return population.with_checkpoints(self.config, self.background)
+    def trained_under(self) -> WorldConfig:
+        """The parameters of its training, in its own world."""
+        return get_world(self.world).config.of(self.config)
 
     def as_focal(self, config: WorldConfig) -> Policy:
         """Returns its policy as it plays in the focal seats of `config`."""
-        return seating.as_focal(self.policy, config.of(self.config), config)
+        return seating.as_focal(self.policy, self.trained_under, config)
 
 
 def to_bytes(checkpoint: Checkpoint) -> bytes:

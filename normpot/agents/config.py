@@ -8,6 +8,7 @@ from typing import Any, Self
 from normpot.core.agents import AlgorithmConfig
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
+from normpot.core.idle import Idle
 from normpot.core.parameters import parameter
 
 SHARED, OWN, CENTRAL = "shared", "own", "central"
@@ -79,6 +80,14 @@ class PPOConfig(NetworkConfig):
 @dataclasses.dataclass(frozen=True)
 class PQNConfig(NetworkConfig):
     BASELINE_NAME = "PQNConfig"
+    IDLE = (
+        *NetworkConfig.IDLE,
+        Idle(
+            ("exploration_share",),
+            "with continue_from, which starts at final_epsilon",
+            lambda _, training: "continue_from" in training.given,
+        ),
+    )
 
     q_lambda: float = parameter(0.65, "λ of the Q(λ) targets.", 0, 1, needs="discount")
     final_epsilon: float = parameter(

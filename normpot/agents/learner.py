@@ -230,7 +230,8 @@ class BaseLearner(Learner):
             name: np.bool_(name not in self._withheld[run])
             for name, _ in self.plan.algorithm.spec.inputs
         }
-        weights = jax.tree.map(np.array, self._weights(run))
+        weights = jax.vmap(self.plan.algorithm.for_evaluation)(self._weights(run))
+        weights = jax.tree.map(np.array, weights)
         # Such a policy would never act, and pass for one that chose not to.
         if not all(np.isfinite(array).all() for array in jax.tree.leaves(weights)):
             raise InputError("training diverged; lower learning_rate or the rewards")

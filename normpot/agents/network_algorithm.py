@@ -20,6 +20,7 @@ from normpot.core.errors import InputError
 
 Log = dict[str, jax.Array]
 _RISING_SHARE = 0.2  # Of the budget.
+_INSTITUTION_GAIN = 50.0
 
 
 class Rollout(NamedTuple):
@@ -173,6 +174,21 @@ class NetworkAlgorithm(Algorithm):
     def _gains(self) -> dict[str, Any]:
         return self.network.gains(self.spec.input_scale() if self.spec.input_scale else {})
 
+    def _gains_of_institutions(self, rollout: Rollout) -> dict[str, jax.Array]:
+        """Returns the factor on Adam's steps for the weights of each observation of an institution.
+
+        Adam moves all weights about equally fast, so an input counts by the sum of its numbers. A
+        single flag beside a view of hundreds of cells would hardly be learnt. Each observation is
+        therefore given the same total, whatever its size and its unit.
+        """
+        scaled = self.spec.input_scale() if self.spec.input_scale else {}
+        totals = {
+            name: abs(rollout.seen[name]).sum(axis=-1).max(initial=1, where=rollout.valid)
+            for name in self.spec.added_inputs
+            if name not in scaled
+        }
+        return {f"input_{name}": _INSTITUTION_GAIN / total for name, total in totals.items()}
+
     def init(self, key: jax.Array) -> tuple[Weights, LearningState]:
         """Runs of one seed start with the same weights for the world, under any institutions."""
         spec, settings = self.spec, self.settings
@@ -244,6 +260,7 @@ class NetworkAlgorithm(Algorithm):
     ) -> tuple[Weights, LearningState, Log]:
         rollout, statistics = self.as_rollout(state, trajectory)
         gains = self._gains | dict.fromkeys(state.critic, critic.GAIN)
+        gains |= self._gains_of_institutions(rollout)
         remaining = jnp.maximum(1 - progress, 0)
         learnt, optimizer_state, log = self.learn(
             weights | state.critic, state.optimizer, rollout, gains, remaining, key

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from normpot.agents.algorithm import Algorithm
 from normpot.agents.config import PQNConfig
 from normpot.agents.network_algorithm import (
     Log,
@@ -30,7 +31,7 @@ def _centred(scores: jax.Array) -> jax.Array:
 
 
 class PQN(NetworkAlgorithm):
-    """Its weights also hold 1 − ε, so that a checkpoint acts as it last did in training."""
+    """Its weights also hold 1 − ε, the chance of taking the best action on purpose."""
 
     Settings = PQNConfig
     settings: PQNConfig
@@ -44,6 +45,14 @@ class PQN(NetworkAlgorithm):
         best = jax.nn.one_hot(scores.argmax(axis=-1), count)
         chances = weights[GREED] * best + (1 - weights[GREED]) / count
         return jnp.log(jnp.maximum(chances, 1e-30)), _centred(scores).max(axis=-1)
+
+    def for_evaluation(self, weights: Weights) -> Weights:
+        """Returns the weights with ε at `final_epsilon`, whatever it is in training now."""
+        return weights | {GREED: jnp.full(1, 1 - self.settings.final_epsilon, jnp.float32)}
+
+    def continued(self, weights: Weights, trained: Algorithm) -> Weights:
+        """Starts at the final ε, since a return to random play would damage a trained policy."""
+        return self.for_evaluation(super().continued(weights, trained))
 
     def loss(self, weights: Weights, batch: Rollout, target: jax.Array) -> tuple[jax.Array, Log]:
         """(Q − target)² / 2, for the action taken."""
@@ -71,5 +80,5 @@ class PQN(NetworkAlgorithm):
             self.loss, config, weights, optimizer_state, rollout, targets, gains, remaining, key
         )
         explored = jnp.minimum((1 - remaining) / config.exploration_share, 1)
-        greed = jnp.full(1, explored * (1 - config.final_epsilon))
+        greed = jnp.maximum(weights[GREED], explored * (1 - config.final_epsilon))  # ε never rises.
         return weights | {GREED: greed}, state, log | {"epsilon": 1 - greed[0]}

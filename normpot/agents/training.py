@@ -15,7 +15,7 @@ from normpot.core.policy import Policy
 
 def _for_its_seats(saved: checkpoints.Checkpoint, config: WorldConfig) -> Policy:
     """Some players of a group each go on from the network that was trained in their seat."""
-    trained, seats = config.of(saved.config), config.focal_players
+    trained, seats = saved.trained_under, config.focal_players
     is_a_part = set(seats) < set(trained.focal_players)
     is_moved = is_a_part and seats != trained.focal_players[: len(seats)]
     if is_moved or seating.has_every_role(trained, config):

@@ -41,8 +41,8 @@ class LearnerConfig(Parameters):
         """Returns the settings and the steps, made to agree. The user named the keys `given`."""
         return self, steps
 
-    def for_roles(self, roles: Collection[str], given: Collection[str]) -> Self:
-        """Returns the settings for training players of these roles."""
+    def with_a_network_each(self, given: Collection[str]) -> Self:
+        """Returns the settings without shared weights, unless the keys `given` decide that."""
         return self
 
     def overlong(self, training: Training) -> list[str]:
@@ -72,7 +72,7 @@ class AlgorithmConfig(LearnerConfig):
     num_worlds: int = parameter(64, "Worlds stepped side by side.", 1, 65_536)
     rollout_length: int = parameter(20, "Frames from each world in one update.", 1, 10_000)
     shared_weights: bool = parameter(
-        True, "One network for all focal players, or one each: the default if their roles differ."
+        True, "One network for all focal players. Default: unless their roles or scopes differ."
     )
     first_episode_frames: int = parameter(
         0,
@@ -86,27 +86,18 @@ class AlgorithmConfig(LearnerConfig):
         0,
         10**9,
     )
+    whole_episode_share: float = parameter(
+        0.0, "Share of the worlds whose training episodes neither of those two cuts short.", 0, 1
+    )
 
-    def for_roles(self, roles: Collection[str], given: Collection[str]) -> Self:
-        """Roles have their own rewards and abilities, which one network would have to blend."""
-        if "shared_weights" in given or len(set(roles)) < 2:
-            return self
-        return dataclasses.replace(self, shared_weights=False)
+    def with_a_network_each(self, given: Collection[str]) -> Self:
+        return self if "shared_weights" in given else self.replaced({"shared_weights": False})
 
     def overlong(self, training: Training) -> list[str]:
-        """Also names an institution that tells apart players whom their network cannot."""
-        world, found = training.world, []
-        if "rollout_length" in training.given and self.rollout_length > world.episode_timesteps:
-            frames = world.episode_timesteps
-            found.append(f"rollout_length outlasts the episode, so it is cut to {frames:,} frames.")
-        if self.shared_weights and "shared_weights" not in training.given:
-            found += [
-                f"{label} applies to only some of the players who share a network, so they learn "
-                "one policy; set shared_weights=false for one each."
-                for label, exempt in world.governance.exempt_seats(world.seat_roles).items()
-                if len({seat in exempt for seat in world.focal_players}) > 1
-            ]
-        return found
+        frames = training.world.episode_timesteps
+        if "rollout_length" in training.given and self.rollout_length > frames:
+            return [f"rollout_length outlasts the episode, so it is cut to {frames:,} frames."]
+        return []
 
     def check_continues(self, before: Self, several_players: bool) -> None:
         if several_players and self.shared_weights and not before.shared_weights:

@@ -113,6 +113,13 @@ class WorldConfig(Parameters):
         roles = dict(enumerate(self.seat_roles))
         return tuple(roles.get(seat, "") for seat in self.focal_players)
 
+    @property
+    def treats_focal_players_differently(self) -> bool:
+        """Whether they have different roles, or an institution applies to only some of them."""
+        exempt = self.governance.exempt_seats(self.seat_roles).values()
+        scopes = {tuple(seat in seats for seats in exempt) for seat in self.focal_players}
+        return len(scopes) > 1 or len(set(self.focal_roles)) > 1
+
     def seating_as(self, seating: Population) -> Self:
         if seating == self.seating:
             return self

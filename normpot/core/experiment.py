@@ -112,6 +112,12 @@ class Experiment:
         return self.engine == "jax" and not self.policy
 
     @property
+    def has_a_network_each(self) -> bool:
+        """Whether it trains several players, each with a network of its own."""
+        shares = self.policy or self.learner.as_dict().get("shared_weights", True)
+        return not shares and len(self.config.focal_players) > 1
+
+    @property
     def can_batch(self) -> bool:
         return self.trains_on_jax and self.agent_record.batch_learner is not None
 

@@ -9,11 +9,12 @@ from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
 from normpot.core.policy import PolicyOrScript
 from normpot.core.population import Member
+from normpot.core.registry import get_world
 from normpot.core.world import World
-from normpot.evaluation import governed, members, policies
+from normpot.evaluation import governed, members, policies, transfer
 
 if TYPE_CHECKING:
-    pass
+    from normpot.agents.checkpoints import Checkpoint
 
 
 class Group(NamedTuple):
@@ -26,12 +27,13 @@ class Group(NamedTuple):
     actions: tuple[int, ...] | None = None
 
 
-def _renumbering(world: World, trained: WorldConfig, config: WorldConfig) -> tuple[int, ...] | None:
+def _renumbering(world: World, saved: Checkpoint, config: WorldConfig) -> tuple[int, ...] | None:
     """An institution's action that is missing here does nothing."""
-    before, now = (governed.extra_actions(world, one) for one in (trained, config))
+    before = governed.extra_actions(get_world(saved.world), saved.trained_under)
+    now = governed.extra_actions(world, config)
     if before == now[: len(before)]:
         return None
-    own = governed.chain_of(world.name, trained).static.common.num_actions - len(before)
+    own = governed.num_world_actions(world, config)
     return *range(own), *(own + now.index(name) if name in now else 0 for name in before)
 
 
@@ -41,12 +43,13 @@ def _trained_group(
     """A seat gets the network that was trained in that seat, or else they repeat in turn."""
     from normpot.agents import seating
 
-    saved = members.checkpoint_of(world, member)
-    trained = world.config.of(saved.config)
-    policy = seating.in_seats(saved.policy, trained, config, seats, by_seat=True)
+    saved = members.checkpoint_of(member)
+    transfer.check_fits(saved, "it", world, config)
+    policy = seating.in_seats(saved.policy, saved.trained_under, config, seats, by_seat=True)
     policy = seating.fitted(policy, config.with_focal(len(seats)))
-    absent = set(governed.observations(world, trained)) - set(governed.observations(world, config))
-    return Group(member.name, seats, policy.without(absent), _renumbering(world, trained, config))
+    trained_with = governed.observations(get_world(saved.world), saved.trained_under)
+    absent = set(trained_with) - set(governed.observations(world, config))
+    return Group(member.name, seats, policy.without(absent), _renumbering(world, saved, config))
 
 
 def _seats_of_members(world: World, config: WorldConfig) -> dict[Member, tuple[int, ...]]:

@@ -12,13 +12,13 @@ from normpot.core.world import World
 from normpot.evaluation import episodes, governed
 
 EPISODES = 6
-TRIALS = ("as a group", "in one seat")
+AS_A_GROUP, IN_ONE_SEAT = "as a group", "in one seat"
 
 
 def gains(
     world: World, config: WorldConfig, policy: Policy, seed: int, engine: str
 ) -> dict[str, np.ndarray]:
-    """Returns, for each of the `TRIALS`, a player's gain a frame over random play, by episode.
+    """Returns, for each of the two trials, a player's gain a frame over random play, by episode.
 
     It counts what players learn from, shaping too. Only a pure policy can be tried.
     """
@@ -36,7 +36,7 @@ def gains(
         return np.array(returns), np.array(frames)
 
     (own, frames), place = played(range(0)), seed % count
-    found = {TRIALS[0]: (own - played(range(count))[0]).mean(axis=1)}
+    found = {AS_A_GROUP: (own - played(range(count))[0]).mean(axis=1)}
     if count > 1:
-        found[TRIALS[1]] = (own - played(range(place, place + 1))[0])[:, place]
+        found[IN_ONE_SEAT] = (own - played(range(place, place + 1))[0])[:, place]
     return {trial: gain / frames for trial, gain in found.items()}

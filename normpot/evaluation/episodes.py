@@ -58,6 +58,22 @@ def play(
     return recorder
 
 
+def _stepped_on_jax(world: World, config: WorldConfig, policy: PolicyOrScript) -> Environment:
+    """Returns the world on JAX, with the observations that the policy would get on Lua."""
+    from normpot.engines.pure.stepwise import Stepwise
+    from normpot.evaluation.external_policies import ExternalPolicy
+
+    if not isinstance(policy, ExternalPolicy):
+        return Stepwise.of(world, config, policies.view_of(policy))
+    names = policy.observations_in(world, config)
+    if policy.observations is None and not world.players.observations:
+        return Stepwise.of(world, config, "SYMBOLIC")
+    views = [view for view in ("SYMBOLIC", "RGB") if view in (names or ())] or ["SYMBOLIC"]
+    env = Stepwise.of(world, config, *views, shown=names)
+    policies.check_made_on_jax(policy.observations or (), env.shapes()[0])
+    return env
+
+
 def _stepped_from_python(
     world: World,
     config: WorldConfig,
@@ -68,9 +84,7 @@ def _stepped_from_python(
     detailed: bool,
 ) -> Environment:
     if engine == "jax":
-        from normpot.engines.pure.stepwise import Stepwise
-
-        return Stepwise.of(world, config, policies.view_of(policy))
+        return _stepped_on_jax(world, config, policy)
     needs = policies.needs_of(world, config, policy, actor)
     options = policies.scenario_options(policy)
     return world.lua.environment(config, seed, needs, detailed, **options)

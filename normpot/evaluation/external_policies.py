@@ -14,6 +14,7 @@ from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
 from normpot.core.policy import Policy
 from normpot.core.world import World
+from normpot.engines.lab2d import meltingpot_import
 from normpot.evaluation import governed
 
 _KINDS = (
@@ -67,7 +68,7 @@ class _Stateless:
 
 
 class ExternalPolicy(Policy):
-    """It sees the agent's own `observations`, or else all that a player can, pictures included."""
+    """An agent that is stepped from Python, with the `observations` that it names, if any."""
 
     plays_in_any_world = True
     observations: tuple[str, ...] | None = None
@@ -83,10 +84,19 @@ class ExternalPolicy(Policy):
             self.observations = tuple(dict.fromkeys([names] if isinstance(names, str) else names))
 
     def observations_in(self, world: World, config: WorldConfig) -> tuple[str, ...] | None:
-        """Returns those that Lua must make for it; None in a world without Lua."""
-        if self.observations is not None or not world.rules.lua:
-            return self.observations
-        return tuple(dict.fromkeys([*governed.usual_on_lua(world, config), "RGB"]))
+        """Returns the observations that it gets, on whichever engine plays.
+
+        Unless the agent names its own, it gets a picture and what a learner sees. In a world that
+        names no learner's observations, None stands for all that JAX makes.
+        """
+        names = self.observations
+        if names is None and world.rules.jax and world.rules.lua and world.players.observations:
+            names = *world.players.observations, *["RGB"] * meltingpot_import.is_installed()
+        if names is None and world.rules.lua:
+            names = *governed.usual_on_lua(world, config), "RGB"
+        if names is None:
+            return None
+        return tuple(dict.fromkeys([*names, *governed.observations(world, config)]))
 
     def __getstate__(self) -> dict[str, Any]:
         """A class from a file cannot be pickled, so its factory is called again."""

@@ -15,14 +15,11 @@ if TYPE_CHECKING:
     from normpot.agents.checkpoints import Checkpoint
 
 
-def checkpoint_of(world: World, member: Member) -> Checkpoint:
+def checkpoint_of(member: Member) -> Checkpoint:
     from normpot.agents import checkpoints
 
     assert member.checkpoint
-    saved = checkpoints.from_bytes(member.checkpoint, member.name)
-    if saved.world != world.name:
-        raise InputError(f"{member.name} was trained in {saved.world}, not in {world.name}")
-    return saved
+    return checkpoints.from_bytes(member.checkpoint, member.name)
 
 
 def is_checkpoint(name: str) -> bool:
@@ -43,7 +40,7 @@ def with_file(world: World, member: Member) -> Member:
             f"{problem} (there is no checkpoint at that path either; a study's arm is {ARM}NAME)"
         )
     read = dataclasses.replace(member, checkpoint=checkpoints.read(member))
-    checkpoint_of(world, read)
+    checkpoint_of(read)
     return read
 
 
@@ -60,9 +57,8 @@ def plugins_of(world: World, members: tuple[Member, ...]) -> dict[str, str]:
     found: dict[str, str] = {}
     for member in members:
         if member.checkpoint:
-            found |= registry.plugins_of(
-                world.name, checkpoint_of(world, member).training.get("agent", "")
-            )
+            saved = checkpoint_of(member)
+            found |= registry.plugins_of(saved.world, saved.training.get("agent", ""))
         elif not member.is_arm:
             found |= registry.plugins_of(world.name, policy=member.name)
     return found

@@ -17,7 +17,7 @@ from normpot.core.errors import InputError, unknown
 from normpot.core.policy import Policy, PolicyOrScript
 from normpot.core.population import Member, named
 from normpot.core.world import World
-from normpot.evaluation import governed, members
+from normpot.evaluation import governed, members, transfer
 
 if TYPE_CHECKING:
     import acme
@@ -62,6 +62,15 @@ def view_of(policy: PolicyOrScript) -> str:
     return "RGB" if "RGB" in observations_of(policy) else "SYMBOLIC"
 
 
+def check_made_on_jax(needs: Collection[str], offered: Collection[str]) -> None:
+    """Raises `InputError` if a policy `needs` an observation that is not among those `offered`."""
+    if missing := [name for name in needs if name not in offered]:
+        raise InputError(
+            f"the policy needs {missing[0]}, but JAX offers only {', '.join(offered)} here; "
+            "use the lua engine if it has that"
+        )
+
+
 def check_offered(env: Environment, policy: PolicyOrScript) -> None:
     """Refuses a pure policy that needs an observation which this world on JAX does not make."""
     if isinstance(policy, str) or not (needs := policy.observations):
@@ -69,11 +78,7 @@ def check_offered(env: Environment, policy: PolicyOrScript) -> None:
     import jax
 
     offered = jax.eval_shape(lambda: env.observe(env.start(np.uint32(0), np.uint32(0))))
-    if missing := [name for name in needs if name not in offered]:
-        raise InputError(
-            f"the policy needs {missing[0]}, but JAX offers only {', '.join(offered)} here; "
-            "use the lua engine if it has that"
-        )
+    check_made_on_jax(needs, offered)
     for name, shape in policy.input_shapes.items():
         if name in needs and offered[name].shape[1:] != shape:
             raise InputError(
@@ -108,9 +113,9 @@ def of_checkpoint(
     world: World, saved: Checkpoint, name: object, overrides: Mapping[str, Any]
 ) -> Seated:
     """Seats a checkpoint with the parameters that it was trained with, except for `overrides`."""
-    if saved.world != world.name:
-        raise InputError(f"{name} was trained in {saved.world}; evaluate it there")
-    config = eval_config(world, world.config.of(saved.parameters), overrides)
+    trained = world.config.of(transfer.parameters(saved, world, overrides))
+    transfer.check_fits(saved, name, world, trained)
+    config = eval_config(world, trained, overrides)
     return Seated(saved.as_focal(config), config, saved.training.get("seed"))
 
 
@@ -178,7 +183,7 @@ def needs_of(
 def blanked(world: World, checkpoint: Location, config: WorldConfig) -> list[str]:
     """Warns of what a checkpoint was trained on and now lacks, and of what is new to it."""
     saved = checkpoint_at(world, checkpoint)
-    trained, found = config.of(saved.config), []
+    trained, found = saved.trained_under, []
     players, seats = saved.policy.num_seats, len(config.focal_players)
     if seats < players and not config.seating.networks:
         found.append(
@@ -189,7 +194,8 @@ def blanked(world: World, checkpoint: Location, config: WorldConfig) -> list[str
         for observation in config.withheld_observations
         if observation not in trained.withheld_observations
     ]
-    return governed.unlearnt(world, trained, config) + found
+    trained_here = world.config.of(transfer.parameters(saved, world, config.as_dict()))
+    return governed.unlearnt(world, trained_here, config) + found
 
 
 def player_of(name: object, policy: PolicyOrScript) -> str:

@@ -5,7 +5,7 @@ import contextlib
 from normpot.core import plugins, registry
 from normpot.core.experiment import Experiment
 from normpot.core.policy import PolicyOrScript
-from normpot.evaluation import episodes
+from normpot.evaluation import episodes, policies
 
 
 def policy_of(experiment: Experiment) -> PolicyOrScript:
@@ -29,23 +29,34 @@ def briefly_trained(experiment: Experiment, seed: int = 0) -> PolicyOrScript:
     return checkpoints.from_bytes(checkpoints.to_bytes(saved), experiment.agent).policy
 
 
-def smoke_test(experiment: Experiment) -> None:
-    """Plays one episode with whatever is not normpot's own, and raises what that raises."""
-    world = registry.get_world(experiment.world)
+def smoke_test(experiment: Experiment, engine: str | None = None) -> None:
+    """Plays one episode with whatever is not normpot's own, and raises what that raises.
+
+    Args:
+      experiment: what a run will train or evaluate.
+      engine: where it will play, if that is not where it trains.
+    """
+    world, config = registry.get_world(experiment.world), experiment.config
     if experiment.start and not experiment.stage:  # Weights that do not fit are found here.
         from normpot.agents import training
 
         training.make_learner([(experiment, 0)]).close()
     if not (experiment.plugins or world.trace_metrics):
         return
+    from normpot.evaluation.external_policies import ExternalPolicy
+
+    engine = engine or experiment.engine
     with plugins.blaming():
+        policy: PolicyOrScript = world.players.default_script
         if experiment.policy:
-            policy = policy_of(experiment)
-        elif experiment.agent in registry.without_plugins(world.name).agents:
-            policy = world.players.default_script
-        else:
+            own = policy_of(experiment)
+            if isinstance(policies.made_playable(world, config, own), ExternalPolicy):
+                # Each call may be slow or cost money, as with a language model, so it gets one.
+                one_frame = config.replaced({"episode_timesteps": 1})
+                list(episodes.recorded(world, one_frame, own, 0, 1, engine))
+            else:
+                policy = own
+        elif experiment.agent not in registry.without_plugins(world.name).agents:
             policy = briefly_trained(experiment)
-        for recorder, _ in episodes.recorded(
-            world, experiment.config, policy, 0, 1, experiment.engine
-        ):
+        for recorder, _ in episodes.recorded(world, config, policy, 0, 1, engine):
             recorder.result()

@@ -16,7 +16,7 @@ from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.engines.lab2d import builder, events, meltingpot_import
 from normpot.engines.lab2d.tables import PICTURES
-from normpot.evaluation import policies
+from normpot.evaluation import policies, transfer
 from normpot.evaluation.matches import Match
 from normpot.evaluation.results import Evaluation, of_results
 from normpot.human_players.panels import Panel
@@ -106,8 +106,7 @@ class Session:
             from normpot.agents import checkpoints
 
             saved = checkpoints.from_bytes(origin, "the recording's checkpoint")
-            if saved.world != world.name:
-                raise InputError("the recording holds another world's checkpoint; restore it")
+            transfer.check_fits(saved, "the recording's checkpoint", world, config)
             policy = saved.as_focal(config)
         elif origin and origin not in world.policies:
             raise unknown("policy in the recording:", origin, world.policies)

@@ -92,20 +92,16 @@ def pending(
 def smoke_test(unfinished: Iterable[Job]) -> None:
     """Tries one experiment for each kind of player, since each costs a compilation."""
     runtime.configure()
-    kinds: dict[tuple[object, ...], Experiment] = {}
-    for experiment in (job.experiment for job in unfinished if not job.experiment.stage):
+    kinds: dict[tuple[object, ...], tuple[Experiment, str]] = {}
+    for job in (job for job in unfinished if not job.experiment.stage):
+        experiment = job.experiment
+        engine = job.evaluations[0].engine if experiment.policy else experiment.engine
         own = experiment.config.governance.names if experiment.plugins else ()
         others = experiment.config.seating.background if experiment.plugins else ()
-        kind = (
-            experiment.policy or experiment.agent,
-            experiment.engine,
-            own,
-            others,
-            experiment.start,
-        )
-        kinds.setdefault(kind, experiment)
-    for experiment in list(kinds.values())[:_MOST_SMOKE_TESTS]:
-        smoke_tests.smoke_test(experiment)
+        kind = experiment.policy or experiment.agent, engine, own, others, experiment.start
+        kinds.setdefault(kind, (experiment, engine))
+    for experiment, engine in list(kinds.values())[:_MOST_SMOKE_TESTS]:
+        smoke_tests.smoke_test(experiment, engine)
 
 
 def _progress_bar(total: int, unit: str) -> tqdm.tqdm:

@@ -4,7 +4,7 @@ import pytest
 from dilemmas import COINS
 
 import normpot
-from normpot.evaluation.competence import TRIALS
+from normpot.evaluation.competence import AS_A_GROUP, IN_ONE_SEAT
 from normpot.studies.results.failed_learners import NO_BETTER, NO_REWARD, reason
 from normpot.studies.running.jobs import gain_keys
 
@@ -14,7 +14,7 @@ def run(group=(0, 1), seat=(0, 1), harvests=(5, 5), sustainability=None):
     *curve, last = (
         {"collective_return": one, "sustainability": sustainability} for one in harvests
     )
-    for trial, moments in zip(TRIALS, (group, seat), strict=True):
+    for trial, moments in zip((AS_A_GROUP, IN_ONE_SEAT), (group, seat), strict=True):
         last |= zip(gain_keys(trial), moments, strict=True)
     return {"curve": [*curve, last]}
 
@@ -26,8 +26,9 @@ def run(group=(0, 1), seat=(0, 1), harvests=(5, 5), sustainability=None):
         ([run(group=(2, 1))] * 2, None),  # 4 is more than 2.5 √2.
         ([run(group=(-99, 1), seat=(3, 1))], None),  # As in a commons that is stripped.
         ([run(group=(0, 0), seat=(0, 0))], NO_BETTER),
-        ([run(group=(9, 1), harvests=(0, 0))] * 2 + [run()], NO_REWARD),
-        ([run(group=(9, 1), harvests=(1, 0))], None),
+        ([run(seat=(9, 1), harvests=(0, 0))] * 2 + [run()], NO_REWARD),  # As under a subsidy.
+        ([run(seat=(9, 1), harvests=(1, 0))], None),  # A shared fine has deterred them.
+        ([run(group=(9, 1), harvests=(0, 0))], None),  # They obey where only fines are paid.
         ([run(seat=(9, 1), harvests=(0, 0), sustainability=0.5)], None),  # A zero-sum world.
         ([{"curve": [{"collective_return": 0}]}], None),  # A script, or a run of an old release.
     ],

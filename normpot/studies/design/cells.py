@@ -83,7 +83,10 @@ class _Links:
                 config = keeping_inputs(
                     experiment.world, experiment.config, before.config.governance
                 )
-                experiment = dataclasses.replace(experiment, config=config)
+                learner = experiment.learner
+                if before.has_a_network_each and len(config.focal_players) > 1:
+                    learner = learner.with_a_network_each(self.cell(name).given)
+                experiment = dataclasses.replace(experiment, config=config, learner=learner)
             self.experiments[name] = experiment
         return self.experiments[name]
 

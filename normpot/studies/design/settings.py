@@ -17,7 +17,7 @@ from normpot.core.population import ARM, Member
 from normpot.core.registry import get_agent, get_world
 from normpot.core.world import World
 from normpot.engines.lab2d import meltingpot_import
-from normpot.evaluation import background, governed, members, policies
+from normpot.evaluation import background, governed, members, policies, transfer
 from normpot.evaluation.engines import choose_engine
 from normpot.evaluation.episodes import MAX_EPISODES
 from normpot.studies.design.reading import within
@@ -83,11 +83,12 @@ def _of_checkpoint(
 
 
 def _training_engine(world: World, config: WorldConfig, run: RunSettings) -> str:
-    """A policy that is not trained still has a flat curve, which is measured there."""
+    """Returns the engine that trains, and that scores a tuning's trials and an audit's runs."""
     if run.policy:
         script = registry.get_script(world, run.policy)
         compiles = script is None or policies.compiles(script.policy)
-        return choose_engine(world, config, run.training_engine, "jax" if compiles else "lua")
+        prefer = "jax" if compiles else run.evaluation_engine or "lua"
+        return choose_engine(world, config, run.training_engine, prefer)
     agent = get_agent(world, run.agent)
     if not {run.training_engine or engine for engine in world.engines} & set(agent.engines):
         raise InputError(
@@ -238,8 +239,10 @@ class Cell:
             raise InputError("there is no focal player to study; set ego_index to a seat")
         start, stored = _start(world, run), None
         if start and start.checkpoint:
-            saved = members.checkpoint_of(world, start)
-            config = keeping_inputs(world.name, config, world.config.of(saved.config).governance)
+            saved = members.checkpoint_of(start)
+            with within("continue_from"):
+                transfer.check_fits(saved, start.name, world, config)
+            config = keeping_inputs(world.name, config, saved.trained_under.governance)
             stored = saved.training.get("settings", {})
         if config.seating.networks and not run.policy:
             raise InputError("networks picks among trained players; put it under `evaluate`")
@@ -249,8 +252,11 @@ class Cell:
         if trained_on == "lua" and agent.defaults_on_lua and not run.policy:
             learner = agent.settings({**agent.defaults_on_lua, **learner_values})
             learner, steps = learner.fitted(config, steps, values)
-        if not run.policy:
-            learner = learner.for_roles(config.focal_roles, values)
+        # One network would have to blend players who have different rewards or abilities.
+        if not run.policy and config.treats_focal_players_differently:
+            learner = learner.with_a_network_each(values)
+        if stored and not stored.get("shared_weights", True) and len(config.focal_players) > 1:
+            learner = learner.with_a_network_each(values)
         if start:
             learner = learner.continuing(stored, values)
         if config.governance.institutions:
@@ -321,5 +327,9 @@ class Cell:
 
     @property
     def evaluations(self) -> set[tuple[str, int]]:
-        """The training engine plays the final episodes too, which shows the gap between engines."""
-        return {(self.engine, self.episodes), (self.experiment.engine, self.episodes)}
+        """The engines that play the final episodes, each with their number.
+
+        A trained policy also plays them where it trained, which shows the gap between the engines.
+        """
+        engines = {self.engine} if self.experiment.policy else {self.engine, self.experiment.engine}
+        return {(engine, self.episodes) for engine in engines}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 
-from normpot.evaluation.competence import TRIALS
+from normpot.evaluation.competence import AS_A_GROUP, IN_ONE_SEAT
 from normpot.studies.design.settings import Cell
 from normpot.studies.running.jobs import Record, gain_keys
 
@@ -24,14 +24,19 @@ def _was_rewarded(point: Mapping[str, float | None]) -> bool:
 
 def reason(records: Collection[Record]) -> str | None:
     """Says how an arm's learners failed, if they did. Runs that were never tried do not count."""
-    curves = [one["curve"] for one in records if gain_keys(TRIALS[0])[0] in one["curve"][-1]]
+    curves = [one["curve"] for one in records if one["curve"]]
+    curves = [curve for curve in curves if gain_keys(AS_A_GROUP)[0] in curve[-1]]
     if not curves:
         return None
+    ends = [curve[-1] for curve in curves]
+    # A group that has learnt to avoid a fine has learnt something, whatever the world paid.
+    if _beat_random(ends, AS_A_GROUP):
+        return None
+    # A curve starts before training, so learners who were later deterred did meet the reward.
     unrewarded = [not any(map(_was_rewarded, one)) for one in curves]
     if 2 * sum(unrewarded) > len(curves):
         return NO_REWARD
-    ends = [curve[-1] for curve in curves]
-    return None if any(_beat_random(ends, trial) for trial in TRIALS) else NO_BETTER
+    return None if _beat_random(ends, IN_ONE_SEAT) else NO_BETTER
 
 
 def untested(a: Cell, b: Cell, reasons: Mapping[str, str | None]) -> dict[str, str]:

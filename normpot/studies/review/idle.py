@@ -46,14 +46,12 @@ def _of_script(cell: Cell) -> dict[str, str]:
         return found
     keys = [*learner, *(key for key in ("agent", "steps") if key in run)]
     found = {key: reason for key in keys if not _shapes_the_world(cell, key)}
-    found["curve_points"] = reason
-    if len(world.engines) > 1:
-        found["training_engine"] = f"{reason}, except to choose the engine of its flat curve"
-    return found
+    return found | dict.fromkeys(("curve_points", "curve_episodes", "training_engine"), reason)
 
 
 def _of_absent_institutions(cell: Cell) -> dict[str, str]:
-    in_force = cell.experiment.config.as_dict() | cell.config.as_dict()
+    configs = cell.experiment.config, cell.config
+    in_force = {key for one in configs for key in one.as_dict() | one.governance.unstored()}
     keys = [key for key in split(get_world(cell.experiment.world), cell.given)[2] if "." in key]
     return {
         key: f"since {key.partition('.')[0]} is not among the institutions"

@@ -125,13 +125,11 @@ def _record(job: Job, curve: Curve, play_in: Callable[[EvalOverrides, bool], Pla
 
 
 def _untrained(job: Job) -> Record:
-    """A script's or a checkpoint's curve is flat, unless it runs through an episode."""
+    """Evaluates a script or a checkpoint. It has no curve, unless that runs through an episode."""
     experiment, world = job.experiment, get_world(job.experiment.world)
     policy = smoke_tests.policy_of(experiment)
     if not world.measures.within_episode:
-        play_in = functools.cache(functools.partial(_held_out, job, policy))
-        level = _curve_point(job, play_in((), False), 0)
-        return _record(job, [level | {"steps": mark} for mark in experiment.marks], play_in)
+        return _record(job, [], functools.partial(_held_out, job, policy))
     most = max(experiment.curve_episodes, *(one.episodes for one in job.evaluations))
     played = measured(
         world, experiment.config, policy, job.seed, most, experiment.engine, experiment.marks
@@ -173,6 +171,14 @@ def _next_point(job: Job, learner: Learner, place: int, curve: Curve) -> Point:
     except Exception:  # Training goes on. The second try reports the error, if it recurs.
         saved = base64.b64encode(_checkpoint(job, policy, steps)).decode()
         return {"steps": steps, UNMEASURED: saved}
+
+
+def _before_training(job: Job, learner: Learner, place: int, curve: Curve) -> Curve:
+    """Returns the curve's point at step 0, or none for a learner that has no policy until later."""
+    try:
+        return [] if job.experiment.learns_online else [_next_point(job, learner, place, curve)]
+    except Exception:  # A fault that lasts is reported at the next point.
+        return []
 
 
 def _most_episodes(job: Job) -> int:
@@ -220,6 +226,7 @@ def _train(
     with contextlib.closing(training.make_learner(runs)) as learner:
         curves: list[Curve] = [[] for _ in batch]
         learner.keep_last(_most_episodes(batch[0]))
+        first_points = _for_each_run(_before_training, batch, learner, curves)
         # A learner that cannot be saved starts again, to the same end.
         store = None
         if scratch and learner.can_be_saved:
@@ -243,6 +250,7 @@ def _train(
                 curve.append(point)
             if all(isinstance(point, str) for point in points):
                 break
+        curves = [[*first, *curve] for first, curve in zip(first_points, curves, strict=True)]
         return _for_each_run(_trained, batch, learner, curves)
 
 

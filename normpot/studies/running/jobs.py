@@ -112,8 +112,8 @@ class Job(NamedTuple):
         playing = sum(
             one.episodes * config.seconds_per_frame(one.engine) for one in self.evaluations
         )
-        if not self.trained:
-            playing += experiment.curve_episodes * experiment.curve_points * frame
+        if not (self.trained or experiment.policy):
+            playing += experiment.curve_episodes * (experiment.curve_points + 1) * frame
         seconds = 0.0 if experiment.learns_online else 2 * playing * config.episode_timesteps
         if not (experiment.policy or self.trained):
             learning = get_agent(world, experiment.agent).seconds_per_step * len(
@@ -165,6 +165,18 @@ def evaluations_of(cell: Cell) -> list[Evaluation]:
 
 def evaluation_of(cell: Cell, record: Record, engine: str | None = None) -> Any:
     return record["evaluations"][_evaluation(cell, engine or cell.engine).name]
+
+
+def curve_of(cell: Cell, record: Record) -> list[dict[str, Any]]:
+    """Returns a run's curve: a point at each mark, after one at step 0 if that was measured.
+
+    The curve of a policy that is not trained is flat, at the level of its evaluation.
+    """
+    experiment = cell.experiment
+    if experiment.policy and not get_world(experiment.world).measures.within_episode:
+        level = evaluation_of(cell, record)["metrics"]
+        return [level | {"steps": steps} for steps in (0, *experiment.marks)]
+    return list(record["curve"])
 
 
 def gain_keys(trial: str) -> tuple[str, str]:

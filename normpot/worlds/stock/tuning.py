@@ -23,6 +23,7 @@ _SHARED = {
     "critic": CENTRAL,
     "first_episode_frames": 150,
     "restart_after": 150,
+    "whole_episode_share": 0.5,
 }
 _OWN: dict[type, dict[str, Any]] = {
     PPOConfig: {
