@@ -146,6 +146,10 @@ class Learner(acme.Learner):
         """Returns the steps of one run of a batch. `steps` are those of its slowest."""
         return self.steps
 
+    def activity_of(self, place: int) -> np.ndarray | None:
+        """Returns a run's mean of the fact `ACTIVITY` over its training, if it keeps that."""
+        return None
+
     def pause_at(self, steps: int) -> None:
         """A run of a batch that has taken so many then waits for the others."""
 

@@ -15,6 +15,7 @@ from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Trajectory, Tree
 from normpot.agents.base import Learner, Run
 from normpot.agents.policy import AlgorithmPolicy
 from normpot.core import plugins, purity, random_keys
+from normpot.core.activity import ACTIVITY, AMOUNTS
 from normpot.core.environment import Array, Environment, global_state
 from normpot.core.errors import InputError, warn
 from normpot.core.policy import Policy
@@ -144,7 +145,7 @@ class Clock(NamedTuple):
 def _update_all(plan: Plan, envs: Any, seeds: jax.Array, states: Any, clocks: Clock) -> Any:
     def update(env: Environment, seed: jax.Array, state: RunnerState, clock: Clock) -> Any:
         collect_key, learn_key = keys_for(seed, clock.update)
-        worlds, trajectory = rollouts.collect(
+        worlds, trajectory, activity = rollouts.collect(
             env,
             plan.algorithm,
             state.train_state.weights,
@@ -159,7 +160,7 @@ def _update_all(plan: Plan, envs: Any, seeds: jax.Array, states: Any, clocks: Cl
         after = RunnerState(train_state, worlds)
         if len(seeds) > 1:
             after = jax.tree.map(functools.partial(jnp.where, clock.waits), state, after)
-        return after, report
+        return after, report | {ACTIVITY: activity}
 
     return each(update, len(seeds))(envs, seeds, states, clocks)
 
@@ -176,6 +177,8 @@ class BaseLearner(Learner):
         self.steps = self.updates = 0
         self._steps, self._updates = np.zeros((2, len(runs)), np.int64)
         self._pause = math.inf
+        institutions = len(runs[0].config.governance.institutions)
+        self._activity = np.zeros((len(runs), institutions, len(AMOUNTS)))  # Sums over training.
 
     def _update(self, clocks: Clock) -> dict[str, jax.Array]:
         raise NotImplementedError
@@ -206,6 +209,7 @@ class BaseLearner(Learner):
         progress = (self._steps / self._budget).astype(np.float32)
         report = self._update(Clock(self._updates.astype(np.uint32) + 1, progress, waits))
         self._steps += np.asarray(report.pop("frames")) * ~waits
+        self._activity += np.asarray(report.pop(ACTIVITY)) * ~waits[:, None, None]
         self._updates += ~waits
         means = {name: float(np.mean(value)) for name, value in jax.device_get(report).items()}
         self._logger.write(self._counted() | means)
@@ -220,6 +224,9 @@ class BaseLearner(Learner):
 
     def steps_of(self, place: int) -> int:
         return int(self._steps[place])
+
+    def activity_of(self, place: int) -> np.ndarray:
+        return np.asarray(self._activity[place] / self._steps[place])
 
     def policy_of(self, place: int) -> Policy:
         policy: Policy = self.policy(place)
@@ -272,10 +279,12 @@ class JaxLearner(BaseLearner):
     def save(self) -> dict[str, Any]:
         arrays = [leaf.copy() for leaf in jax.tree.leaves(self.states)]  # An update consumes them.
         ahead = (self._steps - self.steps).tolist(), (self._updates - self.updates).tolist()
-        return {"arrays": arrays, "steps": self.steps, "updates": self.updates, "ahead": ahead}
+        counts = {"steps": self.steps, "updates": self.updates, "ahead": ahead}
+        return {"arrays": arrays, "activity": self._activity.ravel().tolist(), **counts}
 
     def restore(self, state: dict[str, Any]) -> None:
         arrays = [jnp.array(array) for array in state["arrays"]]
         self.states = jax.tree.unflatten(jax.tree.structure(self.states), arrays)
         self._steps, self._updates = np.add(state["ahead"], [[state["steps"]], [state["updates"]]])
+        self._activity = np.reshape(state["activity"], self._activity.shape)
         self._counted()

@@ -10,6 +10,7 @@ from normpot.agents import learner, restarts, rollouts
 from normpot.agents.algorithm import Algorithm, Trajectory, Tree
 from normpot.agents.base import Run
 from normpot.agents.scenarios import ParallelScenarios, Seen
+from normpot.core.activity import ACTIVITY
 
 _choose = jax.jit(rollouts.choose)
 _update_networks = jax.jit(learner.update_networks, static_argnums=0)
@@ -113,7 +114,7 @@ class LuaLearner(learner.BaseLearner):
         self._train_state, report = _update_networks(
             self.plan, self._train_state, trajectory, progress, learn_key
         )
-        return dict(report)
+        return dict(report) | {ACTIVITY: self._scenarios.take_activity()}
 
     def _weights(self, run: int) -> Tree:
         return self._train_state.weights

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from normpot.core import environment, plugins, registry
+from normpot.core.activity import ACTIVITY, AMOUNTS
 from normpot.core.config import WorldConfig
+from normpot.core.environment import Array
 from normpot.core.registry import get_world
 from normpot.core.workers import Worker
 
@@ -26,6 +28,11 @@ class _Scenarios:
         self._rewards = np.zeros((len(seeds), len(config.focal_players)), np.float32)
         self._acted = np.ones(self._rewards.shape, bool)
         self._over, self._cut_off, self._rewarded = np.zeros((3, len(seeds)), bool)
+        self._activity = np.zeros((len(seeds), len(config.governance.institutions), len(AMOUNTS)))
+
+    def take_activity(self) -> Seen:
+        taken, self._activity = self._activity, np.zeros_like(self._activity)
+        return {ACTIVITY: taken}
 
     def num_actions(self) -> int:
         return self.envs[0].num_actions
@@ -49,6 +56,7 @@ class _Scenarios:
             self._rewards[index], self._over[index] = step.reward, step.is_last
             self._acted[index], self._cut_off[index] = step.acted, step.truncated
             self._rewarded[index] = np.any(step.facts.get("reward", step.reward))
+            self._activity[index] += step.facts.get(ACTIVITY, 0)
         ends = {"OVER": self._over, "CUT_OFF": self._cut_off, "REWARDED": self._rewarded}
         return self._seen() | {"REWARD": self._rewards, "ACTED": self._acted} | ends
 
@@ -113,6 +121,10 @@ class ParallelScenarios:
     def global_state(self) -> np.ndarray:
         """Returns float32[W, K]."""
         return self._everywhere("global_state")["STATE"]
+
+    def take_activity(self) -> Array:
+        """Returns the fact `ACTIVITY`, summed over all frames since the last call."""
+        return self._everywhere("take_activity")[ACTIVITY].sum(axis=0)
 
     def close(self) -> None:
         for worker in self._workers:

@@ -1,10 +1,16 @@
-"""Finds institutions that never had any effect, which must not pass for making no difference."""
+"""Finds institutions that never had any effect, or that learners hardly met in training.
 
-from collections.abc import Iterable, Mapping
+Neither must pass for an institution that makes no difference.
+"""
 
-from normpot.core.governance import activity
+import statistics
+from collections.abc import Collection, Iterable, Mapping
+
+from normpot.core import activity
 from normpot.studies.design.settings import Cell
 from normpot.studies.running.jobs import Record, evaluation_of
+
+_HARDLY_EVER = 0.1  # As a share of what an institution does in a frame of whole episodes.
 
 
 def _institutions(cell: Cell) -> dict[str, tuple[object, object]]:
@@ -19,7 +25,7 @@ def inactive_in(cell: Cell, records: Iterable[Record]) -> list[str]:
     return [
         label
         for label in _institutions(cell)
-        if measured and all(one.get(activity(label)) == 0 for one in measured)
+        if measured and all(one.get(activity.frames_name(label)) == 0 for one in measured)
     ]
 
 
@@ -41,3 +47,30 @@ def emptying(
         if apart and all(one in idle or (played_alike and one not in theirs) for one in apart):
             found[own.name] = apart
     return found
+
+
+def _is_rare_in_training(cell: Cell, record: Record, amount: str) -> bool:
+    """Says whether a run's training had far less of this amount than its evaluation.
+
+    Training must also have had less than the held-out episodes of the curve. Otherwise the players
+    merely learnt, late in training, the act that the institution responds to.
+    """
+    curve = record["curve"]
+    if not curve or (in_training := curve[-1].get(activity.in_training(amount))) is None:
+        return False
+    final = curve[-1] if cell.eval_overrides else evaluation_of(cell, record)["metrics"]
+    at_the_end = final.get(amount) or 0
+    along_the_curve = statistics.fmean(point.get(amount) or 0 for point in curve)
+    return bool(in_training < _HARDLY_EVER * min(at_the_end, along_the_curve or at_the_end))
+
+
+def rare_in_training(cell: Cell, records: Collection[Record]) -> list[str]:
+    """Returns the labels of those that act in evaluation, and in most runs hardly in training."""
+    return [
+        label
+        for label in cell.experiment.config.governance.labelled
+        if any(
+            2 * sum(_is_rare_in_training(cell, one, amount) for one in records) > len(records)
+            for amount in activity.amount_names(label)
+        )
+    ]

@@ -11,9 +11,8 @@ from typing import Any
 
 from normpot.agents import checkpoints, seating, training
 from normpot.agents.base import Learner
-from normpot.core import data_files, plugins, tallies
+from normpot.core import activity, data_files, plugins, tallies
 from normpot.core.experiment import EvalOverrides
-from normpot.core.governance import activity
 from normpot.core.policy import Policy
 from normpot.core.registry import get_world, plugins_of
 from normpot.core.tallies import EpisodeResult
@@ -63,7 +62,7 @@ def _curve_point(job: Job, play: Play, steps: int) -> Point:
 
 def _point(job: Job, steps: int, episodes: Sequence[EpisodeResult]) -> Point:
     world = _world(job)
-    names = [*world.metrics, *map(activity, job.experiment.config.governance.labelled)]
+    names = [*world.metrics, *activity.names(job.experiment.config.governance.labelled)]
     return {"steps": steps} | tallies.overall(episodes, names) | definitions.stamp(world)
 
 
@@ -76,8 +75,8 @@ def _activity(
     is also tried on random play, with which learners begin.
     """
     experiment, world = job.experiment, get_world(job.experiment.world)
-    trained = list(map(activity, experiment.config.governance.labelled))
-    names = [*trained, *map(activity, experiment.config_in(eval_overrides).governance.labelled)]
+    trained = list(map(activity.frames_name, experiment.config.governance.labelled))
+    names = [*trained, *map(activity.frames_name, experiment.config_in(eval_overrides).governance.labelled)]
     watched = [*curve, tallies.overall(episodes, names)]
     if not (experiment.policy or all(any(one.get(name) for one in watched) for name in trained)):
         script = "random" if "random" in world.policies else world.players.default_script
@@ -107,6 +106,7 @@ def _record(job: Job, curve: Curve, play_in: Callable[[EvalOverrides, bool], Pla
         episodes = play_in(wanted.eval_overrides, wanted.conduct)(wanted.episodes, wanted.engine)
         evaluations[wanted.name] = {
             "metrics": summarize(world, episodes)
+            | tallies.overall(episodes, activity.names(job.experiment.config.governance.labelled))
             | _activity(job, wanted.eval_overrides, curve, episodes)
             | definitions.stamp(world),
             "players": _players(job, wanted.eval_overrides, episodes),
@@ -199,6 +199,9 @@ def _trained(job: Job, learner: Learner, place: int, curve: Curve) -> Finished:
     record = {"curve": curve, "evaluations": {}}
     with contextlib.suppress(Exception):  # The training is kept; an evaluation reports a fault.
         curve[-1] = curve[-1] | _gains(job, learner.policy_of(place))
+    if (amounts := learner.activity_of(place)) is not None:
+        in_training = activity.by_name(job.experiment.config.governance.labelled, amounts)
+        curve[-1] = curve[-1] | {activity.in_training(k): v for k, v in in_training.items()}
     if last := learner.last_episodes(_most_episodes(job)):
         record = _record(job, curve, lambda *_: lambda count, _: last[:count])
     return Finished(record, _checkpoint(job, learner.policy_of(place), learner.steps_of(place)))
