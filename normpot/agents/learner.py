@@ -18,6 +18,7 @@ from normpot.core import plugins, purity, random_keys
 from normpot.core.activity import ACTIVITY, AMOUNTS
 from normpot.core.environment import Array, Environment, global_state
 from normpot.core.errors import InputError, warn
+from normpot.core.governance import NOT_FINITE
 from normpot.core.policy import Policy
 from normpot.core.registry import get_world
 
@@ -145,7 +146,7 @@ class Clock(NamedTuple):
 def _update_all(plan: Plan, envs: Any, seeds: jax.Array, states: Any, clocks: Clock) -> Any:
     def update(env: Environment, seed: jax.Array, state: RunnerState, clock: Clock) -> Any:
         collect_key, learn_key = keys_for(seed, clock.update)
-        worlds, trajectory, activity = rollouts.collect(
+        worlds, trajectory, of_institutions = rollouts.collect(
             env,
             plan.algorithm,
             state.train_state.weights,
@@ -160,7 +161,7 @@ def _update_all(plan: Plan, envs: Any, seeds: jax.Array, states: Any, clocks: Cl
         after = RunnerState(train_state, worlds)
         if len(seeds) > 1:
             after = jax.tree.map(functools.partial(jnp.where, clock.waits), state, after)
-        return after, report | {ACTIVITY: activity}
+        return after, report | of_institutions
 
     return each(update, len(seeds))(envs, seeds, states, clocks)
 
@@ -177,7 +178,9 @@ class BaseLearner(Learner):
         self.steps = self.updates = 0
         self._steps, self._updates = np.zeros((2, len(runs)), np.int64)
         self._pause = math.inf
-        institutions = len(runs[0].config.governance.institutions)
+        self._governance = [run.config.governance for run in runs]
+        self._faults = np.zeros(len(runs), int)  # They are kept, so that each costs only its run.
+        institutions = len(self._governance[0].institutions)
         self._activity = np.zeros((len(runs), institutions, len(AMOUNTS)))  # Sums over training.
 
     def _update(self, clocks: Clock) -> dict[str, jax.Array]:
@@ -210,6 +213,7 @@ class BaseLearner(Learner):
         report = self._update(Clock(self._updates.astype(np.uint32) + 1, progress, waits))
         self._steps += np.asarray(report.pop("frames")) * ~waits
         self._activity += np.asarray(report.pop(ACTIVITY)) * ~waits[:, None, None]
+        self._faults = np.maximum(self._faults, report.pop(NOT_FINITE, 0))
         self._updates += ~waits
         means = {name: float(np.mean(value)) for name, value in jax.device_get(report).items()}
         self._logger.write(self._counted() | means)
@@ -233,6 +237,7 @@ class BaseLearner(Learner):
         return policy
 
     def policy(self, run: int = 0) -> Any:
+        self._governance[run].check_finite(self._faults[run])
         observation_mask = {
             name: np.bool_(name not in self._withheld[run])
             for name, _ in self.plan.algorithm.spec.inputs
@@ -280,11 +285,13 @@ class JaxLearner(BaseLearner):
         arrays = [leaf.copy() for leaf in jax.tree.leaves(self.states)]  # An update consumes them.
         ahead = (self._steps - self.steps).tolist(), (self._updates - self.updates).tolist()
         counts = {"steps": self.steps, "updates": self.updates, "ahead": ahead}
-        return {"arrays": arrays, "activity": self._activity.ravel().tolist(), **counts}
+        watched = {"activity": self._activity.ravel().tolist(), "faults": self._faults.tolist()}
+        return {"arrays": arrays, **counts, **watched}
 
     def restore(self, state: dict[str, Any]) -> None:
         arrays = [jnp.array(array) for array in state["arrays"]]
         self.states = jax.tree.unflatten(jax.tree.structure(self.states), arrays)
         self._steps, self._updates = np.add(state["ahead"], [[state["steps"]], [state["updates"]]])
         self._activity = np.reshape(state["activity"], self._activity.shape)
+        self._faults = np.array(state["faults"])
         self._counted()

@@ -14,6 +14,7 @@ from normpot.agents.algorithm import Algorithm, Memory, Trajectory, Tree
 from normpot.agents.networks import OFFSETS, Observations
 from normpot.core.activity import ACTIVITY, NO_ACTIVITY
 from normpot.core.environment import Array, Environment, global_state
+from normpot.core.governance import NOT_FINITE
 
 
 class Worlds(NamedTuple):
@@ -87,11 +88,12 @@ def collect(
     length: int,
     key: jax.Array,
     progress: Array = 0.0,
-) -> tuple[Worlds, Trajectory, jax.Array]:
+) -> tuple[Worlds, Trajectory, dict[str, jax.Array]]:
     """Restarts the worlds whose episodes are over, then plays `length` frames in all.
 
     Returns:
-      The worlds afterwards, the trajectory, and the fact `ACTIVITY` summed over its valid frames.
+      The worlds afterwards, the trajectory, and two facts of the institutions over its valid
+      frames: the sum of `ACTIVITY`, and the highest `NOT_FINITE`.
     """
     (groups, players), count = worlds.memory.action.shape, len(worlds.frames_left)
     restart_key, action_key = jax.random.split(key)
@@ -116,13 +118,13 @@ def collect(
             None if transition.acted is True else jnp.broadcast_to(transition.acted, reward.shape)
         )
         rewarded = (transition.facts.get("reward", reward) != 0).any()
-        activity = transition.facts.get(ACTIVITY, NO_ACTIVITY)
+        watched = transition.facts.get(ACTIVITY, NO_ACTIVITY), transition.facts.get(NOT_FINITE, 0)
         if transition.terminated is False and transition.truncated is False:
             # Only the clock ends it, which compiles to less.
-            return state, (reward, acted, None, None, rewarded, activity)
+            return state, (reward, acted, None, None, rewarded, watched)
         terminated = jnp.broadcast_to(transition.terminated, reward.shape).astype(bool)
         ended = terminated.all() | jnp.asarray(transition.truncated, bool)
-        return state, (reward, acted, terminated, ended, rewarded, activity)
+        return state, (reward, acted, terminated, ended, rewarded, watched)
 
     def one_frame(carry: tuple[Any, Memory], uniform: jax.Array) -> Any:
         states, memory = carry
@@ -135,7 +137,7 @@ def collect(
         return (states, memory), (frame, overall, *ends)
 
     uniforms = jax.random.uniform(action_key, (length, groups, players))
-    (states, memory), (frames, overall, terminated, ended, rewarded, activity) = jax.lax.scan(
+    (states, memory), (frames, overall, terminated, ended, rewarded, watched) = jax.lax.scan(
         one_frame, (states, first_memory), uniforms
     )
     flat, action, chance, reward, extras, acted = jax.tree.map(
@@ -167,9 +169,12 @@ def collect(
     if ended is not None:
         frames_left = jnp.where(ended.any(axis=0), 0, frames_left)
         trajectory = cut_at_ends(trajectory, terminated, ended)
-    is_played = trajectory.valid[0, :, :: players // count, None, None]
-    activity = activity.sum(axis=(0, 1), where=is_played)
-    return Worlds(states, frames_left, memory, idle), trajectory, activity
+    (activity, fault), is_played = watched, trajectory.valid[0, :, :: players // count]
+    of_institutions = {
+        ACTIVITY: activity.sum(axis=(0, 1), where=is_played[..., None, None]),
+        NOT_FINITE: fault.max(initial=0, where=is_played),
+    }
+    return Worlds(states, frames_left, memory, idle), trajectory, of_institutions
 
 
 def appended(frames: Tree, last: Tree) -> Tree:

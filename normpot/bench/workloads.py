@@ -136,7 +136,7 @@ def ppo_halves() -> tuple[Work, Work]:
         played = collect(
             task, plan.algorithm, train_state.weights, worlds, plan.rollout_length, key
         )
-        worlds, rollout = jax.block_until_ready(played)
+        worlds, rollout, _ = jax.block_until_ready(played)
         return size
 
     def updating() -> int:

@@ -25,7 +25,6 @@ MAX_INSTITUTIONS = 32
 # A fact: the first institution to give NaN or infinity, from 1; or 0. Below 0 it is in its state.
 # Above `MAX_INSTITUTIONS` it is a `setting_fault`.
 NOT_FINITE = "not_finite"
-ACTIVE = "active institutions"  # A fact, bool[institutions]: it paid, forbade, marked or showed.
 ACCOUNTS = "accounts"  # A fact, float[payers, 2]: what players gained and lost by each institution.
 _REPEAT = re.compile(r"(.+)_([2-9]|[1-3]\d)")
 _BLANK = re.compile(r"([^:]+):((?:\d{1,4}x)*\d{1,4})?")
@@ -316,8 +315,3 @@ class Governance:
             high = np.inf if field.high is None else field.high
             problem = f"outside its range, {low:g} to {high:g}; keep it within, as with jnp.clip"
         return plugins.fault(one.settings, f"{label} sets {key} {problem}")
-
-
-def activity(label: str) -> str:
-    """Names the count of frames in which an institution had any effect. It is no metric."""
-    return f"active {label}"

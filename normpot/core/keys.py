@@ -6,9 +6,11 @@ today's defaults, which may change, but with `key_baseline.json`, whose entries 
 - `worlds` and `learners` hold each setting's value from when it first appeared. A new setting is
   added there with the value that gives the old behaviour, and then changes no stored key.
 - `always` lists the learners' settings that format 1 put into every key.
+- `added to every algorithm` lists settings that a user's algorithm has inherited since format 1.
+  They count only where they differ from their defaults.
 - `revisions` counts the changes of behaviour that no setting brings about. Raise it, so that no
   study mixes runs from either side. An entry is for a world, an institution or a learner's settings
-  class; for the runs that set a parameter, as `survival.channel` or `fine.detection`; for the
+  class, which may be `under institutions`; for the runs that set a parameter, as `survival.channel` or `fine.detection`; for the
   runs whose episodes chance can end, as `endings`; for all `users' institutions`; or for the
   runs under one in which a network sees pictures, as `reputation on pixels`.
 - `metrics` counts the changes of each metric's definition. They change no key: see
@@ -60,13 +62,14 @@ def of_settings(
 ) -> dict[str, Any]:
     """Returns what a world's parameters and a learner's settings contribute to a key."""
     name = learner.BASELINE_NAME
-    always = BASELINE["always"].get(name, () if name in BASELINE["learners"] else learner.names())
+    of_a_user = set(learner.names()).difference(BASELINE["added to every algorithm"])
+    always = BASELINE["always"].get(name, () if name in BASELINE["learners"] else of_a_user)
     part: dict[str, Any] = {
         "config": _departures(config, BASELINE["worlds"].get(world, {})),
         "learner": {key: value for key, value in learner.as_dict().items() if key in always}
         | _departures(learner, BASELINE["learners"].get(name, {})),
     }
-    parts = [world, name]
+    parts = [world, name] + [f"{name} under institutions"] * bool(config.governance.institutions)
     for kind, one in zip(config.governance.names, config.governance.institutions, strict=True):
         is_ours = type(one).__module__.startswith("normpot.")
         entry = kind if is_ours else "users' institutions"

@@ -14,9 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.core import random_keys
+from normpot.core.activity import ACTIVITY, AMOUNTS
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import unknown
-from normpot.core.governance import ACCOUNTS, ACTIVE, NOT_FINITE, setting_fault
+from normpot.core.governance import ACCOUNTS, NOT_FINITE, setting_fault
 from normpot.core.institution import Effects, Institution, Spec
 from normpot.institutions import contract, limits, pictures, scope, sight, traced
 
@@ -227,8 +228,8 @@ class InstitutionChain:
         codes = jnp.array([0, *faults, *culprits, *-culprits])
         added[NOT_FINITE] = codes[jnp.array([False, *faults.values(), *gives, *holds]).argmax()]
         each = zip(self.in_force(after.states), self.static.specs, states, outputs, strict=True)
-        active = [_has_effect(*own, is_last=k == len(states)) for k, own in enumerate(each, 1)]
-        added[ACTIVE] = jnp.array(active, bool)
+        amounts = [_amounts(*own, is_last=k == len(states)) for k, own in enumerate(each, 1)]
+        added[ACTIVITY] = jnp.array(amounts, jnp.float32).reshape(len(states), len(AMOUNTS))
         return after, total("transfer") + added["shaping"], added
 
     def _padded(self, forbid: jax.Array) -> jax.Array:
@@ -267,11 +268,20 @@ def _any(holds: Callable[[jax.Array], jax.Array], arrays: object) -> jax.Array:
     return jnp.array([False, *(holds(leaf).any() for leaf in leaves)]).any()
 
 
-def _has_effect(
+def _size(*arrays: object) -> jax.Array:
+    return sum((abs(leaf).sum() for leaf in jax.tree.leaves(arrays)), jnp.float32(0))
+
+
+def _amounts(
     institution: Institution, spec: Spec, state: State, output: tuple[Effects, Facts], is_last: bool
-) -> jax.Array:
-    """A ban on the action that does nothing is none, nor a record that no later one can read."""
+) -> list[jax.Array]:
+    """Returns how much the institution did in this frame, in the order of `AMOUNTS`.
+
+    Banning the no-op action does not count, nor does a record that no later institution can read.
+    """
     effects, seen = output
-    banned = None if effects.forbid is None else effects.forbid[:, 1:]
-    done = effects._replace(record={} if is_last else effects.record, forbid=banned), seen
-    return _any(lambda leaf: leaf != 0, done) | bool(contract.settings(institution, spec, state))
+    bans = None if effects.forbid is None else effects.forbid[:, 1:].astype(jnp.float32)
+    records = _size({} if is_last else effects.record)
+    messages = (records > 0) | bool(contract.settings(institution, spec, state))
+    pay, signals = _size(effects.transfer, effects.shaping), _size(effects.mark, seen)
+    return [pay, _size(bans), signals, messages]

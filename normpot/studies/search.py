@@ -43,14 +43,16 @@ def _distribution(one: Range | Choices) -> optuna.distributions.BaseDistribution
 
 
 def _trial_cell(study: Study, tuning: Tuning, arm: str, settings: Mapping[str, Any]) -> Cell:
-    """It is scored where it trains, which is quicker, and needs no curve unless a metric does."""
+    """Returns a trial's cell. It is scored where it trains, and has a curve only for a metric."""
     spec = study.specs[arm].fixed(settings)
     if not any(quantities.is_from_curves(study.world.measures, one) for one in tuning.goals):
         spec = spec.changed({"curve_points": 1})
     name = f"trial of {cell_name(arm, settings)}"
     spec = spec._replace(arms={**spec.arms, arm: name})  # It may meet its own other seeds.
     cell = cells.built(study.world, study.specs | {name: spec}, [name])[name]
-    return dataclasses.replace(cell, seeds=tuning.seeds, engine=cell.experiment.engine)
+    is_named = cell.experiment.policy and "evaluation_engine" in spec.values
+    engine = cell.engine if is_named else cell.experiment.engine
+    return dataclasses.replace(cell, seeds=tuning.seeds, engine=engine)
 
 
 class _Untried:

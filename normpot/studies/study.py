@@ -13,7 +13,7 @@ from normpot.core.parameters import flattened
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import governed, members
-from normpot.studies.design import contrasts, empty, ranges, ties, trends, tuning
+from normpot.studies.design import alike, contrasts, empty, ranges, ties, trends, tuning
 from normpot.studies.design.cells import CellSpec, built
 from normpot.studies.design.contrasts import Contrast as Contrast
 from normpot.studies.design.reading import (
@@ -291,6 +291,15 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     for number, (sweep, given) in enumerate(zip(sweeps, named_trends, strict=True)):
         with within(f"sweep {number + 1}"), within(trends.KEY):
             sweeps[number] = _with_trends(sweep, given, primary, cells, world)
+    compared: list[Sequence[str]] = [one[:2] for one in (primary, *secondary)]
+    compared += [
+        [cell_name(arm, point) for arm in sweep.arms for point in sweep.points] for sweep in sweeps
+    ]
+    changed = alike.split_alike(specs, cells, compared)
+    changed |= alike.with_zeros_for_scripts(world, specs | changed, cells)
+    if changed:
+        specs |= changed
+        cells = built(world, specs, specs)
     search = tuning.read(tune, arms, specs, cells, primary.metric, world)
     for arm in search.spaces if search else ():
         if search and (end := search.other_end(arm)):
