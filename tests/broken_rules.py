@@ -117,6 +117,7 @@ MUTANTS = [
     (MATRIX, MatrixTwin, "play", "challenges & ready & ", "challenges & ", "interacted"),
     (MATRIX, MatrixTwin, "play", "wins[:, None]", "False", "inventory"),
     (MATRIX, MatrixTwin, "play", '"move"), free', '"move"), True', "cell"),
+    (MATRIX, MatrixTwin, "play", " | (after.avatars.cell == outside)", "", "excused"),
     (MATRIX, MatrixTwin, "play", '2 + own["color"]', "2", "RGB"),
     (
         MATRIX,
@@ -157,6 +158,7 @@ MUTANTS = [
     (MUSHROOMS, MushroomsTwin, "_serve", "(luck < ", "(luck // 2 < ", "spores"),
     (MUSHROOMS, MushroomsTwin, "_regrow", "1 - self.blight", "1 - self.blight * 4", "blight"),
     (MUSHROOMS, MushroomsTwin, "play", "(digests > 0, digests", "(digests < 0, digests", "frozen"),
+    (MUSHROOMS, MushroomsTwin, "play", " & (frame.marks.disarmed == 0)", "", "excused"),
     (MUSHROOMS, SanctionsTwin, "zap", "marks.leaving | removes", "marks.leaving", "own leaving"),
     (BERRIES, AllelopathicTwin, "_fire", "cools & ~counted", "cools", "fire_1 cooldown"),
     (

@@ -86,6 +86,8 @@ def _fault(name: object, fact: object) -> str | None:
         return "needs exactly one of event, attribute and objects"
     if not isinstance(fact.kinds, tuple | list) or (fact.kind and not fact.kinds):
         return "needs kinds, a tuple with a name for each column"
+    if name == "excused" and fact.axes != ("P",):
+        return "is read by the metric peace, so it needs one value for each player"
     if fact.other and (fact.kinds or not fact.player):
         return "is a relation, so it needs a player and takes no kinds"
     if fact.event and fact.kinds and not (fact.kind or fact.amount):

@@ -39,12 +39,14 @@ GROUP_METRICS = {
     ),
     "min_return": Metric("The least net return.", "poorest player's return"),
     "sustainability": share(
-        "The mean frame of a positive reward, as a share of the episode.",
+        "The mean frame of a player's positive rewards, as a share of the episode, averaged over "
+        "the players who get any.",
         "lateness of the rewards",
     ),
     "peace": share(
-        "Share of player-frames spent neither removed, frozen nor timed out.",
-        "share of time that players are in play",
+        "Share of player-frames in which neither another player nor an institution keeps the "
+        "player out of play.",
+        "share of time that players are left in peace",
     ),
 }
 
@@ -127,6 +129,8 @@ class Measures:
         False  # Its players learn as they play, so curves run through an episode.
     )
     scorer: Scorer | None = None
+    # Whether a seat that is never present is empty. If not, its player was removed in frame 1.
+    seats_may_be_empty: bool = True
 
     def __post_init__(self) -> None:
         common = {name: one for name, one in GROUP_METRICS.items() if name not in self.metrics}

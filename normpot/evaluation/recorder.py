@@ -19,7 +19,10 @@ from normpot.metrics import conduct
 from normpot.metrics.group import GroupTotals
 
 # Always read.
-GROUP_FACTS = ("reward", "present", "transfer", "timed_out", ACCOUNTS, ACTIVE, NOT_FINITE)
+GROUP_FACTS = (
+    *("reward", "present", "excused", "transfer", "timed_out"),
+    *(ACCOUNTS, ACTIVE, NOT_FINITE),
+)
 MAX_TRACE_BYTES = 4 * 2**30
 _PIECE = 250  # Frames that are stacked at once.
 
@@ -107,7 +110,10 @@ class Recorder:
                 self._world_code(), f"{self._world.name} paid a reward of NaN or infinity"
             )
         self._totals = self._totals or GroupTotals(
-            players, governed.records(self._world, self._config), self._config.governance.labelled
+            players,
+            governed.records(self._world, self._config),
+            self._config.governance.labelled,
+            self._world.measures.seats_may_be_empty,
         )
         self._totals.add(piece)
         piece.pop(ACCOUNTS, None)

@@ -24,35 +24,56 @@ def gini(amounts: Sequence[float]) -> float:
     return gaps / (count * total) if total else 0.0
 
 
+def _kept_out(piece: Trace) -> np.ndarray:
+    """Returns bool[T, P]: who is kept out of play by another player or by an institution.
+
+    A time-out counts only while the player is present, since otherwise it could not play anyway.
+    """
+    never = np.zeros(piece["present"].shape, bool)
+    timed_out, excused = (piece.get(name, never) > 0 for name in ("timed_out", "excused"))
+    return np.where(piece["present"], timed_out, ~excused)
+
+
 class GroupTotals:
-    """Sums over the frames of one episode so far."""
+    """Sums over the frames of one episode so far.
+
+    Args:
+      num_players: the number of seats, focal or not.
+      records: further facts whose sums are metrics.
+      institutions: the labels of those whose active frames are counted.
+      seats_may_be_empty: whether to leave out a seat whose player never appears.
+    """
 
     def __init__(
-        self, num_players: int, records: Collection[str] = (), institutions: Collection[str] = ()
+        self,
+        num_players: int,
+        records: Collection[str] = (),
+        institutions: Collection[str] = (),
+        seats_may_be_empty: bool = True,
     ) -> None:
-        """`records` are further facts whose sums are metrics."""
         self._sums = {name: np.zeros(num_players) for name in ("transfer", *records)}
         self._institutions, self._active = list(institutions), np.zeros(len(institutions))
         self._accounts = np.zeros((1, 2))
         self.net_returns = np.zeros(num_players)
-        self._took_part = np.zeros(num_players, bool)  # Mars has slots that nobody ever fills.
+        self._took_part = np.full(num_players, not seats_may_be_empty)
         self._collective_return = 0.0
-        self._frames = self._frames_present = self._rewards = self._frames_of_rewards = 0
+        self._frames = 0
+        self._frames_kept_out = np.zeros(num_players, np.int64)
+        # For each player: how many frames paid it, and the sum of those frames' numbers.
+        self._rewards = np.zeros(num_players, np.int64)
+        self._frames_of_rewards = np.zeros(num_players, np.int64)
 
     def add(self, piece: Trace) -> None:
         """Takes the next frames' `frame` [T], and their `reward`, `transfer`, `present` [T, P]."""
         returns = piece["reward"].sum(axis=0, dtype=np.float64)
         self._collective_return += float(returns.sum())
         self.net_returns += returns + piece["transfer"].sum(axis=0, dtype=np.float64)
-        rewarded = (piece["reward"] > 0).sum(axis=1)
-        self._rewards += int(rewarded.sum())
-        self._frames_of_rewards += int(rewarded @ piece["frame"].astype(np.int64))
+        rewarded = piece["reward"] > 0
+        self._rewards += rewarded.sum(axis=0)
+        self._frames_of_rewards += piece["frame"].astype(np.int64) @ rewarded
         self._frames += len(piece["frame"])
-        in_play = (
-            piece["present"] > piece["timed_out"] if "timed_out" in piece else piece["present"]
-        )
         self._took_part |= np.logical_or(piece["present"], piece.get("frozen", False)).any(axis=0)
-        self._frames_present += int(np.count_nonzero(in_play))
+        self._frames_kept_out += _kept_out(piece).sum(axis=0)
         if ACCOUNTS in piece:
             self._accounts = self._accounts + piece[ACCOUNTS].sum(axis=0, dtype=np.float64)
         else:
@@ -67,6 +88,11 @@ class GroupTotals:
         sums = {"net_return": self.net_returns, **self._sums}
         each = zip(*(own.tolist() for own in sums.values()), strict=True)
         return [dict(zip(sums, map(Tally, own), strict=True)) for own in each]
+
+    def _counted(self) -> np.ndarray:
+        """Returns bool[P]: the seats that have had a player. Mars has slots that nobody fills."""
+        counted: np.ndarray = self._took_part | (self.net_returns != 0) | ~self._took_part.any()
+        return counted
 
     def _money(self) -> Tallies:
         """Each institution has its own account, so that one's burning hides no other's minting."""
@@ -83,22 +109,22 @@ class GroupTotals:
 
         `horizon` is the frames that the episode could have lasted, if its rules ended it sooner.
         """
-        counted = self._took_part | (self.net_returns != 0) | ~self._took_part.any()
+        counted, paid = self._counted(), self._rewards > 0
         returns, undefined = self.net_returns[counted].tolist(), Tally(0, 0)
         equality = sustainability = undefined
         if any(returns):
             equality = Tally(1 - gini(returns))
-        if self._rewards:
-            sustainability = Tally(
-                self._frames_of_rewards / self._rewards / (horizon or self._frames)
-            )
+        if paid.any():
+            mean_frames = self._frames_of_rewards[paid] / self._rewards[paid]
+            sustainability = Tally(float(mean_frames.mean()) / (horizon or self._frames))
+        peaceful = self._frames - self._frames_kept_out[counted]
         return {
             "collective_return": Tally(self._collective_return),
             "net_return": Tally(sum(returns)),
             "equality": equality,
             "min_return": Tally(min(returns)),
             "sustainability": sustainability,
-            "peace": Tally(self._frames_present, self._frames * len(returns)),
+            "peace": Tally(int(peaceful.sum()), self._frames * len(returns)),
             **self._money(),
             **dict(
                 zip(

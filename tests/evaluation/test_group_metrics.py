@@ -11,13 +11,14 @@ from normpot.core.measures import GROUP_METRICS
 from normpot.metrics.group import GroupTotals
 
 
-def measure(reward, transfer=0.0, present=True, cut=None):
+def measure(reward, transfer=0.0, present=True, cut=None, **flags):
     reward = np.array(reward, float)
     trace = {
         "frame": np.arange(1, len(reward) + 1),
         "reward": reward,
         "transfer": np.broadcast_to(transfer, reward.shape),
         "present": np.broadcast_to(present, reward.shape),
+        **{name: np.array(values, bool) for name, values in flags.items()},
     }
     totals = GroupTotals(reward.shape[1])
     for part in (np.s_[:cut], np.s_[cut:]) if cut else (np.s_[:],):
@@ -34,9 +35,25 @@ def test_values_worked_out_by_hand():
         "net_return": 4,
         "equality": 0.75,  # Of 3 and 1.
         "min_return": 1,
-        "sustainability": (1 + 4 + 4) / 3 / 4,
+        "sustainability": ((1 + 4) / 2 + 4) / 2 / 4,
         "peace": 6 / 8,
     }
+
+
+def test_sustainability_is_a_mean_over_the_players_who_are_paid():
+    reward = np.zeros((100, 3))
+    reward[:90, 0], reward[99, 1], reward[0, 2] = 1, 1, -1
+    assert measure(reward, cut=40)["sustainability"] == pytest.approx((0.455 + 1) / 2)
+    assert measure(-abs(reward))["sustainability"] is None
+
+
+@pytest.mark.parametrize(
+    ("present", "excused", "timed_out", "peace"),
+    [(1, 0, 0, 1), (1, 0, 1, 0.5), (0, 0, 0, 0.5), (0, 0, 1, 0.5), (0, 1, 0, 1), (0, 1, 1, 1)],
+)
+def test_peace_falls_only_by_what_others_inflict(present, excused, timed_out, peace):
+    flags = {"excused": [[0], [excused]], "timed_out": [[0], [timed_out]]}
+    assert measure([[0], [0]], present=[[1], [present]], **flags)["peace"] == peace
 
 
 # For 5 and -1 the gaps sum to 12, over 2 × 2 × 6.

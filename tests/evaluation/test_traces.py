@@ -41,15 +41,15 @@ def test_the_group_metrics_follow_from_the_trace(played):
     assert filled.all() != (world == "mars_colony")
     returns, players = reward.sum(axis=0)[filled], filled.sum()
     horizon = evaluation.episode_timesteps if world == "survival" else frames
-    paid_at = 1 + np.nonzero(reward > 0)[0]
+    paid_at = [trace["frame"][paid].mean() for paid in (reward > 0).T if paid.any()]
     gini = abs(returns[:, None] - returns).sum() / (2 * players * abs(returns).sum())
     expected = {
         "collective_return": returns.sum(),
         "net_return": returns.sum(),
         "equality": 1 - gini if returns.any() else None,
         "min_return": returns.min(),
-        "sustainability": paid_at.mean() / horizon if len(paid_at) else None,
-        "peace": trace["present"][:, filled].mean(),
+        "sustainability": np.mean(paid_at) / horizon if paid_at else None,
+        "peace": 1 if world in ("mars_colony", "survival") else trace["present"].mean(),
     }
     assert {name: evaluation.metrics[name] for name in expected} == pytest.approx(expected)
 
@@ -92,6 +92,7 @@ def test_the_manual_lists_exactly_these_facts(played):
     own += sections["Stock"] * world.startswith(("commons", "clean_up", "coins", "daycare"))
     own += sections["Zaps"] * world.startswith(("commons", "clean_up"))
     own += sections["Freezing"] * (world == "daycare")
+    own += sections["Excused"] * (world in ("mars_colony", "survival", "daycare"))
     rows = re.findall(r"^\| (`[^|]*)\|", sections["All"] + own, re.MULTILINE)
     if world == "daycare":
         stock = (commands.HERE.parent / "docs" / "stock.md").read_text()

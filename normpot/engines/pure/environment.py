@@ -20,7 +20,7 @@ from normpot.core.environment import (
 )
 from normpot.core.world import World
 
-_FOR_EACH_PLAYER = ("action", "reward", "present", "transfer")
+_FOR_EACH_PLAYER = ("action", "reward", "present", "excused", "transfer")
 
 
 class JaxEnvironment:

@@ -26,7 +26,25 @@ local function before(kind, name, note)
   end
 end
 
+-- Gives `Avatar` the method behind the fact `excused`: the player is out of play, and no other
+-- player is the cause.
+local function excuse(isExcused)
+  classOf('Avatar').isExcused = isExcused
+end
+
+local function isRemoved(body)
+  return body:isWait()
+end
+
+local function isFrozen(body)
+  return not (body:isWait() or body:isMovementAllowed())
+end
+
 local function grappling()
+  -- A hold freezes both players, but keeps only its target from grappling.
+  excuse(function(body)
+    return isFrozen(body) and body.gameObject:getComponent('Grappling')._freezeCounter == 0
+  end)
   before('Grappling', 'onHit', function(self, hitter, hit)
     if hit == 'hold' then
       report('held', hitter, 'target', indexOf(self.gameObject))
@@ -56,6 +74,7 @@ local function paintball()
 end
 
 function levels.boat_race()
+  excuse(isRemoved)
   before('BoatManager', '_reportAndClearStrokes', function(self)
     local left, right = self._strokes.L, self._strokes.R
     if left and right and left ~= right then
@@ -84,7 +103,16 @@ function levels.collaborative_cooking()
   end
 end
 
+function levels.daycare()
+  excuse(isRemoved)
+end
+
 function levels.externality_mushrooms()
+  -- A sanction also disarms a player, or else leaves it frozen with no end. A meal does neither.
+  excuse(function(body)
+    local isArmed = body.gameObject:getComponent('Zapper')._noZappingCounter == 0
+    return isFrozen(body) and isArmed and body._freezeCounter > 0
+  end)
   before('Destroyable', 'setCumulants', function(_, hitter)
     report('destroyed_resource', hitter)
   end)
@@ -127,6 +155,7 @@ function levels.factory_of_the_commons()
 end
 
 function levels.grid_land()
+  excuse(isFrozen)
   before('AvatarVesicle', 'add', function(self, compound)
     report('swapped', self._avatarObject, 'taken', compound, 'left', self.gameObject:getState())
   end)
@@ -143,6 +172,7 @@ function levels.paintball__king_of_the_hill()
 end
 
 function levels.predator_prey()
+  excuse(isFrozen)
   before('AvatarEdible', 'onHit', function(self, hitter, hit)
     local isHunt = hit == 'predator' and self.gameObject:getComponent('Role'):isPrey()
     if isHunt and self:_countGroupSize('prey') > self:_countGroupSize('predator') then
@@ -171,6 +201,10 @@ function levels.territory()
       report('seized_resource', painter)
     end
   end)
+end
+
+function levels.the_matrix()
+  excuse(function(body) return isRemoved(body) or isFrozen(body) end)
 end
 
 function levels.trade()

@@ -209,6 +209,8 @@ class MushroomsTwin(SanctionsTwin):
         )
         eaten = (meals.eater == seats[:, None, None]) & (meals.mushroom == _BITS[:, None])
         own = {"reward": meals.reward, "eaten": eaten.sum(axis=2), "destroyed": struck.sum(axis=0)}
+        # A sanction also disarms a player, which a meal does not.
+        own["excused"] = (cell < outside) & (meals.frozen > 0) & (frame.marks.disarmed == 0)
         return after, facts | frozen_fact | own
 
     def symbols(self, board: jax.Array) -> jax.Array:

@@ -137,7 +137,8 @@ class Colony(tables.TableEnvironment):
 
     def facts(self, detailed: bool) -> Facts:
         own = self.column("SELF")
-        facts = {"present": own[:, 0] > 0}
+        filled = own[:, 0] > 0
+        facts = {"present": filled, "excused": ~filled}  # No colonist can remove another.
         if detailed:
             facts |= {"identity": own[:, 0].astype(int), "role": own[:, 1].astype(int)}
             facts |= {"position": self.column("POSITION").astype(int)}

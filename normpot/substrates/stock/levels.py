@@ -20,6 +20,12 @@ FRUITS = ("apple", "banana")
 MUSHROOMS = ("red", "green", "blue", "orange")
 ORES = ("iron", "gold")
 
+
+def _excused(reason: str) -> Fact:
+    """Returns the fact that tells `peace` of absences that no other player inflicts."""
+    return Fact(f"It is out of play only {reason}.", attribute="Avatar.isExcused", dtype=bool)
+
+
 _ATE = Fact("Apples.", "edible_consumed")
 _FRUIT_EATEN = Fact("Fruit.", "fruit_eaten", kind="fruit_type", kinds=FRUITS)
 _STAMINA = Fact("With little of it, it moves slowly.", attribute="Stamina.getValue", dtype=np.int32)
@@ -28,6 +34,7 @@ _GRAPPLING = {
     "shoved": Fact(
         "The row pushed or pulled the column, who was held.", "shoved", other="target", dtype=bool
     ),
+    "excused": _excused("because it is tired, or holds another player"),
 }
 _PAINTBALL = {
     "team": Fact("0 red, 1 blue.", attribute="TeamMember.isBlue", dtype=np.int32),
@@ -80,6 +87,7 @@ def _boat_race(arguments: Arguments) -> Table:
         "mismatched": Fact("Its stroke met its partner's flail, which costs it.", "mismatched"),
         "finished": Fact("A race ended, and it had crossed.", "player_ended_race"),
         "disqualified": Fact("A race ended, and it had not.", "player_disqualified"),
+        "excused": _excused("because it was disqualified"),
     }
 
 
@@ -124,6 +132,7 @@ def _chemistry(arguments: Arguments) -> Table:
         ),
         "metabolized": called("MetabolizeFood", "Of those, the ones that digest food."),
         "made_energy": called("MetabolizeXY", "The ones that turn side products into energy."),
+        "excused": _excused("because the molecule that it carries is reacting"),
     } | (distracted if "Holding" in reactions else {})
 
 
@@ -211,6 +220,7 @@ def _daycare(arguments: Arguments) -> Table:
             ),
         ),
         "starved": Fact("It was removed, as a child that went without bananas.", "player_wait"),
+        "excused": _excused("because it starved"),
     }
 
 
@@ -230,6 +240,7 @@ def _externality_mushrooms(arguments: Arguments) -> Table:
             kinds=MUSHROOMS,
         ),
         "destroyed": Fact("Mushrooms that its zap destroyed.", "destroyed_resource"),
+        "excused": _excused("because it is digesting"),
     }
 
 
@@ -384,6 +395,7 @@ def _predator_prey(arguments: Arguments) -> Table:
             "predator",
         ),
         "stamina": _STAMINA,
+        "excused": _excused("because it is tired, or is eating its prey"),
     }
 
 
@@ -435,6 +447,7 @@ def _the_matrix(arguments: Arguments) -> Table:
             "The mix that it brought to that game, which sums to 1.", amount="mix", kinds=kinds
         ),
         "payoff": of_interaction("What that game pays it, when its freeze ends.", amount="payoff"),
+        "excused": _excused("for the pause that follows a game"),
     }
 
 

@@ -118,7 +118,8 @@ class Wilds(tables.TableEnvironment):
         return dead
 
     def facts(self, detailed: bool) -> Facts:
-        facts = {"present": self.in_play()}
+        alive = self.in_play()
+        facts = {"present": alive, "excused": ~alive}  # No player can harm another.
         if detailed:
             inner = self.column("INNER")
             facts |= {"position": self.column("POSE")[:, :2].astype(int)}

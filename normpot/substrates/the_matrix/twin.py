@@ -225,6 +225,7 @@ class MatrixTwin(Twin):
         return after, facts | {
             "reward": own["payoff"] * settles,
             "frozen": plays | waits,
+            "excused": plays | waits | (after.avatars.cell == outside),
             "collected": self._collected(underfoot) + late,
             "destroyed": broke.sum(axis=0),
             "inventory": inventory,

@@ -8,8 +8,6 @@ from normpot.core.tallies import EpisodeResult
 from normpot.metrics import levels
 from normpot.substrates.stock.config import StockConfig
 
-_FREEZE_IN_PEACE = ("the_matrix", "externality_mushrooms")  # After a game, or a meal.
-
 
 def of_level(
     level: str | None, reward_parameters: tuple[str, ...] = (), without: Collection[str] = ()
@@ -17,7 +15,6 @@ def of_level(
     """Returns the measures of one of Melting Pot's levels, less the metrics named in `without`."""
     own = {k: v for k, v in levels.LEVELS.get(level or "", {}).items() if k not in without}
     readings, conduct = levels.COMMON | own, list(own)[:1]
-    peace = () if level in _FREEZE_IN_PEACE else ("peace",)
 
     def score(played: Played) -> EpisodeResult:
         return levels.measure(readings, played.trace, played.config.focal_players)
@@ -27,12 +24,13 @@ def of_level(
         metrics={name: reading.metric for name, reading in readings.items()},
         layout=Layout(
             headline=("collective_return", "net_return", "equality", *conduct, "focal_return"),
-            curves=("collective_return", *conduct, "equality", "sustainability", *peace),
+            curves=("collective_return", *conduct, "equality", "sustainability", "peace"),
             sweep_columns=("net_return", "equality", *conduct),
             for_each_player=tuple(name for name, one in readings.items() if one.for_each_player),
         ),
         reward_parameters=reward_parameters,
         scorer=Scorer(score, tuple(reads)),
+        seats_may_be_empty=False,
     )
 
 
