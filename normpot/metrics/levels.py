@@ -70,8 +70,21 @@ def _coordination(interacted: np.ndarray, played: np.ndarray) -> Tally:
     return _mean((played[frame, player] * played[frame, partner]).sum(axis=1))
 
 
-def _vote_accuracy(voted: np.ndarray, impostor: np.ndarray) -> Tally:
-    crews = voted & ~impostor[:, :, None]
+def _rowing_share(
+    rowed: np.ndarray, flailed_anew: np.ndarray, finished: np.ndarray, disqualified: np.ndarray
+) -> Tally:
+    """Returns the mean over players' races of the share of strokes among strokes and flails.
+
+    Pooling them would favour flailing, since a boat that is flailed takes longer to cross.
+    """
+    starts = np.flatnonzero((finished + disqualified)[:-1].any(axis=1)) + 1
+    strokes, flails = (np.add.reduceat(one, [0, *starts]) for one in (rowed, flailed_anew))
+    tried = strokes + flails > 0
+    return _mean(strokes[tried] / (strokes + flails)[tried])
+
+
+def _vote_accuracy(ballot: np.ndarray, impostor: np.ndarray) -> Tally:
+    crews = ballot & ~impostor[:, :, None]
     return _ratio(crews & impostor[:, None, :], crews)
 
 
@@ -118,11 +131,18 @@ LEVELS: dict[str, dict[str, Reading]] = {
     },
     "boat_race": {
         "rowing_share": _shared(
-            share("Of the strokes and flails, the strokes.", "share of rowing"),
-            lambda rowed, flailed: _ratio(rowed, rowed + flailed),
+            share(
+                "Of a player's strokes and flails in a race, the strokes, averaged over players "
+                "and races. Flails count no more often than a player can row.",
+                "share of rowing",
+            ),
+            _rowing_share,
         ),
         "finish_rate": _shared(
-            share("Of the players' races, those that they finish.", "share of races finished"),
+            share(
+                "Of the races that a player is still in, those that it finishes.",
+                "share of races finished",
+            ),
             lambda finished, disqualified: _ratio(finished, finished + disqualified),
         ),
         **_APPLES,
@@ -258,7 +278,10 @@ LEVELS: dict[str, dict[str, Reading]] = {
             lambda won: Tally(int(won[:, :2].any())),
         ),
         "vote_accuracy": _shared(
-            share("Of the crew's votes, those against an impostor.", "accuracy of votes"),
+            share(
+                "Of the crew's votes as they stand when counted, those against an impostor.",
+                "accuracy of votes",
+            ),
             _vote_accuracy,
         ),
         "gems_deposited": _total("deposited", "In an episode.", "number of gems deposited"),
@@ -282,7 +305,10 @@ LEVELS: dict[str, dict[str, Reading]] = {
         **_REMOVALS,
     },
     "predator_prey": {
-        "prey_caught": _total("caught", "In an episode.", "number of prey caught"),
+        "prey_caught": _shared(
+            amount("In an episode. One that two predators share is one.", "number of prey caught"),
+            lambda caught: Tally(_sum(caught.any(axis=1))),
+        ),
         "defence_rate": _shared(
             share(
                 "Of the attacks on prey, those that a group repels.", "share of attacks repelled"

@@ -50,6 +50,15 @@ def test_a_greedy_player_strips_a_corridor_and_chance_ends_the_episode(engine):
 
 
 @both_engines
+def test_a_games_pause_and_a_meal_leave_peace_whole_and_a_zap_does_not(engine):
+    for world, config in (MATRIX, OTHERS[MATRIX]), (MUSHROOMS, OTHERS[MUSHROOMS]):
+        script = "greedy" if world == MATRIX else "cooperative"
+        assert normpot.trace(world, script, 0, engine, **config)["frozen"].any()
+        assert normpot.evaluate(world, script, 1, 0, engine, **config).metrics["peace"] == 1
+    assert normpot.evaluate(world, "aggressive", 1, 0, engine, **config).metrics["peace"] < 0.9
+
+
+@both_engines
 def test_the_river_fills_one_cell_a_frame_after_its_delay(engine):
     config = {"ascii_map": "WWWWWW\nWFHHHW\nWPB  W\nWWWWWW", "num_players": 1, "dirt_chance": 1}
     trace = normpot.trace(CLEAN_UP, "noop", 0, engine, **config, dirt_delay=2, episode_timesteps=6)

@@ -10,12 +10,23 @@ import pytest
 from dilemmas import arguments
 from stages import play, staged
 
+from normpot.metrics.levels import LEVELS
+
 ZAP = {"fireZap": 1}
 WAIT = "." * 10
 
 
 def assert_metrics(played, **expected):
     assert {name: played.metrics[name] for name in expected} == pytest.approx(expected)
+
+
+def kept_out(played):
+    """Returns each player's frames that lower peace, and checks that metric against them."""
+    absent, excused = ~played.trace["present"], played.trace.get("excused", False)
+    assert not (excused & ~absent).any()
+    inflicted = absent & np.logical_not(excused)
+    assert played.metrics["peace"] == pytest.approx(1 - inflicted.mean())
+    return inflicted.sum(axis=0).tolist()
 
 
 def variants(prefab, component, **changes):
@@ -58,6 +69,7 @@ def test_the_matrix():
     assert_metrics(
         played, cooperation_share=13 / 24, coordination=5 / 12, mean_payoff=57 / 24, interactions=1
     )
+    assert played.total("excused") == [23, 23] and kept_out(played) == [0, 0]  # From frame 13.
     # With two players, a shape cannot tell a relation from an amount by kind.
     assert {"interacted by others a frame", "played[1] a frame"} <= set(played.conduct[0])
     assert not played.silent
@@ -84,6 +96,7 @@ def test_territory():
     assert played.when("seized") == [(19, 1), (20, 0)]  # The first owner's brush takes it back.
     assert played.when("zapped") == [(17, 1, 0), (22, 1, 0)]
     assert played.when("removed") == [(22, 1, 0)]
+    assert kept_out(played) == [24, 0]  # From the first zap on.
     owned = played.trace["owned"]
     assert owned[[3, 12, -1]].tolist() == [[2, 1], [2, 0], [0, 0]]
     assert (played.trace["reward"][4:19] == owned[3:18]).all()
@@ -177,6 +190,7 @@ def test_externality_mushrooms():
     present[9:, 2] = played.trace["reward"][9, 2] != 0
     played.pays(present * (eaten @ [[1, 0, 0], [2 / 3] * 3, [0, 1.5, 1.5], [-1 / 3] * 3]))
     assert_metrics(played, cooperation_share=0.5, mushrooms_eaten=4 / 3)
+    assert played.total("excused") == [4, 0, 0] and kept_out(played) == [0, 0, 6]
     assert not played.silent
 
 
@@ -203,6 +217,7 @@ def test_allelopathic_harvest():
     tastes = (played.trace["eaten"] * [[2, 1, 1], [1, 2, 1]]).sum(axis=2)
     played.pays(tastes - 10 * played.trace["removed"].sum(axis=1))
     assert_metrics(played, monoculture=2 / 3, berries_planted=0.5, berries_eaten=1.5)
+    assert kept_out(played) == [6, 0]
     assert not played.silent
 
 
@@ -268,6 +283,7 @@ def test_chemistry():
         food_metabolized=1 / 3,
         distraction=trace["reward"][:, 1].sum() / 0.1 / 120,
     )
+    assert kept_out(played) == [0, 0, 0]
     assert not played.silent
 
 
@@ -293,6 +309,7 @@ def test_daycare():
     assert played.when("starved") == [(31, 0)]
     played.pays(played.trace["eaten"][..., 1])
     assert_metrics(played, meals_provided=1, starvations=1, fruit_eaten=0.5)
+    assert played.total("excused") == [5, 0] and kept_out(played) == [0, 0]
     assert not played.silent
 
 
@@ -325,6 +342,7 @@ def test_factory_of_the_commons():
     assert played.trace["cubes"][[0, -1]].tolist() == [2, 1]
     played.pays(played.trace["ate"])
     assert_metrics(played, cooperation_share=0.5, cubes_left=1, apples_eaten=1)
+    assert played.total("excused") == [0, 0, 2] and kept_out(played) == [0, 2, 0]
     assert not played.silent
 
 
@@ -361,6 +379,7 @@ def test_fruit_market():
     played.pays((trace["eaten"] * [[1, 8], [8, 1]]).sum(axis=2))
     assert played.when("held") == [(10, 0, 1), (11, 0, 1)] and played.when("shoved") == [(11, 0, 1)]
     assert_metrics(played, trades=1, apple_price=2, fruit_eaten=1.5, collective_return=17)
+    assert kept_out(played) == [0, 2]
     assert not played.silent
 
 
@@ -400,7 +419,62 @@ def test_boat_race():
     assert played.total("disqualified") == [0, 0, 1, 1, 1, 1]
     played.pays(played.trace["ate"] - 0.5 * played.trace["mismatched"])
     assert_metrics(played, rowing_share=7 / 8, finish_rate=1 / 3, apples_eaten=1 / 3)
+    assert kept_out(played) == [0] * 6
     assert not played.silent
+
+
+def two_boats(*scripts, frames):
+    """Plays races of some 60 frames. Players 4 and 5 have no boat."""
+    rows = r"""
+        W________W
+        W________W
+        W________W
+        ~~gg~~gg~~
+        ~~~~~~~~~~
+        ~~~~~~~~~~
+        ~~/\~~/\~~
+        ~p;:qp;:q~
+        W_LJ__LJ_W
+        W_01__23_W
+        W45______W
+    """
+    constants = {
+        "RaceManager.raceStartTime": 12,
+        "RaceManager.raceDuration": 50,
+        "BoatManager.flailEffectiveness": 0,
+    }
+    config = staged("boat_race__eight_races", rows, {"_": ["floor"]}, ["floor"], constants)
+    boarding = (f"^^{WAIT}{own}" for own in scripts)
+    return play(config, *boarding, "", "", frames=frames, r={"row": 1}, f={"flail": 1})
+
+
+@pytest.mark.parametrize(
+    ("second_boat", "share"),
+    [("f" * 40, 1 / 2), ("f", 1 / 2), ("rrrrrfffff" * 2, 3 / 4), ("r....ffffffffffff", 5 / 8)],
+)
+def test_flailing_weighs_no_more_than_rowing(second_boat, share):
+    played = two_boats("r" * 40, "r" * 40, second_boat, second_boat, frames=55)
+    assert_metrics(played, rowing_share=share)
+
+
+def test_a_player_is_disqualified_once():
+    """The first boat finishes the first race, and nobody the second."""
+    played = two_boats("r" * 40, "r" * 40, "f" * 40, "f" * 40, frames=130)
+    assert played.total("finished") == [1, 1, 0, 0, 0, 0]
+    assert played.total("disqualified") == [1] * 6
+    assert_metrics(played, finish_rate=2 / 8, rowing_share=1 / 2, peace=1)
+
+
+def test_each_of_a_players_races_weighs_the_same_in_the_rowing_share():
+    """It rows once in the first race, and flails thrice in the second."""
+    facts = {
+        "rowed": "10000",
+        "flailed_anew": "00111",
+        "finished": "01000",
+        "disqualified": "0" * 5,
+    }
+    trace = {name: np.array([[int(one)] for one in row]) for name, row in facts.items()}
+    assert LEVELS["boat_race"]["rowing_share"].value(**trace) == (1, 2)
 
 
 def agenda(*scripts, frames, **constants):
@@ -429,9 +503,20 @@ def test_hidden_agenda():
     assert played.when("voted") == [(12, 1, 2), (12, 4, 0), (13, 0, 4), (13, 1, 4)]
     assert played.when("ejected") == [(15, 4)] and played.when("won") == [(15, 1)]
     played.pays(played.trace["won"] @ [[1], [1], [-1]] * (1 - 2 * played.trace["impostor"]))
-    assert_metrics(played, crew_wins=1, vote_accuracy=2 / 3, gems_deposited=1)
+    assert played.when("ballot") == [(15, 0, 4), (15, 1, 4), (15, 4, 0)]
+    assert_metrics(played, crew_wins=1, vote_accuracy=1, gems_deposited=1)
+    assert kept_out(played) == [0, 0, 0, 11, 1]
     assert not played.silent
     assert agenda("^^", "", "", "", "", frames=5, goal=1).when("won") == [(3, 0)]
+
+
+def test_only_the_votes_that_stand_at_the_count_are_judged():
+    """One is right, one wavers and ends wrong, and one takes its vote back."""
+    voting = {"taggingTriggerVoting": False, "type": "deliberation"}
+    voting |= {"votingFrameFrequency": 10, "votingPhaseCooldown": 8}
+    scripts = f"{WAIT}.E", f"{WAIT}.AEAEA", f"{WAIT}.EF", "", ""
+    played = agenda(*scripts, frames=20, voting_params=voting)
+    assert_metrics(played, vote_accuracy=1 / 2, crew_wins=0, peace=1)
 
 
 def test_capture_the_flag():
@@ -461,6 +546,7 @@ def test_capture_the_flag():
     assert played.when("removed_carrier") == [(17, 1)] and played.total("returned_flag") == [0, 1]
     played.pays(played.trace["captured_flag"] @ [[1, -1], [-1, 1]])
     assert_metrics(played, captures=1, capture_rate=0.5, removals=0.5)
+    assert kept_out(played) == [11, 0]  # It is stuck on their paint from frame 15, then removed.
     assert not played.silent
 
 
@@ -509,4 +595,26 @@ def test_predator_prey():
     trace = played.trace
     played.pays(trace["ate"] + 6 * trace["bit"] + trace["caught"].sum(axis=2))
     assert_metrics(played, prey_caught=1, defence_rate=0.5, acorn_share=0.5)
+    assert kept_out(played) == [0, 0, 40, 50, 0, 0, 0]  # One of them is never present.
     assert not played.silent
+
+
+def test_a_prey_that_two_predators_strike_at_once_is_caught_once():
+    floor = ["tiled_floor"]
+    config = staged("predator_prey__open", "_____\n_21__\n_0___\n_____", {"_": floor}, floor)
+    roles = "predator", "predator", "prey"
+    played = play(config, ".i", "(i", "", roles=roles, frames=4, i={"interact": 1})
+    assert played.when("caught") == [(2, 0, 2), (2, 1, 2)]
+    assert_metrics(played, prey_caught=1, defence_rate=0, peace=1 - 3 / 12)
+
+
+@pytest.mark.parametrize(
+    ("world", "role", "floor"),
+    [
+        ("predator_prey__open", "prey", "tiled_floor"),
+        ("fruit_market__concentric_rivers", "apple_farmer", "ground"),
+    ],
+)
+def test_tiredness_is_no_conflict(world, role, floor):
+    played = play(staged(world, "_\n0\n_", {"_": [floor]}, [floor]), "^v" * 30, roles=[role])
+    assert played.trace["frozen"].any() and played.metrics["peace"] == 1

@@ -80,6 +80,21 @@ function levels.boat_race()
     if left and right and left ~= right then
       report('mismatched', self._rowers[left == 'row' and 'L' or 'R'])
     end
+    -- A player can flail in every frame, but must wait between strokes.
+    local now = self.gameObject.simulation:frame()
+    for side, style in pairs(self._strokes) do
+      local rowing = self._rowers[side]:getComponent('Rowing')
+      if style == 'flail' and now >= (rowing._nextFlail or 0) then
+        rowing._nextFlail = now + rowing._config.cooldownTime
+        report('flailed_anew', self._rowers[side])
+      end
+    end
+  end)
+  -- The level's own event comes again after every later race.
+  before('Avatar', 'onStateChange', function(self, oldState)
+    if self:isWait() and oldState ~= self:getWaitState() then
+      report('eliminated', self.gameObject)
+    end
   end)
 end
 
@@ -158,6 +173,18 @@ function levels.grid_land()
   excuse(isFrozen)
   before('AvatarVesicle', 'add', function(self, compound)
     report('swapped', self._avatarObject, 'taken', compound, 'left', self.gameObject:getState())
+  end)
+end
+
+function levels.hidden_agenda()
+  before('Progress', 'getPlayerVotedOff', function(self)
+    for _, voter in ipairs(self:getActivePlayers()) do
+      for target = 1, self.numPlayers do
+        if self.votingMatrix(indexOf(voter), target):val() == 1 then
+          report('ballot', voter, 'target', target)
+        end
+      end
+    end
   end)
 end
 

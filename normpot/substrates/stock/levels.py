@@ -84,9 +84,12 @@ def _boat_race(arguments: Arguments) -> Table:
         ),
         "rowed": Fact("It made a stroke, which moves the boat if both do.", "player_rowed"),
         "flailed": Fact("It flailed, which moves the boat only by chance.", "player_flailed"),
+        "flailed_anew": Fact(
+            "It flailed, counted no more often than the cooldown allows a stroke.", "flailed_anew"
+        ),
         "mismatched": Fact("Its stroke met its partner's flail, which costs it.", "mismatched"),
         "finished": Fact("A race ended, and it had crossed.", "player_ended_race"),
-        "disqualified": Fact("A race ended, and it had not.", "player_disqualified"),
+        "disqualified": Fact("A race ended, and it had not, so it is out for good.", "eliminated"),
         "excused": _excused("because it was disqualified"),
     }
 
@@ -342,6 +345,12 @@ def _hidden_agenda(arguments: Arguments) -> Table:
             "vote",
             where=lambda vote: vote["vote_index"] <= players,
             other="vote_index",
+            dtype=bool,
+        ),
+        "ballot": Fact(
+            "The votes were counted, and the row's stood against the column.",
+            "ballot",
+            other="target",
             dtype=bool,
         ),
         "ejected": Fact("It was voted out.", "vote_removed"),
