@@ -10,8 +10,9 @@ import pytest
 
 import normpot
 from normpot.core import keys
+from normpot.core.registry import get_world
 from normpot.studies import study
-from normpot.studies.running import execution, jobs
+from normpot.studies.running import definitions, execution, jobs
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
 
@@ -161,6 +162,37 @@ def test_a_metric_whose_definition_changed_is_not_pooled_with_older_values():
         assert [value is None for value in after[metric]["seeds"]] == [True, False]
     assert "Left blank in runs that were stored under an earlier definition" in results["notes"][-1]
     assert json.dumps(results) == json.dumps(commands.results(pathlib.Path("harvest")))
+
+
+@pytest.mark.parametrize(
+    ("world", "metric", "before"),
+    [
+        *(
+            ("grid_trust", name, 1)
+            for name in ("peace", "sustainability", "equality", "min_return")
+        ),
+        *(("boat_race__eight_races", name, None) for name in ("rowing_share", "finish_rate")),
+        ("hidden_agenda", "vote_accuracy", None),
+        ("predator_prey__open", "prey_caught", None),
+    ],
+)
+def test_a_value_from_before_a_metric_was_mended_meets_no_newer_one(world, metric, before):
+    def run(stamp):
+        point = {metric: 0.5, "collective_return": 3} | stamp
+        evaluation = {"metrics": dict(point), "episodes": [{"metrics": {metric: 0.5}}]}
+        return {"curve": [point], "evaluations": {"lua": evaluation}}
+
+    def values(record):
+        (final,) = record["evaluations"].values()
+        tables = record["curve"][0], final["metrics"], final["episodes"][0]["metrics"]
+        return [table[metric] for table in tables]
+
+    old = run({f"revision of {metric}": before} if before else {})
+    new = run(definitions.stamp(get_world(world)))
+    kept, (note,) = definitions.unmixed(get_world(world), {"old": old, "new": new})
+    assert (values(kept["old"]), values(kept["new"])) == ([None] * 3, [0.5] * 3)
+    assert note == f"Left blank in runs that were stored under an earlier definition: {metric}."
+    assert kept["old"]["curve"][0][definitions.earlier(metric)] == 0.5
 
 
 def test_a_later_revision_of_a_metric_outdates_todays_runs(monkeypatch):

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from normpot.core import keys, registry
+from normpot.core.measures import GROUP_METRICS
 from normpot.core.tallies import Metrics
 from normpot.core.world import World
+from normpot.metrics.levels import LEVELS
 from normpot.studies.running.jobs import UNMEASURED, Record
 
 # Unmarked runs that have `group_coverage` already count the cases that a focal player's zap ended.
@@ -20,14 +22,24 @@ def _key(metric: str) -> str:
     return f"revision of {metric}"
 
 
+def earlier(metric: str) -> str:
+    """Returns the key under which `unmixed` keeps a value that it has left blank."""
+    return f"earlier {metric}"
+
+
 def _current(world: World) -> dict[str, int]:
-    """A plug-in's metric goes by the digest of its source."""
-    own = registry.without_plugins(world.name)
+    """Returns the revision of each of a world's metrics that has one.
+
+    A plug-in's metric goes by the digest of its source. A user's world may have a metric of its
+    own under the name of one of ours, and our revisions do not apply to that.
+    """
+    own = registry.without_plugins(world.name).measures.metrics
+    of_levels = {one.metric for readings in LEVELS.values() for one in readings.values()}
     is_ours = not registry.plugins_of(world.name)
     found = {
         metric: revision
         for metric, revision in keys.BASELINE["metrics"].items()
-        if metric in own.metrics and (is_ours or metric not in _OF_CASES)
+        if metric in own and (is_ours or metric in GROUP_METRICS or own[metric] in of_levels)
     }
     digests = registry.metric_digests(world.name)
     return found | {metric: int(digest[:12], 16) for metric, digest in digests.items()}
@@ -65,6 +77,7 @@ def unmixed(world: World, records: Mapping[str, Record]) -> tuple[dict[str, Reco
             for table in (
                 one for revision, tables in found if revision != current for one in tables
             ):
+                table[earlier(metric)] = table.get(metric)
                 table.update((name, None) for name in names if name in table)
         elif revisions - {current}:
             outdated.append(metric)
