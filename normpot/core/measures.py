@@ -52,13 +52,17 @@ GROUP_METRICS = {
 
 
 # A world under institutions has these too: net_return = collective_return + minted − burnt.
+# `background_return` goes with background players instead: see `evaluation/results.py`.
 MONEY_METRICS = {
     "focal_return": Metric("A focal player's rewards and transfers.", "focal player's return"),
+    "background_return": Metric(
+        "A background player's rewards and transfers.", "background player's return"
+    ),
     "transferred": amount("What some players lost and others gained.", "sum of transfers"),
     "burnt": amount("What institutions took in an episode beyond what each paid.", "money burnt"),
     "minted": amount("What institutions paid in an episode beyond what each took.", "money minted"),
 }
-COUNTING_TRANSFERS = ("net_return", "focal_return", "min_return", "equality")
+COUNTING_TRANSFERS = ("net_return", "focal_return", "background_return", "min_return", "equality")
 
 
 class Played(NamedTuple):

@@ -164,6 +164,8 @@ class Recorder:
         returns = self._totals.net_returns[list(config.focal_players)].tolist()
         if not any("focal_return" in player for player in own.players):
             shared["focal_return"] = Tally(sum(returns), len(returns))
+        if not any("background_return" in part for part in (shared, *own.players)):
+            shared["background_return"] = self._totals.background_return(config.focal_players)
         seats = self._totals.by_seat()
         if self._whole_trace:
             means = conduct.by_seat(trace, self._world.facts(self._config))

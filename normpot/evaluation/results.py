@@ -1,13 +1,13 @@
 """Evaluates a policy in any world, or returns the trace of one of its episodes."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from normpot.core import errors, plugins, tallies
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Trace
-from normpot.core.measures import GROUP_METRICS
+from normpot.core.measures import GROUP_METRICS, MONEY_METRICS
 from normpot.core.numbers import checked_seed, whole_number
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
@@ -27,6 +27,36 @@ class Evaluation:
     cautions: list[str]  # How these settings may mislead.
     episode_timesteps: int = 0
     seats: tuple[int, ...] = ()  # Of those players.
+
+
+def with_metrics_for(world: World, configs: Collection[WorldConfig]) -> World:
+    """Adds the metrics that only some settings have, so that no table shows them empty.
+
+    Args:
+      world: a world from the registry.
+      configs: its parameters in an evaluation, or in all of a study's cells.
+
+    Returns:
+      The world with the metrics of money if any of `configs` has an institution, and with
+      `background_return` if any has a background seat.
+    """
+    name, metrics, layout = "background_return", dict(world.measures.metrics), world.measures.layout
+    if any(config.governance for config in configs):
+        metrics = dict(governed.with_accounts(world, configs).measures.metrics)
+    if name not in world.metrics:
+        metrics.pop(name, None)
+        if any(config.background_seats() for config in configs):
+            every = {**metrics, name: MONEY_METRICS[name]}
+            metrics = {one: every[one] for one in (*_beside_focal(metrics), *every)}
+            layout = dataclasses.replace(layout, headline=_beside_focal(layout.headline))
+    measures = dataclasses.replace(world.measures, metrics=metrics, layout=layout)
+    return dataclasses.replace(world, measures=measures)
+
+
+def _beside_focal(names: Collection[str]) -> tuple[str, ...]:
+    """Returns the names with `background_return` after `focal_return`, if that is among them."""
+    both = "focal_return", "background_return"
+    return tuple(one for name in names for one in (both if name == both[0] else (name,)))
 
 
 def summarize(world: World, episodes: Sequence[EpisodeResult]) -> tallies.Metrics:
@@ -101,12 +131,11 @@ def of_results(
     results: Sequence[EpisodeResult],
     cautions: list[str],
 ) -> Evaluation:
-    measured = governed.with_accounts(world, [config]) if config.governance else world
     return Evaluation(
         world=world.name,
         engine=engine,
         episodes=len(results),
-        metrics=summarize(measured, results),
+        metrics=summarize(with_metrics_for(world, [config]), results),
         players=of_each_player(world, config, results),
         cautions=cautions,
         episode_timesteps=config.episode_timesteps,

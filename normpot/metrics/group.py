@@ -94,6 +94,12 @@ class GroupTotals:
         counted: np.ndarray = self._took_part | (self.net_returns != 0) | ~self._took_part.any()
         return counted
 
+    def background_return(self, focal: Collection[int]) -> Tally:
+        """Returns the mean net return of any players outside the `focal` seats."""
+        background = self._counted()
+        background[list(focal)] = False
+        return Tally(float(self.net_returns[background].sum()), int(background.sum()))
+
     def _money(self) -> Tallies:
         """Each institution has its own account, so that one's burning hides no other's minting."""
         gained, lost = self._accounts.T

@@ -117,6 +117,33 @@ def test_a_frozen_player_is_out_of_play_and_stays_on_the_map(world, config):
     assert peace == pytest.approx(trace["present"].mean())
 
 
+@pytest.mark.parametrize(
+    ("case", "script"),
+    [("harvest-jax", "resident"), ("commons", "greedy")]
+    + [(case, "random") for case in ("grid", "mars", "survival", "coins")],
+)
+def test_background_return_is_the_mean_over_the_other_seats(case, script):
+    world, engine, _, config = CASES[case]
+    config = config | {"num_focal": 1, "background": script, "episode_timesteps": 60}
+    if case == "grid":
+        config |= {"ego_index": 2, "institutions": ["fine"], "fine.rule": "reward"}
+    trace = normpot.trace(world, "random", 5, engine, **config)
+    found = normpot.evaluate(world, "random", 1, 5, engine, **config)
+    others = trace["present"].any(axis=0)
+    others[list(found.seats)] = False
+    returns = (trace["reward"] + trace["transfer"]).sum(axis=0)[others]
+    assert returns.any() and trace["transfer"].any() == (case == "grid")
+    assert found.metrics["background_return"] == pytest.approx(returns.mean())
+
+
+@pytest.mark.parametrize("settings", [(), ("--set", "institutions=tax")])
+def test_the_command_shows_background_return_only_beside_a_background(settings, normpot_cli):
+    words = "evaluate", "coins", "--policy=noop", "--episodes=1", "--set=episode_timesteps=2"
+    assert "background_return" not in normpot_cli(*words, *settings)[1]
+    table = normpot_cli(*words, *settings, "--set=num_focal=1")[1]
+    assert re.search(r"^focal_return .*\nbackground_return ", table, re.MULTILINE)
+
+
 def test_a_commons_that_is_spent_at_once_is_not_sustained():
     """Its end ends the episode, so as a share of the frames played its rewards would seem late."""
     found = normpot.evaluate("grid_trust", "sustainable", 1, episode_timesteps=1000).metrics
