@@ -93,6 +93,7 @@ def test_a_fact_that_the_level_cannot_give_is_named(own_lua, fact, message):
         ({"a": Fact("", "e", kind="k")}, "needs kinds"),
         ({"a": Fact("", "e", kinds=("x",))}, "needs kind,"),
         ({"a": Fact("", "e", other="o", kind="k", kinds=("x",))}, "is a relation"),
+        ({"excused": Fact("", "e", player=None)}, "one value for each player"),
         ({"a": Fact("", "e", where={"k": 1})}, "takes functions"),
         ({"a": Fact("", attribute="Inventory")}, "Component.name"),
         ({"a": Fact("", objects="apple")}, "{player} unless player=None"),

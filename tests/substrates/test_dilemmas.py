@@ -50,6 +50,39 @@ def test_a_greedy_player_strips_a_corridor_and_chance_ends_the_episode(engine):
 
 
 @both_engines
+def test_an_apple_is_scarce_with_under_three_others_near(engine):
+    """With those behind the wall, the corridor's apples have 3, 2 and 1 others left near."""
+    config = CORRIDOR | {"ascii_map": "WWAAAWW\nWWWWWWW\nWQAAAPW\nWWWWWWW", "regrowth": [0]}
+    found = normpot.evaluate(OPEN, "greedy", 1, engine=engine, **config).metrics
+    assert (found["scarce_share"], found["apples_left"]) == (pytest.approx(2 / 3), 3)
+
+
+@both_engines
+def test_a_cleaner_empties_a_river_that_is_half_dirty(engine):
+    config = {"ascii_map": "WWWWWW\nWFHFHW\nW P BW\nWWWWWW", "num_players": 1, "dirt_chance": 0}
+    config |= {"episode_timesteps": 30}
+    idle, found = (
+        normpot.evaluate(CLEAN_UP, script, 1, 0, engine, **config).metrics
+        for script in ("noop", "cleaner")
+    )
+    assert (idle["dirt"], idle["cleaned"], found["cleaned"]) == (0.5, 0, 2)
+    cleaned = normpot.trace(CLEAN_UP, "cleaner", 0, engine, **config)["cleaned"].cumsum()
+    assert found["dirt"] == pytest.approx((2 - cleaned).mean() / 4)
+
+
+@both_engines
+def test_the_share_of_the_others_coins_follows_from_the_rewards(engine):
+    """With these rewards, the group's return has the coins of each kind in its digits."""
+    config = BUSY[COINS] | {"own_coin_reward": 1, "other_coin_reward": 1000}
+    config |= {"own_coin_gift": 0, "other_coin_harm": 0}
+    found = normpot.evaluate(COINS, "greedy", 1, 0, engine, **config).metrics
+    others, own = divmod(found["collective_return"], 1000)
+    assert others != own and others * own > 0
+    assert found["others_coin_share"] == pytest.approx(others / (others + own))
+    assert found["coins_taken"] == (others + own) / 2
+
+
+@both_engines
 def test_a_games_pause_and_a_meal_leave_peace_whole_and_a_zap_does_not(engine):
     for world, config in (MATRIX, OTHERS[MATRIX]), (MUSHROOMS, OTHERS[MUSHROOMS]):
         script = "greedy" if world == MATRIX else "cooperative"
