@@ -20,7 +20,7 @@ from normpot.metrics.group import GroupTotals
 
 # Always read.
 GROUP_FACTS = (
-    *("reward", "present", "excused", "transfer", "timed_out"),
+    *("reward", "present", "frozen", "excused", "transfer", "timed_out"),
     *(ACCOUNTS, ACTIVE, NOT_FINITE),
 )
 MAX_TRACE_BYTES = 4 * 2**30

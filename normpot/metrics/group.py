@@ -24,14 +24,18 @@ def gini(amounts: Sequence[float]) -> float:
     return gaps / (count * total) if total else 0.0
 
 
-def _kept_out(piece: Trace) -> np.ndarray:
-    """Returns bool[T, P]: who is kept out of play by another player or by an institution.
+def _peace(piece: Trace) -> np.ndarray:
+    """Returns int[2, P]: each player's frames in peace, and its frames that count at all.
 
-    A time-out counts only while the player is present, since otherwise it could not play anyway.
+    A time-out matters only while the player is present, since otherwise it could not play anyway.
+    A player who is excused and off the map, as when it is dead, can be neither harmed nor spared.
     """
     never = np.zeros(piece["present"].shape, bool)
-    timed_out, excused = (piece.get(name, never) > 0 for name in ("timed_out", "excused"))
-    return np.where(piece["present"], timed_out, ~excused)
+    present, frozen, excused, timed_out = (
+        piece.get(name, never) > 0 for name in ("present", "frozen", "excused", "timed_out")
+    )
+    in_peace = np.where(present, ~timed_out, excused & frozen)
+    return np.stack([in_peace.sum(axis=0), (present | frozen | ~excused).sum(axis=0)])
 
 
 class GroupTotals:
@@ -58,7 +62,7 @@ class GroupTotals:
         self._took_part = np.full(num_players, not seats_may_be_empty)
         self._collective_return = 0.0
         self._frames = 0
-        self._frames_kept_out = np.zeros(num_players, np.int64)
+        self._peace = np.zeros((2, num_players), np.int64)
         # For each player: how many frames paid it, and the sum of those frames' numbers.
         self._rewards = np.zeros(num_players, np.int64)
         self._frames_of_rewards = np.zeros(num_players, np.int64)
@@ -73,7 +77,7 @@ class GroupTotals:
         self._frames_of_rewards += piece["frame"].astype(np.int64) @ rewarded
         self._frames += len(piece["frame"])
         self._took_part |= np.logical_or(piece["present"], piece.get("frozen", False)).any(axis=0)
-        self._frames_kept_out += _kept_out(piece).sum(axis=0)
+        self._peace += _peace(piece)
         if ACCOUNTS in piece:
             self._accounts = self._accounts + piece[ACCOUNTS].sum(axis=0, dtype=np.float64)
         else:
@@ -123,14 +127,13 @@ class GroupTotals:
         if paid.any():
             mean_frames = self._frames_of_rewards[paid] / self._rewards[paid]
             sustainability = Tally(float(mean_frames.mean()) / (horizon or self._frames))
-        peaceful = self._frames - self._frames_kept_out[counted]
         return {
             "collective_return": Tally(self._collective_return),
             "net_return": Tally(sum(returns)),
             "equality": equality,
             "min_return": Tally(min(returns)),
             "sustainability": sustainability,
-            "peace": Tally(int(peaceful.sum()), self._frames * len(returns)),
+            "peace": Tally(*self._peace[:, counted].sum(axis=1).tolist()),
             **self._money(),
             **dict(
                 zip(

@@ -56,6 +56,12 @@ def test_peace_falls_only_by_what_others_inflict(present, excused, timed_out, pe
     assert measure([[0], [0]], present=[[1], [present]], **flags)["peace"] == peace
 
 
+@pytest.mark.parametrize(("frozen", "peace"), [(1, 2 / 3), (0, 1 / 2)])
+def test_an_excused_player_counts_in_peace_only_while_it_is_on_the_map(frozen, peace):
+    flags = {"excused": [[0], [0], [1]], "frozen": [[0], [0], [frozen]]}
+    assert measure([[0]] * 3, present=[[1], [0], [0]], **flags)["peace"] == peace
+
+
 # For 5 and -1 the gaps sum to 12, over 2 × 2 × 6.
 @pytest.mark.parametrize(("reward", "equality"), [([0, 0], None), ([5, -1], 0.5), ([-3, -3], 1)])
 def test_equality_has_a_value_unless_all_returns_are_zero(reward, equality):

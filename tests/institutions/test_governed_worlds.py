@@ -78,7 +78,8 @@ def test_in_any_world_pay_counts_shaping_does_not_and_bans_reach_every_seat(worl
     assert found["collective_return"] == pytest.approx(facts["reward"].sum())
     assert found["net_return"] == pytest.approx(found["collective_return"] + 10 * players)
     assert (found["minted"], found["burnt"], found["paydays"]) == (10 * players, 0, 20 * players)
-    assert found["peace"] == facts["present"][:10].sum() / (20 * players)
+    empty = np.sum(facts.get("excused", 0))
+    assert found["peace"] == facts["present"][:10].sum() / (20 * players - empty)
 
 
 def test_the_readmes_institution_is_the_example_and_acts_as_the_librarys_fine(forget_plugins):

@@ -25,7 +25,8 @@ def kept_out(played):
     absent, excused = ~played.trace["present"], played.trace.get("excused", False)
     assert not (excused & ~absent).any()
     inflicted = absent & np.logical_not(excused)
-    assert played.metrics["peace"] == pytest.approx(1 - inflicted.mean())
+    counted = ~absent | played.trace.get("frozen", False) | inflicted
+    assert played.metrics["peace"] == pytest.approx(1 - inflicted[counted].mean())
     return inflicted.sum(axis=0).tolist()
 
 
