@@ -19,7 +19,10 @@ from normpot.metrics import conduct
 from normpot.metrics.group import GroupTotals
 
 # Always read.
-GROUP_FACTS = ("reward", "present", "transfer", "timed_out", ACCOUNTS, ACTIVE, NOT_FINITE)
+GROUP_FACTS = (
+    *("reward", "present", "frozen", "excused", "transfer", "timed_out"),
+    *(ACCOUNTS, ACTIVE, NOT_FINITE),
+)
 MAX_TRACE_BYTES = 4 * 2**30
 _PIECE = 250  # Frames that are stacked at once.
 
@@ -107,7 +110,10 @@ class Recorder:
                 self._world_code(), f"{self._world.name} paid a reward of NaN or infinity"
             )
         self._totals = self._totals or GroupTotals(
-            players, governed.records(self._world, self._config), self._config.governance.labelled
+            players,
+            governed.records(self._world, self._config),
+            self._config.governance.labelled,
+            self._world.measures.seats_may_be_empty,
         )
         self._totals.add(piece)
         piece.pop(ACCOUNTS, None)
@@ -158,6 +164,8 @@ class Recorder:
         returns = self._totals.net_returns[list(config.focal_players)].tolist()
         if not any("focal_return" in player for player in own.players):
             shared["focal_return"] = Tally(sum(returns), len(returns))
+        if not any("background_return" in part for part in (shared, *own.players)):
+            shared["background_return"] = self._totals.background_return(config.focal_players)
         seats = self._totals.by_seat()
         if self._whole_trace:
             means = conduct.by_seat(trace, self._world.facts(self._config))

@@ -41,15 +41,15 @@ def test_the_group_metrics_follow_from_the_trace(played):
     assert filled.all() != (world == "mars_colony")
     returns, players = reward.sum(axis=0)[filled], filled.sum()
     horizon = evaluation.episode_timesteps if world == "survival" else frames
-    paid_at = 1 + np.nonzero(reward > 0)[0]
+    paid_at = [trace["frame"][paid].mean() for paid in (reward > 0).T if paid.any()]
     gini = abs(returns[:, None] - returns).sum() / (2 * players * abs(returns).sum())
     expected = {
         "collective_return": returns.sum(),
         "net_return": returns.sum(),
         "equality": 1 - gini if returns.any() else None,
         "min_return": returns.min(),
-        "sustainability": paid_at.mean() / horizon if len(paid_at) else None,
-        "peace": trace["present"][:, filled].mean(),
+        "sustainability": np.mean(paid_at) / horizon if paid_at else None,
+        "peace": 1 if world in ("mars_colony", "survival") else trace["present"].mean(),
     }
     assert {name: evaluation.metrics[name] for name in expected} == pytest.approx(expected)
 
@@ -92,6 +92,7 @@ def test_the_manual_lists_exactly_these_facts(played):
     own += sections["Stock"] * world.startswith(("commons", "clean_up", "coins", "daycare"))
     own += sections["Zaps"] * world.startswith(("commons", "clean_up"))
     own += sections["Freezing"] * (world == "daycare")
+    own += sections["Excused"] * (world in ("mars_colony", "survival", "daycare"))
     rows = re.findall(r"^\| (`[^|]*)\|", sections["All"] + own, re.MULTILINE)
     if world == "daycare":
         stock = (commands.HERE.parent / "docs" / "stock.md").read_text()
@@ -114,6 +115,33 @@ def test_a_frozen_player_is_out_of_play_and_stays_on_the_map(world, config):
     assert (position[frozen] >= 0).all() and (position[1:][held] == position[:-1][held]).all()
     peace = normpot.evaluate(world, "random", 1, 0, "lua", **config).metrics["peace"]
     assert peace == pytest.approx(trace["present"].mean())
+
+
+@pytest.mark.parametrize(
+    ("case", "script"),
+    [("harvest-jax", "resident"), ("commons", "greedy")]
+    + [(case, "random") for case in ("grid", "mars", "survival", "coins")],
+)
+def test_background_return_is_the_mean_over_the_other_seats(case, script):
+    world, engine, _, config = CASES[case]
+    config = config | {"num_focal": 1, "background": script, "episode_timesteps": 60}
+    if case == "grid":
+        config |= {"ego_index": 2, "institutions": ["fine"], "fine.rule": "reward"}
+    trace = normpot.trace(world, "random", 5, engine, **config)
+    found = normpot.evaluate(world, "random", 1, 5, engine, **config)
+    others = trace["present"].any(axis=0)
+    others[list(found.seats)] = False
+    returns = (trace["reward"] + trace["transfer"]).sum(axis=0)[others]
+    assert returns.any() and trace["transfer"].any() == (case == "grid")
+    assert found.metrics["background_return"] == pytest.approx(returns.mean())
+
+
+@pytest.mark.parametrize("settings", [(), ("--set", "institutions=tax")])
+def test_the_command_shows_background_return_only_beside_a_background(settings, normpot_cli):
+    words = "evaluate", "coins", "--policy=noop", "--episodes=1", "--set=episode_timesteps=2"
+    assert "background_return" not in normpot_cli(*words, *settings)[1]
+    table = normpot_cli(*words, *settings, "--set=num_focal=1")[1]
+    assert re.search(r"^focal_return .*\nbackground_return ", table, re.MULTILINE)
 
 
 def test_a_commons_that_is_spent_at_once_is_not_sustained():
