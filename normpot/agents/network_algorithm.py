@@ -20,7 +20,7 @@ from normpot.core.errors import InputError
 
 Log = dict[str, jax.Array]
 _RISING_SHARE = 0.2  # Of the budget.
-_INSTITUTION_GAIN = 50.0
+_RARE_INPUT_GAIN = 50.0
 
 
 class Rollout(NamedTuple):
@@ -175,19 +175,21 @@ class NetworkAlgorithm(Algorithm):
         return self.network.gains(self.spec.input_scale() if self.spec.input_scale else {})
 
     def _gains_of_institutions(self, rollout: Rollout) -> dict[str, jax.Array]:
-        """Returns the factor on Adam's steps for the weights of each observation of an institution.
+        """Returns the factors on Adam's steps for the weights of the institutions' observations.
 
-        Adam moves all weights about equally fast, so an input counts by the sum of its numbers. A
-        single flag beside a view of hundreds of cells would hardly be learnt. Each observation is
-        therefore given the same total, whatever its size and its unit.
+        Adam moves all weights about equally fast, so a flag that is seldom raised would hardly be
+        learnt beside a view of hundreds of cells. An input's factor grows from 1, if it is always
+        on, to `_RARE_INPUT_GAIN`. It is divided by the observation's largest sum, so that neither
+        the observation's size nor its unit matters.
         """
-        scaled = self.spec.input_scale() if self.spec.input_scale else {}
-        totals = {
-            name: abs(rollout.seen[name]).sum(axis=-1).max(initial=1, where=rollout.valid)
-            for name in self.spec.added_inputs
-            if name not in scaled
-        }
-        return {f"input_{name}": _INSTITUTION_GAIN / total for name, total in totals.items()}
+        scaled, gains = self.spec.input_scale() if self.spec.input_scale else {}, {}
+        for name in (name for name in self.spec.added_inputs if name not in scaled):
+            sizes = jnp.where(rollout.valid[..., None], abs(rollout.seen[name]), 0)
+            mean = sizes.sum(axis=(0, 1)) / rollout.valid.sum()
+            share_off = 1 - mean / jnp.maximum(sizes.max(axis=(0, 1)), 1e-30)
+            gain = jnp.maximum(_RARE_INPUT_GAIN * share_off, 1) / sizes.sum(axis=-1).max(initial=1)
+            gains[f"input_{name}"] = gain[:, None]
+        return gains
 
     def init(self, key: jax.Array) -> tuple[Weights, LearningState]:
         """Runs of one seed start with the same weights for the world, under any institutions."""

@@ -91,6 +91,11 @@ class WorldConfig(Parameters):
         return None
 
     @property
+    def symbols(self) -> tuple[str, ...] | None:
+        """What each channel of the symbolic view shows, in a world that names them."""
+        return None
+
+    @property
     def num_seats(self) -> int:
         """All players, focal or not. By default it is `num_players`, or one."""
         return int(getattr(self, "num_players", 1))

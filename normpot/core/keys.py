@@ -9,10 +9,11 @@ today's defaults, which may change, but with `key_baseline.json`, whose entries 
 - `added to every algorithm` lists settings that a user's algorithm has inherited since format 1.
   They count only where they differ from their defaults.
 - `revisions` counts the changes of behaviour that no setting brings about. Raise it, so that no
-  study mixes runs from either side. An entry is for a world, an institution or a learner's settings
-  class, which may be `under institutions`; for the runs that set a parameter, as `survival.channel` or `fine.detection`; for the
-  runs whose episodes chance can end, as `endings`; for all `users' institutions`; or for the
-  runs under one in which a network sees pictures, as `reputation on pixels`.
+  study mixes runs from either side. An entry is for an institution; for a world or a learner's
+  settings class, or either `under institutions`; for the runs that set a parameter, as
+  `survival.channel` or `fine.detection`; for the runs whose episodes chance can end, as `endings`;
+  for all `users' institutions`; or for the runs under one in which a network sees pictures, as
+  `reputation on pixels`.
 - `metrics` counts the changes of each metric's definition. They change no key: see
   `studies/running/definitions.py`.
 """
@@ -69,7 +70,8 @@ def of_settings(
         "learner": {key: value for key, value in learner.as_dict().items() if key in always}
         | _departures(learner, BASELINE["learners"].get(name, {})),
     }
-    parts = [world, name] + [f"{name} under institutions"] * bool(config.governance.institutions)
+    parts = [world, name]
+    parts += [f"{one} under institutions" for one in parts if config.governance.institutions]
     for kind, one in zip(config.governance.names, config.governance.institutions, strict=True):
         is_ours = type(one).__module__.startswith("normpot.")
         entry = kind if is_ours else "users' institutions"

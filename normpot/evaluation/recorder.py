@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from normpot.core import environment, plugins
+from normpot.core.activity import ACTIVITY
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, Facts, Trace, Transition
 from normpot.core.errors import InputError, brief
-from normpot.core.governance import ACCOUNTS, ACTIVE, NOT_FINITE
+from normpot.core.governance import ACCOUNTS, NOT_FINITE
 from normpot.core.measures import Played
 from normpot.core.tallies import EpisodeResult, Tally
 from normpot.core.world import TraceMetric, World
@@ -21,7 +22,7 @@ from normpot.metrics.group import GroupTotals
 # Always read.
 GROUP_FACTS = (
     *("reward", "present", "frozen", "excused", "transfer", "timed_out"),
-    *(ACCOUNTS, ACTIVE, NOT_FINITE),
+    *(ACCOUNTS, ACTIVITY, NOT_FINITE),
 )
 MAX_TRACE_BYTES = 4 * 2**30
 _PIECE = 250  # Frames that are stacked at once.
@@ -117,7 +118,7 @@ class Recorder:
         )
         self._totals.add(piece)
         piece.pop(ACCOUNTS, None)
-        piece.pop(ACTIVE, None)
+        piece.pop(ACTIVITY, None)
         self._stacked += count
         self.felt = self.felt + rewards.sum(axis=0, dtype=np.float64)
         if self._kept is None or self._kept:
@@ -161,11 +162,11 @@ class Recorder:
             except Exception:
                 if over:
                     raise
-        returns = self._totals.net_returns[list(config.focal_players)].tolist()
+        others = set(range(len(self._totals.net_returns))) - set(config.focal_players)
         if not any("focal_return" in player for player in own.players):
-            shared["focal_return"] = Tally(sum(returns), len(returns))
+            shared["focal_return"] = self._totals.mean_return(config.focal_players)
         if not any("background_return" in part for part in (shared, *own.players)):
-            shared["background_return"] = self._totals.background_return(config.focal_players)
+            shared["background_return"] = self._totals.mean_return(others)
         seats = self._totals.by_seat()
         if self._whole_trace:
             means = conduct.by_seat(trace, self._world.facts(self._config))

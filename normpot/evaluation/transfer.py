@@ -56,6 +56,8 @@ def _misfit(saved: Checkpoint, world: World, config: WorldConfig) -> str | None:
             return f"{world.name} lacks its observation {name}"
         if shape != here.shapes[name]:
             return f"{name} has the shape {shape} there and {here.shapes[name]} in {world.name}"
+    if "SYMBOLIC" in there.shapes and saved.trained_under.symbols != config.symbols:
+        return f"the channels of SYMBOLIC show other things in {world.name}"
     mean_alike = there.actions == here.actions or None in (there.actions, here.actions)
     if there.num_actions != here.num_actions or not mean_alike:
         return f"{world.name} has other actions"

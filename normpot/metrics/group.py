@@ -7,8 +7,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from normpot.core import activity
+from normpot.core.activity import ACTIVITY, AMOUNTS
 from normpot.core.environment import Trace
-from normpot.core.governance import ACCOUNTS, ACTIVE, activity
+from normpot.core.governance import ACCOUNTS
 from normpot.core.tallies import Tallies, Tally
 
 _ROUNDING = 1e-5  # Transfers are float32, so sums that balance may differ by this part.
@@ -57,6 +59,7 @@ class GroupTotals:
     ) -> None:
         self._sums = {name: np.zeros(num_players) for name in ("transfer", *records)}
         self._institutions, self._active = list(institutions), np.zeros(len(institutions))
+        self._amounts = np.zeros((len(institutions), len(AMOUNTS)))
         self._accounts = np.zeros((1, 2))
         self.net_returns = np.zeros(num_players)
         self._took_part = np.full(num_players, not seats_may_be_empty)
@@ -82,8 +85,9 @@ class GroupTotals:
             self._accounts = self._accounts + piece[ACCOUNTS].sum(axis=0, dtype=np.float64)
         else:
             self._accounts += [(sign * piece["transfer"]).clip(min=0).sum() for sign in (1, -1)]
-        if ACTIVE in piece:
-            self._active += piece[ACTIVE].sum(axis=0)
+        if ACTIVITY in piece:
+            self._active += piece[ACTIVITY].any(axis=2).sum(axis=0)
+            self._amounts += piece[ACTIVITY].sum(axis=0, dtype=np.float64)
         for name, sums in self._sums.items():
             sums += piece[name].sum(axis=0, dtype=np.float64)
 
@@ -98,11 +102,10 @@ class GroupTotals:
         counted: np.ndarray = self._took_part | (self.net_returns != 0) | ~self._took_part.any()
         return counted
 
-    def background_return(self, focal: Collection[int]) -> Tally:
-        """Returns the mean net return of any players outside the `focal` seats."""
-        background = self._counted()
-        background[list(focal)] = False
-        return Tally(float(self.net_returns[background].sum()), int(background.sum()))
+    def mean_return(self, seats: Collection[int]) -> Tally:
+        """Returns the mean net return of those of the `seats` that have had a player."""
+        chosen = self._counted() & np.isin(np.arange(len(self.net_returns)), list(seats))
+        return Tally(sum(self.net_returns[chosen].tolist()), int(chosen.sum()))
 
     def _money(self) -> Tallies:
         """Each institution has its own account, so that one's burning hides no other's minting."""
@@ -112,6 +115,14 @@ class GroupTotals:
             "transferred": Tally(float(np.minimum(gained, lost).sum())),
             "burnt": Tally(float(abs(excess[excess < 0]).sum())),
             "minted": Tally(float(excess[excess > 0].sum())),
+        }
+
+    def _activity(self) -> Tallies:
+        """Returns each institution's active frames, and its amounts in a frame."""
+        frames = zip(self._institutions, self._active.tolist(), strict=True)
+        amounts = activity.by_name(self._institutions, self._amounts).items()
+        return {activity.frames_name(label): Tally(count) for label, count in frames} | {
+            name: Tally(total, self._frames) for name, total in amounts
         }
 
     def tallies(self, horizon: int | None = None) -> Tallies:
@@ -135,12 +146,6 @@ class GroupTotals:
             "sustainability": sustainability,
             "peace": Tally(*self._peace[:, counted].sum(axis=1).tolist()),
             **self._money(),
-            **dict(
-                zip(
-                    map(activity, self._institutions),
-                    map(Tally, self._active.tolist()),
-                    strict=True,
-                )
-            ),
+            **self._activity(),
             **{name: Tally(float(sums.sum())) for name, sums in list(self._sums.items())[1:]},
         }

@@ -12,7 +12,8 @@ from normpot.core.errors import InputError, brief, unknown
 from normpot.core.parameters import flattened
 from normpot.core.registry import get_world
 from normpot.core.world import World
-from normpot.evaluation import governed, members
+from normpot.evaluation import members
+from normpot.evaluation.results import with_metrics_for
 from normpot.studies.design import alike, contrasts, empty, ranges, ties, trends, tuning
 from normpot.studies.design.cells import CellSpec, built
 from normpot.studies.design.contrasts import Contrast as Contrast
@@ -275,9 +276,8 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     cells = built(world, specs, specs)
     unnamed = [name for name in specs if "evaluation_engine" not in specs[name].values]
     default_engine = cells[unnamed[-1]].engine if unnamed else None
-    if any(cell.config.governance or cell.experiment.config.governance for cell in cells.values()):
-        configs = (one for cell in cells.values() for one in (cell.experiment.config, cell.config))
-        world = governed.with_accounts(world, configs)
+    configs = [one for cell in cells.values() for one in (cell.experiment.config, cell.config)]
+    world = with_metrics_for(world, configs)
 
     with within("primary"):
         if "primary" not in document:

@@ -69,3 +69,10 @@ def test_it_is_refused_where_it_would_see_or_do_something_else(trained, world):
     for use in uses:
         with pytest.raises(normpot.InputError, match=f"trained in {COMMONS}, and .*{world}"):
             use()
+
+
+def test_a_view_of_the_same_shape_must_also_show_the_same_things():
+    """One game's last channel is a third resource, and the other's marks the row players."""
+    policy = normpot.train("pure_coordination_in_the_matrix__repeated", steps=30, **SMALL)
+    with pytest.raises(normpot.InputError, match="channels of SYMBOLIC show other things"):
+        normpot.evaluate("bach_or_stravinsky_in_the_matrix__repeated", policy, 1)

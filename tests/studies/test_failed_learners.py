@@ -6,6 +6,7 @@ from dilemmas import COINS
 import normpot
 from normpot.evaluation.competence import AS_A_GROUP, IN_ONE_SEAT
 from normpot.studies.results.failed_learners import NO_BETTER, NO_REWARD, reason
+from normpot.studies.running import definitions
 from normpot.studies.running.jobs import gain_keys
 
 
@@ -35,6 +36,12 @@ def run(group=(0, 1), seat=(0, 1), harvests=(5, 5), sustainability=None):
 )
 def test_the_rule_by_hand(runs, found):
     assert reason(runs) == found
+
+
+def test_a_zero_sum_run_was_rewarded_though_its_outdated_sustainability_is_blank():
+    stored = run(seat=(9, 1), harvests=(0, 0))
+    stored["curve"][0][definitions.earlier("sustainability")] = 0.5
+    assert reason([stored]) is None
 
 
 @pytest.mark.slow

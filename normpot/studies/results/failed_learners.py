@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 from normpot.evaluation.competence import AS_A_GROUP, IN_ONE_SEAT
 from normpot.studies.design.settings import Cell
+from normpot.studies.running.definitions import earlier
 from normpot.studies.running.jobs import Record, gain_keys
 
 NO_REWARD, NO_BETTER = "met no reward", "end no better off than random players"
@@ -19,7 +20,8 @@ def _beat_random(points: list[Mapping[str, float]], trial: str) -> bool:
 
 def _was_rewarded(point: Mapping[str, float | None]) -> bool:
     """Rewards may sum to 0, but `sustainability` has a value if any was positive."""
-    return point.get("collective_return") != 0 or point.get("sustainability") is not None
+    lateness = point.get(earlier("sustainability"), point.get("sustainability"))
+    return point.get("collective_return") != 0 or lateness is not None
 
 
 def reason(records: Collection[Record]) -> str | None:

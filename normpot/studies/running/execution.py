@@ -76,7 +76,10 @@ def _activity(
     """
     experiment, world = job.experiment, get_world(job.experiment.world)
     trained = list(map(activity.frames_name, experiment.config.governance.labelled))
-    names = [*trained, *map(activity.frames_name, experiment.config_in(eval_overrides).governance.labelled)]
+    names = [
+        *trained,
+        *map(activity.frames_name, experiment.config_in(eval_overrides).governance.labelled),
+    ]
     watched = [*curve, tallies.overall(episodes, names)]
     if not (experiment.policy or all(any(one.get(name) for one in watched) for name in trained)):
         script = "random" if "random" in world.policies else world.players.default_script

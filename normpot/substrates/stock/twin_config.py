@@ -40,6 +40,12 @@ class TwinConfig(StockConfig):
 
         return twins.refusal(self)
 
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        from normpot.substrates.stock import twins
+
+        return twins.twin_of(self).channels
+
     def seconds_per_frame(self, engine: str) -> float:
         return 7e-4 if engine == "lua" else 6e-6
 
