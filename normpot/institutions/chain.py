@@ -269,7 +269,7 @@ def _any(holds: Callable[[jax.Array], jax.Array], arrays: object) -> jax.Array:
 
 
 def _size(*arrays: object) -> jax.Array:
-    return sum((abs(leaf).sum() for leaf in jax.tree.leaves(arrays)), jnp.float32(0))
+    return jnp.array([0.0, *(abs(leaf).sum() for leaf in jax.tree.leaves(arrays))]).sum()
 
 
 def _amounts(

@@ -1,4 +1,4 @@
-"""Players who are treated differently get a network each, and so do those they are compared with."""
+"""Players who are treated differently get a network each, and so do the arms compared."""
 
 import pytest
 from dilemmas import COINS, COMMONS

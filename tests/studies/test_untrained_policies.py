@@ -1,4 +1,4 @@
-"""A policy that is not trained is evaluated once, on the engine named, and sees the same on both."""
+"""An untrained policy is evaluated once, on the engine named, and sees the same on both."""
 
 import textwrap
 

@@ -75,11 +75,11 @@ def _activity(
     is also tried on random play, with which learners begin.
     """
     experiment, world = job.experiment, get_world(job.experiment.world)
-    trained = list(map(activity.frames_name, experiment.config.governance.labelled))
-    names = [
-        *trained,
-        *map(activity.frames_name, experiment.config_in(eval_overrides).governance.labelled),
-    ]
+    configs = experiment.config, experiment.config_in(eval_overrides)
+    trained, evaluated = (
+        list(map(activity.frames_name, one.governance.labelled)) for one in configs
+    )
+    names = [*trained, *evaluated]
     watched = [*curve, tallies.overall(episodes, names)]
     if not (experiment.policy or all(any(one.get(name) for one in watched) for name in trained)):
         script = "random" if "random" in world.policies else world.players.default_script
