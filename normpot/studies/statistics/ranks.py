@@ -18,6 +18,8 @@ from collections.abc import Collection
 import numpy as np
 from scipy import special, stats
 
+from normpot.studies.statistics.pairwise import Gaps
+
 MOST_EXACT_PAIRS = 200  # Beyond these the normal approximation is used.
 MOST_EXACT_UNPAIRED = 100  # In both arms together.
 
@@ -98,23 +100,7 @@ class RankTest:
 
     def __init__(self, a: np.ndarray, b: np.ndarray, paired: bool, tolerance: float) -> None:
         self._a, self._b, self._paired, self._tolerance = a, b, paired, tolerance
-        if paired:
-            half = (a - b) / 2
-            gaps = np.add.outer(half, half)[np.tri(len(half), dtype=bool)]
-        else:
-            gaps = np.subtract.outer(a, b).ravel()
-        # The shifts at which ranks change: Walsh's averages, or all differences between the arms.
-        self._gaps = np.sort(np.where(abs(gaps) > tolerance, gaps, 0))
-
-    @property
-    def typical_difference(self) -> float:
-        """Hodges and Lehmann's estimate."""
-        return float(np.median(self._gaps))
-
-    @property
-    def share_above(self) -> float:
-        """The share of the gaps that favour `a`, where a tie counts half."""
-        return float(np.sign(self._gaps).mean() + 1) / 2
+        self.gaps = Gaps(a, b, paired, tolerance)
 
     def p(self, shift: float, nominal: float) -> float:
         """Returns the p-value against a typical difference of `shift` or less.
@@ -135,7 +121,7 @@ class RankTest:
         def stands(shift: float) -> bool:
             return self.p(shift, nominal) > level
 
-        gaps, tolerance = self._gaps, self._tolerance
+        gaps, tolerance = self.gaps.around(stands), self._tolerance
         edges = gaps[np.append(np.diff(gaps) > tolerance, True)]
         below_all = edges[0] - 1 - np.ptp(gaps) - 4 * tolerance
         between = np.append(below_all, (edges[:-1] + edges[1:]) / 2)
@@ -146,4 +132,4 @@ class RankTest:
                 bound = min(bound, shift)
                 break
             bound = max(bound, math.nextafter(shift, math.inf))
-        return min(bound, self.typical_difference)
+        return min(bound, self.gaps.median)

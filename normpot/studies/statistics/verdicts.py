@@ -14,6 +14,7 @@ from normpot.core.numbers import real_number
 from normpot.studies.design.settings import MAX_SEEDS
 from normpot.studies.statistics import estimates
 from normpot.studies.statistics.estimates import LEVEL
+from normpot.studies.statistics.pairwise import Gaps
 from normpot.studies.statistics.ranks import RankTest
 
 # Why a test that reached its level gives no verdict.
@@ -69,9 +70,9 @@ def _described(one: Comparison) -> dict[str, Any]:
     row |= dict.fromkeys(("typical_difference", "difference", "probability_of_improvement"))
     row |= {"low": -math.inf, "high": math.inf, "confidence": 1 - LEVEL, "seeds_needed": None}
     if one.seeds:
-        row["typical_difference"] = one.above.typical_difference
+        row["typical_difference"] = one.above.gaps.median
         row["difference"] = float(one.a.mean() - one.b.mean())
-        row["probability_of_improvement"] = RankTest(one.a, one.b, False, one.tolerance).share_above
+        row["probability_of_improvement"] = Gaps(one.a, one.b, False, one.tolerance).share_above
     return row | ({"margin": one.margin, "p_equivalent": one.p_equivalent} if one.margin else {})
 
 
@@ -95,7 +96,9 @@ def _judged(one: Comparison, level: float, level_of_margins: float) -> dict[str,
         return row | {"verdict": "higher" if direction > 0 else "lower", "withheld": None}
     if one.p <= level:
         return row | {"withheld": MOSTLY_TIED}
-    return row | {"seeds_needed": estimates.seeds_needed(one.above.share_above, one.paired, level)}
+    return row | {
+        "seeds_needed": estimates.seeds_needed(one.above.gaps.share_above, one.paired, level)
+    }
 
 
 def together(family: Sequence[Comparison]) -> list[dict[str, Any]]:
