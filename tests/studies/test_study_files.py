@@ -234,13 +234,15 @@ def test_a_printed_preset_is_that_preset(normpot_cli, tmp_path, name):
     both = (getattr(one, "studies", {"": one}).values() for one in map(suite.load, (path, name)))
     for printed, preset in zip(*both, strict=True):
         assert printed.cells == preset.cells
-        has_few_seeds = name in ("harvest-quick", "harvest-smoke")
+        has_few_seeds = name == "harvest-smoke"
+        assert (min(len(cell.seeds) for cell in printed.cells.values()) < 10) == has_few_seeds
         unmeant = [one for one in cautions.about(printed) if one not in MEANT_DIFFERENCES]
         assert bool(unmeant) == has_few_seeds
 
 
 def test_a_dry_run_shows_the_runs_warns_and_writes_nothing(normpot_cli, tmp_path):
-    status, output, _ = normpot_cli("study", "harvest-quick", "--dry-run", "--out", tmp_path / "x")
+    command = "study", "harvest-quick", "--set=seeds=3", "--dry-run"
+    status, output, _ = normpot_cli(*command, "--out", tmp_path / "x")
     assert status == 0
     for words in ("shifting-control", "15 distinct runs", "Estimated time", "never be significant"):
         assert words in output
