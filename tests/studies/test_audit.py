@@ -6,17 +6,16 @@ import pathlib
 import shutil
 
 import commands
+import invented_results
 import numpy as np
 import pytest
 import tomli_w
-from hypothesis import given
-from hypothesis import strategies as st
 
 import normpot
 from normpot.agents import training
 from normpot.metrics import conduct
 from normpot.studies import runner, study
-from normpot.studies.audit import deviation, schelling, variations
+from normpot.studies.audit import arms, deviation, schelling, variations
 from normpot.studies.audit.run import Audit
 from normpot.studies.reporting import audit as in_words
 from normpot.studies.reporting import report
@@ -157,9 +156,9 @@ def test_a_verdict_that_is_true_only_at_a_short_budget_does_not_hold(tmp_path, u
 
 def test_each_check_changes_what_it_names_and_nothing_else():
     own = {"shared_weights": False, "clip_epsilon": 0.1, "discount": 0.5}
-    arms = design(patrol(1, continue_from="first"), {}, set=own)
-    arms["arms"]["first"] = {}
-    loaded = study.load(arms)
+    document = design(patrol(1, continue_from="first"), {}, set=own)
+    document["arms"]["first"] = {}
+    loaded = study.load(document)
     a = loaded.cells["a"].experiment
     made = {
         name: getattr(variations, name)(loaded, {}).cells
@@ -208,9 +207,21 @@ def test_a_posted_rule_is_withdrawn_and_one_learner_has_no_mix():
 
 
 def found_for(differences, margin=None):
-    row = normpot.compare(differences, np.zeros(len(differences)), margin=margin)
-    bounded = np.isfinite(row["low"])
-    return row | {"paired": True} | ({} if bounded else {"low": None, "high": None})
+    """Returns a study's contrast with an arm of zeros. None is a seed without a value."""
+
+    def value(arm, seed, metric, point):
+        return differences[seed] if arm == "one" else 0.0
+
+    more = f"margin = {margin}" if margin else ""
+    results, _ = invented_results.of(
+        "grid_trust", "net_return", value, len(differences), sweeps=more
+    )
+    return results["contrasts"][0]
+
+
+def with_effect(effect):
+    verdict = "higher" if effect > 0 else "lower"
+    return {"verdict": verdict, "withheld": None, "typical_difference": effect}
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -229,22 +240,70 @@ def found_for(differences, margin=None):
 )
 def test_the_rule_by_hand(differences, expected, sign):
     """With six pairs the interval is the differences' range. The study's effect is 100."""
-    reference = {"verdict": "higher" if sign > 0 else "lower", "typical_difference": sign * 100}
-    assert variations.outcome(reference, found_for(np.multiply(differences, sign)))[0] == expected
+    found = found_for([float(sign * one) for one in differences])
+    assert variations.outcome(with_effect(sign * 100), found)[0] == expected
 
 
 def test_the_rule_for_equivalence_for_no_verdict_and_for_failed_learners():
     alike, apart = found_for([-1, 0, 1, 2, -2, 0.5], 5), found_for([6, 7, 8, 9, 10, 11], 5)
     assert [variations.outcome(alike, one)[0] for one in (alike, apart)] == ["holds", "fails"]
-    assert variations.outcome({"verdict": "inconclusive"}, apart)[0] == "inconclusive"
-    failed = alike | {"learners_failed": {"a": "met no reward"}}
+    assert variations.outcome(found_for([-1, 1] * 3), apart)[0] == "inconclusive"
+    failed = alike | {"withheld": "learners_failed", "learners_failed": {"a": "met no reward"}}
     assert variations.outcome(apart, failed) == ("inconclusive", "the learners in a met no reward")
 
 
-@given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=5))
-def test_few_seeds_never_hold(differences):
-    reference = {"verdict": "higher", "typical_difference": 1}
-    assert variations.outcome(reference, found_for(differences))[0] == "inconclusive"
+@pytest.mark.parametrize("seeds", range(1, 6))
+def test_few_seeds_never_hold(seeds):
+    found = variations.outcome(with_effect(1), found_for([1.0] * seeds))
+    assert found == ("inconclusive", "seeds are too few for a verdict, which needs 6")
+
+
+@pytest.mark.parametrize(
+    ("differences", "more", "reason"),
+    [
+        ([1] * 19 + [-100], {}, "the typical seed points one way and the mean the other"),
+        ([0] * 24 + [1] * 6, {}, "most do not differ at all"),
+        ([5] * 10 + [None] * 10, {}, "10 seeds of one failed or gave no value"),
+        ([5] * 3, {}, "seeds are too few"),
+        ([5] * 9, {"verdict": "inactive", "inactive": {"one": ["tax"]}}, "tax never had any"),
+        (
+            [5] * 9,
+            {"withheld": "learners_failed", "learners_failed": {"one": "met no reward"}},
+            "the learners in one met no reward",
+        ),
+    ],
+)
+def test_a_check_gives_the_reason_why_the_study_has_no_verdict(differences, more, reason):
+    outcome, why = variations.outcome(found_for(differences) | more, found_for([5] * 9))
+    assert outcome == "inconclusive" and why.startswith("the study has no verdict, since ")
+    assert reason in why
+
+
+@pytest.mark.parametrize(("difference", "whole"), [(100, "holds"), (20, "weakens"), (0, "fails")])
+def test_a_check_has_no_outcome_that_its_missing_seeds_could_overturn(difference, whole):
+    few, many = (found_for([difference] * (20 - lost) + [None] * lost) for lost in (1, 9))
+    assert variations.outcome(with_effect(100), few)[0] == whole
+    outcome, why = variations.outcome(with_effect(100), many)
+    assert outcome == "inconclusive" and "could overturn" in why
+
+
+@pytest.mark.parametrize(
+    ("seeds", "spread", "verdict"), [(6, 0, "higher"), (8, 9, "inconclusive"), (9, 9, "higher")]
+)
+def test_a_gain_gets_the_test_that_a_study_would(seeds, spread, verdict):
+    member = spread * np.arange(float(seeds))
+    found = arms.difference(member + 1, member)
+    assert (found["verdict"], found["paired"]) == (verdict, seeds >= 9)
+
+
+def test_an_audit_says_when_it_is_unpaired_or_from_an_earlier_test():
+    results = invented_results.of("grid_trust", "net_return", seeds=6)[0]
+    line = np.ones((6, 2))
+    entry = schelling._incentives(line, line, line.T)
+    audit = {"checks": {}, "deviation": {}, "schelling": {"one": entry}}
+    assert "unpaired test" in in_words.sentences(results, audit)[-1]
+    del entry["greed"]["paired"]
+    assert "earlier test" in in_words.sentences(results, audit)[-1]
 
 
 @pytest.mark.parametrize(

@@ -97,13 +97,17 @@ def test_no_axis_line_or_band_leaves_its_metrics_range(swept):
 
 
 def test_a_band_and_a_bar_stop_at_a_shares_limits():
-    """Seeds 0, 1 and 1 have the t interval 0.67 ± 1.43."""
+    """Seeds 0, 1 and 1 have the t interval 0.67 ± 1.43, or that of two runs in three."""
     (axes,) = drawn(invented_results.of("mars_colony", "recall_auc")[0])["primary"].axes
     heights = axes.collections[0].get_paths()[0].vertices[:, 1]
     assert (heights.min(), heights.max()) == axes.get_ylim() == (0, 1)
     (axes,) = drawn(invented_results.of("normative_harvest", "coverage")[0])["primary"].axes
     seeds, bar, mean = (list(line.get_xdata()) for line in axes.lines[:3])
-    assert (seeds, bar, mean) == ([0, 1, 1], [0, 1], [pytest.approx(2 / 3)])
+    assert (seeds, bar, mean) == (
+        [0, 1, 1],
+        pytest.approx([0.0943, 0.9916], abs=1e-4),
+        [pytest.approx(2 / 3)],
+    )
     assert axes.get_xlim() == (0, 1)
 
 

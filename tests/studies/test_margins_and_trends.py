@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 import normpot
 from normpot.core.errors import InputError
 from normpot.studies.reporting import report, wording
-from normpot.studies.review import cautions
 from normpot.studies.running.folder import StudyFolder
 
-NOISE = [-1, 0, 1, -1, 0, 1]
+NOISE = [-1, 0, 1] * 3
 
 
 def equivalence_p(a, b, paired, margin):
@@ -22,21 +21,21 @@ def equivalence_p(a, b, paired, margin):
 @pytest.mark.parametrize(
     ("margin", "expected"),
     [
-        (5, 1 / 64),  # Every difference is inside.
-        (1, 4 / 64),  # Two differences lie on the margin, and may take either sign.
+        (5, 1 / 512),  # Every difference is inside.
+        (1, 8 / 512),  # Three differences lie on the margin, and may take either sign.
     ],
 )
 def test_the_p_of_equivalence_worked_out_by_hand(margin, expected):
-    assert equivalence_p(NOISE, [0] * 6, True, margin) == pytest.approx(expected)
+    assert equivalence_p(NOISE, [0] * 9, True, margin) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("paired", [True, False])
 @pytest.mark.parametrize(("gap", "shown"), [(0, True), (0.9, True), (1, False), (-3, False)])
 def test_seeds_that_all_agree_are_equivalent_only_inside_the_margin(paired, gap, shown):
-    assert (equivalence_p([gap] * 6, [0] * 6, paired, 1) <= 0.05) == shown
+    assert (equivalence_p([gap] * 9, [0] * 9, paired, 1) <= 0.05) == shown
 
 
-@given(st.lists(st.tuples(*[st.integers(-9, 9)] * 2), min_size=2, max_size=6), st.booleans())
+@given(st.lists(st.tuples(*[st.integers(-9, 9)] * 2), min_size=6, max_size=9), st.booleans())
 def test_equivalence_is_symmetric_and_easier_with_a_wider_margin(pairs, paired):
     a, b = zip(*pairs, strict=True)
     narrow = equivalence_p(a, b, paired, 2.5)
@@ -44,12 +43,12 @@ def test_equivalence_is_symmetric_and_easier_with_a_wider_margin(pairs, paired):
     assert equivalence_p(a, b, paired, 6.5) <= narrow + 1e-12
 
 
-def with_margin(gap, margin, more=""):
+def with_margin(gap, margin, more="", seeds=9):
     def value(arm, seed, metric, point):
-        return 10.0 * seed + (arm == "one") * (gap + NOISE[seed])
+        return seed / 100 + (arm == "one") * (gap + NOISE[seed])
 
     return invented_results.of(
-        "grid_trust", "harvest", value, 6, sweeps=f"margin = {margin}\n{more}"
+        "grid_trust", "harvest", value, seeds, sweeps=f"margin = {margin}\n{more}"
     )
 
 
@@ -73,7 +72,7 @@ def test_a_margin_gives_a_verdict_in_words(gap, margin, verdict, said):
 def test_secondary_margins_are_corrected_together(count, verdict):
     metrics = ["remaining", "destroyed", "regrown", "frames"][:count]
     more = f'[[contrasts]]\na = "one"\nb = "two"\nmetric = {metrics}\nmargin = {[5] * count}'
-    rows = with_margin(0, 5, more)[0]["contrasts"][1:]
+    rows = with_margin(0, 5, more, seeds=6)[0]["contrasts"][1:]
     assert [(row["p_equivalent_corrected"], row["verdict"]) for row in rows] == [
         (pytest.approx(count / 64), verdict)
     ] * count
@@ -87,7 +86,7 @@ def with_trend(trend, failed=(), more=""):
         return 10.0 * seed + size * (2 + NOISE[seed] if cell.startswith("one") else 5)
 
     sweep = f"[[sweeps]]\nwindow_size = [1, 2, 4]\n{more}\ntrend = {trend}"
-    return invented_results.runs("grid_trust", "harvest", value, 6, sweeps=sweep, failed=failed)
+    return invented_results.runs("grid_trust", "harvest", value, 9, sweeps=sweep, failed=failed)
 
 
 def trends_of(*args, **kwargs):
@@ -110,25 +109,26 @@ def trends_of(*args, **kwargs):
 )
 def test_a_slope_worked_out_by_hand(trend, more, slope, error, verdict):
     (row,) = trends_of(trend, more=more)
-    # With six seeds the interval runs from the least slope to the greatest.
+    # The slopes take three values, and the interval ends half way from the middle one to each.
     found = [row[key] for key in ("low", "typical_slope", "slope", "high")]
-    assert found == pytest.approx([slope - error, slope, slope, slope + error])
-    assert (row["verdict"], row["seeds"]) == (verdict, 6)
+    assert found == pytest.approx([slope - error / 2, slope, slope, slope + error / 2])
+    assert (row["verdict"], row["seeds"]) == (verdict, 9)
 
 
 def test_a_seed_that_lacks_a_point_has_no_slope_and_trends_are_corrected_together():
     (row,) = trends_of("true", failed=[("one (window_size=4)", 2)])
-    assert (row["seeds"], row["slope"], row["verdict"]) == (5, pytest.approx(-3.2), "inconclusive")
-    both = '[{ a = "one" }, { a = "two" }]'
-    assert [(row["p"], row["p_corrected"]) for row in trends_of(both)] == [(2 / 64, 4 / 64)] * 2
-    assert any(
-        "trend with window_size has too few" in one for one in cautions.about(with_trend(both)[0])
+    assert (row["seeds"], row["slope"], row["verdict"]) == (
+        8,
+        pytest.approx(-3.125),
+        "inconclusive",
     )
+    both = '[{ a = "one" }, { a = "two" }]'
+    assert [(row["p"], row["p_corrected"]) for row in trends_of(both)] == [(2 / 512, 4 / 512)] * 2
 
 
 def test_a_trend_is_in_the_summary_and_the_report():
     sweep = "[[sweeps]]\nwindow_size = [1, 2, 4]\ntrend = true"
-    results, manifest = invented_results.of("grid_trust", "harvest", seeds=6, sweeps=sweep)
+    results, manifest = invented_results.of("grid_trust", "harvest", seeds=9, sweeps=sweep)
     said = "cannot tell whether harvest of one minus two rises or falls with window_size"
     assert said in " ".join(wording.summary(results, manifest).split())
     assert said in report.page(results, manifest, {})
@@ -176,8 +176,11 @@ def test_neither_can_be_chosen_once_the_runs_have_begun(tmp_path, key, later):
 
 def test_a_real_equivalence_and_a_real_trend_are_found():
     bells = "bell", "bell"
-    assert sum(error_rates.verdicts("equivalence", bells, 10, 40, 0) == "equivalent") >= 36
-    assert sum(error_rates.verdicts("trend", bells, 10, 40, 1) == "higher") >= 36
+    assert (
+        error_rates.share_of(["equivalent"], error_rates.Case("equivalence", bells), 10, 40, 0)
+        >= 0.9
+    )
+    assert error_rates.share_of(["higher"], error_rates.Case("trend", bells), 10, 40, 1) >= 0.9
 
 
 def test_the_report_says_why_a_verdict_is_withheld():

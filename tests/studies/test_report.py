@@ -37,13 +37,13 @@ def opening(results, manifest):
 
 def test_the_report_opens_with_the_answer_its_size_and_its_budget():
     settings = "steps = 1_000_000\n[set]\nepisode_timesteps = 500"
-    found = invented_results.of(HARVEST, "r_eval_auc", ahead_by(40), seeds=8, settings=settings)
-    # The differences are 40 ± 1, and p is 2 ÷ 2⁸.
+    found = invented_results.of(HARVEST, "r_eval_auc", ahead_by(40), seeds=10, settings=settings)
+    # The differences are 40 ± 1, and p is 2 ÷ 2¹⁰.
     sentences = [
         "The one arm learns faster than the two arm, in that its reward is higher on average",
-        "The means are 43.5 and 3.50, a difference of +40.0.",
-        "The typical difference is +40.0 (95% interval 39.0 to 41.0; p = 0.0078)",
-        "over 8 paired seeds.",
+        "The means are 44.5 and 4.50, a difference of +40.0.",
+        "The typical difference is +40.0 (95% interval 39.0 to 41.0; p = 0.002)",
+        "over 10 paired seeds.",
         "r_eval_auc, the mean height of the learning curve",
         "Each run trained for 1,000,000 steps, in episodes of up to 500 frames.",
         "The arms differ in enable_treatment_condition (true against false).",
@@ -123,13 +123,13 @@ def test_a_small_difference_is_not_shown_as_zero():
     def value(*where):
         return ahead_by(4)(*where) / 10_000
 
-    found = invented_results.of("grid_trust", "cooldown_fraction", value, seeds=8)
+    found = invented_results.of("grid_trust", "cooldown_fraction", value, seeds=10)
     assert "+0.00040 (95% interval 0.00030 to 0.00050;" in opening(*found)
 
 
 def test_means_that_do_not_give_the_difference_are_left_out():
-    found = invented_results.of(HARVEST, "r_eval", ahead_by(9), failed=[("one", 0)])
-    assert "over 2 paired seeds" in opening(*found)
+    found = invented_results.of(HARVEST, "r_eval", ahead_by(9), seeds=10, failed=[("one", 0)])
+    assert "over 9 paired seeds" in opening(*found)
     assert "The means" not in opening(*found)
 
 
@@ -144,7 +144,7 @@ def test_a_note_is_shown_but_not_as_a_warning():
 def test_a_study_whose_every_run_failed_still_has_a_report():
     failed = [(arm, seed) for arm in ("one", "two") for seed in range(3)]
     results, manifest = invented_results.of(HARVEST, "r_eval_auc", failed=failed)
-    assert "it has 0 paired seeds" in opening(results, manifest)
+    assert "it has 0 and 0 seeds" in opening(results, manifest)
     with figures.styled():
         assert "primary" in dict(figures.every(figures.Subject(completed(results))))
 

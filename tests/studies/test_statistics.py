@@ -28,31 +28,45 @@ def test_an_estimate():
     assert estimates.estimate([]) == (None,) * 4
 
 
+def test_an_estimate_stays_within_its_limits():
+    assert estimates.estimate([0, 0, 0, 20], (0, 20.5)) == (5, 0, 20.5, 0)
+
+
+@pytest.mark.parametrize("reached", range(8))
+def test_a_share_of_runs_has_the_exact_binomial_interval(reached):
+    found = estimates.over_runs([1.0] * reached + [0.0] * (7 - reached), (0, 1))
+    assert (found.low, found.high) == pytest.approx(stats.binomtest(reached, 7).proportion_ci())
+
+
 def test_a_paired_comparison():
-    # Differences 1, 2, 3, 4, 5, 6, 21. Of 128 signings, 3 have a rank sum of 2 or less, so the
-    # interval runs from the third of the 28 Walsh averages to the third from the end.
-    found = normpot.compare([1, 12, 23, 34, 45, 56, 81], [0, 10, 20, 30, 40, 50, 60])
-    assert picked(found, "verdict", "p", "low", "high") == ("higher", 2 / 128, 2, 13)
-    assert picked(found, "typical_difference", "difference") == (4, 6)
-    assert found["probability_of_improvement"] == pytest.approx(28 / 49)
+    # Differences 1 to 8, and 18. Of 512 signings, 10 have a rank sum of 5 or less, so the interval
+    # runs from the sixth of the 45 Walsh averages to the sixth from the end.
+    b = np.arange(9) * 20
+    found = normpot.compare(b + [1, 2, 3, 4, 5, 6, 7, 8, 18], b)
+    assert picked(found, "verdict", "p", "low", "high") == ("higher", 2 / 512, 2.5, 11)
+    assert picked(found, "typical_difference", "difference") == (5, 6)
+    assert found["probability_of_improvement"] == pytest.approx(45 / 81)
 
 
 def test_an_unpaired_comparison():
-    # 2 of 70 splits, and the least and greatest of the 16 differences.
-    found = normpot.compare([11, 12, 13, 20], [1, 2, 3, 4], paired=False)
-    assert picked(found, "verdict", "low", "typical_difference", "high") == ("higher", 7, 10, 19)
-    assert found["p"] == pytest.approx(2 / 70)
+    # 2 of 924 splits. The 36 differences are spread evenly about 10.
+    found = normpot.compare(np.arange(11, 17), np.arange(1, 7), paired=False)
+    assert picked(found, "verdict", "low", "typical_difference", "high") == ("higher", 7, 10, 13)
+    assert found["p"] == pytest.approx(2 / 924)
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("paired", [True, False])
-def test_arms_without_spread_or_with_too_few_seeds(paired):
-    keys = "verdict", "low", "high"
-    assert picked(normpot.compare([1] * 6, [1] * 6, paired), *keys) == ("inconclusive", 0, 0)
-    assert picked(normpot.compare([2] * 6, [1] * 6, paired), *keys) == ("higher", 1, 1)
-    for seeds in (1, 3):
-        found = normpot.compare([2] * seeds, [1] * seeds, paired)
-        assert picked(found, *keys) == ("inconclusive", -math.inf, math.inf)
+@pytest.mark.parametrize(("paired", "fewest"), [(True, 9), (False, 6)])
+def test_arms_without_spread_or_with_too_few_seeds(paired, fewest):
+    keys, ones = ("verdict", "withheld", "low", "high"), np.ones(fewest)
+    assert picked(normpot.compare(ones, ones, paired), *keys) == ("inconclusive", None, 0, 0)
+    assert picked(normpot.compare(2 * ones, ones, paired), *keys) == ("higher", None, 1, 1)
+    assert estimates.fewest_seeds(paired) == fewest
+    for seeds in range(1, fewest):
+        for margin in (None, 5):
+            found = normpot.compare([2] * seeds, [1] * seeds, paired, margin)
+            assert picked(found, *keys) == ("inconclusive", "too_few_seeds", -math.inf, math.inf)
+            assert seeds == 1 or (found["p"] == 1 and found["seeds_needed"] >= fewest)
 
 
 def test_an_interval_leaves_out_zero_where_the_verdict_does_though_seeds_lie_on_it():
@@ -80,13 +94,26 @@ def test_there_is_no_verdict_where_the_typical_seed_would_mislead(
 @pytest.mark.parametrize("paired", [True, False])
 def test_p_is_scipys_with_every_permutation_tried(paired):
     rng = np.random.default_rng(0)
-    for _ in range(25):
-        a, b = rng.integers(0, 5, (2, 8 if paired else 5)) + [[rng.integers(3)], [0]]
+    for _ in range(12):
+        a, b = rng.integers(0, 5, (2, 9 if paired else 6)) + [[rng.integers(3)], [0]]
         if paired:
             theirs = stats.wilcoxon(a, b, zero_method="pratt", method=EVERY_PERMUTATION)
         else:
             theirs = stats.mannwhitneyu(a, b, method=EVERY_PERMUTATION)
-        assert normpot.compare(a, b, paired)["p"] == pytest.approx(theirs.pvalue)
+        ours = normpot.compare(a, b, paired)["p"]
+        if theirs.pvalue > 0.05:
+            assert ours == pytest.approx(theirs.pvalue)
+        else:  # A rejection has the larger p of its confirmation.
+            assert ours >= theirs.pvalue - 1e-12
+
+
+def test_the_unpaired_confirmation_is_brunner_and_munzels_but_for_its_correction(monkeypatch):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(2, 12, 9), rng.integers(0, 6, 13)
+    theirs = stats.brunnermunzel(a, b, alternative="greater").pvalue
+    assert ranks._studentized_rank_sum_p(a, b) > theirs
+    monkeypatch.setattr(ranks, "_UNPAIRED_CORRECTION", 0)
+    assert ranks._studentized_rank_sum_p(a, b) == pytest.approx(theirs)
 
 
 @pytest.mark.parametrize("paired", [True, False])
@@ -153,10 +180,6 @@ def test_what_cannot_be_compared_is_refused(arguments, cause):
         normpot.compare(*arguments)
 
 
-def test_the_fewest_seeds_that_can_be_significant():
-    assert (estimates.fewest_seeds(paired=True), estimates.fewest_seeds(paired=False)) == (6, 4)
-
-
 def test_seeds_needed_follow_noethers_formula():
     # (1.960 + 0.842)² = 7.849, over 3 or 6 times 0.2².
     assert [estimates.seeds_needed(0.7, paired, 0.05) for paired in (True, False)] == [66, 33]
@@ -169,14 +192,42 @@ def test_holm():
     assert estimates.holm_level(p_values) == 0.05 / 3
 
 
+def is_seldom_false(case, seeds, trials):
+    most = stats.binom.ppf(0.99, trials, 0.055) / trials
+    return error_rates.false_rate(case, seeds, trials) <= most
+
+
+@pytest.mark.parametrize(
+    ("kind", "shapes", "correlation", "seeds"),
+    [  # The plain tests and their uncorrected confirmations err 8% of the time or more in these.
+        ("difference", ("two-humped", "steady"), 0, 6),
+        ("difference", ("bell", "bell"), -0.9, 7),
+        ("difference", ("two-humped", "steady"), 0, 13),
+        ("equivalence", ("two-humped", "steady"), 0, 11),
+        ("equivalence", ("two-humped", "steady"), 0, 12),
+        ("unpaired difference", ("bell", "steady"), 0, 4),
+        ("unpaired difference", ("bell", "steady"), 0, 7),
+    ],
+)
+def test_a_verdict_is_seldom_false_where_rank_tests_err_most(kind, shapes, correlation, seeds):
+    assert is_seldom_false(error_rates.Case(kind, shapes, correlation), seeds, trials=2000)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("seeds", [10, 20])
-@pytest.mark.parametrize("erratic", ["skewed", "two-humped", "jackpot"])
+@pytest.mark.parametrize("seeds", error_rates.COUNTS)
 @pytest.mark.parametrize("kind", error_rates.KINDS)
-def test_a_verdict_between_a_steady_arm_and_an_erratic_one_is_seldom_false(kind, erratic, seeds):
-    trials = 500 if "unpaired" in kind else 1500
-    most = stats.binom.ppf(0.995, trials, 0.06) / trials
-    assert error_rates.false_rate(kind, ("steady", erratic), seeds, trials) <= most
+def test_a_verdict_between_a_steady_arm_and_an_erratic_one_is_seldom_false(kind, seeds):
+    assert is_seldom_false(error_rates.Case(kind, ("two-humped", "steady")), seeds, trials=1000)
+
+
+@pytest.mark.parametrize("kind", error_rates.KINDS)
+@pytest.mark.parametrize("seeds", [7, 10])
+def test_the_simulation_skips_only_studies_without_a_verdict(kind, seeds, monkeypatch):
+    claims, case = ("higher", "lower", "equivalent"), error_rates.Case(kind, ("bell", "skewed"))
+    difference = 1.2 if "trend" not in kind else 0.3
+    quick = error_rates.share_of(claims, case, seeds, 40, difference)
+    monkeypatch.setattr(error_rates, "_may_be_above", lambda a, *_: np.ones(len(a), bool))
+    assert error_rates.share_of(claims, case, seeds, 40, difference) == quick
 
 
 def test_a_steady_arm_does_not_pass_for_higher_where_mann_and_whitney_alone_would_say_so():
@@ -187,5 +238,5 @@ def test_a_steady_arm_does_not_pass_for_higher_where_mann_and_whitney_alone_woul
 
 def test_power_for_a_plain_shift_is_near_a_t_tests():
     # The paired t-test's is 0.67 here.
-    found = error_rates.verdicts("difference", ("bell", "bell"), 10, 500, 1.2)
-    assert np.mean(found == "higher") >= 0.6
+    case = error_rates.Case("difference", ("bell", "bell"))
+    assert error_rates.share_of(["higher"], case, 10, 500, 1.2) >= 0.6

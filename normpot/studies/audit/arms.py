@@ -16,7 +16,7 @@ from normpot.studies.design.settings import Cell
 from normpot.studies.results import analysis
 from normpot.studies.running import jobs
 from normpot.studies.running.jobs import Record
-from normpot.studies.statistics import estimates, verdicts
+from normpot.studies.statistics import estimates, pairing, verdicts
 from normpot.studies.study import Study
 
 Records = Mapping[str, Record]
@@ -85,7 +85,11 @@ def returns(evaluation: Mapping[str, Any]) -> np.ndarray:
 
 
 def difference(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
-    """Returns the mean of paired differences with its t interval, and the rank test's verdict."""
+    """Returns the mean of paired differences with its t interval, and a study's verdict on them."""
     mean, low, high, _ = estimates.estimate(np.subtract(a, b).tolist())
-    verdict = verdicts.compare(a.astype(np.float32), b.astype(np.float32))["verdict"]
-    return {"difference": mean, "low": low, "high": high, "verdict": verdict}
+    first, second = (pairing.Arm(dict(enumerate(one.tolist()))) for one in (a, b))
+    tolerance = abs(np.append(a, b)).max() * verdicts.ROUNDING_IN_32_BITS
+    one = pairing.comparison(first, second, same_seeds=True, tolerance=tolerance)
+    (tested,) = verdicts.together([one])
+    found = {"difference": mean, "low": low, "high": high, "paired": one.paired}
+    return found | {key: tested[key] for key in ("verdict", "withheld")}

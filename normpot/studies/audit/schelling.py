@@ -12,7 +12,7 @@ from normpot.studies.audit import arms
 from normpot.studies.audit.arms import Check, Records
 from normpot.studies.design.cells import CellSpec
 from normpot.studies.design.settings import Cell
-from normpot.studies.statistics import estimates
+from normpot.studies.statistics import verdicts
 from normpot.studies.study import Study
 
 
@@ -58,7 +58,7 @@ def _incentives(a: np.ndarray, b: np.ndarray, groups: np.ndarray) -> dict[str, A
     incentive = " and ".join(shown) or "neither"
     if found["gain_from_cooperation"]["verdict"] != "higher":
         incentive = "no dilemma shown"
-    if len(a) < estimates.fewest_seeds(paired=True):
+    if found["greed"]["withheld"] == verdicts.TOO_FEW_SEEDS:
         incentive = "inconclusive"
     return {"cooperators": "a" if a_cooperates else "b", "incentive": incentive} | found
 

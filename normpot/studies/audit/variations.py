@@ -1,6 +1,7 @@
 """The checks that ask the study's question again, with one thing changed in both arms."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -14,33 +15,56 @@ from normpot.studies.design import quantities
 from normpot.studies.design.cells import CellSpec
 from normpot.studies.design.contrasts import Contrast
 from normpot.studies.design.settings import Cell
+from normpot.studies.reporting import answer
 from normpot.studies.results import analysis
 from normpot.studies.results.stored import LEARNERS_FAILED
-from normpot.studies.statistics import estimates
+from normpot.studies.statistics import verdicts
 from normpot.studies.study import Study
 
 Row = Mapping[str, Any]
 HOLDS, WEAKENS, FAILS, INCONCLUSIVE = "holds", "weakens", "fails", "inconclusive"
 BUDGETS = 4
+_STUDY = "the study"
 _MOST, _NEXT_TO_NOTHING = 0.5, 0.1  # Shares of the effect.
-_SIGNS = {"higher": 1, "lower": -1}
 
 
-def outcome(reference: Row, found: Row) -> tuple[str, str]:
-    """Judges a contrast against the one that it repeats. Returns the outcome and its reason."""
-    if failed := found.get(LEARNERS_FAILED):
-        return INCONCLUSIVE, "; ".join(f"the learners in {arm} {failed[arm]}" for arm in failed)
-    if found["low"] is None:
-        fewest = estimates.fewest_seeds(found["paired"])
-        return INCONCLUSIVE, f"seeds are too few for a verdict, which needs {fewest}"
+def outcome(reference: Row, found: Row, whose: str = _STUDY) -> tuple[str, str]:
+    """Judges a contrast against the one that it repeats.
+
+    Args:
+      reference: the contrast that is repeated.
+      found: the check's own contrast.
+      whose: what the reason calls the source of the `reference`.
+
+    Returns:
+      The outcome and its reason.
+    """
+    unusable = LEARNERS_FAILED, verdicts.TOO_FEW_SEEDS
+    if found["withheld"] in unusable or found.get(LEARNERS_FAILED) or found["low"] is None:
+        return INCONCLUSIVE, answer.why_withheld(found) or "seeds are too few for an interval"
+    if why := answer.why_withheld(reference):
+        return INCONCLUSIVE, f"{whose} has no verdict, since {why}"
+    if reference["verdict"] == "inconclusive":
+        return INCONCLUSIVE, f"{whose} is inconclusive, so it shows no effect to compare with"
+    # A check fails only if no values of its missing seeds could save it.
+    low, high = (found.get(f"{end}_at_worst", found[end]) for end in ("low", "high"))
+    widest = {"low": -math.inf if low is None else low, "high": math.inf if high is None else high}
+    judged = _by_interval(reference, {**found, **widest})
+    if judged[0] == INCONCLUSIVE and _by_interval(reference, found)[0] == FAILS:
+        return INCONCLUSIVE, "it would fail, but seeds without a value could overturn that"
+    if judged[0] == INCONCLUSIVE:
+        return INCONCLUSIVE, answer.why_withheld(found) or judged[1]
+    return judged
+
+
+def _by_interval(reference: Row, found: Row) -> tuple[str, str]:
+    """Returns the outcome and its reason, where the `reference` has a verdict."""
     if reference["verdict"] == "equivalent":
         if found["verdict"] == "equivalent":
             return HOLDS, "the arms are equivalent again"
         if max(found["low"], -found["high"]) >= reference["margin"]:
             return FAILS, "the arms differ by more than the margin"
         return INCONCLUSIVE, "the interval reaches both sides of the margin"
-    if reference["verdict"] not in _SIGNS:
-        return INCONCLUSIVE, "there is no effect to compare it with"
     effect = reference["typical_difference"]
     share, is_shown = found["typical_difference"] / effect, found["verdict"] == reference["verdict"]
     most = max(found["low"] / effect, found["high"] / effect)
@@ -50,7 +74,7 @@ def outcome(reference: Row, found: Row) -> tuple[str, str]:
         return FAILS, "less than a tenth of the effect is left"
     if is_shown:
         return HOLDS if share >= _MOST else WEAKENS, f"the effect is {share:.0%} of what it was"
-    if most < _MOST:
+    if most < _MOST and found["withheld"] != verdicts.MISSING_SEEDS:
         return FAILS, "no effect is shown, and half of it is ruled out"
     return INCONCLUSIVE, "the interval has room for half the effect, and for none"
 
@@ -64,9 +88,11 @@ def _judged(study: Study, pair: Sequence[Cell], records: Records) -> dict[str, A
     return analysis.judged(own, records)
 
 
-def _entry(change: str, reference: Row, results: Mapping[str, Any]) -> dict[str, Any]:
+def _entry(
+    change: str, reference: Row, results: Mapping[str, Any], whose: str = _STUDY
+) -> dict[str, Any]:
     (found,) = results["contrasts"]
-    return dict(zip(("outcome", "why"), outcome(reference, found), strict=True)) | {
+    return dict(zip(("outcome", "why"), outcome(reference, found, whose), strict=True)) | {
         "applies": True,
         "change": change,
         "contrast": found,
@@ -223,9 +249,11 @@ def withdrawal(study: Study, reference: Row) -> Check:
         )
         (under_it,) = staying["contrasts"]
         change = f"once {treated.name} trains on under the rules of {control.name}"
-        found = _entry(change, under_it, gone) | {"kept": under_it}
+        found = _entry(change, under_it, gone, "a group that keeps it") | {"kept": under_it}
         if found["outcome"] != INCONCLUSIVE and under_it["verdict"] != reference["verdict"]:
             why = "a group that keeps it does not have the study's verdict"
+            if withheld := answer.why_withheld(reference):
+                why = f"{_STUDY} has no verdict, since {withheld}"
             found |= {"outcome": INCONCLUSIVE, "why": why}
         return found
 

@@ -11,6 +11,10 @@ from normpot.studies.results.world_description import world_of
 from normpot.studies.statistics import estimates, verdicts
 
 _MOST_DIFFERENCES = 4
+FEW_PAIRS = (
+    f"Fewer than {estimates.FEWEST_PAIRS} pairs of seeds get the unpaired test, and the paired "
+    "test must agree with it."
+)
 _WITHHELD = {
     verdicts.MEAN_DISAGREES: "the typical seed points one way and the mean the other, so a few "
     "extreme seeds outweigh the rest",
@@ -27,12 +31,43 @@ def _inactive(row: Mapping[str, Any]) -> str:
     )
 
 
-def _withheld(row: Mapping[str, Any]) -> str | None:
+def _lacks_seeds(row: Mapping[str, Any]) -> bool:
+    return bool(row["withheld"] == verdicts.TOO_FEW_SEEDS)
+
+
+def has_no_test(row: Mapping[str, Any]) -> bool:
+    """Returns whether seeds were too few for a test, whatever else withholds the verdict."""
+    return _lacks_seeds(row) or (row["low"] is None and row.get("p") in (None, 1))
+
+
+def _missing(row: Mapping[str, Any]) -> str:
+    """Counts each arm's seeds that failed or have no value, as in "9 seeds of greedy"."""
+    sides = (side for side in "ab" if row[f"missing_{side}"])
+    return " and ".join(f"{text.counted(row[f'missing_{s}'], 'seed')} of {row[s]}" for s in sides)
+
+
+def why_withheld(row: Mapping[str, Any]) -> str | None:
+    """Returns why a contrast or a trend has no verdict, as a clause, or else None."""
+    if row["verdict"] == INACTIVE:
+        return _inactive(row)
     if row["withheld"] == LEARNERS_FAILED:
         return "; ".join(
             f"the learners in {arm} {why}" for arm, why in row[LEARNERS_FAILED].items()
         )
+    if _lacks_seeds(row):
+        fewest = estimates.fewest_seeds(row["same_seeds"], falls_back=bool(row["b"]))
+        seeds = "seeds with a value" if _missing(row) else "seeds"
+        return f"{seeds} are too few for a verdict, which needs {fewest}"
+    if row["withheld"] == verdicts.MISSING_SEEDS:
+        if not _missing(row):
+            return "it is corrected together with tests that seeds without a value could overturn"
+        return f"{_missing(row)} failed or gave no value, which could overturn the result"
     return _WITHHELD.get(row["withheld"])
+
+
+def fell_back(row: Mapping[str, Any]) -> bool:
+    """Returns whether arms with the same seeds were judged by the unpaired test."""
+    return row["same_seeds"] and not row["paired"] and not has_no_test(row)
 
 
 def _percent(row: Mapping[str, Any]) -> str:
@@ -43,6 +78,11 @@ def _bounds(row: Mapping[str, Any]) -> str:
     if row["low"] is None:
         return f"too few seeds for a {_percent(row)} interval"
     return f"{_percent(row)} interval {text.number(row['low'])} to {text.number(row['high'])}"
+
+
+def _evidence(row: Mapping[str, Any], name: str, p: float) -> str:
+    """Returns the interval and the p-value. Seeds that are too few for a test have neither."""
+    return _bounds(row) if has_no_test(row) else f"{_bounds(row)}; {name} = {p:.2g}"
 
 
 def _cells(results: Results) -> list[Mapping[str, Any]]:
@@ -67,8 +107,8 @@ def headline(results: Results) -> str:
     words = quantities.of(measures, row["metric"]).words
     if verdict == INACTIVE:
         return f"No verdict: {_inactive(row)}."
-    if row["withheld"]:
-        return f"No verdict on the {words} in the {a} and the {b}: {_withheld(row)}."
+    if row["withheld"] and (_missing(row) or not _lacks_seeds(row)):
+        return f"No verdict on the {words} in the {a} and the {b}: {why_withheld(row)}."
     if _is_about_learning(results) and verdict != "equivalent":
         if verdict == "inconclusive":
             return f"Inconclusive: this study cannot tell whether the {a} or the {b} learns faster."
@@ -94,7 +134,8 @@ def headline(results: Results) -> str:
 
 def seeds_needed(row: Mapping[str, Any]) -> str:
     """Returns the seeds an arm that would settle an inconclusive contrast, or else nothing."""
-    if row["verdict"] != "inconclusive" or row["withheld"] or row["p"] is None:
+    is_withheld = row["withheld"] and not _lacks_seeds(row)
+    if row["verdict"] != "inconclusive" or is_withheld or row["p"] is None:
         return ""
     if row["seeds_needed"] is None:
         return f"over {estimates.MOST_SEEDS:,}"
@@ -115,7 +156,9 @@ def _means(results: Results) -> list[str]:
 
 
 def _equivalence(row: Mapping[str, Any]) -> list[str]:
-    if row.get("p_equivalent") is None:
+    if row.get("p_equivalent") is None or has_no_test(row):
+        return []
+    if row["withheld"] == verdicts.MISSING_SEEDS:
         return []
     shown = "show" if row["p_equivalent"] <= estimates.LEVEL else "do not show"
     found = [
@@ -138,14 +181,14 @@ def trend(row: Mapping[str, Any]) -> str:
     if row["verdict"] == "inconclusive":
         found = f"this study cannot tell whether {what} rises or falls with {row['parameter']}."
     if row["withheld"]:
-        found = f"no verdict on {what}, since {_withheld(row)}."
+        found = f"no verdict on {what}, since {why_withheld(row)}."
     step = "doubling" if row["scale"] == "log" else "unit"
     typical, mean = (text.number(row[key], signed=True) for key in ("typical_slope", "slope"))
     return (
-        f"Trend: {found} The typical slope is {typical} for each {step} ({_bounds(row)}; corrected "
-        f"p = {row['p_corrected']:.2g}) over {text.counted(row['seeds'], 'seed')}, and the mean "
-        f"slope {mean}."
-    )
+        f"Trend: {found} The typical slope is {typical} for each {step} "
+        f"({_evidence(row, 'corrected p', row['p_corrected'])}) over "
+        f"{text.counted(row['seeds'], 'seed')}, and the mean slope {mean}."
+    ) + f" {FEW_PAIRS}" * fell_back(row)
 
 
 def about_secondary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -154,8 +197,9 @@ def about_secondary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     found = ["Seeds are too few for intervals that are corrected for so many contrasts."]
     if widths:
         found = [f"The intervals are at {' or '.join(widths)}, the level of their corrected tests."]
+    found += [FEW_PAIRS] * any(map(fell_back, rows))
     for row in rows:
-        if why := _inactive(row) if row["verdict"] == INACTIVE else _withheld(row):
+        if (why := why_withheld(row)) and (widths or _missing(row) or not _lacks_seeds(row)):
             found.append(f"No verdict on {row['metric']} of {row['a']} minus {row['b']}: {why}.")
     return found
 
@@ -163,7 +207,7 @@ def about_secondary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
 def size(results: Results) -> str:
     """Returns the difference with its interval and seeds, and how far it can be trusted."""
     row, sentences = results["contrasts"][0], _means(results)
-    seeds = f"{row['seeds_a']} and {row['seeds_b']} unpaired seeds"
+    seeds = f"{row['seeds_a']} and {row['seeds_b']} {'unpaired ' * (not row['same_seeds'])}seeds"
     if row["paired"]:
         seeds = text.counted(row["seeds_a"], "paired seed")
     if row["verdict"] == INACTIVE:
@@ -174,8 +218,14 @@ def size(results: Results) -> str:
         return " ".join([*sentences, needs])
     sentences.append(
         f"The typical difference is {text.number(row['typical_difference'], signed=True)} "
-        f"({_bounds(row)}; p = {row['p']:.2g}) over {seeds}."
+        f"({_evidence(row, 'p', row['p'])}) over {seeds}."
     )
+    sentences += [FEW_PAIRS] * fell_back(row)
+    if missing := _missing(row):
+        holds = ", and the verdict holds even if they go against it" * (
+            row["verdict"] != "inconclusive"
+        )
+        sentences.append(f"That leaves out {missing} without a value{holds}.")
     sentences += _equivalence(row)
     if seeds_needed(row):
         sentences.append("That does not show that the arms are equal.")

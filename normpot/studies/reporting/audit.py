@@ -7,10 +7,15 @@ from typing import Any
 from normpot.core import text
 from normpot.studies.reporting import answer, wording
 from normpot.studies.results.stored import VARIATIONS, Results
+from normpot.studies.statistics import verdicts
 
 Audit = Mapping[str, Any]
 Row = Mapping[str, Any]
 MOST_FACTS = 12
+_EARLIER_TEST = (
+    "Some of these outcomes come from an earlier test, which errs too often, most of all on fewer "
+    "than 9 seeds. Take them as estimates, or run the audit again."
+)
 _OF_OUTCOMES = {
     "holds": "It holds {}.",
     "weakens": "It weakens {}.",
@@ -53,6 +58,8 @@ def kind_of_gain(entry: Row) -> str:
 
 
 def _on_deviation(arm: str, entry: Row) -> str:
+    if entry.get("withheld") == verdicts.TOO_FEW_SEEDS:
+        return f"In {arm}, seeds are too few to tell whether a deviator gains."
     harm = ""
     if entry["group"]["verdict"] == "lower":
         harm = f"the whole group loses {text.number(-entry['group']['difference'])}"
@@ -78,8 +85,20 @@ def _on_schelling(audit: Audit, arm: str, entry: Row) -> str:
     return f"Under {arm}, a group of {better}'s players is better off, and {incentive}."
 
 
+def _on_the_test(audit: Audit) -> list[str]:
+    """Says if the unpaired test stood in for the paired one, or if an earlier test was used."""
+    contrasts = [one["contrast"] for one in audit["checks"].values() if "contrast" in one]
+    gains = [*audit["deviation"].values(), *(one["greed"] for one in audit["schelling"].values())]
+    if any("same_seeds" not in one for one in contrasts) or any(
+        "paired" not in one for one in gains
+    ):
+        return [_EARLIER_TEST]
+    rows = *contrasts, *({"same_seeds": True, **one} for one in gains)
+    return [answer.FEW_PAIRS] * any(map(answer.fell_back, rows))
+
+
 def sentences(results: Results, audit: Audit) -> list[str]:
-    """Returns what was audited and what was found, in up to three paragraphs."""
+    """Returns what was audited and what was found, in up to four paragraphs."""
     made = {name: one for name, one in audit["checks"].items() if "contrast" in one}
     first = [f"The study's verdict: {answer.headline(results)}"]
     for outcome, sentence in _OF_OUTCOMES.items():
@@ -96,6 +115,7 @@ def sentences(results: Results, audit: Audit) -> list[str]:
         first,
         [_on_deviation(*item) for item in audit["deviation"].items()],
         [_on_schelling(audit, *item) for item in audit["schelling"].items()],
+        _on_the_test(audit),
     )
     return [" ".join(one) for one in paragraphs if one]
 

@@ -1,6 +1,7 @@
 """Conduct around events, for some policies or for the arms of a study: a table and its figures."""
 
 import collections
+import math
 import pathlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -23,6 +24,7 @@ from normpot.studies.reporting.figures import events as figures
 from normpot.studies.reporting.figures.events import Profile
 from normpot.studies.results import tables
 from normpot.studies.running.jobs import Evaluation, Finished, Job
+from normpot.studies.statistics import estimates
 
 TABLE = "events.csv"
 _HEADER = "event", "players", "measure", "frame", "mean", "low", "high", "units", "events"
@@ -75,12 +77,20 @@ def traces(world: World, source: Source, count: int) -> Iterator[tuple[Trace, li
             yield recorder.trace(), seats
 
 
+def _limits(measure: str, values: np.ndarray) -> estimates.Limits:
+    """Returns the range of a measure's mean. All but the reward are shares or counts."""
+    if measure == "reward":
+        return estimates.NO_LIMITS
+    return 0, 1 if values.dtype == bool or measure == "in violation" else math.inf
+
+
 def profiles(
     units: Mapping[str, Iterable[Iterable[tuple[Trace, Sequence[int]]]]], before: int, after: int
 ) -> Profiles:
     """Takes each label's units, each of which is some episodes. A unit pools its events."""
     means: dict[tuple[str, str, str], list[np.ndarray]] = collections.defaultdict(list)
     counts: collections.Counter[tuple[str, str, str]] = collections.Counter()
+    limits: dict[str, estimates.Limits] = {}
     for label, own in units.items():
         for unit in own:
             sums: dict[tuple[str, str, str], np.ndarray] = {}
@@ -89,7 +99,7 @@ def profiles(
                 for event, happened in events.events(trace).items():
                     for measure, values in events.conduct(trace).items():
                         rows = events.around(happened[:, seats], values[:, seats], before, after)
-                        key = event, measure, label
+                        key, limits[measure] = (event, measure, label), _limits(measure, values)
                         sums[key] = sums.get(key, 0) + rows.sum(axis=0)
                         seen[key] += len(rows)
             for key, count in (+seen).items():
@@ -97,7 +107,7 @@ def profiles(
             counts += seen
     found: Profiles = {}
     for (event, measure, label), rows_of_units in means.items():
-        profile = Profile(np.array(rows_of_units), counts[event, measure, label])
+        profile = Profile(np.array(rows_of_units), counts[event, measure, label], limits[measure])
         found.setdefault(event, {}).setdefault(measure, {})[label] = profile
     return found
 

@@ -2,6 +2,7 @@
 
 import base64
 import pathlib
+import statistics
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,10 +12,11 @@ from normpot.core import files, text
 from normpot.core.errors import InputError
 from normpot.core.keys import fingerprint
 from normpot.core.measures import GROUP_METRICS
+from normpot.studies.design.quantities import Quantity
 from normpot.studies.design.sweeps import spelled_settings
 from normpot.studies.reporting import answer, figures, wording
 from normpot.studies.reporting import audit as of_audit
-from normpot.studies.results import comparisons
+from normpot.studies.results import comparisons, means
 from normpot.studies.results.stored import AUDIT_FILE, Results, completed
 from normpot.studies.running.folder import RESULTS_VERSION, StudyFolder
 from normpot.studies.statistics import estimates
@@ -27,11 +29,15 @@ _TESTED_AGAIN = (
 _OUTDATED_AUDIT = "The audit in this folder is of fewer seeds, and is left out; run it again."
 
 
-def _engine_gaps(by_engine: Mapping[str, Mapping[str, list[float]]]) -> dict[str, dict[str, Any]]:
-    gaps = {}
+def _engine_gaps(
+    by_engine: Mapping[str, Mapping[str, list[float]]], quantity: Quantity
+) -> dict[str, dict[str, Any]]:
+    gaps: dict[str, dict[str, Any]] = {}
+    limits = (quantity.difference.least, quantity.difference.most)
     for arm, on in by_engine.items():
-        series = {**on, "gap": [lua - jax for lua, jax in zip(on["lua"], on["jax"], strict=True)]}
-        gaps[arm] = {name: estimates.estimate(one)._asdict() for name, one in series.items()}
+        apart = [lua - jax for lua, jax in zip(on["lua"], on["jax"], strict=True)]
+        gaps[arm] = {engine: statistics.fmean(values) for engine, values in on.items()}
+        gaps[arm] |= {"gap": estimates.estimate(apart, limits)._asdict()}
     return gaps
 
 
@@ -97,7 +103,7 @@ def page(
             wording=wording,
             cautions=wording.cautions(results, manifest),
             gap_metric=gap_metric,
-            gaps=_engine_gaps(by_engine),
+            gaps=_engine_gaps(by_engine, subject.quantity(gap_metric)),
         )
     )
 
@@ -109,7 +115,7 @@ def read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
         raise InputError(f"the study in {folder.path} was interrupted; run it again")
     if results["format_version"] < RESULTS_VERSION:
         results["notes"] = [*results.get("notes", []), _TESTED_AGAIN]
-    return comparisons.worked_out(results), manifest
+    return comparisons.worked_out(means.worked_out(results)), manifest
 
 
 def identity(results: Results) -> str:

@@ -90,14 +90,26 @@ def marked(results: Results, name: str) -> str:
     return f"{name} (learners failed)" if LEARNERS_FAILED in results["cells"][name] else name
 
 
+def seeds_behind(entry: Mapping[str, Any]) -> str:
+    """Returns the seeds that an arm's mean rests on, as "20" or as "11 of 20"."""
+    count, missing = entry["count"], entry["missing"]
+    return f"{count} of {count + missing}" if missing else str(count)
+
+
+def _mean_beside(entry: Mapping[str, Any], first: Mapping[str, Any]) -> str:
+    """Returns a mean for the table, with its own seeds unless both it and `first` have them all."""
+    is_partial = entry["count"] and (entry["missing"] or first["missing"])
+    return text.number(entry["mean"]) + (f" ({seeds_behind(entry)} seeds)" if is_partial else "")
+
+
 def _table_of_arms(results: Results) -> str:
     primary = results["contrasts"][0]["metric"]
     metrics = list(dict.fromkeys([primary, *headline_metrics(results)]))
     rows = [["arm", "seeds", f"{primary} [95%]", *metrics[1:]]]
     for name in results["main_arms"]:
         first, *others = (results["arms"][name][metric] for metric in metrics)
-        means = [text.number(one["mean"]) for one in others]
-        rows.append([marked(results, name), str(len(first["seeds"])), text.interval(first), *means])
+        means = [_mean_beside(one, first) for one in others]
+        rows.append([marked(results, name), seeds_behind(first), text.interval(first), *means])
     return text.folded_table(rows, WIDTH)
 
 

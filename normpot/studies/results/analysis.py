@@ -11,12 +11,18 @@ from normpot.evaluation import governed
 from normpot.studies.design import quantities, trends
 from normpot.studies.design.settings import Cell
 from normpot.studies.design.sweeps import Sweep, cell_name, spelled
-from normpot.studies.results import activity, comparisons, failed_learners, money, world_description
+from normpot.studies.results import (
+    activity,
+    comparisons,
+    failed_learners,
+    means,
+    money,
+    world_description,
+)
 from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED
 from normpot.studies.review import cautions, notes
 from normpot.studies.running import jobs
 from normpot.studies.running.jobs import Failures, Record, evaluation_of
-from normpot.studies.statistics import estimates
 from normpot.studies.study import Contrast, Study
 
 Values = dict[str, float | None]
@@ -178,15 +184,12 @@ class _Analysis:
             return [f"Left blank in runs that were stored before it was measured: {lacking}."]
         return []
 
-    def measured(self, arm: str, metric: str) -> dict[int, float]:
-        runs = self.values[arm].items()
-        return {seed: value for seed, run in runs if (value := run.get(metric)) is not None}
-
     def arm(self, name: str) -> dict[str, Any]:
+        measures, runs = self.study.world.measures, self.values[name].values()
+        failed = len(self.study.cells[name].seeds) - len(runs)
         return {
-            metric: estimates.estimate(list(self.measured(name, metric).values()))._asdict()
-            | {"seeds": [run.get(metric) for run in self.values[name].values()]}
-            for metric in self.study.world.measures.study_metrics
+            metric: means.entry(measures, metric, [run.get(metric) for run in runs], failed)
+            for metric in measures.study_metrics
         }
 
     def by_engine(self, cell: Cell, metric: str) -> dict[str, list[float | None]]:
@@ -228,7 +231,7 @@ class _Analysis:
 
     def contrast(self, contrast: Contrast, role: str) -> dict[str, Any]:
         """Returns the question alone. `comparisons.py` answers it."""
-        row = contrast._asdict() | {"role": role, "paired": self.study.is_paired(contrast)}
+        row = contrast._asdict() | {"role": role, "same_seeds": self.study.is_paired(contrast)}
         if role != "sweep" and (margin := self.study.margins.get(contrast)):
             row["margin"] = margin
         if failed := self.untested(*contrast[:2]):
@@ -236,7 +239,7 @@ class _Analysis:
         return row | {INACTIVE: empty} if (empty := self.emptying(*contrast[:2])) else row
 
     def trend(self, sweep: Sweep, trend: trends.Trend) -> dict[str, Any]:
-        row = trend._asdict() | {"paired": self.study.is_paired_in(sweep, trend)}
+        row = trend._asdict() | {"same_seeds": self.study.is_paired_in(sweep, trend)}
         own, other = (
             [cell_name(arm, point) for point in sweep.points]
             for arm in (trend.a, trend.b or trend.a)
@@ -284,6 +287,9 @@ def judged(study: Study, records: Mapping[str, Record]) -> dict[str, Any]:
             "cells": {name: analysis.cell(cell) for name, cell in study.cells.items()},
             "contrasts": [analysis.contrast(study.primary, "primary")],
             "sweeps": [],
+            "failures": [],
+            "world": study.world.name,
+            world_description.KEY: world_description.describe(study.world),
         }
     )
 

@@ -6,12 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED, Results
-from normpot.studies.statistics import estimates, verdicts
+from normpot.core.measures import Measures
+from normpot.studies.results import means
+from normpot.studies.results.stored import (
+    INACTIVE,
+    LEARNERS_FAILED,
+    Results,
+    failed_seeds,
+    has_same_seeds,
+)
+from normpot.studies.results.world_description import world_of
+from normpot.studies.statistics import estimates, pairing, verdicts
+from normpot.studies.statistics.pairing import Arm
 from normpot.studies.statistics.verdicts import Comparison
 
 Row = Mapping[str, Any]
-BySeed = dict[int, float]
+_FAR = 1e6  # A rank test takes this multiple of the largest value as it would take infinity.
 _UNTESTED = dict.fromkeys(("p", "p_corrected", "seeds_needed", "withheld"))
 _WITHHELD_FOR_LEARNERS = {
     "verdict": "inconclusive",
@@ -20,22 +30,45 @@ _WITHHELD_FOR_LEARNERS = {
 }
 
 
-def _measured(results: Results, cell: str, metric: str) -> BySeed:
-    each = zip(results["cells"][cell]["seeds"], results["arms"][cell][metric]["seeds"], strict=True)
-    return {seed: value for seed, value in each if value is not None}
+def _largest(arms: Sequence[Arm]) -> float:
+    return max((abs(value) for arm in arms for value in arm.values.values()), default=0)
 
 
-def _rounding(cells: Sequence[BySeed]) -> float:
+def _arms(results: Results, measures: Measures, cells: Sequence[str], row: Row) -> list[Arm]:
+    """Returns the cells' values. A seed that failed or has none could be anywhere in its range."""
+    metric, found = row["metric"], []
+    for cell in cells:
+        seeds, values = results["cells"][cell]["seeds"], results["arms"][cell][metric]["seeds"]
+        each = zip(seeds, values, strict=True)
+        found.append(Arm({seed: value for seed, value in each if value is not None}))
+    far = _FAR * (_largest(found) + row.get("margin", 0) + 1)
+    least, most = np.clip(means.limits(measures, metric), -far, far).tolist()
+    for place, (cell, arm) in enumerate(zip(cells, found, strict=True)):
+        planned = *results["cells"][cell]["seeds"], *failed_seeds(results, cell)
+        missing = [seed for seed in planned if seed not in arm.values]
+        found[place] = Arm(arm.values, dict.fromkeys(missing, least), dict.fromkeys(missing, most))
+    return found
+
+
+def _rounding(arms: Sequence[Arm]) -> float:
     """Worlds and institutions pay in 32 bits, so that is all the precision that a metric has."""
-    largest = max((abs(value) for cell in cells for value in cell.values()), default=0)
-    return largest * verdicts.ROUNDING_IN_32_BITS
+    return _largest(arms) * verdicts.ROUNDING_IN_32_BITS
 
 
-def _comparison(a: BySeed, b: BySeed, row: Row, tolerance: float) -> Comparison:
-    if row["paired"]:
-        a, b = ({seed: own[seed] for seed in a if seed in b} for own in (a, b))
-    first, second = (np.array(list(own.values()), float) for own in (a, b))
-    return Comparison(first, second, row["paired"], tolerance, row.get("margin"))
+def _about_seeds(a: Arm, b: Arm, one: Comparison, same_seeds: bool) -> dict[str, Any]:
+    """Returns which test the seeds got, and how many of each arm's have no value."""
+    missing = {"missing_a": len(a.lowest), "missing_b": len(b.lowest)}
+    return {"same_seeds": same_seeds, "paired": one.paired} | missing
+
+
+def _widest(one: Comparison, confidence: float) -> dict[str, float | None]:
+    """Returns how far seeds without a value could move each end of the interval, or None if far."""
+    lowest, highest = one.extremes or (one, one)
+    level, nominal = (1 - confidence) / 2, estimates.LEVEL
+    reach = math.sqrt(_FAR) * (abs(np.append(one.a, one.b)).max(initial=0) + (one.margin or 0) + 1)
+    ends = lowest.interval(level, nominal)["low"], highest.interval(level, nominal)["high"]
+    low, high = (end if abs(end) < reach else None for end in ends)
+    return {"low_at_worst": low, "high_at_worst": high}
 
 
 def _storable(row: Row) -> dict[str, Any]:
@@ -46,13 +79,18 @@ def _storable(row: Row) -> dict[str, Any]:
 
 def contrasts(results: Results, rows: Sequence[Row]) -> list[dict[str, Any]]:
     """Returns the rows with their verdicts, corrected together."""
-    family = []
+    measures, family, described = world_of(results).measures, [], []
     for row in rows:
-        a, b = (_measured(results, row[side], row["metric"]) for side in "ab")
-        family.append(_comparison(a, b, row, _rounding([a, b])))
+        cells = row["a"], row["b"]
+        (a, b), same = _arms(results, measures, cells, row), has_same_seeds(results, row, cells)
+        family.append(one := pairing.comparison(a, b, same, _rounding([a, b]), row.get("margin")))
+        counts = {"seeds_a": len(one.a), "seeds_b": len(one.b)}
+        described.append({**row, **counts, **_about_seeds(a, b, one, same)})
     found = []
-    for row, one, tested in zip(rows, family, verdicts.together(family), strict=True):
-        found.append({**row, "seeds_a": len(one.a), "seeds_b": len(one.b), **_storable(tested)})
+    for row, one, tested in zip(described, family, verdicts.together(family), strict=True):
+        found.append(row | _storable(tested))
+        if one.extremes:
+            found[-1] |= _widest(one, tested["confidence"])
         if row.get(LEARNERS_FAILED):
             found[-1] |= _WITHHELD_FOR_LEARNERS
         if row.get(INACTIVE):
@@ -71,35 +109,59 @@ def _sweep(results: Results, sweep: Row) -> dict[str, Any]:
     return {**sweep, "points": points}
 
 
-def _slopes(results: Results, trend: Row) -> Comparison:
-    """Each seed that has a value at every point has a slope."""
-    points = results["sweeps"][trend["sweep"] - 1]["points"]
+def _slopes(places: np.ndarray, cells: Sequence[Arm]) -> Arm:
+    """Returns the slope of each seed that has a value at every place, and the others' ranges."""
+    seeds = dict.fromkeys(seed for cell in cells for seed in (*cell.values, *cell.lowest))
+    whole = [seed for seed in seeds if all(seed in cell.values for cell in cells)]
+    partial = [seed for seed in seeds if not all(seed in cell.values for cell in cells)]
+
+    def fitted(own: Sequence[int], raised: np.ndarray) -> dict[int, float]:
+        filled = [
+            {**cell.values, **(cell.highest if is_raised else cell.lowest)}
+            for cell, is_raised in zip(cells, raised, strict=True)
+        ]
+        own = [seed for seed in own if all(seed in cell for cell in filled)]
+        values = np.array([[cell[seed] for cell in filled] for seed in own], float)
+        found = estimates.slopes(places, values.reshape(len(own), len(cells)))
+        return dict(zip(own, found.tolist(), strict=True))
+
+    is_late = places > places.mean()
+    return Arm(fitted(whole, is_late), fitted(partial, ~is_late), fitted(partial, is_late))
+
+
+def _of_trend(results: Results, trend: Row) -> tuple[Comparison, dict[str, Any]]:
+    """Returns the comparison of two arms' slopes, or of one arm's with zero, and its seeds."""
+    points, measures = results["sweeps"][trend["sweep"] - 1]["points"], world_of(results).measures
     settings = (point.get("settings", point["values"]) for point in points)
     places = np.array([float(one[trend["parameter"]]) for one in settings])
     places = np.log2(places) if trend["scale"] == "log" else places
-    slopes, rounding = [], 0.0
-    for arm in filter(None, (trend["a"], trend["b"])):
-        cells = [_measured(results, point["arms"][arm], trend["metric"]) for point in points]
-        whole = [seed for seed in cells[0] if all(seed in cell for cell in cells)]
-        values = np.array([[cell[seed] for cell in cells] for seed in whole], float)
-        found = estimates.slopes(places, values.reshape(len(whole), len(cells)))
-        slopes.append(dict(zip(whole, found.tolist(), strict=True)))
-        rounding = max(rounding, _rounding(cells) / np.ptp(places))
-    a, b = slopes if trend["b"] else (slopes[0], dict.fromkeys(slopes[0], 0.0))
-    # Format 1 did not say whether they are paired.
-    return _comparison(a, b, {"paired": bool(a.keys() & b.keys()), **trend}, rounding)
+    names = [
+        point["arms"][arm] for arm in filter(None, (trend["a"], trend["b"])) for point in points
+    ]
+    cells = _arms(results, measures, names, trend)
+    a = _slopes(places, cells[: len(points)])
+    if trend["b"]:
+        b = _slopes(places, cells[len(points) :])
+        same = has_same_seeds(results, trend, (names[0], names[len(points)]))
+    else:
+        b, same = Arm(dict.fromkeys([*a.values, *a.lowest], 0.0)), True
+    tolerance = _rounding(cells) / np.ptp(places)
+    one = pairing.comparison(a, b, same, tolerance, falls_back=bool(trend["b"]))
+    return one, _about_seeds(a, b, one, same)
 
 
 def _trends(results: Results) -> list[dict[str, Any]]:
-    rows = results.get("trends", [])
-    family, found = [_slopes(results, row) for row in rows], []
-    for row, one, tested in zip(rows, family, verdicts.together(family), strict=True):
+    rows, found = results.get("trends", []), []
+    asked = [_of_trend(results, row) for row in rows]
+    answers = verdicts.together([one for one, _ in asked])
+    for row, (one, about_seeds), tested in zip(rows, asked, answers, strict=True):
         kept = "low", "high", "confidence", "p", "p_corrected", "withheld"
         if row.get(LEARNERS_FAILED):
             tested |= _WITHHELD_FOR_LEARNERS
         verdict = {"higher": "rises", "lower": "falls"}.get(tested["verdict"], "inconclusive")
         found.append(
             row
+            | about_seeds
             | {"seeds": one.seeds, "verdict": INACTIVE if row.get(INACTIVE) else verdict}
             | {"typical_slope": tested["typical_difference"], "slope": tested["difference"]}
             | _storable({key: tested[key] for key in kept})

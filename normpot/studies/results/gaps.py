@@ -15,8 +15,7 @@ def closed(results: Results, yardstick: str) -> dict[str, Any]:
     """
     primary = results["contrasts"][0]
     floor, metric = primary["b"], primary["metric"]
-    paired = results["cells"][yardstick]["seeds"] == results["cells"][floor]["seeds"]
-    row = {"a": yardstick, "b": floor, "metric": metric, "paired": paired}
+    row = {"a": yardstick, "b": floor, "metric": metric}
     (whole,) = comparisons.contrasts(results, [row])
     gap = whole["typical_difference"] if whole["verdict"] == "higher" else None
 

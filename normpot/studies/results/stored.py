@@ -14,12 +14,28 @@ FOR_EACH_ARM = "deviation", "schelling"
 CHECKS = VARIATIONS + FOR_EACH_ARM
 
 
+def failed_seeds(results: Results, cell: str) -> list[int]:
+    """Returns the seeds that a cell should have had, and lacks because their runs failed."""
+    failed = (one["seed"] for one in results["failures"] if one["arm"] == cell)
+    return sorted(set(failed) - set(results["cells"][cell]["seeds"]))
+
+
+def has_same_seeds(results: Results, row: Mapping[str, Any], cells: tuple[str, str]) -> bool:
+    """Returns whether the two `cells` of a contrast or a trend were run on the same seeds.
+
+    Earlier results said that with `paired`, and the trends of format 1 did not say it.
+    """
+    a, b = ({*results["cells"][name]["seeds"], *failed_seeds(results, name)} for name in cells)
+    return bool(row.get("same_seeds", row.get("paired", a == b)))
+
+
 def completed(results: Results) -> Results:
     """Returns the results with `notes`, `trends`, and blanks for the metrics that they predate."""
     measures, arms, cells = world_of(results).measures, {}, {}
     for name, cell in results["cells"].items():
         seeds, points = len(cell["seeds"]), len(cell["curve_steps"])
         blank = dict.fromkeys(("mean", "low", "high", "iqm")) | {"seeds": [None] * seeds}
+        blank |= {"count": 0, "missing": seeds + len(failed_seeds(results, name))}
         arms[name] = dict.fromkeys(measures.study_metrics, blank) | results["arms"][name]
         curves = dict.fromkeys(measures.metrics, [[None] * points] * seeds if points else [])
         cells[name] = cell | {"curves": curves | cell["curves"]}

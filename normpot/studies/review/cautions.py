@@ -15,16 +15,20 @@ from normpot.studies.study import Contrast, Study
 def _too_few_seeds(study: Study, contrast: Contrast, family: int) -> str | None:
     paired, level = study.is_paired(contrast), estimates.LEVEL / family
     a, b = (len(study.cells[arm].seeds) for arm in contrast[:2])
-    if min(a, b) > 1 and estimates.smallest_p(a, b, paired) <= level:
+    if (smallest := estimates.smallest_p(a, b, paired, falls_back=True)) <= level:
         return None
-    if contrast in study.margins and estimates.smallest_p(a, b, paired) <= 2 * level:
+    if contrast in study.margins and smallest <= 2 * level:
         return f"With {min(a, b)} seeds {contrast.a} and {contrast.b} cannot be shown to differ."
     which = "The primary contrast" if contrast == study.primary else "A secondary contrast"
     # Holm's threshold eases only after other contrasts have passed a stricter one.
-    ever = "can never be significant" if family == 1 else "cannot be significant on its own"
+    ever = (
+        "can never be significant"
+        if family == 1 or smallest == 1
+        else "cannot be significant on its own"
+    )
     return (
         f"{which} has too few seeds: with {min(a, b)} it {ever}. "
-        f"It needs at least {estimates.fewest_seeds(paired, level)} in each arm."
+        f"It needs at least {estimates.fewest_seeds(paired, level, falls_back=True)} in each arm."
     )
 
 
@@ -35,10 +39,11 @@ def _too_few_for_trends(study: Study) -> list[str]:
         paired, level = study.is_paired_in(sweep, trend), estimates.LEVEL / len(named)
         cells = (cell_name(arm, sweep.points[0]) for arm in (trend.a, trend.b or trend.a))
         a, b = (len(study.cells[name].seeds) for name in cells)
-        if estimates.smallest_p(a, b, paired) > level:
+        has_two_arms = bool(trend.b)
+        if estimates.smallest_p(a, b, paired, has_two_arms) > level:
             found.append(
                 f"The trend with {trend.parameter} has too few seeds to be significant on its own. "
-                f"It needs at least {estimates.fewest_seeds(paired, level)}."
+                f"It needs at least {estimates.fewest_seeds(paired, level, has_two_arms)}."
             )
     return found
 

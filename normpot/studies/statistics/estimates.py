@@ -5,11 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 LEVEL = 0.05
 POWER = 0.8
 MOST_SEEDS = 1000
+# Where the typical difference is 0, all of n pairs can still agree with chance 2^(−n/2), and all of
+# an arm's n seeds can lie on one side of a steady arm with chance 2^(1−n). These keep LEVEL.
+FEWEST_PAIRS, FEWEST_SEEDS = 9, 6
+
+Limits = tuple[float, float]  # The least and the most that a value can be.
+NO_LIMITS = -math.inf, math.inf
 
 
 class Estimate(NamedTuple):
@@ -19,38 +25,70 @@ class Estimate(NamedTuple):
     iqm: float | None
 
 
-def estimate(values: Sequence[float]) -> Estimate:
-    """Returns the mean with its t interval, and the interquartile mean."""
+def estimate(values: Sequence[float], limits: Limits = NO_LIMITS) -> Estimate:
+    """Returns the mean with its t interval, cut off at `limits`, and the interquartile mean."""
     if not len(values):
         return Estimate(None, None, None, None)
     mean, iqm = float(np.mean(values)), float(stats.trim_mean(values, 0.25))
     if len(values) < 2:
         return Estimate(mean, None, None, iqm)
     error = float(np.std(values, ddof=1)) / math.sqrt(len(values))
-    margin = float(stats.t.ppf(1 - LEVEL / 2, len(values) - 1) * error)
-    return Estimate(mean, mean - margin, mean + margin, iqm)
+    margin = float(special.stdtrit(len(values) - 1, 1 - LEVEL / 2) * error)
+    # Rounding can put the mean itself just past a limit.
+    least, most = float(min(limits[0], mean)), float(max(limits[1], mean))
+    return Estimate(mean, max(mean - margin, least), min(mean + margin, most), iqm)
 
 
-def smallest_p(seeds_a: int, seeds_b: int, paired: bool) -> float:
-    """The two-sided p-value of the most extreme result that so many seeds can give."""
+def over_runs(values: Sequence[float], limits: Limits) -> Estimate:
+    """Returns the estimate of an arm's mean from its runs' final values.
+
+    If every run lies at one of two finite limits, the mean is a share of runs. It then gets Clopper
+    and Pearson's (1934) interval, since a t interval has no width where all the runs agree.
+    """
+    found, (least, most) = estimate(values, limits), limits
+    if len(values) < 2 or math.isinf(most - least) or not set(values) <= {least, most}:
+        return found
+    up = sum(value == most for value in values)
+    down = len(values) - up
+    low = float(special.betaincinv(up, down + 1, LEVEL / 2)) if up else 0.0
+    high = float(special.betaincinv(up + 1, down, 1 - LEVEL / 2)) if down else 1.0
+    return found._replace(low=least + low * (most - least), high=least + high * (most - least))
+
+
+def smallest_p(seeds_a: int, seeds_b: int, paired: bool, falls_back: bool = False) -> float:
+    """Returns the two-sided p-value of the most extreme result that so many seeds can give.
+
+    Args:
+      seeds_a, seeds_b: the seeds of each arm.
+      paired: whether the arms have the same seeds.
+      falls_back: whether few pairs get the unpaired test, with which the paired one must agree.
+
+    Returns:
+      The p-value, which is 1 if the seeds are too few for any verdict.
+    """
     seeds_a, seeds_b = min(seeds_a, 100), min(seeds_b, 100)
-    return min(1.0, 2 / (2**seeds_a if paired else math.comb(seeds_a + seeds_b, seeds_a)))
+    if min(seeds_a, seeds_b) < (FEWEST_PAIRS if paired and not falls_back else FEWEST_SEEDS):
+        return 1.0
+    return float(2 / (2**seeds_a if paired else math.comb(seeds_a + seeds_b, seeds_a)))
 
 
-def fewest_seeds(paired: bool, level: float = LEVEL) -> int:
-    return next(count for count in range(2, 100) if smallest_p(count, count, paired) <= level)
+def fewest_seeds(paired: bool, level: float = LEVEL, falls_back: bool = False) -> int:
+    """Returns the fewest seeds an arm whose `smallest_p` is within `level`."""
+    return next(n for n in range(2, 100) if smallest_p(n, n, paired, falls_back) <= level)
 
 
-def seeds_needed(share_above: float, paired: bool, level: float) -> int | None:
+def seeds_needed(
+    share_above: float, paired: bool, level: float, falls_back: bool = False
+) -> int | None:
     """Returns the seeds an arm that give a rank test POWER, by Noether's (1987) formula.
 
     `share_above` is the share of pairs of seeds that now favour one arm. None is over MOST_SEEDS.
     """
-    reach = (stats.norm.isf(level / 2) + stats.norm.ppf(POWER)) ** 2
+    reach = (special.ndtri(1 - level / 2) + special.ndtri(POWER)) ** 2
     gain = (3 if paired else 6) * (share_above - 0.5) ** 2
     if reach > gain * MOST_SEEDS:
         return None
-    return max(math.ceil(reach / gain), fewest_seeds(paired, level))
+    return max(math.ceil(reach / gain), fewest_seeds(paired, level, falls_back))
 
 
 def slopes(places: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,10 @@ Both tests assume more than a typical difference of zero: that differences are s
 the arms are spread alike. If one arm is steady and the other is not, they can err one time in
 seven. So a rejection must be confirmed by the same statistic over its estimated standard error
 (Brunner and Munzel, 2000), and then has the larger of the two p-values.
+
+With a steady arm that statistic does little more than count seeds, so it moves in large steps, and
+at some numbers of seeds a step falls well past the level. It therefore has a continuity
+correction: a part of the step by which its least favourable seed moves it.
 """
 
 import bisect
@@ -22,6 +26,8 @@ from normpot.studies.statistics.pairwise import Gaps
 
 MOST_EXACT_PAIRS = 200  # Beyond these the normal approximation is used.
 MOST_EXACT_UNPAIRED = 100  # In both arms together.
+# The parts of a step in the continuity corrections. `tests/error_rates.py` measures their effect.
+_PAIRED_CORRECTION, _UNPAIRED_CORRECTION = 0.75, 0.5
 
 
 def _doubled_ranks(values: np.ndarray, tolerance: float) -> np.ndarray:
@@ -69,8 +75,26 @@ def _studentized_signed_rank_p(differences: np.ndarray, tolerance: float) -> flo
     not_above = np.searchsorted(ordered, [-ordered - tolerance, tolerance - ordered], "right")
     with_itself = (np.sign(ordered) * (abs(ordered) > tolerance) + 1) / 2
     placements = (count - not_above.mean(axis=0) - with_itself) / (count - 1)
-    error = 2 * placements.std(ddof=1) / math.sqrt(count)
-    return float(special.stdtr(count - 1, (0.5 - placements.mean()) / error)) if error else 0.0
+    share, error = placements.mean(), 2 * placements.std(ddof=1) / math.sqrt(count)
+    correction = _PAIRED_CORRECTION * 2 * (share - placements.min()) / count
+    return float(special.stdtr(count - 1, (0.5 - share + correction) / error)) if error else 0.0
+
+
+def _studentized_rank_sum_p(first: np.ndarray, second: np.ndarray) -> float:
+    """Takes each arm's ranks. A seed's placement is the share of its gaps that favour the first."""
+
+    def beaten(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        ranks = np.searchsorted(np.sort(other), [own - 1, own], "right")
+        return np.asarray(ranks.mean(axis=0) / len(other))
+
+    arms = beaten(first, second), 1 - beaten(second, first)
+    share, counts = arms[0].mean(), np.array([len(first), len(second)])
+    variances = np.array([one.var(ddof=1) for one in arms]) / counts
+    if not (variance := variances.sum()):  # As for arms that do not overlap.
+        return 0.0
+    correction = _UNPAIRED_CORRECTION * max((share - one.min()) / len(one) for one in arms)
+    freedom = variance**2 / (variances**2 / (counts - 1)).sum()
+    return float(special.stdtr(freedom, (0.5 - share + correction) / math.sqrt(variance)))
 
 
 def _paired_p(differences: np.ndarray, tolerance: float, level: float) -> float:
@@ -85,9 +109,7 @@ def _unpaired_p(a: np.ndarray, b: np.ndarray, tolerance: float, level: float) ->
         p = stats.mannwhitneyu(first, second, alternative="greater", method="asymptotic").pvalue
     else:
         p = _rank_sum_tail(tuple(sorted(ranks.tolist())), len(a))[first.sum()]
-    if p > level or first.min() > second.max():  # Arms that do not overlap have no standard error.
-        return float(p)
-    return float(max(p, stats.brunnermunzel(first, second, alternative="greater").pvalue))
+    return float(p if p > level else max(p, _studentized_rank_sum_p(first, second)))
 
 
 class RankTest:

@@ -17,9 +17,10 @@ class Profile(NamedTuple):
 
     means: np.ndarray  # [units, frames] A unit is an episode, or a run of a study.
     events: int
+    limits: estimates.Limits
 
     def estimates(self) -> list[estimates.Estimate]:
-        return [estimates.estimate(column.tolist()) for column in self.means.T]
+        return [estimates.estimate(column.tolist(), self.limits) for column in self.means.T]
 
 
 def around(
