@@ -3,8 +3,9 @@
 A table after `<!-- runs: NAME -->` is checked against docs/runs/NAME.csv, a study's `runs.csv`.
 The heads of an entry's row and column name, in backticks, a metric and one or two of the study's
 cells. For one the entry is its mean, and for two their typical difference, with or without the
-interval. A column headed `p` has the uncorrected p of the difference to its left. Names in the
-table's corner hold for every entry. A suite's file has a column `study`, and a head names one.
+interval, by the test that a study would use. A column headed `p` has the uncorrected p of the
+difference to its left. Names in the table's corner hold for every entry. A suite's file has a
+column `study`, and a head names one.
 """
 
 import csv
@@ -13,8 +14,8 @@ import re
 
 import pytest
 
-import normpot
-from normpot.studies.statistics import estimates
+from normpot.core.registry import get_world
+from normpot.studies.statistics import estimates, pairing, verdicts
 
 ROOT = pathlib.Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -23,6 +24,12 @@ NUMBER = r"([+−-]?\d[\d,]*(?:\.\d+)?)"
 ENTRY = re.compile(rf"{NUMBER}(?: \[{NUMBER}, {NUMBER}\])?")
 MARKED = re.compile(r"^<!--\s*runs:\s*(\S+)\s*-->\s*^((?:\|.*\n?)*)", re.MULTILINE)
 TABLES = [found for page in PAGES for found in MARKED.findall(page.read_text())]
+WORLDS = "normative_harvest", "grid_trust", "mars_colony", "survival", "clean_up"
+LIMITS = {
+    name: (metric.least, metric.most)
+    for world in WORLDS
+    for name, metric in get_world(world).measures.metrics.items()
+}
 
 
 def runs_of(name):
@@ -41,11 +48,13 @@ def expected(runs, heads):
     (metric,), own = metrics, [[run for run in runs if run["cell"] == cell] for cell in cells]
     values = [{run["seed"]: float(run[metric]) for run in rows if run[metric]} for rows in own]
     if len(cells) == 1:
-        return *estimates.estimate(list(values[0].values()))[:3], None
-    a, b = values
-    if paired := {run["seed"] for run in own[0]} == {run["seed"] for run in own[1]}:
-        a, b = ({seed: one[seed] for seed in a if seed in b} for one in (a, b))
-    found = normpot.compare(list(a.values()), list(b.values()), paired)
+        return *estimates.over_runs(
+            list(values[0].values()), LIMITS.get(metric, estimates.NO_LIMITS)
+        )[:3], None
+    same_seeds = {run["seed"] for run in own[0]} == {run["seed"] for run in own[1]}
+    tolerance = max(abs(x) for one in values for x in one.values()) * verdicts.ROUNDING_IN_32_BITS
+    comparison = pairing.comparison(*map(pairing.Arm, values), same_seeds, tolerance)
+    (found,) = verdicts.together([comparison])
     return tuple(found[key] for key in ("typical_difference", "low", "high", "p"))
 
 
@@ -83,13 +92,13 @@ def test_a_published_table_follows_from_its_runs(name, table):
     check(table, runs_of(name))
 
 
-# The differences are 4, 5, 6, 4, 5, 6: the interval is their range, and p is 2 of 64 signings.
+# The differences are 4, 5 and 6, three times each, and p is 2 of 512 signings.
 BY_HAND = """\
 | Metric | `a` | `b` | `a` − `b` | p |
 |---|---|---|---|---|
-| Reward, `r` | 30.0 | 25.0 [5.4, 44.6] | +5.00 [4.00, 6.00] | 0.031 |
+| Reward, `r` | 45.0 | 40.0 [18.9, 61.1] | +5.00 [4.50, 5.50] | 0.004 |
 """
-VALUES = {"a": [4, 15, 26, 34, 45, 56], "b": [0, 10, 20, 30, 40, 50]}
+VALUES = {"a": [4, 15, 26, 34, 45, 56, 64, 75, 86], "b": range(0, 90, 10)}
 INVENTED = [
     {"cell": cell, "seed": str(seed), "r": str(value)}
     for cell, values in VALUES.items()
@@ -100,7 +109,7 @@ INVENTED = [
 def test_a_table_worked_out_by_hand_passes_and_any_wrong_digit_fails():
     check(BY_HAND, INVENTED)
     digits = list(re.finditer(r"\d", BY_HAND))
-    assert len(digits) == 24
+    assert len(digits) == 25
     for digit in digits:
         for step in (1, -1):
             wrong = str((int(digit[0]) + step) % 10)
@@ -119,7 +128,7 @@ def test_a_suites_table_takes_each_column_from_its_study():
 
 @pytest.mark.parametrize(
     ("right", "wrong"),
-    [("+5", "−5"), ("`a` − `b`", "`b` − `a`"), ("30.0", "about 30"), ("`r`", "r"), (BY_HAND, "")],
+    [("+5", "−5"), ("`a` − `b`", "`b` − `a`"), ("45.0", "about 45"), ("`r`", "r"), (BY_HAND, "")],
     ids=["sign", "order", "words", "no metric", "no table"],
 )
 def test_what_is_wrong_or_cannot_be_checked_fails(right, wrong):
