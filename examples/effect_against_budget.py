@@ -18,7 +18,8 @@ def effect(rule: str, millions: int) -> tuple[float, float, float]:
     scores = collections.defaultdict(list)
     for run in csv.DictReader((RUNS / f"budget-{millions}m.csv").read_text().splitlines()):
         scores[run["cell"]].append(float(run["r_eval"]))
-    found = normpot.compare(scores[f"{rule}-treatment"], scores[f"{rule}-control"])
+    treatment, control = scores[f"{rule}-treatment"], scores[f"{rule}-control"]
+    found = normpot.compare(treatment, control, paired=len(control) >= 9)  # Fewer pairs err.
     return found["typical_difference"], found["low"], found["high"]
 
 

@@ -122,7 +122,10 @@ def test_a_study_whose_runs_would_now_differ_is_judged_again_and_takes_no_more(
         status, output, _ = normpot_cli(*words)
         assert status == 0 and output.count("An earlier release made these runs") == 1
     after = commands.results(folder)
-    assert (after["format_version"], after["arms"]) == (2, before["arms"])
+    assert after["format_version"] == 2
+    for arm, metrics in before["arms"].items():
+        for metric, estimate in metrics.items():
+            assert after["arms"][arm][metric]["seeds"] == estimate["seeds"], (arm, metric)
     assert after["contrasts"][0]["low"] is None is not before["contrasts"][0]["low"]
     events = "events", folder, "--arm=fined", "--arm=mixed", "--before=1", "--after=1"
     assert normpot_cli(*events, "--out", release / "events")[0] == 0

@@ -196,8 +196,25 @@ def _trials(
     return found
 
 
+def _on_equal_terms(trials: Sequence[Trial]) -> list[Trial]:
+    """Takes the score from each trial that has it on fewer seeds than another trial.
+
+    The seeds without a value are often the worst, so the mean of the rest would flatter the trial.
+    """
+    counts = [
+        min((len(row) - row.count(None) for row in one.get("by_seed", {}).values()), default=0)
+        for one in trials
+    ]
+    lacking = {"error": "some of its seeds have no value"}
+    return [
+        {"settings": one["settings"]} | lacking if 0 < count < max(counts) else one
+        for one, count in zip(trials, counts, strict=True)
+    ]
+
+
 def _chosen(tuning: Tuning, arm: str, trials: Sequence[Trial]) -> dict[str, Any]:
     """Returns the arm's entry under `tuning` in the results."""
+    trials = _on_equal_terms(trials)
     signs = {name: 1 if goal == MAXIMIZE else -1 for name, goal in tuning.goals.items()}
     scores = {
         number: tuple(sign * one["values"][name] for name, sign in signs.items())

@@ -13,6 +13,7 @@ import pytest
 
 from normpot.core import files, plugins, registry
 from normpot.core.measures import GROUP_METRICS, Measures, Metric
+from normpot.evaluation.results import with_metrics_for
 from normpot.studies.reporting import answer, figures, report, wording
 from normpot.studies.results import analysis
 from normpot.studies.results.stored import completed
@@ -156,6 +157,7 @@ def rows_of(page):
 @pytest.mark.parametrize("name", [HARVEST, "grid_trust", "mars_colony", "survival"])
 def test_results_describe_their_world_and_every_report_has_the_groups_metrics(name):
     world = registry.get_world(name)
+    world = with_metrics_for(world, [world.config()])  # Harvest has residents by default.
     results, manifest = invented_results.of(name, "peace_auc")
     assert world_of(results).measures == dataclasses.replace(world.measures, scorer=None)
     assert set(results["cells"]["one"]["curves"]) == set(world.metrics)

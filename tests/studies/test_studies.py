@@ -51,7 +51,7 @@ def test_two_seeds_are_inconclusive_and_the_output_says_where_it_ran(done):
         assert words in done[2]
     (contrast,) = commands.results(done[1])["contrasts"]
     assert {"a", "b", "metric", "difference", "low", "high", "verdict"} <= set(contrast)
-    assert (contrast["verdict"], contrast["paired"]) == ("inconclusive", True)
+    assert (contrast["verdict"], contrast["same_seeds"]) == ("inconclusive", True)
 
 
 def test_the_results_follow_from_the_episodes_with_the_seed_as_the_unit(done):

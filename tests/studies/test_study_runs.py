@@ -51,7 +51,7 @@ def test_a_failed_run_is_reported_loses_no_other_and_can_be_retried(
     assert error in (tmp_path / "report.html").read_text()
     partial = commands.results(tmp_path)
     assert partial["cells"]["shown"]["seeds"] == [0, 2, 3, 4, 5]
-    assert partial["contrasts"][0]["seeds_b"] == 5  # A pair needs both its runs.
+    assert partial["contrasts"][0]["missing_a"] == 1
     trained = {path: path.stat().st_mtime_ns for path in tmp_path.glob("runs/*/policy.npz")}
     assert len(trained) == 12 - (order == "die")  # A curve's point can be measured later, too.
     commands.run_toy(*words)

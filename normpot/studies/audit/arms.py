@@ -54,6 +54,11 @@ def beside_the_arms(study: Study, spec: CellSpec) -> CellSpec:
     )
 
 
+def continued(spec: CellSpec, players: str) -> CellSpec:
+    """Returns the spec that trains on from these players, without a fresh run's short horizon."""
+    return spec.changed({"continue_from": players}, without=("first_discount",))
+
+
 def settings_of(config: WorldConfig) -> dict[str, Any]:
     """Returns values that give this world, with its institutions and seats, over any others."""
     unset = {governance.KEY: (), BACKGROUND: (), "num_focal": len(config.focal_players)}

@@ -38,7 +38,7 @@ def _deviators(study: Study, cell: Cell, seat: int) -> dict[str, Cell]:
     )
     specs = {AFRESH: arms.beside_the_arms(study, spec)}
     if experiment.agent_record.continues and not experiment.policy:
-        specs[CONTINUED] = specs[AFRESH].changed({"continue_from": members})
+        specs[CONTINUED] = arms.continued(specs[AFRESH], members)
     names = {f"deviator in {cell.name}, seat {seat}, {start}": one for start, one in specs.items()}
     found = dict(zip(specs, arms.built(study, names, list(names)), strict=True))
     if found[AFRESH].experiment.policy:

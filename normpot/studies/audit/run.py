@@ -14,7 +14,7 @@ from normpot.studies.audit.arms import Check, Records
 from normpot.studies.design.settings import Cell
 from normpot.studies.reporting import report
 from normpot.studies.results.stored import AUDIT_FILE, CHECKS, FOR_EACH_ARM, VARIATIONS
-from normpot.studies.running import jobs
+from normpot.studies.running import definitions, jobs
 from normpot.studies.running.folder import AUDIT, StudyFolder, versions
 from normpot.studies.running.jobs import Failures
 from normpot.studies.study import Study
@@ -138,7 +138,8 @@ class Audit:
         """Runs or resumes the checks, adds them to the report, and returns `audit.json`."""
         folder = self.folder
         with runner.started(self.study, folder, resources) as workers:
-            found = self._worked_out(*workers.complete(self.cells, folder.part(AUDIT), folder))
+            records, failures = workers.complete(self.cells, folder.part(AUDIT), folder)
+            found = self._worked_out(definitions.unmixed(self.study.world, records)[0], failures)
             workers.pool.close()
             if not found["failures"]:
                 folder.drop_snapshots()

@@ -17,7 +17,7 @@ from normpot.studies.design.contrasts import Contrast
 from normpot.studies.design.settings import Cell
 from normpot.studies.reporting import answer
 from normpot.studies.results import analysis
-from normpot.studies.results.stored import LEARNERS_FAILED
+from normpot.studies.results.stored import FLAWS
 from normpot.studies.statistics import verdicts
 from normpot.studies.study import Study
 
@@ -39,8 +39,8 @@ def outcome(reference: Row, found: Row, whose: str = _STUDY) -> tuple[str, str]:
     Returns:
       The outcome and its reason.
     """
-    unusable = LEARNERS_FAILED, verdicts.TOO_FEW_SEEDS
-    if found["withheld"] in unusable or found.get(LEARNERS_FAILED) or found["low"] is None:
+    is_flawed = any(found.get(flaw) for flaw in FLAWS)
+    if is_flawed or found["withheld"] == verdicts.TOO_FEW_SEEDS or found["low"] is None:
         return INCONCLUSIVE, answer.why_withheld(found) or "seeds are too few for an interval"
     if why := answer.why_withheld(reference):
         return INCONCLUSIVE, f"{whose} has no verdict, since {why}"
@@ -160,6 +160,8 @@ def networks(study: Study, reference: Row) -> Check:
     if all(len(one.config.focal_players) == 1 for one in experiments):
         raise InputError("there is only one learner")
     (shared,) = sharing
+    if not shared and any(one.config.treats_focal_players_differently for one in experiments):
+        raise InputError("players who are treated differently cannot share one network")
 
     def change(spec: CellSpec, cell: Cell) -> CellSpec:
         if "shared_weights" not in cell.experiment.learner.names():
@@ -227,9 +229,10 @@ def withdrawal(study: Study, reference: Row) -> Check:
         raise InputError(f"{treated.name} is not trained")
 
     def going_on(cell: Cell, changes: Mapping[str, Any]) -> CellSpec:
-        start = {"continue_from": arms.players_of(study, cell.name)}
         spec = arms.beside_the_arms(study, study.specs[cell.name])
-        return spec if cell.experiment.policy else spec.changed({**changes, **start})
+        if cell.experiment.policy:
+            return spec
+        return arms.continued(spec.changed(changes), arms.players_of(study, cell.name))
 
     specs = {
         f"{treated.name}, withdrawn": going_on(

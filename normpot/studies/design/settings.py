@@ -1,6 +1,7 @@
 """What a study says about one cell: an arm at one point of a sweep."""
 
 import dataclasses
+import itertools
 import operator
 from collections.abc import Mapping
 from typing import Any, Self
@@ -9,7 +10,7 @@ from normpot.agents import seating
 from normpot.core import governance, population, registry
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief, unknown
-from normpot.core.experiment import EvalOverrides, Experiment
+from normpot.core.experiment import EvalOverrides, Experiment, members_in
 from normpot.core.governance import Governance
 from normpot.core.numbers import MAX_SEED, whole_number
 from normpot.core.parameters import Parameters, flattened, parameter
@@ -324,6 +325,17 @@ class Cell:
     def config(self) -> WorldConfig:
         """Of the final evaluation."""
         return self.experiment.config_in(self.eval_overrides)
+
+    @property
+    def shares_players(self) -> bool:
+        """Whether two of its runs have the same trained players, as where each meets the next."""
+        members = *self.experiment.members, *members_in(self.eval_overrides)
+        shifts = {(one.experiment.key, one.seed_shift) for one in members if one.experiment}
+        shifts.add((self.experiment.key, 0))
+        return any(
+            key == other and abs(shift - other_shift) < len(self.seeds)
+            for (key, shift), (other, other_shift) in itertools.combinations(shifts, 2)
+        )
 
     @property
     def evaluations(self) -> set[tuple[str, int]]:

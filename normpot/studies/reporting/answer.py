@@ -3,10 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from normpot.core import governance, text
 from normpot.studies.design import quantities
 from normpot.studies.design.sweeps import spelled
-from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED, Results
+from normpot.studies.results.stored import (
+    FLAWS,
+    INACTIVE,
+    LEARNERS_FAILED,
+    RARE_IN_TRAINING,
+    SHARED_PLAYERS,
+    Results,
+)
 from normpot.studies.results.world_description import world_of
 from normpot.studies.statistics import estimates, verdicts
 
@@ -54,6 +63,14 @@ def why_withheld(row: Mapping[str, Any]) -> str | None:
         return "; ".join(
             f"the learners in {arm} {why}" for arm, why in row[LEARNERS_FAILED].items()
         )
+    if row["withheld"] == RARE_IN_TRAINING:
+        return "; ".join(
+            f"in {arm}, {' and '.join(labels)} acted in evaluation but hardly ever in training"
+            for arm, labels in row[RARE_IN_TRAINING].items()
+        )
+    if row["withheld"] == SHARED_PLAYERS:
+        arms = " and of ".join(row[SHARED_PLAYERS])
+        return f"the runs of {arms} share players, so they are not independent"
     if _lacks_seeds(row):
         fewest = estimates.fewest_seeds(row["same_seeds"], falls_back=bool(row["b"]))
         seeds = "seeds with a value" if _missing(row) else "seeds"
@@ -89,14 +106,29 @@ def _cells(results: Results) -> list[Mapping[str, Any]]:
     return [results["cells"][results["contrasts"][0][arm]] for arm in "ab"]
 
 
+def _start_apart(results: Results) -> bool:
+    """Says whether the arms' scores already differ before any training."""
+    score, cells = world_of(results).measures.score, _cells(results)
+    if any(cell["curve_steps"][:1] != [0] for cell in cells):
+        return False
+    a, b = (np.array([curve[0] for curve in cell["curves"][score]], float) for cell in cells)
+    if not np.isfinite([*a, *b]).all():
+        return False
+    return verdicts.compare(a, b, paired=False)["verdict"] != "inconclusive"
+
+
 def _is_about_learning(results: Results) -> bool:
-    """The area under the score shows speed only between learners that trained equally long."""
+    """Says whether the primary contrast shows the speed of learning.
+
+    The area under the score does so only between learners who start level and train equally long.
+    """
     measures = world_of(results).measures
     a, b = (cell["recipe"] for cell in _cells(results))
     return (
         results["contrasts"][0]["metric"] == f"{measures.score}_auc"
         and not (measures.within_episode or a["policy"] or b["policy"])
         and a["steps"] == b["steps"]
+        and not _start_apart(results)
     )
 
 
@@ -158,7 +190,7 @@ def _means(results: Results) -> list[str]:
 def _equivalence(row: Mapping[str, Any]) -> list[str]:
     if row.get("p_equivalent") is None or has_no_test(row):
         return []
-    if row["withheld"] == verdicts.MISSING_SEEDS:
+    if row["withheld"] in (verdicts.MISSING_SEEDS, *FLAWS):
         return []
     shown = "show" if row["p_equivalent"] <= estimates.LEVEL else "do not show"
     found = [

@@ -40,16 +40,17 @@ def engines(results: Results, names: Iterable[str] = ()) -> str:
     """Says where the numbers of the cells named come from; the default is the main arms."""
     names = list(names) or results["main_arms"]
     cells = [results["cells"][name] for name in names]
-    followed = {cell["recipe"]["engine"] for cell in cells}
+    trained = [cell for cell in cells if not cell["recipe"]["policy"]]
+    followed = {cell["recipe"]["engine"] for cell in trained}
     evaluated = {cell["evaluation_engine"] for cell in cells}
 
     def listed(names: set[str]) -> str:
         return " and ".join(ENGINES[name] for name in sorted(names))
 
     sentences = f"Evaluated on {listed(evaluated)}"
-    if any(not cell["recipe"]["policy"] for cell in cells):
+    if trained:
         sentences = f"Trained on {listed(followed)}. {sentences}"
-    if followed != evaluated:
+    if trained and followed != evaluated:
         sentences += f"; curves and learning speed on {listed(followed)}"
     if online := online_cells(results, names):
         agents = ", ".join(dict.fromkeys(cell["recipe"]["agent"] for cell in online))
@@ -65,8 +66,8 @@ def cautions(results: Results, manifest: Mapping[str, Any]) -> list[str]:
     found = list(results["cautions"])
     if results["failures"]:
         found.append(
-            f"{len(results['failures'])} run(s) failed and are left out, which can bias the "
-            "result. Run the study again to retry them."
+            f"{len(results['failures'])} run(s) failed and are left out of the estimates. "
+            "Run the study again to retry them."
         )
     if manifest["extended"]:
         found.append(

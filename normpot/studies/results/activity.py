@@ -74,3 +74,13 @@ def rare_in_training(cell: Cell, records: Collection[Record]) -> list[str]:
             for amount in activity.amount_names(label)
         )
     ]
+
+
+def cautions(rare: Mapping[str, list[str]]) -> list[str]:
+    """Takes `rare_in_training` by cell, and returns a warning with the remedy for each."""
+    return [
+        f"In {name}, the learners hardly met {' and '.join(labels)} in training. If it acts late "
+        "in an episode, raise steps or whole_episode_share, or lower num_worlds."
+        for name, labels in rare.items()
+        if labels
+    ]

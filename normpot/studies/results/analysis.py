@@ -19,7 +19,12 @@ from normpot.studies.results import (
     money,
     world_description,
 )
-from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED
+from normpot.studies.results.stored import (
+    INACTIVE,
+    LEARNERS_FAILED,
+    RARE_IN_TRAINING,
+    SHARED_PLAYERS,
+)
 from normpot.studies.review import cautions, notes
 from normpot.studies.running import jobs
 from normpot.studies.running.jobs import Failures, Record, evaluation_of
@@ -44,7 +49,7 @@ def learning_speed(world: World, curve: Curve, marks: Sequence[int]) -> Values:
     restricted mean; the share of runs that did get there stands beside it. These steps are the
     points' `marks`. The steps taken would tell two arms apart by the size of their updates alone.
     """
-    measures = world.measures
+    measures, curve = world.measures, curve[-len(marks) :]  # The point at step 0 does not count.
     values: Values = {
         f"{name}_auc": _area(curve, name)
         for name in measures.metrics
@@ -74,7 +79,7 @@ def run_values(world: World, cell: Cell, record: Record) -> Values:
     return (
         final
         if cell.eval_overrides
-        else final | learning_speed(world, record["curve"], cell.experiment.marks)
+        else final | learning_speed(world, jobs.curve_of(cell, record), cell.experiment.marks)
     )
 
 
@@ -113,6 +118,10 @@ class _Analysis:
         self.failed = {
             name: failed_learners.reason(runs.values()) for name, runs in self.runs.items()
         }
+        self.rare = {
+            name: activity.rare_in_training(cells[name], runs.values())
+            for name, runs in self.runs.items()
+        }
         # An arm without an institution lacks its records.
         configs = (one for cell in cells.values() for one in (cell.config, cell.experiment.config))
         records = {name for config in configs for name in governed.records(world, config)}
@@ -132,8 +141,16 @@ class _Analysis:
         cells = self.study.cells
         return activity.emptying(cells[a], cells[b], self.inactive, self.played_alike(a, b))
 
-    def untested(self, a: str, b: str) -> dict[str, str]:
-        return failed_learners.untested(self.study.cells[a], self.study.cells[b], self.failed)
+    def flaws(self, *pairs: tuple[str, str]) -> dict[str, Any]:
+        """Returns each of the `FLAWS` that these pairs of cells have, with the cells concerned."""
+        cells = {name: self.study.cells[name] for pair in pairs for name in pair}
+        failed = (failed_learners.untested(cells[a], cells[b], self.failed) for a, b in pairs)
+        found = {
+            RARE_IN_TRAINING: {name: self.rare[name] for name in cells if self.rare[name]},
+            LEARNERS_FAILED: {name: why for some in failed for name, why in some.items()},
+            SHARED_PLAYERS: [name for name, cell in cells.items() if cell.shares_players],
+        }
+        return {flaw: concerned for flaw, concerned in found.items() if concerned}
 
     def on_inactive(self) -> list[str]:
         return [
@@ -177,7 +194,7 @@ class _Analysis:
             for arm in (row.a, row.b)
             if not cells[arm].eval_overrides
             for record in self.runs[arm].values()
-            for point in record["curve"]
+            for point in jobs.curve_of(cells[arm], record)
             if quantities.source(measures, row.metric) not in point
         }
         if lacking := ", ".join([*newer, *unfollowed]):
@@ -205,20 +222,24 @@ class _Analysis:
             cell.experiment,
             self.runs[cell.name],
         )
-        # A curve was measured under the parameters of training, and not those of `evaluate`.
-        curves = [] if cell.eval_overrides else [record["curve"] for record in runs.values()]
-        steps = _steps_taken([record["curve"] for record in runs.values()])
+        whole = [jobs.curve_of(cell, record) for record in runs.values()]
+        points = min(map(len, whole), default=0)  # Runs of an earlier release lack step 0.
+        curves = [curve[-points:] for curve in whole]
+        steps = _steps_taken(curves)
+        if cell.eval_overrides:  # A curve was measured under the parameters of training.
+            curves = []
         return {
             "recipe": experiment.describe(),
             **({"evaluate": cell.eval_changes} if cell.eval_overrides else {}),
             **({INACTIVE: labels} if (labels := self.inactive[cell.name]) else {}),
             **({LEARNERS_FAILED: why} if (why := self.failed[cell.name]) else {}),
+            **({RARE_IN_TRAINING: labels} if (labels := self.rare[cell.name]) else {}),
             "evaluation_engine": cell.engine,
             "evaluation_episodes": cell.episodes,
             "seeds": list(runs),
             "folders": [f"runs/{experiment.run_name(seed)}" for seed in runs],
             "steps_taken": steps[-1] if steps else None,
-            "curve_steps": (steps or experiment.marks) if curves else [],
+            "curve_steps": (steps or [0, *experiment.marks][-points:]) if curves else [],
             "curves": {
                 name: [[point.get(name) for point in curve] for curve in curves]
                 for name in measures.metrics
@@ -234,8 +255,7 @@ class _Analysis:
         row = contrast._asdict() | {"role": role, "same_seeds": self.study.is_paired(contrast)}
         if role != "sweep" and (margin := self.study.margins.get(contrast)):
             row["margin"] = margin
-        if failed := self.untested(*contrast[:2]):
-            row[LEARNERS_FAILED] = failed
+        row |= self.flaws((contrast.a, contrast.b))
         return row | {INACTIVE: empty} if (empty := self.emptying(*contrast[:2])) else row
 
     def trend(self, sweep: Sweep, trend: trends.Trend) -> dict[str, Any]:
@@ -245,8 +265,7 @@ class _Analysis:
             for arm in (trend.a, trend.b or trend.a)
         )
         pairs = list(zip(own, other if trend.b else [other[-1], *other[:-1]], strict=True))
-        if failed := {name: why for pair in pairs for name, why in self.untested(*pair).items()}:
-            row[LEARNERS_FAILED] = failed
+        row |= self.flaws(*pairs)
         each = [self.emptying(*pair) for pair in pairs]
         return row | {INACTIVE: each[0]} if all(each) else row
 
@@ -309,6 +328,7 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
         ],
         "cautions": cautions.about(study)
         + failed_learners.cautions(analysis.failed)
+        + activity.cautions(analysis.rare)
         + analysis.identical_contrasts()
         + notes.overruns(study, cells)
         + notes.bounds_reached(study)

@@ -9,8 +9,8 @@ import numpy as np
 from normpot.core.measures import Measures
 from normpot.studies.results import means
 from normpot.studies.results.stored import (
+    FLAWS,
     INACTIVE,
-    LEARNERS_FAILED,
     Results,
     failed_seeds,
     has_same_seeds,
@@ -23,11 +23,12 @@ from normpot.studies.statistics.verdicts import Comparison
 Row = Mapping[str, Any]
 _FAR = 1e6  # A rank test takes this multiple of the largest value as it would take infinity.
 _UNTESTED = dict.fromkeys(("p", "p_corrected", "seeds_needed", "withheld"))
-_WITHHELD_FOR_LEARNERS = {
-    "verdict": "inconclusive",
-    "withheld": LEARNERS_FAILED,
-    "seeds_needed": None,
-}
+
+
+def _for_flaws(row: Row) -> dict[str, Any]:
+    """Returns what replaces the verdict of a contrast or a trend that has one of the `FLAWS`."""
+    flaw = next((key for key in FLAWS if row.get(key)), None)
+    return {"verdict": "inconclusive", "withheld": flaw, "seeds_needed": None} if flaw else {}
 
 
 def _largest(arms: Sequence[Arm]) -> float:
@@ -91,8 +92,7 @@ def contrasts(results: Results, rows: Sequence[Row]) -> list[dict[str, Any]]:
         found.append(row | _storable(tested))
         if one.extremes:
             found[-1] |= _widest(one, tested["confidence"])
-        if row.get(LEARNERS_FAILED):
-            found[-1] |= _WITHHELD_FOR_LEARNERS
+        found[-1] |= _for_flaws(row)
         if row.get(INACTIVE):
             found[-1] |= {"verdict": INACTIVE, "withheld": None, "seeds_needed": None}
     return found
@@ -156,8 +156,7 @@ def _trends(results: Results) -> list[dict[str, Any]]:
     answers = verdicts.together([one for one, _ in asked])
     for row, (one, about_seeds), tested in zip(rows, asked, answers, strict=True):
         kept = "low", "high", "confidence", "p", "p_corrected", "withheld"
-        if row.get(LEARNERS_FAILED):
-            tested |= _WITHHELD_FOR_LEARNERS
+        tested |= _for_flaws(row)
         verdict = {"higher": "rises", "lower": "falls"}.get(tested["verdict"], "inconclusive")
         found.append(
             row

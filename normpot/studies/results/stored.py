@@ -8,6 +8,10 @@ from normpot.studies.results.world_description import world_of
 Results = Mapping[str, Any]
 INACTIVE = "inactive"  # In place of a verdict, where an institution never had any effect.
 LEARNERS_FAILED = "learners_failed"  # In a cell, how they did; in a contrast, in which cells.
+RARE_IN_TRAINING = "rare_in_training"  # In a cell, the institutions; in a contrast, those by cell.
+SHARED_PLAYERS = "shared_players"  # In a contrast, the cells whose runs are not independent.
+# Each of these keys of a contrast or a trend withholds its verdict, whatever the test found.
+FLAWS = RARE_IN_TRAINING, LEARNERS_FAILED, SHARED_PLAYERS
 AUDIT_FILE = "audit.json"
 VARIATIONS = "learner", "networks", "budget", "withdrawal"  # An audit's checks with an outcome.
 FOR_EACH_ARM = "deviation", "schelling"

@@ -122,7 +122,7 @@ def _curves_table(study: Study, runs: Sequence[_Run]) -> str:
         [*run.labels, point["steps"], *map(point.get, metrics)]
         for run in runs
         if not run.cell.eval_overrides  # The curve was measured under the parameters of training.
-        for point in run.record["curve"]
+        for point in jobs.curve_of(run.cell, run.record)
     )
     return as_csv(_header(study, ["steps"], metrics), rows)
 

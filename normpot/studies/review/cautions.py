@@ -1,8 +1,5 @@
 """What a reviewer would object to in a study's design. It is said before the run and after."""
 
-import itertools
-
-from normpot.core.experiment import members_in
 from normpot.engines.lab2d import meltingpot_import
 from normpot.evaluation import governed
 from normpot.studies.design.settings import Cell
@@ -48,20 +45,6 @@ def _too_few_for_trends(study: Study) -> list[str]:
     return found
 
 
-def _shared_players(cell: Cell) -> list[str]:
-    """A run that meets its own arm's next seed shares players with that seed's run."""
-    members = *cell.experiment.members, *members_in(cell.eval_overrides)
-    shifts = {(one.experiment.key, one.seed_shift) for one in members if one.experiment}
-    shifts.add((cell.experiment.key, 0))
-    for (experiment, shift), (other, other_shift) in itertools.combinations(shifts, 2):
-        if experiment == other and abs(shift - other_shift) < len(cell.seeds):
-            return [
-                f"The runs of {cell.name} share players, so they are not independent and its "
-                f"intervals may be too narrow; +{len(cell.seeds)} trains partners of their own."
-            ]
-    return []
-
-
 def _unlike(study: Study, contrast: Contrast) -> list[str]:
     a, b = (study.cells[arm] for arm in contrast[:2])
     pair, found = f"{a.name} and {b.name}", []
@@ -76,10 +59,8 @@ def _unlike(study: Study, contrast: Contrast) -> list[str]:
         found.append(f"{pair} have episodes of different lengths, so their sums differ.")
     if (a.engine, a.episodes) != (b.engine, b.episodes):
         found.append(f"{pair} are evaluated on different engines or numbers of episodes.")
-    if (
-        len({(r.curve_points, r.curve_episodes, r.engine) for r in (a.experiment, b.experiment)})
-        > 1
-    ):
+    trained = [one for one in (a.experiment, b.experiment) if not one.policy]
+    if len({(one.curve_points, one.curve_episodes, one.engine) for one in trained}) > 1:
         found.append(f"{pair} have curves with different points, episodes or engines.")
     if (
         not (a.experiment.policy or b.experiment.policy)
@@ -135,7 +116,11 @@ def about(study: Study) -> list[str]:
         found.append(f"It runs on Melting Pot {version}, which normpot was not checked against.")
     for cell in study.cells.values():
         experiment = cell.experiment
-        found += _shared_players(cell)
+        if cell.shares_players:
+            found.append(
+                f"The runs of {cell.name} share players, so they are not independent and get no "
+                f"verdict; +{len(cell.seeds)} trains partners of their own."
+            )
         if cell.eval_overrides:
             unlearnt = governed.unlearnt(study.world, experiment.config, cell.config)
             found += [f"{cell.name}: {caution}" for caution in unlearnt]

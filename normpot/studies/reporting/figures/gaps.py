@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from normpot.core.text import number
 from normpot.studies.reporting.figures import drawing
-from normpot.studies.results.stored import INACTIVE, LEARNERS_FAILED
+from normpot.studies.results.stored import FLAWS, INACTIVE
 
 _DECIDED = ("higher", "lower")
 _NOTE = (
@@ -25,8 +25,8 @@ def _words(cell: Mapping[str, Any]) -> tuple[str, str]:
     if cell["share"] is None:
         return cell["verdict"] if cell["verdict"] in _DECIDED else "", "no share"
     share, low, high = (round(100 * (cell[key] or 0)) for key in ("share", "low", "high"))
-    if cell["verdict"] == INACTIVE or cell["withheld"] == LEARNERS_FAILED:
-        return f"{share}%", INACTIVE if cell["verdict"] == INACTIVE else "learners failed"
+    if cell["verdict"] == INACTIVE or cell["withheld"] in FLAWS:
+        return f"{share}%", (cell["withheld"] or INACTIVE).replace("_", " ")
     return f"{share}%", "" if cell["low"] is None else f"{low} to {high}"
 
 
