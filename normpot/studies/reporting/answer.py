@@ -114,7 +114,7 @@ def _start_apart(results: Results) -> bool:
     a, b = (np.array([curve[0] for curve in cell["curves"][score]], float) for cell in cells)
     if not np.isfinite([*a, *b]).all():
         return False
-    return verdicts.compare(a, b, paired=False)["verdict"] != "inconclusive"
+    return verdicts.compare(a, b, paired=False)["verdict"] in ("higher", "lower")
 
 
 def _is_about_learning(results: Results) -> bool:
