@@ -39,7 +39,9 @@ def _interface(name: str, config: WorldConfig, view: str) -> _Interface:
         env = Stepwise.of(world, config, view)
         shapes = {name: value.shape[1:] for name, value in env.shapes()[0].items()}
         return _Interface(shapes, env.num_actions, actions)
-    with world.lua.scenario(config, 0, world.players.observations) as scenario:
+    names = world.players.observations
+    shown = names and [name for name in names if name not in config.withheld_observations]
+    with world.lua.scenario(config, 0, shown) as scenario:
         shapes = {name: spec.shape for name, spec in scenario.observation_spec()[0].items()}
     return _Interface(shapes, len(actions or ()), actions)
 

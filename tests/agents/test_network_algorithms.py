@@ -151,7 +151,7 @@ def test_frames_without_reward_are_counted_from_the_last_one(rewarded, before):
     for one in rewarded:
         count = 0 if one else count + 1
     frames = np.array([7]), np.array([before]), np.array(rewarded)[:, None]
-    left, idle = restarts.after_rollout(PPOConfig(restart_after=2), *frames)
+    left, idle = restarts.after_rollout(PPOConfig(num_worlds=1, restart_after=2), *frames)
     assert (idle, left) == (count, 7 if count < 2 else 0)
 
 
@@ -161,6 +161,7 @@ def test_only_a_world_without_rewards_restarts_early(engine, growth, restarted):
     """With no coins, or a room full of them. A restart clears the memory of the last action."""
     settings = {"num_worlds": 1, "rollout_length": 20, "hidden_size": 2, "coin_growth": growth}
     settings |= {"first_episode_frames": 0, "restart_after": 30, "engine": engine}
+    settings |= {"whole_episode_share": 0}
     with contextlib.closing(normpot.make_learner(COINS, **settings)) as made:
         left = []
         for _ in range(3):

@@ -27,8 +27,8 @@ def trained(cell):
     ("world", "values", "taken"),
     [
         # An update takes 4 worlds × 4 frames, and the marks are at 3, 6 and 10, or 20, 40 and 60.
-        ("cue", TINY | {"steps": 10, "evaluation_engine": "jax"}, [16, 16, 16]),
-        ("cue", TINY | {"steps": 60, "evaluation_engine": "jax"}, [32, 48, 64]),
+        ("cue", TINY | {"steps": 10, "evaluation_engine": "jax"}, [0, 16, 16, 16]),
+        ("cue", TINY | {"steps": 60, "evaluation_engine": "jax"}, [0, 32, 48, 64]),
         # An episode takes 10 frames, and the marks are at 13, 26 and 40.
         ("grid_trust", {"seeds": 1, "episodes": 4, "episode_timesteps": 10}, [20, 30, 40]),
     ],

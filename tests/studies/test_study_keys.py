@@ -42,8 +42,11 @@ def test_released_presets_keep_their_keys_but_for_revisions(preset, monkeypatch)
     [
         ("normative_harvest", {"resample_permitted_color": True}, False),
         ("normative_harvest", {"rule_change_interval": 100}, True),
-        ("commons_harvest__open", {"episode_timesteps": 1000, "institutions": "fine"}, False),
-        ("commons_harvest__open", {"episode_timesteps": 1000, "institutions": "time_out"}, True),
+        ("commons_harvest__open", {"episode_timesteps": 1000}, False),
+        ("commons_harvest__open", {"episode_timesteps": 1000, "agent": "pqn"}, True),
+        ("commons_harvest__open", {"episode_timesteps": 1000, "institutions": "fine"}, True),
+        ("grid_trust", {"institutions": "fine", "fine.rule": "nothing"}, False),
+        ("grid_trust", {"institutions": "time_out", "time_out.rule": "nothing"}, True),
         ("commons_harvest__open", {}, True),
         ("grid_trust", {"institutions": "fine", "fine.rule": "nothing", "fine.detection": 0}, True),
         (

@@ -46,7 +46,7 @@ def _of_script(cell: Cell) -> dict[str, str]:
         return found
     keys = [*learner, *(key for key in ("agent", "steps") if key in run)]
     found = {key: reason for key in keys if not _shapes_the_world(cell, key)}
-    return found | dict.fromkeys(("curve_points", "curve_episodes", "training_engine"), reason)
+    return found | dict.fromkeys(("curve_points", "training_engine"), reason)
 
 
 def _of_absent_institutions(cell: Cell) -> dict[str, str]:
