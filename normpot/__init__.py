@@ -27,15 +27,16 @@ from normpot.metrics.events import around
 
 if TYPE_CHECKING:
     from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory
-    from normpot.agents.base import Learner, Run
+    from normpot.agents.base import Learner
     from normpot.agents.jax_policy import JaxPolicy
     from normpot.core.registry import WORLDS
     from normpot.engines.lab2d.own_levels import lua_rules
     from normpot.engines.pure.environment import JaxEnvironment
     from normpot.institutions.library import Enforcement
-    from normpot.studies.single_run import make_learner, train
     from normpot.studies.statistics.verdicts import compare
     from normpot.studies.suite import run_study
+    from normpot.training.run import Run
+    from normpot.training.single_run import make_learner, train
 
 __all__ = [
     "WORLDS",
@@ -99,7 +100,7 @@ _ON_FIRST_USE = {
     "JaxEnvironment": "engines.pure.environment",
     "JaxPolicy": "agents.jax_policy",
     "Learner": "agents.base",
-    "Run": "agents.base",
+    "Run": "training.run",
     "compare": "studies.statistics.verdicts",
     "gymnasium_env": "interop.gymnasium_env",
     "load_policy": "interop.policies",
@@ -107,7 +108,7 @@ _ON_FIRST_USE = {
     "pettingzoo_env": "interop.pettingzoo_env",
     "run_study": "studies.suite",
     "single_agent_env": "interop.single_agent",
-    **dict.fromkeys(("make_learner", "train"), "studies.single_run"),
+    **dict.fromkeys(("make_learner", "train"), "training.single_run"),
 }
 
 _gymnasium_ids.register_with_gymnasium()

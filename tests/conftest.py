@@ -1,6 +1,7 @@
 import gc
 import importlib.metadata
 import os
+import pathlib
 import sys
 
 import commands
@@ -82,3 +83,12 @@ def public_goods():
         yield
     registry.remove_plugin("public_goods")
     del sys.modules["public_goods"]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _few_compiled_programs():
+    """Each program holds memory maps, and Linux gives a process only 65,530 of them."""
+    yield
+    maps = pathlib.Path("/proc/self/maps")
+    if "jax" in sys.modules and maps.exists() and maps.read_text().count("\n") > 35_000:
+        sys.modules["jax"].clear_caches()

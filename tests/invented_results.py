@@ -15,7 +15,7 @@ from normpot.core.world import JaxRules, Rules, World
 from normpot.studies import study
 from normpot.studies.design import quantities
 from normpot.studies.results import analysis
-from normpot.studies.running import jobs
+from normpot.studies.running.records import evaluations_of
 
 ARMS = {
     "normative_harvest": ("enable_treatment_condition = true", ""),
@@ -89,7 +89,7 @@ def runs(world, metric, value=None, seeds=3, settings="", arms=None, sweeps="", 
                 for at, mark in enumerate(cell.experiment.marks)
             ]
             record = records.setdefault(run, {"curve": curve, "evaluations": {}})
-            for evaluation in jobs.evaluations_of(cell):
+            for evaluation in evaluations_of(cell):
                 final = {m: value(cell.name, seed, m, None) for m in at_the_end}
                 record["evaluations"].setdefault(
                     evaluation.name, {"metrics": final, "episodes": []}

@@ -8,8 +8,10 @@ import numpy as np
 from dilemmas import edited
 
 from normpot.core import tallies
+from normpot.core.experiment import Experiment
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import, stock
+from normpot.evaluation.environments import make_env
 from normpot.evaluation.recorder import Recorder
 
 WALKING = {
@@ -87,7 +89,9 @@ def play(config, *scripts, roles=None, frames=None, **keys):
     frames = frames or max(map(len, numbers))
     world = get_world(config)
     parameters = world.config()
-    with contextlib.closing(world.lua.environment(parameters, 0, [], True)) as env:
+    with contextlib.closing(
+        make_env(Experiment(world.name, parameters), "lua", observations=[], all_facts=True)
+    ) as env:
         state, recorder = env.start(0, 0), Recorder(world, parameters, env, whole_trace=True)
         for chosen in np.array([own + [0] * (frames - len(own)) for own in numbers]).T:
             state, transition = env.step(state, chosen)

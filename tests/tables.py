@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from normpot.core.registry import get_world
-from normpot.evaluation import episodes
+from normpot.evaluation import episodes, policies
 from normpot.residents import harvest
 from normpot.substrates.normative_harvest import lua_state
 from normpot.substrates.normative_harvest.config import HarvestConfig
@@ -141,7 +141,8 @@ class JaxTable(Table):
 
 def records(config, policy, seed, count, engine):
     """Returns the record of each episode that an evaluation plays."""
-    played = episodes.recorded(get_world("normative_harvest"), config, policy, seed, count, engine)
+    script = policies.script("normative_harvest", config, policy)
+    played = episodes.recorded(get_world("normative_harvest"), config, script, seed, count, engine)
     return [frames_of(recorder.trace()) for recorder, _ in played]
 
 

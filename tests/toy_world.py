@@ -15,9 +15,10 @@ import numpy as np
 import normpot
 from normpot import parameter
 from normpot.agents import algorithm_agents
-from normpot.core import environment
 from normpot.core.measures import Scorer
 from normpot.core.tallies import EpisodeResult, Tally
+from normpot.engines.pure.environment import Physics
+from normpot.training.learner import JaxLearner
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +28,7 @@ class CueConfig(normpot.WorldConfig):
     pay: float = parameter(1.0, "For naming it in the last frame.", 0, 100)
     in_pixels_only: bool = parameter(False, "The symbolic view leaves the cue out.")
     fault: str = parameter("", "A file. While it exists, seed 1 does what it says.")
-    journal: str = parameter("", "A file that gets a line for each training: the GPUs it has.")
+    journal: str = parameter("", "The agent `journalled` notes its GPUs there.")
 
     @property
     def fixed_at_compilation(self):
@@ -36,10 +37,10 @@ class CueConfig(normpot.WorldConfig):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class Cue:
+class Cue(Physics):
     """Its parameters are arrays, so runs that differ in them share one compiled program."""
 
-    episode_length: Any
+    frames: Any
     cue_frames: Any
     pay: Any
     view: str = dataclasses.field(metadata={"static": True})
@@ -51,6 +52,10 @@ class Cue:
         hidden = config.in_pixels_only and view != "RGB"
         frames = np.int32(0 if hidden else config.cue_frames)
         return cls(np.int32(config.episode_timesteps), frames, np.float32(config.pay), view)
+
+    @property
+    def episode_length(self):
+        return self.frames
 
     def reset(self, key):
         return jnp.int32(0), jax.random.randint(key, (), 0, 3), jnp.uint32(0)
@@ -72,12 +77,6 @@ class Cue:
         reward = self.pay * (actions == cue) * (frame == self.episode_length - 1)
         return (frame + 1, cue, seed), normpot.Transition(reward, facts={"seed": seed})
 
-    def collect(self, facts):
-        return environment.stacked(facts)
-
-    def close(self):
-        pass
-
 
 def _misbehave(fault):
     if fault.stat().st_size == len("raise"):  # Once read, it would be the plug-in's data.
@@ -92,23 +91,20 @@ def _score(played):
     return EpisodeResult("", {}, [{"score": Tally(float(played.trace["reward"].sum()))}])
 
 
-def _with_journal(agent):
-    def batch_learner(runs):
-        for run in runs:
-            if run.config.journal:
-                with open(run.config.journal, "a") as journal:
-                    print(repr(os.environ.get("CUDA_VISIBLE_DEVICES", "")), file=journal)
-        return agent.batch_learner(runs)
+def _with_journal(run):
+    with open(run.config.journal, "a") as journal:
+        print(repr(os.environ.get("CUDA_VISIBLE_DEVICES", "")), file=journal)
+    return JaxLearner(_PPO.algorithm(), [run])
 
-    return agent._replace(learner=lambda run: batch_learner([run]), batch_learner=batch_learner)
 
+_PPO = algorithm_agents.AGENTS["ppo"]
 
 normpot.register("cue")(
     normpot.World(
         summary="Name the colour that a cue showed.",
         rules=normpot.Rules(CueConfig, jax=normpot.JaxRules(Cue.of)),
         players=normpot.Players(
-            agents={name: _with_journal(agent) for name, agent in algorithm_agents.AGENTS.items()}
+            agents=algorithm_agents.AGENTS | {"journalled": _PPO._replace(learner=_with_journal)}
         ),
         measures=normpot.Measures(
             metrics={"score": normpot.Metric("The pay.")},

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from normpot.agents.algorithm import Algorithm, Decision, Memory, Tree
 from normpot.agents.networks import Observations, allowed
-from normpot.core import plugins, purity, random_keys
+from normpot.core import plugins, random_keys
 
 _ACTING = 0xAC7
 
@@ -43,8 +43,7 @@ def decide(algorithm: Algorithm, weights: Tree, memory: Memory, seen: Observatio
     """Calls `act` for each network. Every argument and result has a leading axis of networks."""
 
     def checked(weights: Tree, memory: Memory, seen: Observations) -> Decision:
-        with purity.drawing_only_from_keys(algorithm.act):
-            decision = algorithm.act(weights, memory, seen)
+        decision = algorithm.act(weights, memory, seen)
         shape = len(memory.action), algorithm.spec.num_actions
         if not isinstance(decision, Decision):
             raise plugins.fault(algorithm.act, "act must return a normpot.Decision")

@@ -1,44 +1,33 @@
-"""The record of any `Algorithm`, and the built-in ones. They import JAX when they are called."""
+"""The record of any `Algorithm`, and the records of the built-in ones."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from etils import epy
 
 from normpot.agents.config import CENTRAL, PPOConfig, PQNConfig
 from normpot.core import plugins
 from normpot.core.agents import Agent, AlgorithmConfig
+from normpot.core.policy import Policy
 
-if TYPE_CHECKING:
-    from normpot.agents.algorithm import Algorithm
-    from normpot.agents.base import Learner, Run
-    from normpot.core.policy import Policy
+with epy.lazy_imports():  # They need JAX, which a listing of the learners does not.
+    from normpot.agents import algorithm, policy, ppo, pqn
 
 
 def agent(
-    summary: str, kind: Callable[[], type[Algorithm]], config: type[AlgorithmConfig]
+    summary: str, kind: Callable[[], type[algorithm.Algorithm]], config: type[AlgorithmConfig]
 ) -> Agent:
-    """Returns a learner for either engine. `kind` returns the algorithm's class."""
-
-    def batch_learner(runs: Sequence[Run]) -> Learner:
-        from normpot.agents.learner import JaxLearner
-
-        return JaxLearner(kind(), runs)
-
-    def learner(run: Run) -> Learner:
-        from normpot.agents.lua_learner import LuaLearner
-
-        return batch_learner([run]) if run.experiment.engine == "jax" else LuaLearner(kind(), run)
+    """Returns the record of a learner for either engine. `kind` returns the algorithm's class."""
 
     def restore(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
-        from normpot.agents.policy import AlgorithmPolicy
+        return policy.AlgorithmPolicy.restored(kind(), notes, arrays)
 
-        return AlgorithmPolicy.restored(kind(), notes, arrays)
-
-    return Agent(summary, learner, restore, config, batch_learner=batch_learner, is_algorithm=True)
+    return Agent(summary, None, restore, config, algorithm=kind)
 
 
-def of_users(kind: type[Algorithm]) -> Agent:
+def of_users(kind: type[algorithm.Algorithm]) -> Agent:
     """Returns the record under which `normpot.register` lists it."""
     if not (isinstance(kind.Settings, type) and issubclass(kind.Settings, AlgorithmConfig)):
         raise plugins.fault(kind, "Settings must be a subclass of normpot.Algorithm.Settings")
@@ -46,30 +35,12 @@ def of_users(kind: type[Algorithm]) -> Agent:
     return agent(summary, lambda: kind, kind.Settings)
 
 
-def _ppo() -> type[Algorithm]:
-    from normpot.agents.ppo import PPO
-
-    return PPO
-
-
-def _recurrent_ppo() -> type[Algorithm]:
-    from normpot.agents.ppo import RecurrentPPO
-
-    return RecurrentPPO
-
-
-def _pqn() -> type[Algorithm]:
-    from normpot.agents.pqn import PQN
-
-    return PQN
-
-
-_PQN = agent("Parallel Q-learning on the symbolic view.", _pqn, PQNConfig)._replace(
+_PQN = agent("Parallel Q-learning on the symbolic view.", lambda: pqn.PQN, PQNConfig)._replace(
     defaults={"normalize_returns": True, "critic": CENTRAL, "learning_rate": 1e-3}
 )
-_PPO = agent("Feed-forward PPO on the symbolic view.", _ppo, PPOConfig)
+_PPO = agent("Feed-forward PPO on the symbolic view.", lambda: ppo.PPO, PPOConfig)
 _RECURRENT = agent(
-    "PPO with a GRU that also sees its last action and reward.", _recurrent_ppo, PPOConfig
+    "PPO with a GRU that also sees its last action and reward.", lambda: ppo.RecurrentPPO, PPOConfig
 )
 ON_SYMBOLS = {
     "ppo": _PPO._replace(seconds_per_step=5e-6),

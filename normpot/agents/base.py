@@ -1,4 +1,4 @@
-"""The one protocol of learners, and of the policies that they make."""
+"""The base class of every learner."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
@@ -6,28 +6,31 @@ from typing import Any, ClassVar
 
 import acme
 import numpy as np
-from acme.utils import loggers
+from etils import epy
 
 from normpot.core import plugins
 from normpot.core.agents import Agent, LearnerConfig
-from normpot.core.environment import Environment
+from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
-from normpot.core.experiment import Experiment
-from normpot.core.policy import Policy
-from normpot.core.registry import get_world
+from normpot.core.policy import Actor, Policy, TrainedPolicy
 from normpot.core.tallies import EpisodeResult, Metrics
+
+with epy.lazy_imports():  # Some learners use NumPy alone.
+    import jax
+
+    from normpot.agents import jax_policy
 
 
 @dataclasses.dataclass(frozen=True)
-class _OwnPolicy(Policy):
+class _OwnPolicy(TrainedPolicy):
     """What a user's learner returns in place of a `Policy`: any object with these three methods."""
 
     own: Any
 
-    def check_fits(self, config: Any) -> None:
+    def check_fits(self, config: WorldConfig) -> None:
         self.own.check_fits(config)
 
-    def actor(self, seed: int) -> Any:
+    def actor(self, seed: int) -> Actor:
         return self.own.actor(seed)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -35,58 +38,13 @@ class _OwnPolicy(Policy):
         return notes, arrays
 
 
-def as_policy(made: object) -> Policy:
-    return made if isinstance(made, Policy) else _OwnPolicy(made)
+def as_policy(made: object) -> TrainedPolicy:
+    return made if isinstance(made, TrainedPolicy) else _OwnPolicy(made)
 
 
 def as_made(policy: Policy) -> object:
     """Undoes `as_policy`."""
     return policy.own if isinstance(policy, _OwnPolicy) else policy
-
-
-@dataclasses.dataclass(frozen=True)
-class Run:
-    """One seed of one experiment: all that a learner is given."""
-
-    experiment: Experiment
-    seed: int
-    workers: int = 1  # Processes that it may use.
-    logger: loggers.Logger = dataclasses.field(default_factory=loggers.NoOpLogger)
-
-    @property
-    def config(self) -> Any:
-        """The world's parameters."""
-        return self.experiment.config
-
-    @property
-    def settings(self) -> Any:
-        """The learner's own."""
-        return self.experiment.learner
-
-    @property
-    def steps(self) -> int:
-        """The budget, in frames of one world."""
-        return self.experiment.steps
-
-    @property
-    def observations(self) -> tuple[str, ...] | None:
-        """What it sees on Lua; None for the scenario's usual observations."""
-        usual = get_world(self.experiment.world).players.observations
-        return ("RGB", *(usual or ())[1:]) if self.experiment.agent_record.pixels else usual
-
-    def lua_seeds(self, count: int) -> list[int]:
-        """Returns one for each world. Evaluation plays `seed` itself, which is never among them."""
-        offsets = np.random.default_rng(self.seed).choice(2**32 - 1, count, replace=False) + 1
-        return [int(self.seed + offset) % 2**32 for offset in offsets]
-
-    def environment(self) -> Environment:
-        """Returns the world to train in. On JAX its functions can be given to `jit` and `vmap`."""
-        world = get_world(self.experiment.world)
-        if self.experiment.engine == "lua":
-            return world.lua.environment(self.config, self.lua_seeds(1)[0], self.observations)
-        from normpot.engines.pure.environment import environment_of
-
-        return environment_of(world, self.config, self.experiment.agent_record.view)
 
 
 class Learner(acme.Learner):
@@ -103,12 +61,8 @@ class Learner(acme.Learner):
     weights: Mapping[str, Any]  # Arrays, or dictionaries of them.
     steps = 0
 
-    def policy(self) -> Policy:
+    def policy(self) -> TrainedPolicy:
         """Returns the policy as it is now. Later steps must not change it."""
-        import jax
-
-        from normpot.agents.jax_policy import JaxPolicy
-
         if not (hasattr(self, "act") and isinstance(getattr(self, "weights", None), Mapping)):
             raise plugins.fault(
                 type(self),
@@ -117,28 +71,24 @@ class Learner(acme.Learner):
         weights = jax.tree.map(np.array, dict(self.weights))
         if not all(np.isfinite(array).all() for array in jax.tree.leaves(weights)):
             raise plugins.fault(self.step, "training diverged: its weights hold NaN or infinity")
-        return JaxPolicy(type(self).act, weights)
+        return jax_policy.JaxPolicy(type(self).act, weights)
 
     @classmethod
-    def restore_policy(cls, notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
+    def restore_policy(cls, notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> TrainedPolicy:
         """Returns the policy whose `stored` gave these."""
-        from normpot.agents.jax_policy import JaxPolicy
-
-        return JaxPolicy.restored(cls.act, notes, arrays)
+        return jax_policy.JaxPolicy.restored(cls.act, notes, arrays)
 
     def start_from(self, policy: Any, place: int = 0) -> None:
         """Takes a trained policy's weights before the first step, for the run at `place`.
 
         It raises `InputError` with the reason if they do not fit.
         """
-        import jax
-
         ours, theirs = getattr(self, "weights", None), getattr(policy, "weights", None)
         if ours is None or jax.tree.map(np.shape, dict(ours)) != jax.tree.map(np.shape, theirs):
             raise InputError("its weights do not have the names and shapes of this learner's")
         self.weights = jax.tree.map(jax.numpy.array, theirs)
 
-    def policy_of(self, place: int) -> Policy:
+    def policy_of(self, place: int) -> TrainedPolicy:
         """Returns the policy of one run of a batch."""
         return as_policy(self.policy())
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from normpot.agents import seating
 from normpot.agents.base import as_policy
-from normpot.core import archives, catalogue, files, governance, plugins
+from normpot.core import archives, catalogue, files, governance, older_formats, plugins
 from normpot.core.agents import Agent
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
-from normpot.core.policy import Policy
+from normpot.core.policy import TrainedPolicy
 from normpot.core.population import Member
 from normpot.core.registry import get_agent, get_world
 
@@ -27,7 +27,7 @@ MAX_BYTES = archives.MAX_BYTES
 
 
 class Checkpoint(NamedTuple):
-    policy: Policy
+    policy: TrainedPolicy
     world: str
     config: dict[str, Any]  # The world's parameters in training.
     training: dict[str, Any]  # The agent, its settings, the seed and the steps.
@@ -38,7 +38,7 @@ class Checkpoint(NamedTuple):
         """The parameters of its training, in its own world."""
         return get_world(self.world).config.of(self.config)
 
-    def as_focal(self, config: WorldConfig) -> Policy:
+    def as_focal(self, config: WorldConfig) -> TrainedPolicy:
         """Returns its policy as it plays in the focal seats of `config`."""
         return seating.as_focal(self.policy, self.trained_under, config)
 
@@ -59,7 +59,7 @@ def _agent_of(description: dict[str, Any], name: object) -> Agent:
     """The file names its world and agent; only the registry says which code reads it."""
     training = description["training"]
     try:
-        return get_agent(get_world(description["world"]), training.get("agent", "ppo"))
+        return get_agent(get_world(description["world"]), training["agent"])
     except InputError:
         if needed := ", ".join(training.get("plugins", ())):
             raise InputError(f"{name} needs the plug-in {needed}; load it with --plugin") from None
@@ -85,6 +85,7 @@ def from_bytes(
 ) -> Checkpoint:
     """`name` stands for the source in errors, and `remedy` is the advice if it is damaged."""
     with archives.opened(source, name, "checkpoint", FORMAT_VERSION, remedy) as (about, arrays):
+        about = older_formats.checkpoint(about)
         _check_institutions(about, name)
         if background := archives.files_in(about, arrays):
             arrays = {k: arrays[k] for k in arrays if not k.startswith(archives.BACKGROUND_FILE)}

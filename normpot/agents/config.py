@@ -63,8 +63,6 @@ class NetworkConfig(AlgorithmConfig):
 
 @dataclasses.dataclass(frozen=True)
 class PPOConfig(NetworkConfig):
-    BASELINE_NAME = "PPOConfig"
-
     gae_lambda: float = parameter(0.6, "λ of the advantage estimate.", 0, 1, needs="discount")
     value_lambda: float | None = parameter(
         None, "λ of the critic's targets. Default: gae_lambda.", 0, 1, needs="discount"
@@ -79,7 +77,6 @@ class PPOConfig(NetworkConfig):
 
 @dataclasses.dataclass(frozen=True)
 class PQNConfig(NetworkConfig):
-    BASELINE_NAME = "PQNConfig"
     IDLE = (
         *NetworkConfig.IDLE,
         Idle(

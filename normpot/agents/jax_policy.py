@@ -1,7 +1,6 @@
 """A policy that is a pure function, so that it plays compiled on JAX and on Lua alike."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -11,15 +10,15 @@ import numpy as np
 
 from normpot.agents.acting import action_key, within
 from normpot.agents.teams import Team
-from normpot.core import plugins, purity
+from normpot.core import plugins
 from normpot.core.environment import Observations
-from normpot.core.policy import Policy
+from normpot.core.policy import TrainedPolicy
 from normpot.engines.lab2d.builder import Stacked
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class JaxPolicy(Policy):
+class JaxPolicy(TrainedPolicy):
     """Every focal player draws its action from `function`, which sees that player's observations.
 
     Args:
@@ -37,7 +36,7 @@ class JaxPolicy(Policy):
     # The players from one place up to another draw evenly from so many actions.
     at_random: tuple[tuple[int, int], int] | None = dataclasses.field(default=None, repr=False)
 
-    compiles = plays_in_any_world = True
+    compiles = True
 
     def __post_init__(self) -> None:
         if isinstance(self.observations, list):
@@ -50,12 +49,11 @@ class JaxPolicy(Policy):
     def act(self, memory: None, seen: Observations, key: jax.Array) -> tuple[jax.Array, None]:
         def one(observation: Observations, key: jax.Array) -> jax.Array:
             given = () if self.weights is None else (self.weights,)
-            fault = functools.partial(plugins.fault, self.function)
-            with purity.drawing_only_from_keys(self.function):
-                action = jnp.asarray(self.function(*given, observation, key))
+            action = jnp.asarray(self.function(*given, observation, key))
             if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
-                raise fault(
-                    f"an action must be one whole number, not {action.dtype}{list(action.shape)}"
+                raise plugins.fault(
+                    self.function,
+                    f"an action must be one whole number, not {action.dtype}{list(action.shape)}",
                 )
             return action.astype(jnp.int32)
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import optax
 
 from normpot.agents import critic, pixels
-from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory
+from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory, Tree
 from normpot.agents.config import CENTRAL, OF_THE_INPUTS, SHARED, NetworkConfig
 from normpot.agents.networks import PIXELS, Network, Observations, Outputs, Weights
 from normpot.core.environment import Array
@@ -23,19 +23,12 @@ _RISING_SHARE = 0.2  # Of the budget.
 _RARE_INPUT_GAIN = 50.0
 
 
-class Rollout(NamedTuple):
-    """No episode starts inside a rollout. Frames after an episode's end are not `valid`."""
+class Estimates(NamedTuple):
+    """What `NetworkAlgorithm.with_estimates` puts in a trajectory's `extras` for the loss."""
 
-    memory: Memory  # [B] Before the first frame.
-    seen: Observations  # [T, B, ...]
-    action: jax.Array  # [T, B]
-    log_probability: jax.Array  # [T, B]
-    reward: jax.Array  # [T, B]
-    valid: jax.Array  # [T, B]
-    value: jax.Array  # [T + 1, B]
-    acted: jax.Array | None = None  # [T, B] False while removed. None if nobody ever is.
+    value: jax.Array  # [T + 1, B] The critic's. It is 0 after termination.
+    scaled_reward: jax.Array  # [T, B] The rewards in the value's unit.
     context: jax.Array | None = None  # [T, B, ...] What a critic of its own also sees.
-    felt: jax.Array | None = None  # [T, B] The rewards as a recurrent network got them.
 
 
 class Extras(NamedTuple):
@@ -47,7 +40,7 @@ class Extras(NamedTuple):
 
 
 class LearningState(NamedTuple):
-    optimizer: Any
+    optimizer: optax.OptState
     critic: Weights
     statistics: critic.Statistics | None
 
@@ -85,16 +78,15 @@ def masked_mean(values: jax.Array, over: jax.Array) -> jax.Array:
     return (values * over).sum() / jnp.maximum(over.sum(), 1)
 
 
-def replayed(network: Network, weights: Weights, batch: Rollout) -> Outputs:
-    """Runs the network over a rollout again. The values are those of whichever critic it has."""
+def replayed(network: Network, weights: Weights, batch: Trajectory) -> Outputs:
+    """Runs the network over a trajectory again. The values are those of whichever critic it has."""
     last_action = jnp.concatenate([batch.memory.action[None], batch.action[:-1]])
-    felt = batch.reward if batch.felt is None else batch.felt
-    last_reward = jnp.concatenate([batch.memory.reward[None], felt[:-1]])
-    out = network.unroll(weights, batch.memory.hidden, batch.seen, last_action, last_reward)
-    if batch.context is None:
+    last_reward = jnp.concatenate([batch.memory.reward[None], batch.reward[:-1]])
+    out = network.unroll(weights, batch.memory.hidden, batch.observation, last_action, last_reward)
+    if batch.extras.context is None:
         return out
     return out._replace(
-        value=critic.value(weights, out.encoded, batch.context, network.for_q_values)
+        value=critic.value(weights, out.encoded, batch.extras.context, network.for_q_values)
     )
 
 
@@ -105,32 +97,47 @@ def optimizer(config: NetworkConfig) -> optax.GradientTransformation:
 
 
 def descend(
-    loss: Callable[[Weights, Rollout, Any], tuple[jax.Array, Log]],
+    loss: Callable[[Weights, Trajectory, Tree], tuple[jax.Array, Log]],
     config: NetworkConfig,
     weights: Weights,
-    optimizer_state: Any,
-    rollout: Rollout,
-    targets: Any,
-    gains: Mapping[str, Any],
+    optimizer_state: optax.OptState,
+    trajectory: Trajectory,
+    targets: Tree,
+    gains: Mapping[str, Array],
     remaining: jax.Array,
     key: jax.Array,
-) -> tuple[Weights, Any, Log]:
-    """Takes `epochs` × `minibatches` steps. A minibatch is some players' whole rollouts.
+) -> tuple[Weights, optax.OptState, Log]:
+    """Takes `epochs` × `minibatches` steps of Adam. A minibatch has all frames of some players.
 
-    `targets` are [T, B] and go to `loss` with their frames. `gains` scale each weight's steps,
-    which fall with the share of training that is `remaining`.
+    Args:
+      loss: takes the weights, a minibatch and its targets. It returns the loss and numbers to log.
+      config: the learner's settings.
+      weights: the network's weights, and its critic's.
+      optimizer_state: Adam's.
+      trajectory: the frames to learn from, with `Estimates` as its extras.
+      targets: arrays [T, B], which go to `loss` with their frames.
+      gains: a factor on each weight's steps.
+      remaining: the share of training that is left. The steps shrink with it.
+      key: shuffles the players.
+
+    Returns:
+      The next weights, Adam's next state, and the means of the logged numbers.
     """
     rates = {name: config.learning_rate * remaining * gain for name, gain in gains.items()}
+    no_frames: Any = dict.fromkeys(("memory", "last_observation", "all_extras"))
+    by_frame = trajectory._replace(**no_frames)  # Each part that is left is [T, B, ...].
 
-    def gradient_step(carry: tuple[Weights, Any], players: jax.Array) -> Any:
+    def gradient_step(
+        carry: tuple[Weights, optax.OptState], players: jax.Array
+    ) -> tuple[Tree, Log]:
         weights, state = carry
-        memory = jax.tree.map(lambda leaf: leaf[players], rollout.memory)
-        rest, own = jax.tree.map(lambda leaf: leaf[:, players], (rollout[1:], targets))
-        gradients, log = jax.grad(loss, has_aux=True)(weights, Rollout(memory, *rest), own)
+        memory = jax.tree.map(lambda leaf: leaf[players], trajectory.memory)
+        frames, own = jax.tree.map(lambda leaf: leaf[:, players], (by_frame, targets))
+        gradients, log = jax.grad(loss, has_aux=True)(weights, frames._replace(memory=memory), own)
         steps, state = optimizer(config).update(gradients, state)
         return ({name: weights[name] - rates[name] * steps[name] for name in weights}, state), log
 
-    count = rollout.action.shape[1]
+    count = trajectory.action.shape[1]
     orders = jnp.argsort(jax.random.uniform(key, (config.epochs, count)), axis=1)
     batches = orders.reshape(-1, count // config.minibatches)
     (weights, state), log = jax.lax.scan(gradient_step, (weights, optimizer_state), batches)
@@ -150,12 +157,12 @@ class NetworkAlgorithm(Algorithm):
     def learn(
         self,
         weights: Weights,
-        optimizer_state: Any,
-        rollout: Rollout,
-        gains: Mapping[str, Any],
+        optimizer_state: optax.OptState,
+        trajectory: Trajectory,
+        gains: Mapping[str, Array],
         remaining: jax.Array,
         key: jax.Array,
-    ) -> tuple[Weights, Any, Log]:
+    ) -> tuple[Weights, optax.OptState, Log]:
         """`remaining` is the share of training that is left. `gains` scale each weight's steps."""
         raise NotImplementedError
 
@@ -174,7 +181,7 @@ class NetworkAlgorithm(Algorithm):
     def _gains(self) -> dict[str, Any]:
         return self.network.gains(self.spec.input_scale() if self.spec.input_scale else {})
 
-    def _gains_of_institutions(self, rollout: Rollout) -> dict[str, jax.Array]:
+    def _gains_of_institutions(self, trajectory: Trajectory) -> dict[str, jax.Array]:
         """Returns the factors on Adam's steps for the weights of the institutions' observations.
 
         Adam moves all weights about equally fast, so a flag that is seldom raised would hardly be
@@ -184,8 +191,8 @@ class NetworkAlgorithm(Algorithm):
         """
         scaled, gains = self.spec.input_scale() if self.spec.input_scale else {}, {}
         for name in (name for name in self.spec.added_inputs if name not in scaled):
-            sizes = jnp.where(rollout.valid[..., None], abs(rollout.seen[name]), 0)
-            mean = sizes.sum(axis=(0, 1)) / rollout.valid.sum()
+            sizes = jnp.where(trajectory.valid[..., None], abs(trajectory.observation[name]), 0)
+            mean = sizes.sum(axis=(0, 1)) / trajectory.valid.sum()
             share_off = 1 - mean / jnp.maximum(sizes.max(axis=(0, 1)), 1e-30)
             gain = jnp.maximum(_RARE_INPUT_GAIN * share_off, 1) / sizes.sum(axis=-1).max(initial=1)
             gains[f"input_{name}"] = gain[:, None]
@@ -223,8 +230,10 @@ class NetworkAlgorithm(Algorithm):
             value, encoded = jnp.zeros_like(value), out.encoded
         return Decision(logits, Extras(value + added, encoded, condensed), out.hidden)
 
-    def as_rollout(self, state: LearningState, trajectory: Trajectory) -> tuple[Rollout, Any]:
-        """Returns what is learnt from, and the next `LearningState.statistics`."""
+    def with_estimates(
+        self, state: LearningState, trajectory: Trajectory
+    ) -> tuple[Trajectory, critic.Statistics | None]:
+        """Returns the trajectory with `Estimates` as its extras, and the next statistics."""
         settings, shape = self.settings, trajectory.action.shape
         value, encoded, condensed = trajectory.extras
         seen = {**trajectory.observation, **{name: one[:-1] for name, one in condensed.items()}}
@@ -238,18 +247,11 @@ class NetworkAlgorithm(Algorithm):
             context = jnp.concatenate([context, group], axis=-1)
         if state.critic:
             value += critic.value(state.critic, encoded, context, self.network.for_q_values)
-        return Rollout(
-            memory=trajectory.memory,
+        value = jnp.where(trajectory.terminated | ~jnp.isfinite(value), 0, value)
+        return trajectory._replace(
             # Flat observations are faster to pick minibatches from.
-            seen={name: one.reshape(*shape, -1) for name, one in seen.items()},
-            action=trajectory.action,
-            log_probability=trajectory.log_probability,
-            reward=reward,
-            valid=trajectory.valid,
-            value=jnp.where(trajectory.terminated | ~jnp.isfinite(value), 0, value),
-            acted=trajectory.in_play,
-            context=context[:-1] if state.critic else None,
-            felt=trajectory.reward if self.recurrent else None,
+            observation={name: one.reshape(*shape, -1) for name, one in seen.items()},
+            extras=Estimates(value, reward, context[:-1] if state.critic else None),
         ), statistics
 
     def update(
@@ -260,12 +262,12 @@ class NetworkAlgorithm(Algorithm):
         progress: jax.Array,
         key: jax.Array,
     ) -> tuple[Weights, LearningState, Log]:
-        rollout, statistics = self.as_rollout(state, trajectory)
+        valued, statistics = self.with_estimates(state, trajectory)
         gains = self._gains | dict.fromkeys(state.critic, critic.GAIN)
-        gains |= self._gains_of_institutions(rollout)
+        gains |= self._gains_of_institutions(valued)
         remaining = jnp.maximum(1 - progress, 0)
         learnt, optimizer_state, log = self.learn(
-            weights | state.critic, state.optimizer, rollout, gains, remaining, key
+            weights | state.critic, state.optimizer, valued, gains, remaining, key
         )
         if self.network.whiten_pixels:
             learnt |= pixels.whitened(learnt, trajectory.extras.condensed[PIXELS][0])

@@ -15,7 +15,7 @@ from normpot.agents.algorithm import Algorithm, Memory, Tree
 from normpot.agents.networks import FORBIDDEN, OFFSETS, Observations
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
-from normpot.core.policy import Policy
+from normpot.core.policy import TrainedPolicy
 
 
 def _by_name(weights: Tree) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def _by_name(weights: Tree) -> dict[str, Any]:
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class AlgorithmPolicy(Policy):
+class AlgorithmPolicy(TrainedPolicy):
     compiles = True
 
     algorithm: Algorithm
@@ -81,7 +81,7 @@ class AlgorithmPolicy(Policy):
                 "player(s); seat as many as it was trained with"
             )
 
-    def actor(self, seed: int) -> Any:
+    def actor(self, seed: int) -> "PolicyActor":
         return PolicyActor(self, seed)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -104,7 +104,7 @@ class AlgorithmPolicy(Policy):
             algorithm, jax.tree.unflatten(jax.tree.structure(shapes), stacks), observation_mask
         )
 
-    def initial_memory(self, count: int) -> Memory:
+    def init(self, count: int) -> Memory:
         return self.algorithm.initial_memory(count)
 
     def remember(self, memory: Memory, reward: jax.Array) -> Memory:
@@ -157,7 +157,7 @@ class PolicyActor(acme.Actor):
                     f"the policy needs the observation {name} with shape {shape}; build the "
                     "scenario with the parameters that it was trained with"
                 )
-        self._memory = self._policy.initial_memory(len(timestep.observation))
+        self._memory = self._policy.init(len(timestep.observation))
         self._episode, self._frame = self._episode + 1, 0
 
     def _seen(self, observation: Sequence[Observations]) -> dict[str, np.ndarray]:

@@ -6,17 +6,16 @@ Q = V + A − mean A, where V is the critic's, and a player takes the action wit
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
 
 import jax
 import jax.numpy as jnp
+import optax
 
-from normpot.agents.algorithm import Algorithm
+from normpot.agents.algorithm import Algorithm, Trajectory
 from normpot.agents.config import PQNConfig
 from normpot.agents.network_algorithm import (
     Log,
     NetworkAlgorithm,
-    Rollout,
     advantages,
     descend,
     discount_now,
@@ -24,6 +23,7 @@ from normpot.agents.network_algorithm import (
     replayed,
 )
 from normpot.agents.networks import GREED, Network, Weights
+from normpot.core.environment import Array
 
 
 def _centred(scores: jax.Array) -> jax.Array:
@@ -43,8 +43,8 @@ class PQN(NetworkAlgorithm):
     def choose(self, weights: Weights, scores: jax.Array) -> tuple[jax.Array, jax.Array]:
         count = self.spec.num_actions
         best = jax.nn.one_hot(scores.argmax(axis=-1), count)
-        chances = weights[GREED] * best + (1 - weights[GREED]) / count
-        return jnp.log(jnp.maximum(chances, 1e-30)), _centred(scores).max(axis=-1)
+        probabilities = weights[GREED] * best + (1 - weights[GREED]) / count
+        return jnp.log(jnp.maximum(probabilities, 1e-30)), _centred(scores).max(axis=-1)
 
     def for_evaluation(self, weights: Weights) -> Weights:
         """Returns the weights with ε at `final_epsilon`, whatever it is in training now."""
@@ -54,7 +54,7 @@ class PQN(NetworkAlgorithm):
         """Starts at the final ε, since a return to random play would damage a trained policy."""
         return self.for_evaluation(super().continued(weights, trained))
 
-    def loss(self, weights: Weights, batch: Rollout, target: jax.Array) -> tuple[jax.Array, Log]:
+    def loss(self, weights: Weights, batch: Trajectory, target: jax.Array) -> tuple[jax.Array, Log]:
         """(Q − target)² / 2, for the action taken."""
         out = replayed(self.network, weights, batch)
         taken = jax.nn.one_hot(batch.action, self.spec.num_actions)
@@ -65,19 +65,21 @@ class PQN(NetworkAlgorithm):
     def learn(
         self,
         weights: Weights,
-        optimizer_state: Any,
-        rollout: Rollout,
-        gains: Mapping[str, Any],
+        optimizer_state: optax.OptState,
+        trajectory: Trajectory,
+        gains: Mapping[str, Array],
         remaining: jax.Array,
         key: jax.Array,
-    ) -> tuple[Weights, Any, Log]:
+    ) -> tuple[Weights, optax.OptState, Log]:
         """target[t] = r[t] + γ ((1 − λ) max Q[t+1] + λ target[t+1]). The values are max Q."""
-        config, best = self.settings, rollout.value
+        config, best = self.settings, trajectory.extras.value
         discount = discount_now(config, remaining)
-        surprise = advantages(rollout.reward, best, rollout.valid, discount, config.q_lambda)
-        targets = best[:-1] + surprise
+        value_advantage = advantages(
+            trajectory.extras.scaled_reward, best, trajectory.valid, discount, config.q_lambda
+        )
+        targets = best[:-1] + value_advantage
         weights, state, log = descend(
-            self.loss, config, weights, optimizer_state, rollout, targets, gains, remaining, key
+            self.loss, config, weights, optimizer_state, trajectory, targets, gains, remaining, key
         )
         explored = jnp.minimum((1 - remaining) / config.exploration_share, 1)
         greed = jnp.maximum(weights[GREED], explored * (1 - config.final_epsilon))  # ε never rises.

@@ -11,7 +11,7 @@ from typing import Any
 
 from normpot.core import runtime
 from normpot.studies import study
-from normpot.studies.running import jobs, pools
+from normpot.studies.running import pools, tasks
 
 _STUDY = {"seeds": 2, "steps": 500_000, "episode_timesteps": 2000, "evaluation_engine": "jax"}
 
@@ -31,9 +31,9 @@ def start_up(repeats: int) -> list[dict[str, Any]]:
     ]
 
 
-def _seconds(pool: pools.LocalPool, batches: list[jobs.Batch]) -> float:
+def _seconds(pool: pools.LocalPool, todo: list[tasks.TrainTask]) -> float:
     start = time.perf_counter()
-    for _, (result,) in pool.run(batches, lambda name, share: None):
+    for _, (result,) in pool.run(todo, lambda name, share: None):
         if isinstance(result, str):
             raise RuntimeError(result)
     return time.perf_counter() - start
@@ -44,7 +44,8 @@ def workers(repeats: int) -> list[dict[str, Any]]:
     if runtime.num_cores() < 2:
         return []
     cells = study.load("harvest-smoke", _STUDY).cells
-    batches = jobs.batches(jobs.of_cells([cells["treatment"], cells["control"]]), 1)
+    wanted = tasks.runs_of([cells["treatment"], cells["control"]])
+    todo = [tasks.TrainTask({run: evaluations}) for run, evaluations in wanted.items()]
     with contextlib.ExitStack() as stack:
         scratch = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
         both = [
@@ -52,7 +53,7 @@ def workers(repeats: int) -> list[dict[str, Any]]:
             for n in (1, 2)
         ]
         first, *rounds = (
-            [_seconds(pool, batches) for pool in both] for _ in range(1 + min(repeats, 3))
+            [_seconds(pool, todo) for pool in both] for _ in range(1 + min(repeats, 3))
         )
     return [
         {

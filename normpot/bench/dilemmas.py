@@ -5,12 +5,13 @@ from typing import Any
 
 import jax
 
-from normpot.agents import training
 from normpot.bench import growth, speed, workloads
 from normpot.bench.workloads import Work
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import
-from normpot.studies.design.settings import Cell
+from normpot.training import loop
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 
 # A substrate of each level that has a twin.
 WORLDS = (
@@ -41,8 +42,8 @@ def stock(world: str) -> Work:
 
 def ppo(world: str, **settings: Any) -> Work:
     """The learner as `train` and `study` run it, with the world's default settings."""
-    experiment = Cell.of("", get_world(world), {"steps": 10**9} | settings).experiment
-    return workloads.learning(training.make_learner([(experiment, 0)]))
+    experiment = make_experiment(world, {"steps": 10**9} | settings)
+    return workloads.learning(loop.make_learner([Run(experiment, 0)]))
 
 
 def _rows(world: str) -> list[speed.Row]:

@@ -10,10 +10,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from etils import epy
+
 from normpot.core import runtime
 from normpot.core.workers import Worker
 from normpot.engines.lab2d import meltingpot_import
 from normpot.substrates.normative_harvest import maps
+
+with epy.lazy_imports():
+    import normpot
+    from normpot.bench import workloads
 
 _STEPS = 256_000
 _FRAMES = 1000
@@ -54,9 +60,6 @@ def peak_megabytes() -> float:
 
 
 def _prepared(family: str, case: Case) -> tuple[Callable[[], int], int]:
-    import normpot
-    from normpot.bench import workloads
-
     if family == "PPO":
         return workloads.ppo(**case.settings), _STEPS
     env = normpot.build_scenario(

@@ -9,11 +9,12 @@ import jax
 import numpy as np
 
 import normpot
-from normpot.agents import learner, rollouts, training
 from normpot.agents.base import Learner
 from normpot.engines.lab2d import meltingpot_import
-from normpot.studies.design.settings import Cell
 from normpot.substrates.normative_harvest.config import HarvestConfig
+from normpot.training import collection, learner, loop
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 from normpot.worlds.normative_harvest import lua_scenario, side_by_side
 from normpot.worlds.normative_harvest.jax_scenario import JaxScenario
 
@@ -87,8 +88,8 @@ def jax_world(view: str, worlds: int, world: str = WORLD, recycle: bool = False)
 
 def _learner(runs: int = 1, **settings: Any) -> learner.JaxLearner:
     values = {"resample_permitted_color": True, "enable_treatment_condition": True, "steps": 10**9}
-    experiment = Cell.of("", normpot.WORLDS[WORLD], values | settings).experiment
-    made = training.make_learner([(experiment, seed) for seed in range(runs)])
+    experiment = make_experiment(WORLD, values | settings)
+    made = loop.make_learner([Run(experiment, seed) for seed in range(runs)])
     assert isinstance(made, learner.JaxLearner)
     return made
 
@@ -126,7 +127,7 @@ def ppo_halves() -> tuple[Work, Work]:
     made = _learner()
     plan, key = made.plan, jax.random.key(0)
     task, (train_state, worlds) = jax.tree.map(lambda leaf: leaf[0], (made.envs, made.states))
-    collect = jax.jit(rollouts.collect, static_argnums=4)
+    collect = jax.jit(collection.collect, static_argnums=4)
     update_networks = jax.jit(learner.update_networks, static_argnums=0)
     size: int = plan.rollout_length * plan.algorithm.settings.num_worlds
     rollout = None

@@ -5,10 +5,18 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from etils import epy
+
+import normpot
 from normpot.bench import growth
 from normpot.core import runtime
-from normpot.core.registry import WORLDS
 from normpot.engines.lab2d import meltingpot_import
+
+with epy.lazy_imports():
+    from normpot.bench import speed
+    from normpot.engines.lab2d import environment as lab2d_environment
+    from normpot.evaluation import episodes
+    from normpot.substrates.survival import config, environment
 
 Work = Callable[[], int]  # Plays some frames, and returns how many.
 
@@ -21,10 +29,7 @@ class Case(NamedTuple):
 
 
 def _learner(world: str, **values: Any) -> Any:
-    from normpot.agents import training
-    from normpot.studies.design.settings import Cell
-
-    return training.make_learner([(Cell.of("", WORLDS[world], values).experiment, 0)])
+    return normpot.make_learner(world, **values)
 
 
 def linear_learners() -> Work:
@@ -52,19 +57,16 @@ def colonists() -> Work:
 
 def brains(agent: str = "brain") -> Work:
     """Briefly trained, with every part at work. Each call starts an episode and plays it out."""
-    from normpot.engines.lab2d.environment import LuaEnvironment
-    from normpot.evaluation import episodes
-    from normpot.substrates.survival.config import WildsConfig
-    from normpot.substrates.survival.environment import Wilds
-
-    learner = _learner("survival", agent=agent, steps=4000, curve_points=1)
+    learner = _learner("survival", agent=agent, steps=4000)
     while learner.steps < 4000:
         learner.step()
-    env, team = Wilds(WildsConfig(), 0), learner.policy().actor(0)
+    env, team = environment.Wilds(config.WildsConfig(), 0), learner.policy().actor(0)
 
     def work() -> int:
         """Only ticks with all four alive are played, since the dead cost nothing."""
-        frames = episodes.frames(LuaEnvironment(env), team, 0, env.level.episode + 1)
+        frames = episodes.frames(
+            lab2d_environment.LuaEnvironment(env), team, 0, env.level.episode + 1
+        )
         return 1 + sum(1 for _ in itertools.takewhile(lambda _: len(team.living) == 4, frames))
 
     work()  # It compiles.
@@ -82,8 +84,6 @@ CASES = (
 
 
 def _speed(repeats: int) -> list[dict[str, Any]]:
-    from normpot.bench import speed
-
     rows = [speed.Row(case.name, "nothing", case.prepare, case.target) for case in CASES]
     return speed.measure(repeats, 3, [*speed.stock_rows(), *rows])[1:]
 

@@ -6,11 +6,21 @@ import functools
 import pathlib
 import sys
 
+from etils import epy
+
 from normpot.cli import options, study
 from normpot.core.errors import InputError
 from normpot.core.population import MAX_SEATS
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import
+
+with epy.lazy_imports():
+    from normpot.human_players import films
+    from normpot.human_players import session as sessions
+    from normpot.studies import runner
+    from normpot.studies.audit import run as audit_run
+    from normpot.studies.reporting import audit as in_words
+    from normpot.studies.results import stored
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,26 +41,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _film(world: str, checkpoint: pathlib.Path, seed: int, target: pathlib.Path) -> None:
-    from normpot.human_players import films
-    from normpot.human_players.session import Session
-
     print("Filming a deviator", file=sys.stderr)
-    session = Session.start(get_world(world), str(checkpoint), seed, {}, by_hand=False)
+    session = sessions.Session.start(get_world(world), str(checkpoint), seed, {}, by_hand=False)
     with contextlib.closing(session):
         films.write(session, target, None)
 
 
 def run(args: argparse.Namespace) -> int:
-    from normpot.studies import runner
-    from normpot.studies.audit.run import Audit
-    from normpot.studies.reporting import audit as in_words
-    from normpot.studies.results.stored import CHECKS
-
-    only = ",".join(args.only or CHECKS).replace(",", " ").split()
+    only = ",".join(args.only or stored.CHECKS).replace(",", " ").split()
     if not only:
-        raise InputError(f"--only takes one or more of {', '.join(CHECKS)}")
+        raise InputError(f"--only takes one or more of {', '.join(stored.CHECKS)}")
     resources = runner.Resources(**study.resources(args))
-    audit = Audit.of(args.folder, only, args.seat)
+    audit = audit_run.Audit.of(args.folder, only, args.seat)
     if args.seat is not None and "deviation" not in only:
         options.warn(["--seat does nothing without the check deviation."])
     if args.dry_run:

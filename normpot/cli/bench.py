@@ -8,11 +8,16 @@ import pathlib
 import sys
 from typing import Any
 
+from etils import epy
+
 from normpot.cli import options
 from normpot.core import files, runtime, text
 from normpot.core.errors import InputError, unknown
 from normpot.core.workers import MAX_WORKERS
 from normpot.engines.lab2d import meltingpot_import
+
+with epy.lazy_imports():
+    from normpot.bench import commands, dilemmas, growth, learners, learners_figure, speed, worlds
 
 _OUT = pathlib.Path("runs/bench-learners")
 _PARTS = {
@@ -43,14 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _speed(repeats: int) -> Any:
-    from normpot.bench import speed
-
     return speed.measure(repeats, seconds=1.5)
 
 
 def _measure(part: str, repeats: int) -> Any:
-    from normpot.bench import commands, dilemmas, growth, worlds
-
     if part == "speed":  # It pins its process to one core.
         return growth.in_new_process(functools.partial(_speed, repeats))
     parts = {
@@ -76,8 +77,6 @@ def _table(rows: list[dict[str, Any]]) -> str:
 
 
 def _learners(args: argparse.Namespace) -> None:
-    from normpot.bench import learners, learners_figure
-
     if args.only:
         raise InputError("--only picks among the speeds; pick here with --learner and --world")
     chosen = []

@@ -3,8 +3,13 @@
 import argparse
 import json
 
+from etils import epy
+
 from normpot.cli import options
 from normpot.core.registry import get_world
+
+with epy.lazy_imports():
+    from normpot.testing import twins
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,9 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     world = get_world(args.world)
-    from normpot.testing.twins import compare_engines
 
-    comparisons = compare_engines(world, options.overrides(args), args.frames, args.seed)
+    comparisons = twins.compare_engines(world, options.overrides(args), args.frames, args.seed)
     agree = all(one.agrees for one in comparisons)
     if args.json:
         plays = [one._asdict() | {"unlikely": one.unlikely} for one in comparisons]

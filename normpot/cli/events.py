@@ -5,6 +5,8 @@ import pathlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from etils import epy
+
 from normpot.cli import options
 from normpot.core import text
 from normpot.core.errors import InputError, unknown
@@ -13,6 +15,11 @@ from normpot.core.registry import get_world
 from normpot.evaluation.engines import choose_engine
 from normpot.evaluation.episodes import MAX_EPISODES
 from normpot.metrics.events import MAX_FRAMES
+
+with epy.lazy_imports():
+    from normpot.evaluation import policies
+    from normpot.studies.reporting import conduct
+    from normpot.studies.running import folder as study_folder
 
 Units = Mapping[str, Iterable[Iterable[Any]]]  # As `conduct.profiles` takes them.
 
@@ -38,15 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _of_policies(args: argparse.Namespace) -> Units:
-    from normpot.evaluation import policies
-    from normpot.studies.reporting import conduct
-
     world, overrides = get_world(args.source), options.overrides(args)
     if args.arm or not args.policy:
         raise InputError("a world takes --policy, and a study's folder --arm")
     units = {}
     for name in args.policy:
-        policy, config, _ = policies.resolve(world, name, overrides)
+        policy, config, *_ = policies.resolve(world, name, overrides)
         engine = choose_engine(world, config, args.engine)
         source = conduct.Source(policy, config, args.seed or 0, engine)
         units[name] = ([episode] for episode in conduct.traces(world, source, args.episodes))
@@ -54,12 +58,9 @@ def _of_policies(args: argparse.Namespace) -> Units:
 
 
 def _of_arms(args: argparse.Namespace, path: pathlib.Path) -> Units:
-    from normpot.studies.reporting import conduct
-    from normpot.studies.running.folder import StudyFolder
-
     if args.policy or args.seed is not None:
         raise InputError("a study has its own policies and seeds; choose among them with --arm")
-    folder = StudyFolder(path)
+    folder = study_folder.StudyFolder(path)
     results = folder.read("results.json")
     if "studies" in results:
         raise InputError(f"{path} holds several studies; give the folder of one")
@@ -89,8 +90,6 @@ def _of_arms(args: argparse.Namespace, path: pathlib.Path) -> Units:
 
 
 def run(args: argparse.Namespace) -> None:
-    from normpot.studies.reporting import conduct
-
     path = pathlib.Path(args.source)
     is_study = (path / "results.json").exists() or (path.is_dir() and not args.policy)
     units, unit = (_of_arms(args, path), "run") if is_study else (_of_policies(args), "episode")

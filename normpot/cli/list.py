@@ -6,6 +6,8 @@ import textwrap
 import tomllib
 from collections.abc import Mapping
 
+from etils import epy
+
 from normpot.core import catalogue, facts, plugins, population, text
 from normpot.core.agents import Agent
 from normpot.core.errors import unknown
@@ -15,8 +17,12 @@ from normpot.core.registry import family_names, get_agent, get_world, world_name
 from normpot.core.world import World
 from normpot.engines.lab2d import meltingpot_import
 from normpot.studies.design import presets
-from normpot.studies.design.settings import RunSettings, run_defaults
 from normpot.studies.design.sweeps import spelled
+from normpot.training.settings import RunSettings, run_defaults
+
+with epy.lazy_imports():
+    from normpot.engines.lab2d import stock
+    from normpot.worlds.dilemmas import levels
 
 _STOCK, _INSTITUTIONS = "stock", "institutions"
 
@@ -84,10 +90,8 @@ def _overview() -> list[str]:
 
 def _stock() -> str:
     meltingpot_import.require()
-    from normpot.engines.lab2d import stock
-    from normpot.worlds.dilemmas.levels import LEVELS
 
-    twins = {name for level in LEVELS.values() for name in level.config.twin_class().STOCK}
+    twins = {name for level in levels.LEVELS.values() for name in level.config.twin_class().STOCK}
     rows = [[name, "Lua, JAX twin" if name in twins else "Lua"] for name in stock.names()]
     return _section("Melting Pot's substrates", rows)
 

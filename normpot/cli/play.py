@@ -7,11 +7,18 @@ import os
 import pathlib
 import sys
 
+from etils import epy
+
 from normpot.cli import evaluate, options
 from normpot.core import files
 from normpot.core.errors import InputError
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import
+
+with epy.lazy_imports():
+    from normpot.engines.lab2d import display
+    from normpot.human_players import recordings, window
+    from normpot.human_players import session as sessions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,12 +46,11 @@ def run(args: argparse.Namespace) -> None:
     if args.save:
         files.check_writable(args.save)
     meltingpot_import.require()
-    from normpot.engines.lab2d import display
-    from normpot.human_players import recordings, window
-    from normpot.human_players.session import Session
 
     display.require_display()
-    session = Session.start(world, args.policy, args.seed, overrides, by_hand=not args.watch)
+    session = sessions.Session.start(
+        world, args.policy, args.seed, overrides, by_hand=not args.watch
+    )
     with contextlib.closing(session):
         default = None if args.watch else session.panel.player_view
         session.look(args.observation or default, args.player)

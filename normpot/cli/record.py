@@ -5,9 +5,15 @@ import contextlib
 import pathlib
 import sys
 
+from etils import epy
+
 from normpot.cli import evaluate, options
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import
+
+with epy.lazy_imports():
+    from normpot.human_players import films
+    from normpot.human_players import session as sessions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     world, overrides = get_world(args.world), options.overrides(args)
     meltingpot_import.require()
-    from normpot.human_players import films
-    from normpot.human_players.session import Session
 
     films.check(args.out, args.fps)
-    session = Session.start(world, args.policy, args.seed, overrides, by_hand=False)
+    session = sessions.Session.start(world, args.policy, args.seed, overrides, by_hand=False)
     with contextlib.closing(session):
         session.look(args.observation, args.player)
         options.warn(session.idle_settings)

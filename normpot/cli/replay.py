@@ -5,8 +5,15 @@ import contextlib
 import pathlib
 import sys
 
+from etils import epy
+
 from normpot.cli import evaluate, options
 from normpot.engines.lab2d import meltingpot_import
+
+with epy.lazy_imports():
+    from normpot.engines.lab2d import display
+    from normpot.human_players import films, recordings, window
+    from normpot.human_players import session as sessions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,19 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from normpot.human_players import recordings
-
     recording = recordings.load(args.recording)
     meltingpot_import.require()
-    from normpot.engines.lab2d import display
-    from normpot.human_players import films, window
-    from normpot.human_players.session import Session
 
     if args.out:
         films.check(args.out, args.fps)
     elif args.watch:
         display.require_display()
-    with contextlib.closing(Session.replay(recording)) as session:
+    with contextlib.closing(sessions.Session.replay(recording)) as session:
         session.look(args.observation, args.player)
         options.warn(options.idle_view(args, shown=args.watch))
         session.prints_events = args.print_events

@@ -5,9 +5,17 @@ import pathlib
 import sys
 from typing import Any
 
+from etils import epy
+
 from normpot.cli import options
 from normpot.core.errors import InputError
-from normpot.studies.design.settings import MAX_RUNS, SNAPSHOT_SECONDS
+from normpot.studies.design.settings import SNAPSHOT_SECONDS
+from normpot.training.settings import MAX_RUNS
+
+with epy.lazy_imports():
+    from normpot.studies import plan, runner, suite
+    from normpot.studies.reporting import report, wording
+    from normpot.studies.running import folder as study_folder
 
 
 def add_resources(parser: argparse.ArgumentParser) -> None:
@@ -68,11 +76,8 @@ def finish(out: pathlib.Path, failures: list[dict[str, Any]]) -> int:
 
 def _report(folders: list[pathlib.Path], out: pathlib.Path) -> int:
     """Prints each study's summary and failures, and returns the exit status."""
-    from normpot.studies.reporting import report, wording
-    from normpot.studies.running.folder import StudyFolder
-
     failures = []
-    for folder in map(StudyFolder, folders):
+    for folder in map(study_folder.StudyFolder, folders):
         results, manifest = report.read(folder)
         print(wording.summary(results, manifest), end="\n\n")
         failures += results["failures"]
@@ -80,20 +85,17 @@ def _report(folders: list[pathlib.Path], out: pathlib.Path) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    from normpot.studies import suite
-    from normpot.studies.running.folder import StudyFolder
-
     if args.out:
         is_suite = (args.out / suite.MANIFEST).exists()
-        for folder in suite.folders(args.out).values() if is_suite else [StudyFolder(args.out)]:
+        for folder in (
+            suite.folders(args.out).values() if is_suite else [study_folder.StudyFolder(args.out)]
+        ):
             # Without its plug-in, the study would only fail on the first unknown name.
             if (folder.path / "study.json").exists():
                 folder.check_plugins(folder.read("study.json"))
     found = suite.load(args.study, options.overrides(args))
     if not (args.out or args.dry_run):
         raise InputError("--out is missing; name a folder for the results")
-
-    from normpot.studies import plan, runner
 
     studies = found.studies if isinstance(found, suite.Suite) else {"": found}
     idle = [

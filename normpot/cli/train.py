@@ -6,13 +6,18 @@ import functools
 import pathlib
 import sys
 
+from etils import epy
+
 from normpot.cli import evaluate, options
 from normpot.core import runtime
 from normpot.core.experiment import Experiment
 from normpot.core.registry import get_world
 from normpot.evaluation.results import evaluate_with
-from normpot.studies.design import settings
-from normpot.studies.review import idle
+from normpot.training import settings
+
+with epy.lazy_imports():
+    from normpot.agents import checkpoints
+    from normpot.training import single_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _idle_workers(workers: int | None, experiment: Experiment) -> list[str]:
     on_lua = experiment.engine == "lua"
-    if (workers or 1) == 1 or (on_lua and experiment.agent_record.is_algorithm):
+    if (workers or 1) == 1 or (on_lua and experiment.agent_record.algorithm):
         return []
     reason = (
         f"for {experiment.agent}, which trains in one process" if on_lua else "on the jax engine"
@@ -41,18 +46,15 @@ def _idle_workers(workers: int | None, experiment: Experiment) -> list[str]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from normpot.agents import checkpoints
-    from normpot.studies import single_run
-
     world = get_world(args.world)
     out = args.out or pathlib.Path("runs", world.name)
-    flags = {"agent": args.agent, "steps": args.steps, "training_engine": args.engine}
-    flags["continue_from"] = args.continue_from
-    cell = single_run.cell_of(world, options.overrides(args), out, **flags)
-    warned = idle.in_training(cell) + _idle_workers(args.workers, cell.experiment)
+    flags = args.agent, args.steps, args.engine, args.continue_from
+    made, warned = single_run.make_run(world.name, options.overrides(args), args.seed, *flags, out)
+    warned += _idle_workers(args.workers, made.experiment)
     warn = functools.partial(options.warn, warned + options.hidden_overrides(args))
-    single_run.run(cell, args.seed, out, args.workers or runtime.num_cores(), warn)
+    made = dataclasses.replace(made, workers=args.workers or runtime.num_cores())
+    single_run.train_and_save(made, out, warn)
     print(f"Saved {out / checkpoints.FILE_NAME}", file=sys.stderr)
-    result = evaluate_with(world, out, args.episodes, args.seed, cell.experiment.engine, {})
+    result = evaluate_with(world, out, args.episodes, args.seed, made.experiment.engine, {})
     unsaid = [caution for caution in result.cautions if caution not in warned]
     evaluate.show(dataclasses.replace(result, cautions=unsaid), args.json)

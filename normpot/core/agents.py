@@ -16,12 +16,6 @@ class Training(NamedTuple):
 
     world: WorldConfig
     given: Collection[str]  # The keys that the user set.
-    in_study: bool
-
-
-UNLOGGED = Idle(
-    ("log_interval",), "in a study, which keeps no log", lambda _, training: training.in_study
-)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,9 +23,6 @@ class LearnerConfig(Parameters):
     """What every learner's settings offer."""
 
     IDLE: ClassVar[Sequence[Idle]] = ()
-    BASELINE_NAME: ClassVar[str] = (
-        ""  # Its entry in `key_baseline.json`, whatever the class is called.
-    )
 
     def world_defaults(self, steps: int | None) -> dict[str, Any]:
         """Parameters of the world that hold unless they are given. `steps` is None unless given."""
@@ -105,11 +96,12 @@ class AlgorithmConfig(LearnerConfig):
 
 
 class Agent(NamedTuple):
-    """A kind of learner. Its functions take and return the types of `agents/base.py`."""
+    """A kind of learner: an `Algorithm`, or a `Learner` of its own, which may use one."""
 
     summary: str
-    learner: Callable[[Any], Any]  # Takes a `Run`, and returns its `Learner`.
-    restore: Callable[[Mapping[str, Any], Mapping[str, Any]], Any]  # Undoes a policy's `stored`.
+    learner: Callable[[Any], Any] | None  # Takes a `Run`, and returns its own kind of `Learner`.
+    # Takes what a policy's `stored` gave, and returns that policy.
+    restore: Callable[[Mapping[str, Any], Mapping[str, Any]], Any]
     config: type[LearnerConfig] = LearnerConfig
     defaults: Mapping[str, Any] = {}  # Where they differ from those of `config`.
     steps: int | None = None  # Its default budget, if that is not a study's usual one.
@@ -120,13 +112,12 @@ class Agent(NamedTuple):
     # What it takes in of an institution: "all", its "rewards" alone, or "nothing".
     responds_to: str = "all"
     seconds_per_step: float = 1e-5  # Roughly, for the estimate of a study's time.
-    # If it can train several runs on JAX as one: takes them, and returns one `Learner`.
-    batch_learner: Callable[[Sequence[Any]], Any] | None = None
-    # If `train` can resume it: takes an experiment, a seed and a folder, and returns a `Progress`.
-    progress: Callable[[Any, int, pathlib.Path], Any] | None = None
+    # Returns its subclass of `Algorithm`, if it has one. Its `config` is then an `AlgorithmConfig`.
+    algorithm: Callable[[], Any] | None = None
+    # If `normpot train` can resume it: takes a `Run` and a folder, and returns a `TrainingFolder`.
+    folder: Callable[[Any, pathlib.Path], Any] | None = None
     defaults_on_lua: Mapping[str, Any] = {}  # Where they differ again, if it trains there.
     continues: bool = True  # Its learner can `start_from` a trained policy.
-    is_algorithm: bool = False  # It is an `Algorithm`, and its `config` an `AlgorithmConfig`.
 
     @property
     def view(self) -> str:
@@ -134,3 +125,8 @@ class Agent(NamedTuple):
 
     def settings(self, overrides: Mapping[str, Any]) -> LearnerConfig:
         return self.config.of({**self.defaults, **overrides})
+
+
+# The learners of a world that names none. `normpot.worlds` lists them, since they are defined above
+# this layer.
+DEFAULTS: dict[str, Agent] = {}

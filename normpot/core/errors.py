@@ -1,8 +1,9 @@
 """The errors that normpot explains in one line."""
 
+import contextlib
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 MOST_CHOICES = 12  # That a message lists.
 
@@ -47,3 +48,12 @@ def brief(value: object, limit: int = 80) -> str:
     """Quotes a value on one short line."""
     text = " ".join(repr(value).splitlines())
     return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+@contextlib.contextmanager
+def within(place: str) -> Iterator[None]:
+    """Puts the name of a place in the user's input before any `InputError` that is raised."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{place}: {error}") from None

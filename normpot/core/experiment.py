@@ -41,17 +41,21 @@ def _reads_pixels(checkpoint: bytes | None) -> bool:
 
 @dataclasses.dataclass(frozen=True)
 class Experiment:
-    """Everything that decides a run's policy and curve, but for the seed."""
+    """Everything that decides a run's policy and curve, but for the seed.
+
+    `training.experiments.make_experiment` makes one from a user's settings, and checks them. To
+    build an environment and train nothing, the first two fields are enough.
+    """
 
     world: str
-    config: WorldConfig
-    policy: str | None  # A script's name or a checkpoint's path, in place of training.
-    agent: str
-    learner: LearnerConfig
-    engine: str
-    steps: int
-    curve_points: int
-    curve_episodes: int
+    config: WorldConfig  # The world's parameters, its institutions and its population.
+    policy: str | None = None  # A script's name or a checkpoint's path, in place of training.
+    agent: str = ""  # The learner's name.
+    learner: LearnerConfig = LearnerConfig()  # Its settings.
+    engine: str = "jax"  # Where it trains.
+    steps: int = 0
+    curve_points: int = 1
+    curve_episodes: int = 1
     checkpoint: bytes | None = dataclasses.field(default=None, repr=False)  # That `policy` names.
     plugins: tuple[tuple[str, str], ...] = ()  # Those of its world and player, with their digests.
     start: Member | None = None  # The trained players that it continues from.
@@ -119,7 +123,8 @@ class Experiment:
 
     @property
     def can_batch(self) -> bool:
-        return self.trains_on_jax and self.agent_record.batch_learner is not None
+        """Whether several of its runs can train as one compiled program."""
+        return self.trains_on_jax and self.agent_record.learner is None
 
     @property
     def learns_online(self) -> bool:

@@ -5,7 +5,12 @@ import os
 import pathlib
 from collections.abc import Iterator
 
+from etils import epy
+
 from normpot.core.errors import InputError
+
+with epy.lazy_imports():
+    import filelock
 
 
 def write_atomically(path: pathlib.Path, content: str | bytes) -> None:
@@ -34,8 +39,6 @@ def check_writable(path: pathlib.Path) -> None:
 @contextlib.contextmanager
 def sole_use(folder: pathlib.Path) -> Iterator[None]:
     """Makes a folder and keeps other commands out of it. The lock ends with the process."""
-    import filelock  # It loads asyncio, which would slow every command's start.
-
     try:
         folder.mkdir(parents=True, exist_ok=True)
         held = filelock.FileLock(folder / ".lock", blocking=False).acquire()

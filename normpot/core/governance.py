@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from normpot.core import catalogue, plugins
+from normpot.core import catalogue, key_baseline, plugins
 from normpot.core.environment import Array
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.institution import Institution
@@ -189,11 +189,11 @@ class Governance:
         }
 
     def unstored(self) -> dict[str, Any]:
-        """Returns the parameters that `as_dict` leaves out."""
+        """Returns the parameters that `as_dict` leaves out, so that older runs keep their keys."""
         return {
             f"{label}.{name}": value
             for label, one in self.labelled.items()
-            for name, value in one.unstored().items()
+            for name, value in key_baseline.as_before(one).items()
         }
 
     def exempt_seats(self, seat_roles: Sequence[str]) -> dict[str, tuple[int, ...]]:

@@ -69,16 +69,6 @@ class Spec:
         return self.num_actions - len(self.extra_actions) + self.extra_actions.index(name)
 
 
-def added_parameter(*args: Any, **kwargs: Any) -> Any:
-    """Declares a `parameter` that stored runs may lack. Its default must be the old behaviour.
-
-    At that default it is not stored, so those runs keep their keys.
-    """
-    declared = parameter(*args, **kwargs)
-    metadata = {**declared.metadata, "added": True}
-    return dataclasses.field(default=declared.default, metadata=metadata)
-
-
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Institution(Parameters):
     """A subclass declares its parameters as annotated fields, and writes `step` in `jax.numpy`.
@@ -89,8 +79,8 @@ class Institution(Parameters):
 
     STATIC: ClassVar[tuple[str, ...]] = ()
 
-    seats: tuple[int, ...] | None = added_parameter(None, "It applies to these alone, from 0.", 0)
-    roles: tuple[str, ...] | None = added_parameter(None, "Or to the players of these roles.")
+    seats: tuple[int, ...] | None = parameter(None, "It applies to these alone, from 0.", 0)
+    roles: tuple[str, ...] | None = parameter(None, "Or to the players of these roles.")
 
     def __init_subclass__(cls) -> None:
         for name in vars(cls).keys() & _SCOPE:  # A constant or a property of its own is no field.
@@ -127,11 +117,6 @@ class Institution(Parameters):
         for role in set(roles).difference(seat_roles):
             raise unknown("role among the players:", role, sorted(set(seat_roles)))
         return tuple(k for k, role in enumerate(seat_roles) if k not in seats or role not in roles)
-
-    def unstored(self) -> dict[str, Any]:
-        """Returns each `added_parameter` that is at its default."""
-        added = (field for field in dataclasses.fields(self) if "added" in field.metadata)
-        return {one.name: one.default for one in added if getattr(self, one.name) == one.default}
 
     def traced_numbers(self) -> dict[str, np.ndarray]:
         """Returns the parameters that are numbers or lists of them, but for those in `STATIC`."""

@@ -1,37 +1,19 @@
 """A run's key: the name under which a study's folder stores it.
 
-Two runs share a key only if they behave alike, in any release. So settings are not compared with
-today's defaults, which may change, but with `key_baseline.json`, whose entries never do:
-
-- `worlds` and `learners` hold each setting's value from when it first appeared. A new setting is
-  added there with the value that gives the old behaviour, and then changes no stored key.
-- `always` lists the learners' settings that format 1 put into every key.
-- `added to every algorithm` lists settings that a user's algorithm has inherited since format 1.
-  They count only where they differ from their defaults.
-- `revisions` counts the changes of behaviour that no setting brings about. Raise it, so that no
-  study mixes runs from either side. An entry is for an institution; for a world or a learner's
-  settings class, or either `under institutions`; for the runs that set a parameter, as
-  `survival.channel` or `fine.detection`; for the runs whose episodes chance can end, as `endings`;
-  for all `users' institutions`; or for the runs under one in which a network sees pictures, as
-  `reputation on pixels`.
-- `metrics` counts the changes of each metric's definition. They change no key: see
-  `studies/running/definitions.py`.
+`key_baseline.py` says how it stays the same from release to release.
 """
 
 import hashlib
 import json
 import operator
-import pathlib
 from collections.abc import Mapping
 from typing import Any
 
+from normpot.core import key_baseline
 from normpot.core.agents import LearnerConfig
 from normpot.core.config import WorldConfig
+from normpot.core.key_baseline import BASELINE
 from normpot.core.parameters import Parameters
-
-BASELINE: dict[str, Any] = json.loads(
-    pathlib.Path(__file__).with_name("key_baseline.json").read_bytes()
-)
 
 
 def fingerprint(value: Any) -> str:
@@ -62,9 +44,9 @@ def of_settings(
     world: str, config: WorldConfig, learner: LearnerConfig, pixels: bool
 ) -> dict[str, Any]:
     """Returns what a world's parameters and a learner's settings contribute to a key."""
-    name = learner.BASELINE_NAME
-    of_a_user = set(learner.names()).difference(BASELINE["added to every algorithm"])
-    always = BASELINE["always"].get(name, () if name in BASELINE["learners"] else of_a_user)
+    name = next((one.__name__ for one in key_baseline.listed_classes(learner, "learners")), "")
+    of_a_user = set(learner.names()).difference(key_baseline.as_before(learner))
+    always = BASELINE["always"].get(name, ()) if name else of_a_user
     part: dict[str, Any] = {
         "config": _departures(config, BASELINE["worlds"].get(world, {})),
         "learner": {key: value for key, value in learner.as_dict().items() if key in always}

@@ -1,6 +1,6 @@
 """The record through which commands and studies use a world without knowing which it is.
 
-Its functions import what is slow, such as JAX, when they are called. That keeps listings fast.
+It describes the world alone. `evaluation.environments.make_env` adds institutions and a background.
 """
 
 import dataclasses
@@ -8,12 +8,13 @@ import pathlib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
-from normpot.core.agents import Agent
+from normpot.core.agents import DEFAULTS, Agent
 from normpot.core.config import WorldConfig
-from normpot.core.environment import Environment, Trace
+from normpot.core.environment import Trace
 from normpot.core.errors import InputError
 from normpot.core.facts import Fact
 from normpot.core.measures import Measures
+from normpot.core.policy import Actor, Policy
 
 # A world's functions take its own subclass of `WorldConfig`, and return types of the layers above
 # this one or of libraries that ship none: Melting Pot, dm_env and Acme.
@@ -22,10 +23,6 @@ Builder = Callable[[Config, int, Collection[str] | None], Any]  # Takes a seed a
 
 MAXIMIZE, MINIMIZE = DIRECTIONS = "maximize", "minimize"
 COMMON_SCRIPTS = {"random": "Picks an action at random.", "noop": "Always takes action 0."}
-
-
-def _unregistered(*arguments: object, **options: object) -> Environment:
-    raise InputError("register the world first, with normpot.register")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,18 +39,16 @@ class LuaRules:
     facts: Callable[[Config], Mapping[str, Fact]] = lambda _: {}  # Those that it declares.
     # Takes a policy, a seed, a number of episodes and a maker of `Recorder`s. It returns those if
     # it can play the episodes faster together than one by one, and otherwise None.
-    side_by_side: Callable[[Config, Any, int, int, Callable[[], Any]], Any] | None = None
-    # Registering fills it in: a `Builder` of the scenario as an `Environment`, under its
-    # institutions and with its background. With `detailed=True` it yields all facts. With
-    # `zeros=False` it refuses an observation that is withheld, where a learner gets zeros.
-    environment: Callable[..., Environment] = _unregistered
+    side_by_side: Callable[[Config, Policy, int, int, Callable[[], Any]], Any] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class JaxRules:
     """A world as pure functions."""
 
-    environment: Callable[[Config, str], Environment]  # Takes a view: "SYMBOLIC" or "RGB".
+    # Takes a view, and returns a `JaxEnvironment`. A view is "SYMBOLIC", "RGB" or, in a world with
+    # scripts of its own, `ADVICE` and a script's name.
+    environment: Callable[[Config, str], Any]
     # If it has a twin in Lua: takes overrides, frames and a seed, and returns `EngineComparison`s.
     compare: Callable[[Mapping[str, Any], int, int], list[Any]] | None = None
 
@@ -65,11 +60,6 @@ class Rules:
     config: type[WorldConfig]
     jax: JaxRules | None = None
     lua: LuaRules | None = None
-    # Registering fills it in: the names of the observations and actions that institutions add.
-    added_by_institutions: Callable[[Config], tuple[Collection[str], Collection[str]]] = lambda _: (
-        (),
-        (),
-    )
 
     def __post_init__(self) -> None:
         if not (isinstance(self.config, type) and issubclass(self.config, WorldConfig)):
@@ -86,23 +76,26 @@ class Players:
 
     scripts: Mapping[str, str] = dataclasses.field(default_factory=lambda: COMMON_SCRIPTS)
     default_script: str = "random"  # It drives the players that nobody else does.
-    # The first is the default. A world that names none gets `ppo` and `recurrent_ppo`.
-    agents: Mapping[str, Agent] = dataclasses.field(default_factory=dict)
+    # Its learners, of which the first is the default.
+    agents: Mapping[str, Agent] = dataclasses.field(default_factory=lambda: DEFAULTS)
     # What a learner sees on Lua, with its view first. The default is the scenario's.
     observations: tuple[str, ...] | None = None
     # Returns the factors by which PPO scales each observation.
     input_scale: Callable[[], Mapping[str, Any]] | None = None
-    # Takes a script's name or one of normpot's checkpoints, a seed and an episode's number, and
-    # returns an Acme actor with its `needs`. On JAX, the environment's `scripted` does.
-    actor: Callable[[Config, Any, int, int], Any] | None = None
-    renewed_each_episode: bool = False  # Otherwise one actor plays all of an evaluation.
+    # Takes one of its `scripts` and a seed, and returns an actor that plays it on Lua. A world
+    # without this has only the common scripts.
+    script_actor: Callable[[Config, str, int], Actor] | None = None
+    # Takes a policy, a seed and an episode's number. It returns an actor if the world's parameters
+    # change how that policy plays, and None if the policy's own `actor` serves.
+    actor: Callable[[Config, Policy, int, int], Actor | None] | None = None
+    renewed_each_episode: bool = False  # Each episode gets a new actor from `actor`.
 
 
 @dataclasses.dataclass(frozen=True)
 class Display:
     """What `play` and `record` need."""
 
-    panel: Callable[[Any, Any], Any]  # Takes a `Match` and its policy, and returns a `Panel`.
+    panel: Callable[[Any, Policy], Any]  # Takes a `Match` and its policy, and returns a `Panel`.
     observations: tuple[str, ...] = ()  # Those that the panel reads.
 
 

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
+from etils import epy
+
+from normpot.agents import seating
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
-from normpot.core.policy import PolicyOrScript
+from normpot.core.policy import Policy
 from normpot.core.population import Member
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import governed, members, policies, transfer
 
-if TYPE_CHECKING:
-    from normpot.agents.checkpoints import Checkpoint
+with epy.lazy_imports():
+    from normpot.agents import checkpoints
 
 
 class Group(NamedTuple):
@@ -22,12 +25,14 @@ class Group(NamedTuple):
 
     name: str
     seats: tuple[int, ...]
-    policy: PolicyOrScript  # As `policies.made_playable` returns it.
+    policy: Policy
     # This world's number for each of its actions, if it was trained under other institutions.
     actions: tuple[int, ...] | None = None
 
 
-def _renumbering(world: World, saved: Checkpoint, config: WorldConfig) -> tuple[int, ...] | None:
+def _renumbering(
+    world: World, saved: checkpoints.Checkpoint, config: WorldConfig
+) -> tuple[int, ...] | None:
     """An institution's action that is missing here does nothing."""
     before = governed.extra_actions(get_world(saved.world), saved.trained_under)
     now = governed.extra_actions(world, config)
@@ -40,12 +45,12 @@ def _renumbering(world: World, saved: Checkpoint, config: WorldConfig) -> tuple[
 def _trained_group(
     world: World, config: WorldConfig, member: Member, seats: tuple[int, ...]
 ) -> Group:
-    """A seat gets the network that was trained in that seat, or else they repeat in turn."""
-    from normpot.agents import seating
-
+    """Returns a checkpoint's players in some of the background's seats."""
     saved = members.checkpoint_of(member)
     transfer.check_fits(saved, "it", world, config)
-    policy = seating.in_seats(saved.policy, saved.trained_under, config, seats, by_seat=True)
+    policy = seating.in_seats(
+        saved.policy, saved.trained_under, config, seats, seating.Use.BACKGROUND
+    )
     policy = seating.fitted(policy, config.with_focal(len(seats)))
     trained_with = governed.observations(get_world(saved.world), saved.trained_under)
     absent = set(trained_with) - set(governed.observations(world, config))
@@ -70,7 +75,7 @@ def groups(world: World, config: WorldConfig, skip_arms: bool = False) -> list[G
             if member.checkpoint:
                 found.append(_trained_group(world, theirs, member, seats))
             elif not member.is_arm:
-                policy = policies.made_playable(world, theirs, member.name)
+                policy = policies.script(world.name, config.for_background, member.name)
                 found.append(Group(member.name, seats, policy))
             elif not skip_arms:
                 raise InputError("only a study has arms; give the path of a checkpoint")
@@ -82,7 +87,7 @@ def groups(world: World, config: WorldConfig, skip_arms: bool = False) -> list[G
 def why_not_on_jax(world: World, config: WorldConfig) -> str | None:
     """Names a policy of the background that cannot be compiled together with the world."""
     for group in groups(world, config, skip_arms=True) if config.seats_background else ():
-        if not (isinstance(group.policy, str) or policies.compiles(group.policy)):
+        if not group.policy.compiles:
             return (
                 f"{group.name} is stepped from Python, so it cannot sit in the background on JAX; "
                 "write it as a JaxPolicy, or use the lua engine"
@@ -90,11 +95,11 @@ def why_not_on_jax(world: World, config: WorldConfig) -> str | None:
     return None
 
 
-def scenario_options(every: list[Group], focal: Mapping[str, Any]) -> dict[str, Any]:
+def scenario_options(every: list[Group], focal: Mapping[str, object]) -> dict[str, object]:
     """Joins what checkpoints bring to a world, such as their colonists. They must agree."""
     options = dict(focal)
     for group in every:
-        for key, value in policies.scenario_options(group.policy).items():
+        for key, value in group.policy.scenario_options.items():
             if options.setdefault(key, value) != value:
                 raise InputError(
                     f"background: {group.name} brings other {key} than another checkpoint; "

@@ -28,7 +28,7 @@ def _noop(observation: Observations, key: jax.Array) -> jax.Array:
 
 def named(name: str, world: World, config: WorldConfig) -> JaxPolicy:
     if name not in COMMON_SCRIPTS:
-        raise InputError(f"{world.name} lists the script {name} but has no `actor` to play it")
+        raise InputError(f"{world.name} lists the script {name} but has no `script_actor` for it")
     if name == "noop":
         return JaxPolicy(_noop)
     return JaxPolicy(_Random(governed.num_world_actions(world, config)))

@@ -7,7 +7,7 @@ one player's part is hard to see. So both are tried: all seats at random, and a 
 import numpy as np
 
 from normpot.core.config import WorldConfig
-from normpot.core.policy import Policy
+from normpot.core.policy import TrainedPolicy
 from normpot.core.world import World
 from normpot.evaluation import episodes, governed
 
@@ -16,7 +16,7 @@ AS_A_GROUP, IN_ONE_SEAT = "as a group", "in one seat"
 
 
 def gains(
-    world: World, config: WorldConfig, policy: Policy, seed: int, engine: str
+    world: World, config: WorldConfig, policy: TrainedPolicy, seed: int, engine: str
 ) -> dict[str, np.ndarray]:
     """Returns, for each of the two trials, a player's gain a frame over random play, by episode.
 
@@ -31,7 +31,7 @@ def gains(
         mixed, returns, frames = policy.random_in(places, num_actions), [], []
         for recorder, _ in episodes.recorded(world, config, mixed, seed, EPISODES, engine):
             recorder.trace()  # It takes in the last frames.
-            returns.append(recorder.felt)
+            returns.append(recorder.shaped_returns)
             frames.append(recorder.frames)
         return np.array(returns), np.array(frames)
 

@@ -12,7 +12,7 @@ import dm_env
 
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
-from normpot.core.policy import Policy
+from normpot.core.policy import Actor, Policy, can_play
 from normpot.core.world import World
 from normpot.engines.lab2d import meltingpot_import
 from normpot.evaluation import governed
@@ -21,13 +21,6 @@ _KINDS = (
     "a Melting Pot Policy, an Acme actor, a JaxPolicy, "
     "or a function from an observation to an action"
 )
-
-
-def can_play(agent: object) -> bool:
-    is_stateful = hasattr(agent, "select_action") or hasattr(agent, "initial_state")
-    return not isinstance(agent, type) and (
-        is_stateful or callable(agent) or isinstance(agent, Policy)
-    )
 
 
 class _Seated(acme.Actor):
@@ -70,14 +63,13 @@ class _Stateless:
 class ExternalPolicy(Policy):
     """An agent that is stepped from Python, with the `observations` that it names, if any."""
 
-    plays_in_any_world = True
     observations: tuple[str, ...] | None = None
 
     def __init__(self, agent: Any) -> None:
         """`agent` may be the name of its factory."""
         self._factory = agent if isinstance(agent, str) else None
         agent = _make(agent) if self._factory else agent
-        if not can_play(agent):
+        if isinstance(agent, type) or not can_play(agent):
             raise InputError(f"an agent of your own must be {_KINDS}, not {brief(agent)}")
         self.agent, names = agent, getattr(agent, "observations", None)
         if names is not None:
@@ -106,7 +98,7 @@ class ExternalPolicy(Policy):
         vars(self).update(state)
         self.agent = _make(self._factory) if self._factory else self.agent
 
-    def actor(self, seed: Any = None) -> Any:
+    def actor(self, seed: int, /) -> Actor:
         if hasattr(self.agent, "select_action"):
             return self.agent
         return _Seated(

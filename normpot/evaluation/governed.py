@@ -5,78 +5,68 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
-import numpy as np
+from etils import epy
 
-from normpot.core import environment, governance, registry
+from normpot.core import governance, registry
 from normpot.core.config import WorldConfig
-from normpot.core.environment import Transition
+from normpot.core.environment import Environment
 from normpot.core.errors import InputError
 from normpot.core.measures import MONEY_METRICS, Metric
 from normpot.core.world import World
 
-if TYPE_CHECKING:
-    from normpot.institutions.assembly import EnvSpec
-    from normpot.institutions.chain import InstitutionChain
+with epy.lazy_imports():  # Without institutions, nothing here needs JAX.
+    from normpot.engines.lab2d import environment as lua_world
+    from normpot.engines.pure import world as jax_world
+    from normpot.institutions import assembly, chain
 
 _USUAL_OBSERVATIONS = ("RGB", "SYMBOLIC", "POSITION", "ORIENTATION", "COLLECTIVE_REWARD")
 
 
-def _sample(world: World, config: WorldConfig) -> tuple[Collection[str], Transition, int]:
-    """Returns the observations' names, a step or its shapes, and the number of actions."""
+def _ungoverned(world: World, config: WorldConfig) -> Environment:
+    """Returns the world alone with all its facts, on JAX if it can run there."""
     if world.rules.jax and not config.why_not_on_jax():
-        from normpot.engines.pure.stepwise import Stepwise
-
-        on_jax = Stepwise.of(world, config, "SYMBOLIC")
-        return *on_jax.shapes(), on_jax.num_actions
-    from normpot.engines.lab2d.environment import LuaEnvironment
-
+        return jax_world.JaxWorld.of(world, config, ["SYMBOLIC"])
     scenario = world.lua.scenario(config, 0, None)
-    with contextlib.closing(LuaEnvironment(scenario, detailed=True, frame_by_frame=True)) as env:
-        idle = np.zeros(env.num_focal, np.int32)
-        seen, step = env.step_restricted(env.reset(0), idle, environment.unrestricted)
-        return seen, step, env.num_actions
+    return lua_world.LuaEnvironment(scenario, detailed=True, frame_by_frame=True)
 
 
 @functools.lru_cache(maxsize=64)
-def _env_spec(name: str, config: WorldConfig) -> EnvSpec:
-    from normpot.institutions.assembly import EnvSpec
+def _host(name: str, config: WorldConfig) -> assembly.Host:
+    with contextlib.closing(_ungoverned(registry.without_plugins(name), config)) as env:
+        spec = env.spec
+        taken = {*spec.observations, *_USUAL_OBSERVATIONS, *config.withheld_observations}
+        return assembly.Host(name, spec.facts, spec.num_actions, taken, reserved_metrics=())
 
-    world = registry.without_plugins(name)
-    seen, step, num_actions = _sample(world, config)
-    facts = {"reward": step.reward, **step.facts}
-    facts["action"] = np.zeros(facts["reward"].shape, np.int32)
-    observations = {*seen, *_USUAL_OBSERVATIONS, *config.withheld_observations}
-    return EnvSpec(name, facts, num_actions, observations, reserved_metrics=())
+
+def host_of(world: str, config: WorldConfig) -> assembly.Host:
+    """Returns what a world gives the institutions of `config`, and the names that it has taken."""
+    taken = {*registry.get_world(world).measures.study_metrics, *MONEY_METRICS, *registry.COLUMNS}
+    return _host(world, under_the_background(config).ungoverned)._replace(reserved_metrics=taken)
 
 
 @functools.lru_cache(maxsize=1024)
-def _chain(name: str, config: WorldConfig, revision: int) -> InstitutionChain:
-    """It is made anew for each `revision` of the registry."""
-    from normpot.institutions import assembly
-
-    world = registry.get_world(name)
-    taken = {*world.measures.study_metrics, *MONEY_METRICS, *registry.COLUMNS}
-    env_spec = _env_spec(name, config.ungoverned)._replace(reserved_metrics=taken)
-    return assembly.chain(config, env_spec)
+def _chain(name: str, config: WorldConfig, revision: int) -> chain.InstitutionChain:
+    """Assembles the institutions. The cache holds them for one `revision` of the registry."""
+    return assembly.chain(config, host_of(name, config))
 
 
-def _under_the_background(config: WorldConfig) -> WorldConfig:
-    return config.all_focal if config.seats_background else config.for_the_rules
+def under_the_background(config: WorldConfig) -> WorldConfig:
+    """Returns the parameters of what a background wraps, in which its seats are focal too."""
+    return (config.all_focal if config.seats_background else config).for_the_rules
 
 
-def chain_of(world: str, config: WorldConfig) -> InstitutionChain:
+def chain_of(world: str, config: WorldConfig) -> chain.InstitutionChain:
     """Returns the institutions of `config`, checked against the world. It raises `InputError`."""
-    return _chain(world, _under_the_background(config), registry.revision())
+    return _chain(world, under_the_background(config), registry.revision())
 
 
 def num_world_actions(world: World, config: WorldConfig) -> int:
     """Returns the number of the world's own, without those that institutions add."""
     config = config.ungoverned.unseated
     if world.rules.jax and not config.why_not_on_jax():
-        return world.jax.environment(config, "SYMBOLIC").num_actions
+        return jax_world.JaxWorld.of(world, config, ["SYMBOLIC"]).num_actions
     return len(world.lua.definition(config, 0).action_set)
 
 
@@ -95,7 +85,7 @@ def observations(world: World, config: WorldConfig) -> dict[str, tuple[int, ...]
 
 def usual_on_lua(world: World, config: WorldConfig) -> tuple[str, ...]:
     """Returns the observations that a player gets unless others are asked for."""
-    with world.lua.scenario(_under_the_background(config).ungoverned, 0, None) as plain:
+    with world.lua.scenario(under_the_background(config).ungoverned, 0, None) as plain:
         return *next(iter(plain.observation_spec()), ()), *observations(world, config)
 
 

@@ -5,12 +5,13 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from normpot.core.config import WorldConfig
-from normpot.core.policy import PolicyOrScript
+from normpot.core.experiment import Experiment
+from normpot.core.policy import Policy
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
-from normpot.evaluation import episodes, governed, policies, scenarios
+from normpot.evaluation import episodes, governed, policies, purity, scenarios
+from normpot.evaluation.live_episode import LiveEpisode
 from normpot.evaluation.recorder import Recorder
-from normpot.evaluation.rollout import Rollout
 
 _STRIDE = 0x9E3779B9  # Keeps the actors of neighbouring seeds' episodes apart.
 
@@ -27,36 +28,42 @@ class Match:
         self,
         world: World,
         config: WorldConfig,
-        policy: PolicyOrScript,
+        policy: Policy,
         seed: int,
         observations: Collection[str],
         measured: bool,
     ) -> None:
         self._world, self._config, self._measured = world, config, measured
-        self._policy = policy = policies.made_playable(world, config, policy)
+        self._policy = policy
+        purity.check(Experiment(world.name, config), "lua" if world.rules.lua else "jax", policy)
         needs = policies.needs_of(
             world, config, policy, policies.actor_for(world, config, policy, seed)
         )
         if needs is None and world.rules.lua:
             needs = governed.usual_on_lua(world, config)
         self._needs, names = needs, None if needs is None else [*observations, *needs]
-        options = {"zeros": True, "detailed": measured and bool(world.trace_metrics)}
         self.env = scenarios.build(
-            world, config, seed, names, **options, **policies.scenario_options(policy)
+            world,
+            config,
+            seed,
+            names,
+            zeros=True,
+            all_facts=measured and bool(world.trace_metrics),
+            options=policy.scenario_options,
         )
         self.level, self.focal = self.env.level, config.focal_players
         self.level.redraws = measured  # As in an evaluation.
 
     @property
     def frame(self) -> int:
-        return self.env.rollout.frame
+        return self.env.live.frame
 
     def begin(self, episode: int = 0) -> None:
         self.level.episode = episode - 1
         seed = (self.level.seed + _STRIDE * episode) % 2**32
         self.actor = policies.actor_for(self._world, self._config, self._policy, seed)
         state = self.env.first_state(held_out=self._measured)
-        self.env.rollout = Rollout(self.env.env, state, self.actor, self._needs)
+        self.env.live = LiveEpisode(self.env.env, state, self.actor, self._needs)
         if self._measured:
             self._recorder = Recorder(self._world, self._config, self.env.env, self.actor)
 
@@ -66,14 +73,14 @@ class Match:
         `recorded` actions win over the policies', which another machine may round differently.
         Unless the match is measured, only the focal seats can be forced, and the others' are 0.
         """
-        rollout, focal = self.env.rollout, list(self.focal)
-        assert rollout.team
+        live, focal = self.env.live, list(self.focal)
+        assert live.team
         chosen = np.zeros(self.level.num_players, np.intp)
-        chosen[focal] = rollout.propose()
+        chosen[focal] = live.propose()
         given = dict(forced if recorded is None else enumerate(recorded.tolist()))
         for place, seat in enumerate(focal):
             if seat in forced or given.get(seat, chosen[seat]) != chosen[seat]:
-                rollout.team.overruled(place, given[seat])
+                live.team.overruled(place, given[seat])
             given.setdefault(seat, chosen[seat])
         seats, actions = list(given), list(given.values())
         chosen[seats] = actions
@@ -85,7 +92,7 @@ class Match:
 
         self.env.advance_focal(chosen[focal], overrule if self._measured else None)
         if self._measured:
-            self._recorder.add(chosen[focal], rollout.transition)
+            self._recorder.add(chosen[focal], live.transition)
         return chosen
 
     def result(self) -> EpisodeResult:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING
+
+from etils import epy
 
 from normpot.core import registry
 from normpot.core.config import WorldConfig
@@ -11,29 +12,20 @@ from normpot.core.errors import InputError, unknown
 from normpot.core.population import ARM, Member
 from normpot.core.world import World
 
-if TYPE_CHECKING:
-    from normpot.agents.checkpoints import Checkpoint
-
-
-def checkpoint_of(member: Member) -> Checkpoint:
+with epy.lazy_imports():
     from normpot.agents import checkpoints
 
+
+def checkpoint_of(member: Member) -> checkpoints.Checkpoint:
+    """Returns the checkpoint whose bytes a member holds."""
     assert member.checkpoint
     return checkpoints.from_bytes(member.checkpoint, member.name)
-
-
-def is_checkpoint(name: str) -> bool:
-    from normpot.agents import checkpoints
-
-    return checkpoints.exists(name)
 
 
 def with_file(world: World, member: Member) -> Member:
     """Returns the member with its checkpoint read. A script or an arm has none to read."""
     if member.checkpoint or member.is_arm or member.name in world.policies:
         return member
-    from normpot.agents import checkpoints
-
     if not checkpoints.exists(member):
         problem = unknown("script", member.name, world.policies)
         raise InputError(
@@ -58,7 +50,7 @@ def plugins_of(world: World, members: tuple[Member, ...]) -> dict[str, str]:
     for member in members:
         if member.checkpoint:
             saved = checkpoint_of(member)
-            found |= registry.plugins_of(saved.world, saved.training.get("agent", ""))
+            found |= registry.plugins_of(saved.world, saved.training["agent"])
         elif not member.is_arm:
             found |= registry.plugins_of(world.name, policy=member.name)
     return found

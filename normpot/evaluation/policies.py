@@ -3,83 +3,126 @@
 from __future__ import annotations
 
 import copy
+import functools
 import os
 import re
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from etils import epy
 
 from normpot.core import idle, plugins, registry
 from normpot.core.config import WorldConfig
-from normpot.core.environment import Environment
+from normpot.core.environment import ADVICE, VIEWS, Observations
 from normpot.core.errors import InputError, unknown
-from normpot.core.policy import Policy, PolicyOrScript
+from normpot.core.experiment import Experiment
+from normpot.core.policy import Actor, Policy, TrainedPolicy
 from normpot.core.population import Member, named
 from normpot.core.world import World
 from normpot.evaluation import governed, members, transfer
 
-if TYPE_CHECKING:
-    import acme
-
-    from normpot.agents.checkpoints import Checkpoint, Location
+with epy.lazy_imports():  # A study's settings are checked without JAX where they can be.
+    from normpot.agents import checkpoints
+    from normpot.evaluation import common_scripts, external_policies, world_scripts
 
 _FACTORY = re.compile(r"(.+\.py|[\w.]+):[^\W\d][\w.]*")
 
 
 class Seated(NamedTuple):
-    policy: PolicyOrScript
+    """A policy, with the parameters of the world that it will play in."""
+
+    policy: Policy
     config: WorldConfig
+    player: str  # What messages call it: a script's name, "a checkpoint" or "an agent of your own".
     training_seed: int | None = None  # Of a checkpoint.
 
 
-def is_external(policy: object) -> bool:
-    """Says whether it is an agent of the user's own, or names the factory of one."""
-    if isinstance(policy, str):
-        return bool(_FACTORY.fullmatch(policy)) and not os.path.exists(policy)
-    return not isinstance(policy, os.PathLike | Member)
+def resolve(world: World, given: object, overrides: Mapping[str, Any]) -> Seated:
+    """Turns what a user gave as a policy into a `Policy`. Nothing after this deals in names.
+
+    Args:
+      world: where it will play.
+      given: a script's name, a checkpoint's path, an agent, or the name of an agent's factory.
+      overrides: the world's parameters that the user set. A checkpoint supplies the others.
+
+    Returns:
+      The policy and the world's parameters.
+    """
+    if isinstance(given, str) and given in world.policies:
+        config = members.loaded(world, world.config.of(overrides))
+        return Seated(script(world.name, config, given), config, given)
+    if is_external(given):
+        config = members.loaded(world, world.config.of(overrides))
+        return Seated(_of_agent(given), config, idle.OWN_AGENT)
+    assert isinstance(given, str | os.PathLike | Member)
+    return of_checkpoint(world, checkpoint_at(world, given), named(given), overrides)
 
 
-def compiles(policy: object) -> TypeGuard[Policy]:
-    return isinstance(policy, Policy) and policy.compiles
+def script(world: str, config: WorldConfig, name: str) -> Policy:
+    """Returns the script of that name. A plug-in's is a new copy, which remembers nothing."""
+    record = registry.get_world(world)
+    if registered := registry.get_script(record, name):
+        own = registered.policy
+        if isinstance(own, Policy) and own.compiles:
+            return own
+        return _of_agent(own() if isinstance(own, type) else copy.deepcopy(own))
+    if record.players.script_actor:
+        return world_scripts.WorldScript(world, name, config)
+    return common_scripts.named(name, record, config)
 
 
-def observations_of(policy: PolicyOrScript) -> tuple[str, ...]:
-    """Returns those that it is known to read. A world's own script reads the world's state."""
-    return () if isinstance(policy, str) else policy.observations or ()
+def of_experiment(experiment: Experiment) -> Policy:
+    """Returns the script or the checkpoint that plays in an experiment which trains nothing."""
+    assert experiment.policy
+    if experiment.checkpoint is None:
+        return script(experiment.world, experiment.config, experiment.policy)
+    saved = checkpoints.from_bytes(experiment.checkpoint, experiment.policy)
+    return saved.as_focal(experiment.config)
 
 
-def scenario_options(policy: PolicyOrScript) -> Mapping[str, Any]:
-    return {} if isinstance(policy, str) else policy.scenario_options
+def factory(world: World, seated: Seated) -> Callable[[], Policy]:
+    """Returns a function that gives the policy. It makes a script anew from its name."""
+    if seated.player in world.policies:
+        return functools.partial(script, world.name, seated.config, seated.player)
+    return functools.partial(_unchanged, seated.policy)
 
 
-def plays_in_any_world(policy: PolicyOrScript) -> TypeGuard[Policy]:
-    return isinstance(policy, Policy) and policy.plays_in_any_world
+def _unchanged(policy: Policy) -> Policy:
+    return policy
 
 
-def view_of(policy: PolicyOrScript) -> str:
-    """Returns the view that a world on JAX must make for it."""
-    return "RGB" if "RGB" in observations_of(policy) else "SYMBOLIC"
+def is_external(given: object) -> bool:
+    """Returns whether it is an agent of the user's own, or names the factory of one."""
+    if isinstance(given, str):
+        return bool(_FACTORY.fullmatch(given)) and not os.path.exists(given)
+    return not isinstance(given, os.PathLike | Member)
 
 
-def check_made_on_jax(needs: Collection[str], offered: Collection[str]) -> None:
-    """Raises `InputError` if a policy `needs` an observation that is not among those `offered`."""
+def _of_agent(agent: object) -> Policy:
+    made = external_policies.ExternalPolicy(agent)
+    return made.agent if isinstance(made.agent, Policy) and made.agent.compiles else made
+
+
+def is_view(name: str) -> bool:
+    """Returns whether a world on JAX makes this observation only when it is asked to."""
+    return name in VIEWS or name.startswith(ADVICE)
+
+
+def views_for(observations: Collection[str] | None) -> tuple[str, ...]:
+    """Returns the views that a world on JAX must make to give these observations."""
+    return tuple(dict.fromkeys(filter(is_view, observations or ()))) or ("SYMBOLIC",)
+
+
+def check_offered(offered: Observations, policy: Policy) -> None:
+    """Raises `InputError` if the policy reads an observation that a world on JAX does not make."""
+    needs = policy.observations or ()
     if missing := [name for name in needs if name not in offered]:
         raise InputError(
             f"the policy needs {missing[0]}, but JAX offers only {', '.join(offered)} here; "
             "use the lua engine if it has that"
         )
-
-
-def check_offered(env: Environment, policy: PolicyOrScript) -> None:
-    """Refuses a pure policy that needs an observation which this world on JAX does not make."""
-    if isinstance(policy, str) or not (needs := policy.observations):
-        return
-    import jax
-
-    offered = jax.eval_shape(lambda: env.observe(env.start(np.uint32(0), np.uint32(0))))
-    check_made_on_jax(needs, offered)
-    for name, shape in policy.input_shapes.items():
+    for name, shape in policy.input_shapes.items() if isinstance(policy, TrainedPolicy) else ():
         if name in needs and offered[name].shape[1:] != shape:
             raise InputError(
                 f"the policy needs the observation {name} with shape {shape}; "
@@ -87,22 +130,18 @@ def check_offered(env: Environment, policy: PolicyOrScript) -> None:
             )
 
 
-def check_actions(policy: PolicyOrScript, actions: np.ndarray, num_actions: int) -> None:
-    """Blames a pure policy for an action out of range, which cannot be checked while it runs."""
+def check_actions(policy: Policy, actions: np.ndarray, num_actions: int) -> None:
+    """Blames a compiled policy for an action out of range, which cannot be checked as it runs."""
     if actions.size and not 0 <= actions.min() <= actions.max() < num_actions:
         message = f"actions must be whole numbers from 0 to {num_actions - 1}"
-        raise plugins.fault(None if isinstance(policy, str) else policy.code, message)
-
-
-def _own(agent: object) -> Policy:
-    from normpot.evaluation import external_policies
-
-    made = external_policies.ExternalPolicy(agent)
-    return made.agent if compiles(made.agent) else made
+        raise plugins.fault(policy.code, message)
 
 
 def eval_config(world: World, before: WorldConfig, overrides: Mapping[str, Any]) -> WorldConfig:
-    """A network keeps its inputs and actions when an institution that it trained with goes."""
+    """Returns the parameters `before` with the `overrides` applied, for a trained policy.
+
+    A network keeps its inputs and actions when an institution that it trained with is removed.
+    """
     config = members.loaded(world, before.replaced(overrides))
     if config.governance == before.governance:
         return config
@@ -110,69 +149,34 @@ def eval_config(world: World, before: WorldConfig, overrides: Mapping[str, Any])
 
 
 def of_checkpoint(
-    world: World, saved: Checkpoint, name: object, overrides: Mapping[str, Any]
+    world: World, saved: checkpoints.Checkpoint, name: object, overrides: Mapping[str, Any]
 ) -> Seated:
     """Seats a checkpoint with the parameters that it was trained with, except for `overrides`."""
     trained = world.config.of(transfer.parameters(saved, world, overrides))
     transfer.check_fits(saved, name, world, trained)
     config = eval_config(world, trained, overrides)
-    return Seated(saved.as_focal(config), config, saved.training.get("seed"))
+    return Seated(saved.as_focal(config), config, idle.CHECKPOINT, saved.training.get("seed"))
 
 
-def checkpoint_at(world: World, location: Location) -> Checkpoint:
-    from normpot.agents import checkpoints
-
+def checkpoint_at(world: World, location: checkpoints.Location) -> checkpoints.Checkpoint:
+    """Loads the checkpoint that a user has named as a policy."""
     if not checkpoints.exists(location):
         problem = unknown("policy", checkpoints.name_of(location), world.policies)
         raise InputError(f"{problem} (there is no checkpoint at that path either)")
     return checkpoints.load(location)
 
 
-def resolve(world: World, name: Any, overrides: Mapping[str, Any]) -> Seated:
-    """Takes a script's name, a checkpoint's path, an agent or its factory's name."""
-    if isinstance(name, str) and name in world.policies:
-        return Seated(name, members.loaded(world, world.config.of(overrides)))
-    if is_external(name):
-        config = members.loaded(world, world.config.of(overrides))
-        return Seated(_own(name), config)
-    return of_checkpoint(world, checkpoint_at(world, name), named(name), overrides)
-
-
-def made_playable(world: World, config: WorldConfig, policy: PolicyOrScript) -> PolicyOrScript:
-    """Replaces the name of a script that the world does not play itself by a new policy."""
-    if not isinstance(policy, str):
-        return policy
-    if script := registry.get_script(world, policy):
-        # A copy, so that no run depends on what a worker played before.
-        own = script.policy
-        return _own(
-            own() if isinstance(own, type) else own if compiles(own) else copy.deepcopy(own)
-        )
-    if world.players.actor:
-        return policy
-    from normpot.evaluation import common_scripts
-
-    return common_scripts.named(policy, world, config)
-
-
-def actor_for(
-    world: World, config: WorldConfig, policy: PolicyOrScript, seed: int, episode: int = 0
-) -> acme.Actor:
-    """Returns an actor for the focal seats. `needs_of` names the observations that it reads."""
-    policy = made_playable(world, config, policy)
-    if world.players.actor and not plays_in_any_world(policy):
-        return world.players.actor(config, policy, seed, episode)
-    assert isinstance(policy, Policy), "only a world with an actor keeps a script's name"
-    return policy.actor(seed)
+def actor_for(world: World, config: WorldConfig, policy: Policy, seed: int) -> Actor:
+    """Returns an actor that plays the policy from a seed's first episode on."""
+    adapted = world.players.actor and world.players.actor(config, policy, seed, 0)
+    return adapted or policy.actor(seed)
 
 
 def needs_of(
-    world: World, config: WorldConfig, policy: PolicyOrScript, actor: acme.Actor
+    world: World, config: WorldConfig, policy: Policy, actor: Actor
 ) -> tuple[str, ...] | None:
     """Returns the observations that Lua must make for an actor; None for the usual ones."""
-    from normpot.evaluation.external_policies import ExternalPolicy
-
-    if isinstance(policy, ExternalPolicy):
+    if isinstance(policy, external_policies.ExternalPolicy):
         return policy.observations_in(world, config)
     needs: tuple[str, ...] | None = getattr(actor, "needs", None)
     if needs is not None or world.players.observations is None:
@@ -180,7 +184,7 @@ def needs_of(
     return *world.players.observations, *governed.observations(world, config)
 
 
-def blanked(world: World, checkpoint: Location, config: WorldConfig) -> list[str]:
+def blanked(world: World, checkpoint: checkpoints.Location, config: WorldConfig) -> list[str]:
     """Warns of what a checkpoint was trained on and now lacks, and of what is new to it."""
     saved = checkpoint_at(world, checkpoint)
     trained, found = saved.trained_under, []
@@ -196,13 +200,6 @@ def blanked(world: World, checkpoint: Location, config: WorldConfig) -> list[str
     ]
     trained_here = world.config.of(transfer.parameters(saved, world, config.as_dict()))
     return governed.unlearnt(world, trained_here, config) + found
-
-
-def player_of(name: object, policy: PolicyOrScript) -> str:
-    """Names the `policy` that `resolve` returned for `name`."""
-    if isinstance(policy, str):
-        return policy
-    return idle.OWN_AGENT if is_external(name) else idle.CHECKPOINT
 
 
 def idle_settings(

@@ -10,65 +10,73 @@ import numpy as np
 from normpot.core import environment
 from normpot.core.environment import (
     Array,
-    Facts,
+    Environment,
+    EnvSpec,
     Observations,
     Restriction,
     State,
-    Trace,
     Transition,
 )
 
+Memory = Any  # What a background carries from frame to frame. On JAX it is a pytree.
+
 
 class Background(Protocol):
-    """The policies of the seats that are not focal. In `env` every seat is."""
+    """The policies in the seats that are not focal.
+
+    Each method takes `env`, the world with every seat focal, and `world`, its current state.
+    """
 
     @property
     def seats(self) -> Sequence[Array]:
-        """Those of each policy."""
+        """The seats of each policy."""
 
-    def reset(self, env: Any, world: State, key: Array, /) -> Any:
+    @property
+    def observations(self) -> Sequence[str]:
+        """The names of the observations that `env` must make for these policies."""
+
+    def check_offered(self, env: Environment, /) -> None:
+        """Raises `InputError` if a policy reads an observation that `env` does not make."""
+
+    def reset(self, env: Environment, world: State, key: Array, /) -> Memory:
         """Returns their memory at the start of the episode that `env.reset(key)` has begun."""
 
-    def start(self, env: Any, world: State, seed: Array, episode: Array, /) -> Any: ...
+    def start(self, env: Environment, world: State, seed: Array, episode: Array, /) -> Memory:
+        """Returns their memory at the start of the episode that `env.start` has begun."""
 
-    def act(self, env: Any, world: State, memory: Any, /) -> tuple[Sequence[Array], Any]:
+    def act(
+        self, env: Environment, world: State, memory: Memory, /
+    ) -> tuple[Sequence[Array], Memory]:
         """Returns each policy's actions, in the order of `seats`, and the next memory."""
 
-    def learn(self, env: Any, world: State, memory: Any, step: Transition, taken: Array, /) -> Any:
+    def learn(
+        self, env: Environment, world: State, memory: Memory, step: Transition, taken: Array, /
+    ) -> Memory:
         """Returns the memory after a frame in which all players' actions were those `taken`."""
 
 
 class PopulatedState(NamedTuple):
     world: State
-    memory: Any
+    memory: Memory
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class PopulatedEnvironment(environment.Wrapper):
-    """The world gets the keys that it would get alone, so its draws are the same."""
+    """Lets a background play some seats, and shows the caller only the others.
 
-    wrapped: Any  # With every seat focal.
+    The world gets the keys that it would get alone, so its random draws are the same.
+    """
+
+    wrapped: Environment  # With every seat focal.
     background: Background
     focal: Array  # Seats are not compiled in, so that one program serves any of them.
     # Observations that are made only for the background.
     hidden: frozenset[str] = dataclasses.field(default=frozenset(), metadata={"static": True})
 
     @property
-    def num_actions(self) -> int:
-        return int(self.wrapped.num_actions)
-
-    @property
-    def num_players(self) -> int:
-        return len(self.focal) + sum(map(len, self.background.seats))
-
-    @property
-    def num_focal(self) -> int:
-        return len(self.focal)
-
-    @property
-    def episode_length(self) -> Array:
-        return self.wrapped.episode_length
+    def spec(self) -> EnvSpec:
+        return dataclasses.replace(self.wrapped.spec, num_focal=len(self.focal), env=self)
 
     def reset(self, key: Array, /) -> PopulatedState:
         world = self.wrapped.reset(key)
@@ -82,14 +90,14 @@ class PopulatedEnvironment(environment.Wrapper):
         seen = self.wrapped.observe(state.world).items()
         return {k: environment.rows(v, self.focal) for k, v in seen if k not in self.hidden}
 
-    def scripted(self, name: str, state: PopulatedState) -> Array:
-        return environment.rows(self.wrapped.scripted(name, state.world), self.focal)
+    def global_state(self, state: PopulatedState, /) -> Array:
+        return self.wrapped.global_state(state.world)
 
     def step(self, state: PopulatedState, actions: Array, /) -> tuple[PopulatedState, Transition]:
         return self.step_restricted(state, actions, environment.unrestricted)
 
     def step_restricted(
-        self, state: PopulatedState, actions: Array, restrict: Restriction
+        self, state: PopulatedState, actions: Array, restrict: Restriction, /
     ) -> tuple[PopulatedState, Transition]:
         env, background = self.wrapped, self.background
         theirs, memory = background.act(env, *state)
@@ -103,10 +111,3 @@ class PopulatedEnvironment(environment.Wrapper):
             acted=environment.rows(step.acted, self.focal),
             others_play_on=~np.all(step.terminated),
         )
-
-    def collect(self, facts: Sequence[Facts], /) -> Trace:
-        trace: Trace = self.wrapped.collect(facts)
-        return trace
-
-    def close(self) -> None:
-        self.wrapped.close()

@@ -69,13 +69,13 @@ class Recorder:
         whole_trace: bool = False,
     ) -> None:
         self._world, self._config, self._env, self._actor = world, config, env, actor
-        self._scenario = getattr(environment.innermost(env), "scenario", None)  # On Lua.
+        self._scenario = env and env.scenario  # On Lua.
         self._kept, self._whole_trace = kept_facts(world, whole_trace), whole_trace
         self._waiting: list[tuple[Array, Array, Facts]] = []
         self._pieces: list[Trace] = []
         self._totals: GroupTotals | None = None
         self._stacked = self._bytes = 0
-        self.felt: Array = 0.0  # The focal players' returns as they learn from them, with shaping.
+        self.shaped_returns: Array = 0.0  # Of the focal players, as they learn from them.
         self.terminated: Array = False  # As in the latest `Transition`.
 
     @property
@@ -120,7 +120,7 @@ class Recorder:
         piece.pop(ACCOUNTS, None)
         piece.pop(ACTIVITY, None)
         self._stacked += count
-        self.felt = self.felt + rewards.sum(axis=0, dtype=np.float64)
+        self.shaped_returns = self.shaped_returns + rewards.sum(axis=0, dtype=np.float64)
         if self._kept is None or self._kept:
             self._pieces.append({name: piece[name] for name in self._kept or piece})
             self._bytes += sum(values.nbytes for values in self._pieces[-1].values())
@@ -130,8 +130,10 @@ class Recorder:
             )
 
     def _world_code(self) -> object:
-        on_jax = self._env and not self._scenario
-        return environment.innermost(self._env).step if on_jax else self._world.lua.definition
+        """Returns the function to blame for a reward that is not finite."""
+        if self._env and not self._scenario:
+            return environment.innermost(self._env).physics.step  # type: ignore[attr-defined]
+        return self._world.lua.definition
 
     def trace(self) -> Trace:
         """Returns the facts that were kept, each with a first axis of frames."""

@@ -1,10 +1,11 @@
 """`normpot.register`, `normpot.rule` and `normpot.metric`."""
 
-import dataclasses
 import math
 import sys
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from etils import epy
 
 from normpot.agents import algorithm_agents
 from normpot.core import plugins, registry
@@ -12,15 +13,16 @@ from normpot.core.environment import Array, Facts, Trace
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.institution import Institution, Rule
 from normpot.core.measures import Metric
-from normpot.core.policy import Policy
+from normpot.core.policy import Policy, can_play
 from normpot.core.registry import Entry, Script, UserMetric
 from normpot.core.world import DIRECTIONS, World
 from normpot.engines.lab2d import own_configs
-from normpot.evaluation.wrappers import with_wrappers
+
+with epy.lazy_imports():
+    from normpot.agents import algorithm
 
 _Part = TypeVar("_Part")
 _Function = TypeVar("_Function", bound=Callable[[Trace], object])
-_POLICY_METHODS = ("select_action", "initial_state")
 
 
 def _listed(worlds: Collection[str] | None) -> tuple[str, ...] | None:
@@ -32,7 +34,7 @@ def _check_name(decorator: str, name: object) -> None:
         raise InputError(f'normpot.{decorator} takes a name first: @normpot.{decorator}("mine")')
 
 
-def _record_of(part: Any, name: str) -> registry.Part:
+def _record_of(part: object) -> registry.Part:
     if isinstance(part, type) and issubclass(part, Institution):
         part.names()  # Its parameters are checked here.
         return part
@@ -47,21 +49,15 @@ def _record_of(part: Any, name: str) -> registry.Part:
     if isinstance(part, World):
         if problem := part.measures.inconsistency:
             raise InputError(f"the world's measures cannot be reported: {problem}")
-        agents = part.players.agents or algorithm_agents.ON_SYMBOLS
-        players = dataclasses.replace(part.players, agents=agents)
-        return with_wrappers(dataclasses.replace(part, players=players), name)
+        return part
     if isinstance(part, type) and hasattr(part, "as_agent"):
         agent: registry.Part = part.as_agent()
         return agent
-    if isinstance(part, type):
-        from normpot.agents.algorithm import Algorithm
-
-        if issubclass(part, Algorithm):
-            return algorithm_agents.of_users(part)
+    if isinstance(part, type) and issubclass(part, algorithm.Algorithm):
+        return algorithm_agents.of_users(part)
     if isinstance(part, Policy):
         return Script(plugins.summary(part.code, "A script."), part)
-    is_stateful = any(hasattr(part, name) for name in _POLICY_METHODS)
-    if is_stateful or (callable(part) and not isinstance(part, type)):
+    if can_play(part):
         return Script(plugins.summary(part, "A script."), part)
     raise InputError(
         "normpot.register takes a World, a subclass of Institution, Rule, Algorithm or Learner, "
@@ -81,7 +77,7 @@ def register(name: str, *, worlds: Collection[str] | None = None) -> Callable[[_
     _check_name("register", name)
 
     def decorate(part: _Part) -> _Part:
-        record = _record_of(part, name)
+        record = _record_of(part)
         lua = record.rules.lua if isinstance(record, World) else None
         plugin = plugins.note_registration(sys._getframe(1), name, lua.folder if lua else None)
         registry.add(name, Entry(record, plugin, _listed(worlds)))

@@ -1,18 +1,21 @@
 """Evaluates a policy in any world, or returns the trace of one of its episodes."""
 
 import dataclasses
+import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from normpot.core import errors, plugins, tallies
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Trace
+from normpot.core.experiment import Experiment
 from normpot.core.measures import GROUP_METRICS, MONEY_METRICS
 from normpot.core.numbers import checked_seed, whole_number
+from normpot.core.population import Member
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
-from normpot.evaluation import governed, policies
+from normpot.evaluation import governed, policies, purity
 from normpot.evaluation.engines import choose_engine
 from normpot.evaluation.episodes import MAX_EPISODES, measured, recorded
 
@@ -86,40 +89,50 @@ def of_each_player(
 
 def evaluate(
     world: str,
-    policy: Any,
+    policy: object,
     episodes: int | None = None,
     seed: int = 0,
     engine: str | None = None,
     **config: Any,
 ) -> Evaluation:
-    """Plays the first `episodes` of `seed`; the default is 6, 16 if chance ends them, or 1 colony.
+    """Plays some episodes with a policy in the focal seats, and returns their metrics.
 
-    `policy` is a scripted policy's name, a checkpoint's path, a `JaxPolicy`, an agent of your own,
-    or the `module:factory` that makes one.
-    A checkpoint is evaluated with the parameters that it was
-    trained with, except for those in `config`.
+    Args:
+      world: a world's name, as `normpot list` shows it, or a Melting Pot config.
+      policy: a script's name, a checkpoint's path, what `train` returned, a `JaxPolicy`, an agent
+        of your own, or the `module:factory` that makes one.
+      episodes: how many to play. The default is 6, or 16 if chance ends them, or 1 colony.
+      seed: chooses the episodes. The same seed gives the same ones to every policy.
+      engine: "lua" or "jax". The default is "lua" if Melting Pot is installed.
+      **config: the world's parameters, `institutions` with their dotted keys, and the population.
+        A checkpoint keeps those of its training, except for the ones given here.
+
+    Returns:
+      An `Evaluation`. Its `metrics` are the means by name, and its `players` each seat's own.
     """
     return evaluate_with(get_world(world), policy, episodes, seed, engine, config)
 
 
 def evaluate_with(
     world: World,
-    policy: Any,
+    policy: object,
     episodes: object,
     seed: object,
     engine: str | None,
     overrides: Mapping[str, Any],
 ) -> Evaluation:
-    player, config, training_seed = policies.resolve(world, policy, overrides)
+    playing, config, player, training_seed = policies.resolve(world, policy, overrides)
     episodes = world.measures.default_episodes(config) if episodes is None else episodes
     count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
     engine = choose_engine(world, config, engine)
     with plugins.blaming():
-        results = measured(world, config, player, seed, count, engine)
-    cautions = policies.idle_settings(world, config, policies.player_of(policy, player), overrides)
+        purity.check(Experiment(world.name, config), engine, playing)
+        results = measured(world, config, playing, seed, count, engine)
+    cautions = policies.idle_settings(world, config, player, overrides)
     cautions += config.cautions(count)
     if training_seed is not None:
         cautions += config.cautions_after(training_seed, seed)
+        assert isinstance(policy, str | os.PathLike | Member)
         cautions += policies.blanked(world, policy, config)
     return of_results(world, config, engine, results, cautions)
 
@@ -144,21 +157,25 @@ def of_results(
 
 
 def trace(
-    world: str, policy: Any, seed: int = 0, engine: str | None = None, **config: Any
+    world: str, policy: object, seed: int = 0, engine: str | None = None, **config: Any
 ) -> Trace:
     """Returns the facts of the first episode that `evaluate` plays with these arguments.
 
-    Each is an array with a row for each step after the reset. `docs/traces.md` lists them.
+    Args:
+      world: as in `evaluate`.
+      policy: as in `evaluate`.
+      seed: as in `evaluate`.
+      engine: as in `evaluate`.
+      **config: as in `evaluate`.
+
+    Returns:
+      Arrays by name, each with a row for each step after the reset. `docs/traces.md` lists them.
     """
     record, seed = get_world(world), checked_seed(seed)
-    player, parameters, _ = policies.resolve(record, policy, config)
+    playing, parameters, player, _ = policies.resolve(record, policy, config)
     engine = choose_engine(record, parameters, engine)
-    errors.warn(
-        policies.idle_settings(record, parameters, policies.player_of(policy, player), config)
-    )
+    errors.warn(policies.idle_settings(record, parameters, player, config))
     with plugins.blaming():
-        (facts,) = (
-            one.trace()
-            for one, _ in recorded(record, parameters, player, seed, 1, engine, whole_trace=True)
-        )
-    return facts
+        purity.check(Experiment(record.name, parameters), engine, playing)
+        ((recorder, _),) = recorded(record, parameters, playing, seed, 1, engine, whole_trace=True)
+        return recorder.trace()

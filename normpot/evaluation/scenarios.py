@@ -1,30 +1,36 @@
 """Any world's `Environment` as a `dm_env.Environment`, with an entry for each focal player."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import dm_env
 import numpy as np
+from etils import epy
 
-from normpot.core import environment, runtime
+from normpot.core import runtime
 from normpot.core.config import WorldConfig
-from normpot.core.environment import Restriction
+from normpot.core.environment import Environment, Restriction, State
 from normpot.core.errors import InputError
+from normpot.core.experiment import Experiment
 from normpot.core.world import World
 from normpot.engines.lab2d import builder, tables
-from normpot.evaluation import governed
-from normpot.evaluation.rollout import Rollout
+from normpot.evaluation import governed, purity
+from normpot.evaluation.environments import make_env
+from normpot.evaluation.live_episode import LiveEpisode
+
+with epy.lazy_imports():
+    from normpot.engines.pure import stepwise
 
 
 class Scenario(builder.SeatedEnvironment):
     """A world on Lua. A pickle holds no episode in progress.
 
-    `scenario` is the level without institutions or a background, and `options` go to
-    `LuaRules.environment`.
+    `scenario` is the level without institutions or a background. The other arguments are those of
+    `make_env`.
     """
 
-    env: Any
-    rollout: Rollout
+    env: Environment
+    live: LiveEpisode
 
     def __init__(
         self,
@@ -32,12 +38,23 @@ class Scenario(builder.SeatedEnvironment):
         config: WorldConfig,
         seed: int,
         observations: Collection[str] | None,
-        **options: object,
+        zeros: bool = False,
+        all_facts: bool = False,
+        options: Mapping[str, object] | None = None,
     ) -> None:
         wanted = tables.as_names(observations)
         self.config = config
-        self.env = world.lua.environment(config, seed, wanted, **{"zeros": False, **options})
-        self.scenario: builder.LevelEnvironment = environment.innermost(self.env).scenario
+        self.env = make_env(
+            Experiment(world.name, config),
+            "lua",
+            observations=wanted,
+            seed=seed,
+            all_facts=all_facts,
+            zeros=zeros,
+            options=options,
+        )
+        assert self.env.scenario
+        self.scenario: builder.LevelEnvironment = self.env.scenario
         super().__init__(self.scenario.level, config.focal_players)
         self.level.redraws, self.players_leave = False, self.scenario.players_leave
         added = {
@@ -45,7 +62,7 @@ class Scenario(builder.SeatedEnvironment):
             for name, shape in governed.observations(world, config).items()
             if wanted is None or name in wanted
         }
-        hidden = self.env.hidden if config.seats_background else ()
+        hidden = self.env.hidden if config.seats_background else ()  # type: ignore[attr-defined]
         self._specs = [
             {name: spec for name, spec in own.items() if name not in hidden} | added
             for own in self._of_focal(self.scenario.observation_spec())
@@ -58,7 +75,7 @@ class Scenario(builder.SeatedEnvironment):
         return getattr(self.scenario, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"rollout": None}
+        return vars(self) | {"live": None}
 
     def _of_focal(self, each: list[Any]) -> list[Any]:
         return [each[seat] for seat in self._seats] if self.config.seats_background else each
@@ -67,19 +84,19 @@ class Scenario(builder.SeatedEnvironment):
     def num_actions(self) -> int:
         return int(self.env.num_actions)
 
-    def first_state(self, held_out: bool = False) -> Any:
+    def first_state(self, held_out: bool = False) -> State:
         """Starts the next episode. One that is `held_out` is the one that `evaluate` plays."""
         episode = self.level.episode + 1
         return self.env.start(self.level.seed, episode) if held_out else self.env.reset(episode)
 
     def begin(self) -> None:
-        self.rollout = Rollout(self.env, self.first_state())
+        self.live = LiveEpisode(self.env, self.first_state())
 
     def advance_focal(self, actions: np.ndarray, restrict: Restriction | None = None) -> None:
-        self.rollout.step(actions, restrict)
+        self.live.step(actions, restrict)
 
     def stacked(self) -> builder.Stacked:
-        seen = self.rollout.seen
+        seen = self.live.seen
         return {name: seen[name] for name in (*next(iter(self._specs), ()), "REWARD")}
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
@@ -89,12 +106,12 @@ class Scenario(builder.SeatedEnvironment):
         return self.scenario.observation_bounds()
 
     def finished(self) -> list[bool]:
-        terminated = self.rollout.transition.terminated
+        terminated = self.live.transition.terminated
         return list(np.broadcast_to(terminated, len(self._seats)).tolist())
 
     def _added(self, seat: int) -> dict[str, float]:
         """Returns what institutions added to a player's latest reward."""
-        facts, names = self.rollout.transition.facts, ("transfer", "shaping")
+        facts, names = self.live.transition.facts, ("transfer", "shaping")
         if not self.config.governance:
             return {}
         return {name: float(facts[name][seat]) if facts else 0.0 for name in names}
@@ -136,33 +153,34 @@ class ScenarioOnJax(Scenario):
     def __init__(
         self, world: World, config: WorldConfig, seed: int, observations: Collection[str] | None
     ) -> None:
-        from normpot.engines.pure.stepwise import Stepwise
-
         level = _NoLevel(seed, config.num_seats)
         builder.SeatedEnvironment.__init__(self, level, config.focal_players)
-        self.config, self.env = config, Stepwise.of(world, config, "SYMBOLIC")
-        shapes, transition = self.env.shapes()
+        self.config, self.env = (
+            config,
+            stepwise.Stepwise(make_env(Experiment(world.name, config), "jax")),
+        )
+        shapes, transition = self.env.spec.observations, self.env.spec.transition
         specs = {
             name: dm_env.specs.Array(shapes[name].shape[1:], shapes[name].dtype, name)
             for name in tables.chosen(observations, shapes, shapes)
         }
         self._specs, self.players_leave = [specs] * len(self._seats), transition.terminated.ndim > 0
 
-    def first_state(self, held_out: bool = False) -> Any:
+    def first_state(self, held_out: bool = False) -> State:
         if runtime.jax_would_hang():
             raise InputError("this world needs JAX, which hangs after a fork; use spawn")
         self.level.episode, self.level.running = self.level.episode + 1, True
         return self.env.start(self.level.seed, self.level.episode)
 
     def advance_focal(self, actions: np.ndarray, restrict: Restriction | None = None) -> None:
-        self.rollout.step(actions)
-        self.level.running = not self.rollout.over
+        self.live.step(actions)
+        self.level.running = not self.live.over
 
     def observation_bounds(self) -> builder.Bounds:
         return {}
 
     def reward_parts(self) -> list[dict[str, float]]:
-        paid = zip(self.rollout.seen["REWARD"].tolist(), map(self._added, self._seats), strict=True)
+        paid = zip(self.live.seen["REWARD"].tolist(), map(self._added, self._seats), strict=True)
         return [{"reward": total - sum(added.values()), **added} for total, added in paid]
 
     def events(self) -> list[tuple[str, Sequence[object]]]:
@@ -177,9 +195,12 @@ def build(
     config: WorldConfig,
     seed: int,
     observations: Collection[str] | None,
-    **options: object,
+    zeros: bool = False,
+    all_facts: bool = False,
+    options: Mapping[str, object] | None = None,
 ) -> Scenario:
     """Builds any world: on Lua if it has that, and otherwise on JAX."""
+    purity.check(Experiment(world.name, config), "lua" if world.rules.lua else "jax")
     if world.rules.lua:
-        return Scenario(world, config, seed, observations, **options)
+        return Scenario(world, config, seed, observations, zeros, all_facts, options)
     return ScenarioOnJax(world, config, seed, observations)

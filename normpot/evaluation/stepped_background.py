@@ -1,16 +1,18 @@
 """The `Background` on Lua: any actors, stepped from Python."""
 
 import functools
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from normpot.agents.teams import Team
-from normpot.core import environment, plugins, registry
+from normpot.core import plugins, registry
 from normpot.core.actions import checked_actions
 from normpot.core.config import WorldConfig
-from normpot.core.environment import Array, State, Transition
+from normpot.core.environment import Array, Environment, State, Transition
 from normpot.core.errors import InputError
+from normpot.core.policy import Actor
 from normpot.core.world import World
 from normpot.engines.lab2d.builder import Stacked
 from normpot.evaluation import background, governed, members, policies
@@ -34,37 +36,51 @@ class SteppedBackground:
             needs = policies.needs_of(world, config.all_focal, group.policy, self._actor(group, 0))
             self.needs.append(governed.usual_on_lua(world, config) if needs is None else needs)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {key: value for key, value in vars(self).items() if key != "groups"}
 
     @functools.cached_property
     def groups(self) -> list[background.Group]:
         return background.groups(registry.get_world(self._world), self._config)
 
-    def _actor(self, group: background.Group, seed: int) -> Any:
+    @property
+    def observations(self) -> list[str]:
+        return [name for needs in self.needs for name in needs]
+
+    def scenario_options(self, focal: Mapping[str, object]) -> dict[str, object]:
+        """Returns what the focal policy and the background together bring to the scenario."""
+        return background.scenario_options(self.groups, focal)
+
+    def check_offered(self, env: Environment, /) -> None:
+        """Does nothing, since a Lua scenario refuses an unknown observation as it is built."""
+
+    def _actor(self, group: background.Group, seed: int) -> Actor:
         world = registry.get_world(self._world)
         return policies.actor_for(world, self._config.for_background, group.policy, seed)
 
-    def _seen(self, env: Any, world: State, reward: np.ndarray) -> list[Stacked]:
+    def _seen(self, env: Environment, world: State, reward: np.ndarray) -> list[Stacked]:
         seen = {**env.observe(world), "REWARD": reward}
         return [
             {name: seen[name][list(group.seats)] for name in (*needs, "REWARD")}
             for group, needs in zip(self.groups, self.needs, strict=True)
         ]
 
-    def reset(self, env: Any, world: State, key: Array, /) -> _Memory:
-        level = environment.innermost(env).scenario.level
+    def reset(self, env: Environment, world: State, key: Array, /) -> _Memory:
+        assert env.scenario
+        level = env.scenario.level
         return self.start(env, world, level.seed, level.episode)
 
-    def start(self, env: Any, world: State, seed: int, episode: int, /) -> _Memory:
+    def start(self, env: Environment, world: State, seed: int, episode: int, /) -> _Memory:
         seeds = np.random.SeedSequence([seed, episode]).generate_state(len(self.groups)).tolist()
         teams = [as_team(actor) for actor in map(self._actor, self.groups, seeds)]
-        seen = self._seen(env, world, np.zeros(env.num_focal))
+        seen = self._seen(env, world, np.zeros(env.spec.num_focal))
         for team, own in zip(teams, seen, strict=True):
             team.begin(own)
         return _Memory(teams, seen, [])
 
-    def act(self, env: Any, world: State, memory: _Memory, /) -> tuple[list[np.ndarray], _Memory]:
+    def act(
+        self, env: Environment, world: State, memory: _Memory, /
+    ) -> tuple[list[np.ndarray], _Memory]:
         chosen = []
         for group, team, seen in zip(self.groups, memory.teams, memory.seen, strict=True):
             own = team.act(seen)
@@ -77,7 +93,7 @@ class SteppedBackground:
         return chosen, memory._replace(chosen=chosen)
 
     def learn(
-        self, env: Any, world: State, memory: _Memory, step: Transition, taken: Array, /
+        self, env: Environment, world: State, memory: _Memory, step: Transition, taken: Array, /
     ) -> _Memory:
         seen = self._seen(env, world, step.reward)
         each = zip(self.groups, memory.teams, memory.chosen, seen, strict=True)

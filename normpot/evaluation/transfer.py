@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+from etils import epy
 
 from normpot.core import population
 from normpot.core.config import WorldConfig
@@ -14,8 +16,9 @@ from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.engines.lab2d import meltingpot_import
 
-if TYPE_CHECKING:
-    from normpot.agents.checkpoints import Checkpoint
+with epy.lazy_imports():
+    from normpot.agents import checkpoints
+    from normpot.engines.pure import world as jax_world
 
 _MAP = "ascii_map"
 
@@ -34,11 +37,9 @@ def _interface(name: str, config: WorldConfig, view: str) -> _Interface:
     if world.rules.lua and meltingpot_import.is_installed():
         actions = [dict(action) for action in world.lua.definition(config, 0).action_set]
     if world.rules.jax and not config.why_not_on_jax():
-        from normpot.engines.pure.stepwise import Stepwise
-
-        env = Stepwise.of(world, config, view)
-        shapes = {name: value.shape[1:] for name, value in env.shapes()[0].items()}
-        return _Interface(shapes, env.num_actions, actions)
+        spec = jax_world.JaxWorld.of(world, config, [view]).spec
+        shapes = {name: value.shape[1:] for name, value in spec.observations.items()}
+        return _Interface(shapes, spec.num_actions, actions)
     names = world.players.observations
     shown = names and [name for name in names if name not in config.withheld_observations]
     with world.lua.scenario(config, 0, shown) as scenario:
@@ -46,7 +47,7 @@ def _interface(name: str, config: WorldConfig, view: str) -> _Interface:
     return _Interface(shapes, len(actions or ()), actions)
 
 
-def _misfit(saved: Checkpoint, world: World, config: WorldConfig) -> str | None:
+def _misfit(saved: checkpoints.Checkpoint, world: World, config: WorldConfig) -> str | None:
     """Says why a checkpoint of another world cannot play in this one, if it cannot."""
     if not saved.policy.compiles:
         return "its players are made for that world alone"
@@ -66,7 +67,9 @@ def _misfit(saved: Checkpoint, world: World, config: WorldConfig) -> str | None:
     return None
 
 
-def check_fits(saved: Checkpoint, name: object, world: World, config: WorldConfig) -> None:
+def check_fits(
+    saved: checkpoints.Checkpoint, name: object, world: World, config: WorldConfig
+) -> None:
     """Raises `InputError` if a checkpoint is from a world with other observations or actions.
 
     Args:
@@ -79,7 +82,9 @@ def check_fits(saved: Checkpoint, name: object, world: World, config: WorldConfi
         raise InputError(f"{name} was trained in {saved.world}, and {reason}; use it there")
 
 
-def parameters(saved: Checkpoint, world: World, overrides: Mapping[str, Any]) -> dict[str, Any]:
+def parameters(
+    saved: checkpoints.Checkpoint, world: World, overrides: Mapping[str, Any]
+) -> dict[str, Any]:
     """Returns the parameters of a checkpoint's training, as they hold in a world.
 
     Args:

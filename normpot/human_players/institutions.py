@@ -23,15 +23,15 @@ class InstitutionsPanel:
 
     @property
     def _facts(self) -> Facts:
-        return self._scenario.rollout.transition.facts
+        return self._scenario.live.transition.facts
 
     @property
     def _governed(self) -> tuple[Any, Any]:
         """The `GovernedEnvironment` and its state."""
-        rollout = self._scenario.rollout
+        live: Any = self._scenario.live
         if self._scenario.config.seats_background:
-            return rollout.env.wrapped, rollout.state.world
-        return rollout.env, rollout.state
+            return live.env.wrapped, live.state.world
+        return live.env, live.state
 
     @property
     def keys(self) -> list[Key]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from normpot.core.policy import Policy
 from normpot.engines.lab2d.sprites import Color
 from normpot.evaluation.matches import Match
 
@@ -60,7 +61,7 @@ class Panel:
     player_view = "WORLD.RGB"  # What somebody who plays sees at first.
     frames_per_second = 8
 
-    def __init__(self, match: Match, policy: Any) -> None:
+    def __init__(self, match: Match, policy: Policy) -> None:
         """The match has begun."""
         self.match, self.config = match, match.env.config
         self.env: Any = match.env.scenario

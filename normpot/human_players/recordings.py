@@ -24,7 +24,7 @@ class Recording(NamedTuple):
     by_hand: np.ndarray  # [frames] The seat that a person played, or NOBODY.
     checksum: int  # Of the players' state in every frame.
     background: Mapping[str, bytes] = {}  # The checkpoints in the other seats, by name.
-    format_version: int = FORMAT_VERSION  # In format 1, all chance came from one stream.
+    format_version: int = FORMAT_VERSION
 
     def check_fits(self, num_players: int, num_actions: int) -> None:
         if not (

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from etils import epy
 
-from normpot.agents import teams
-from normpot.core import population
+from normpot.agents import checkpoints, teams
+from normpot.core import older_formats, population
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, unknown
-from normpot.core.policy import PolicyOrScript
+from normpot.core.policy import Policy
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.engines.lab2d import builder, events, meltingpot_import
@@ -21,6 +22,9 @@ from normpot.evaluation.matches import Match
 from normpot.evaluation.results import Evaluation, of_results
 from normpot.human_players.panels import Panel
 from normpot.human_players.recordings import NOBODY, Recording
+
+with epy.lazy_imports():
+    from normpot.human_players import institutions
 
 
 class _StandIn(teams.Idle):
@@ -36,7 +40,7 @@ class Session:
         self,
         world: World,
         config: WorldConfig,
-        policy: Any,
+        policy: Policy,
         seed: int,
         origin: str | bytes | None,
         replaying: Recording | None = None,
@@ -46,14 +50,14 @@ class Session:
         if not (world.display and world.rules.lua):
             raise InputError(f"{world.name} has no display, so it cannot be played or filmed")
         self.match = Match(world, config, policy, seed, world.display.observations, measured=True)
-        self.match.level.shares_one_stream = bool(replaying and replaying.format_version == 1)
+        self.match.level.shares_one_stream = bool(
+            replaying and older_formats.recording_has_one_stream(replaying.format_version)
+        )
         self.match.begin()
         self.panel: Panel = world.display.panel(self.match, policy)
         self.institutions = None
         if config.governance.institutions:
-            from normpot.human_players.institutions import InstitutionsPanel
-
-            self.institutions = InstitutionsPanel(self.match.env)
+            self.institutions = institutions.InstitutionsPanel(self.match.env)
             self.panel.keys = [*self.panel.keys, *self.institutions.keys]
         self.seat: int = next(iter(self.match.focal), 0)
         self.view, self.prints_events, self.prints_rewards = "WORLD.RGB", False, False
@@ -71,7 +75,7 @@ class Session:
     ) -> Self:
         meltingpot_import.require()
         chosen = name or world.players.default_script
-        policy, config, trained_on = policies.resolve(world, chosen, overrides)
+        policy, config, player, trained_on = policies.resolve(world, chosen, overrides)
         if (
             name
             and by_hand
@@ -81,13 +85,10 @@ class Session:
         ):
             # Otherwise the person would take the only seat that the policy has.
             config = config.without_residents(overrides)
-        origin: str | bytes | None = policy if isinstance(policy, str) else None
+        origin: str | bytes | None = player if player in world.policies else None
         if name and not (origin or policies.is_external(name)):
-            from normpot.agents import checkpoints
-
             origin = checkpoints.to_bytes(checkpoints.load(name))
         session = cls(world, config, policy, seed, origin)
-        player = policies.player_of(chosen, policy)
         session.idle_settings = policies.idle_settings(world, config, player, overrides)
         if name and by_hand and session.match.level.num_players == 1:
             session.idle_settings.append("--policy drives nobody: you play the only player.")
@@ -101,17 +102,17 @@ class Session:
         world, origin = get_world(recording.world), recording.policy
         values = population.with_checkpoints(recording.config, recording.background)
         config = world.config.of(values)
-        policy: PolicyOrScript
+        policy: Policy
         if isinstance(origin, bytes):
-            from normpot.agents import checkpoints
-
             saved = checkpoints.from_bytes(origin, "the recording's checkpoint")
             transfer.check_fits(saved, "the recording's checkpoint", world, config)
             policy = saved.as_focal(config)
         elif origin and origin not in world.policies:
             raise unknown("policy in the recording:", origin, world.policies)
+        elif origin:
+            policy = policies.script(world.name, config, origin)
         else:
-            policy = origin or policies.resolve(world, _StandIn(), values)[0]
+            policy = policies.resolve(world, _StandIn(), values).policy
         session = cls(world, config, policy, recording.seed, origin, recording)
         recording.check_fits(session.match.level.num_players, session.match.env.num_actions)
         return session

@@ -1,32 +1,42 @@
 """Tries a world's institutions on the shapes of its facts, before anything is played.
 
-That shows what they record, show and forbid, and any missing fact, wrong shape, impure method or
-clash of names.
+That shows what they record, show and forbid, and any missing fact, wrong shape or clash of names.
 """
 
-import contextlib
 import dataclasses
 import functools
 import inspect
 import itertools
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
+from jax.extend.core import ClosedJaxpr
 
-from normpot.core import purity, random_keys, registry
+from normpot.core import random_keys, registry
 from normpot.core.config import WorldConfig
+from normpot.core.environment import Array, Facts, Observations
 from normpot.core.errors import InputError, brief
-from normpot.core.institution import Institution, Spec
+from normpot.core.institution import Effects, Institution, Spec
 from normpot.institutions import contract, sight, traced
 from normpot.institutions.chain import ADDED_FACTS, MARKS, InstitutionChain, StaticConfig
 
-_TRACINGS = 3  # That must agree.
+# Takes a function, its arguments, the user's code that it calls and a maker of errors about that
+# code. It returns the function's program, and the shapes of its result.
+Tracer = Callable[
+    [Callable[..., object], Sequence[object], object, Callable[[str], Exception]],
+    tuple[ClosedJaxpr, object],
+]
 
 
-class EnvSpec(NamedTuple):
+def _traced(
+    function: Callable[..., object], args: Sequence[object], *_: object
+) -> tuple[ClosedJaxpr, object]:
+    return jax.make_jaxpr(function, return_shape=True)(*args)
+
+
+class Host(NamedTuple):
     """What a world gives its institutions."""
 
     name: str
@@ -54,14 +64,14 @@ def _claim(
         owners[name] = spec.name
 
 
-def _with_actions(spec: Spec, world: EnvSpec, names: Iterable[str]) -> Spec:
+def _with_actions(spec: Spec, world: Host, names: Iterable[str]) -> Spec:
     extra = tuple(dict.fromkeys(names))
     return dataclasses.replace(
         spec, num_actions=world.num_actions + len(extra), extra_actions=extra
     )
 
 
-def _shared_spec(config: WorldConfig, world: EnvSpec) -> Spec:
+def _shared_spec(config: WorldConfig, world: Host) -> Spec:
     facts = tuple(dict.fromkeys(["frame", *world.facts, "present", "transfer"]))
     view = config.field_of_view if "position" in facts else None
     spec, owners = Spec(world.facts["reward"].shape[0], 0, facts, view=view), dict[str, str]()
@@ -86,40 +96,21 @@ def _check_class(institution: Institution, spec: Spec) -> None:
             raise contract.fault(kind, spec, f"write {name}({', '.join(wanted)})") from None
 
 
-def _pure_shapes(function: Callable[..., Any], code: object, spec: Spec, *args: Any) -> Any:
-    """Returns the shapes of the function's result, if each tracing gives the same program."""
-    programs, fault = set(), functools.partial(contract.fault, code, spec)
-    for tracing in range(1, _TRACINGS + 1):
-        with contextlib.ExitStack() as stack:
-            if tracing == _TRACINGS:  # By now it has imported and cached whatever it needs.
-                stack.enter_context(purity.drawing_only_from_keys(code, fault))
-            # A new function each time, since JAX remembers what it has traced.
-            program, shapes = jax.make_jaxpr(functools.partial(function), return_shape=True)(*args)
-        if any(isinstance(one, jax.core.Tracer) for one in program.consts):
-            raise fault(contract.KEPT_OUTSIDE)
-        constants = (
-            jax.random.key_data(one) if str(getattr(one, "dtype", "")).startswith("key") else one
-            for one in program.consts
-        )
-        programs.add((text := str(program), *(np.asarray(one).tobytes() for one in constants)))
-    if len(programs) > 1 or "pure_callback" in text or "io_callback" in text:
-        message = (
-            "it is not pure: the same arguments may give another result. Draw from `key`, "
-            "and keep what changes in its state"
-        )
-        raise fault(message)
-    return shapes
-
-
-def _tried(institution: Institution, spec: Spec, facts: Mapping[str, Any]) -> tuple[Any, Any]:
-    """Returns the shapes of its effects and of its observations."""
+def _tried(
+    institution: Institution, spec: Spec, facts: Facts, trace: Tracer
+) -> tuple[Effects, Observations]:
+    """Returns the shapes of an institution's effects and of its observations."""
     numbers, key = institution.traced_numbers(), jax.eval_shape(random_keys.of, 0, 0)
 
-    def shapes(call: Callable[..., Any], code: object, *args: Any) -> Any:
-        def function(numbers: Mapping[str, Any], *args: Any) -> Any:
+    def shapes(call: Callable[..., Any], code: object, *args: object) -> Any:
+        def function(numbers: Mapping[str, Array], *args: object) -> object:
             return call(traced.with_values(institution, numbers), spec, *args)
 
-        return _pure_shapes(function, code, spec, numbers, *args)
+        fault = functools.partial(contract.fault, code, spec)
+        program, result = trace(function, (numbers, *args), code, fault)
+        if any(isinstance(one, jax.core.Tracer) for one in program.consts):
+            raise fault(contract.KEPT_OUTSIDE)
+        return result
 
     state = shapes(contract.init, institution.init, key)
     _, effects = shapes(contract.step, institution.step, state, dict(facts), key)
@@ -134,8 +125,17 @@ def _check_requires(institution: Institution, spec: Spec, world: str) -> None:
             raise contract.fault(type(institution), spec, message)
 
 
-def chain(config: WorldConfig, world: EnvSpec) -> InstitutionChain:
-    """Returns the institutions of `config` ready to run, or raises `InputError`."""
+def chain(config: WorldConfig, world: Host, trace: Tracer = _traced) -> InstitutionChain:
+    """Checks a world's institutions and puts them in order, or raises `InputError`.
+
+    Args:
+      config: the world's parameters, with the institutions.
+      world: the shapes of the world's facts, and the names that it has taken.
+      trace: traces each of the institutions' methods.
+
+    Returns:
+      The institutions, ready to run.
+    """
     shared, labelled = _shared_spec(config, world), config.governance.labelled
     common = _with_actions(shared, world, [*config.governance.extra_actions, *shared.extra_actions])
     static = StaticConfig(
@@ -158,7 +158,7 @@ def chain(config: WorldConfig, world: EnvSpec) -> InstitutionChain:
         specs.append(spec)
         _check_class(one, spec)
         _check_requires(one, spec, world.name)
-        effects, seen = _tried(one, spec, facts)
+        effects, seen = _tried(one, spec, facts, trace)
         _claim(recorded, effects.record, "record", one.step, spec)
         _claim(observed, seen, "observation", one.observe, spec)
         facts |= effects.record

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from normpot.core import environment
 from normpot.core.environment import (
     Array,
+    Environment,
+    EnvSpec,
     Facts,
     Observations,
     Restriction,
@@ -29,26 +31,25 @@ class GovernedState(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class GovernedEnvironment(environment.Wrapper):
-    """The world gets the keys that it would get alone, so its draws are the same."""
+    """Shows each frame's facts to the institutions, and applies their effects.
 
-    wrapped: Any
+    Their transfers and shaping are added to the rewards, their observations to the world's, and an
+    action that they forbid is replaced before the world sees it. The world gets the keys that it
+    would get alone, so its random draws are the same with and without institutions.
+    """
+
+    wrapped: Environment
     chain: InstitutionChain | SteppedChain
 
     @property
-    def num_actions(self) -> int:
-        return self.chain.static.common.num_actions
-
-    @property
-    def num_players(self) -> int:
-        return self.chain.static.common.num_players
-
-    @property
-    def num_focal(self) -> int:
-        return len(self.chain.static.focal)
-
-    @property
-    def episode_length(self) -> Array:
-        return self.wrapped.episode_length
+    def spec(self) -> EnvSpec:
+        common = self.chain.static.common
+        return dataclasses.replace(
+            self.wrapped.spec,
+            num_players=common.num_players,
+            num_actions=common.num_actions,
+            env=self,
+        )
 
     def reset(self, key: Array, /) -> GovernedState:
         return GovernedState(self.wrapped.reset(key), self.chain.reset(key))
@@ -62,8 +63,8 @@ class GovernedEnvironment(environment.Wrapper):
             seen["RGB"] = self.chain.marked(seen["RGB"], seen[MARKS])
         return seen
 
-    def scripted(self, name: str, state: GovernedState) -> Array:
-        return self.wrapped.scripted(name, state.world)
+    def global_state(self, state: GovernedState, /) -> Array:
+        return self.wrapped.global_state(state.world)
 
     def _of_focal(self, values: Array) -> Array:
         focal = self.chain.static.focal
@@ -73,9 +74,10 @@ class GovernedEnvironment(environment.Wrapper):
         return self.step_restricted(state, actions, environment.unrestricted)
 
     def step_restricted(
-        self, state: GovernedState, actions: Array, restrict: Restriction
+        self, state: GovernedState, actions: Array, restrict: Restriction, /
     ) -> tuple[GovernedState, Transition]:
         static = self.chain.static
+        num_players = static.common.num_players
 
         def allowed(everybody: Array) -> Array:
             return state.government.allowed(restrict(everybody))
@@ -83,16 +85,16 @@ class GovernedEnvironment(environment.Wrapper):
         def moves(everybody: Array) -> Array:
             return static.for_the_world(allowed(everybody))
 
-        others = [seat for seat in range(self.num_players) if seat not in static.focal]
+        others = [seat for seat in range(num_players) if seat not in static.focal]
         idle = np.zeros(len(others), np.int32)
         taken = allowed(environment.seated([actions, idle], [static.focal, others]))
         own = static.for_the_world(self._of_focal(taken))
-        if hasattr(self.wrapped, "step_restricted"):
+        if static.forbids or restrict is not environment.unrestricted:
             world, step = self.wrapped.step_restricted(state.world, own, moves)
         else:
             world, step = self.wrapped.step(state.world, own)
         # Only the world knows what its residents did, and only this knows of extra actions.
-        by_residents = np.isin(np.arange(self.num_players), others) & (taken == 0)
+        by_residents = np.isin(np.arange(num_players), others) & (taken == 0)
         facts = {"reward": step.reward, **step.facts}
         facts["action"] = (taken + by_residents * facts.get("action", 0)).astype(np.int32)
         after, pay, added = self.chain.step(state.government, facts)
@@ -106,6 +108,3 @@ class GovernedEnvironment(environment.Wrapper):
 
     def collect(self, facts: Sequence[Facts], /) -> Trace:
         return environment.stacked(facts)
-
-    def close(self) -> None:
-        self.wrapped.close()

@@ -10,8 +10,10 @@ import dm_env
 import numpy as np
 
 from normpot.agents import teams
+from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, warn
 from normpot.core.numbers import checked_seed, whole_number
+from normpot.core.policy import Actor, Policy, TrainedPolicy
 from normpot.core.population import MAX_SEATS
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import
@@ -84,6 +86,10 @@ class ActorPolicy(_Policy):
         """It holds nothing."""
 
 
+def _actor(world: str, config: WorldConfig, make_policy: Callable[[], Policy], seed: int) -> Actor:
+    return policies.actor_for(get_world(world), config, make_policy(), seed)
+
+
 def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config: Any) -> Any:
     """Returns a scripted policy or a checkpoint as a Melting Pot `Policy`.
 
@@ -91,10 +97,11 @@ def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config:
     also says whose.
     """
     record = get_world(world)
-    player, parameters, _ = policies.resolve(record, policy, config)
-    seats = 1 if isinstance(player, str) else player.num_seats
+    seated = policies.resolve(record, policy, config)
+    player, parameters, make_policy = seated.policy, seated.config, policies.factory(record, seated)
+    seats = player.num_seats if isinstance(player, TrainedPolicy) else 1
     own_seat = whole_number("seat", seat, 0, seats - 1 if seats > 1 else MAX_SEATS)
-    actor_for = functools.partial(policies.actor_for, record, parameters, player)
+    actor_for = functools.partial(_actor, record.name, parameters, make_policy)
     seed = checked_seed(seed)
 
     actor, messages = actor_for(seed), []
@@ -105,7 +112,7 @@ def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config:
         if changed := ", ".join(parameters.changes()):
             messages.append(f"{policy} reads no parameters here; give {changed} to normpot.build.")
     else:
-        who = player if isinstance(player, str) else ""
+        who = seated.player if seated.player in record.policies else ""
         messages += parameters.idle_settings(
             who, [key for key in parameters.changes() if key in config]
         )

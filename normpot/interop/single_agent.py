@@ -1,16 +1,17 @@
 """One seat of a world as a plain `dm_env.Environment`."""
 
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import dm_env
 import numpy as np
 
+from normpot.core import idle
 from normpot.core.actions import checked_actions
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, warn
-from normpot.core.policy import PolicyOrScript
+from normpot.core.policy import Policy
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import builder
 from normpot.evaluation import policies, scenarios
@@ -23,7 +24,7 @@ def _idle_settings(
     config: WorldConfig,
     observations: Collection[str] | None,
     others: object,
-    policy: PolicyOrScript,
+    player: str,
 ) -> list[str]:
     if len(config.focal_players) == 1:
         found = idle_settings.of_scenario(config, observations)
@@ -32,11 +33,10 @@ def _idle_settings(
             found.append(f"others does nothing, since yours is the only focal seat; {advice}.")
         return found
     # Of the scripts, only Harvest's follower reads an observation that can be switched off.
-    if isinstance(policy, str) and policy != "follower":
+    if player not in ("follower", idle.CHECKPOINT, idle.OWN_AGENT):
         unobserved = idle_settings.unobserved(config, observations)
     else:
         unobserved = []
-    player = policies.player_of(others, policy)
     return config.idle_settings(player) + unobserved
 
 
@@ -55,20 +55,19 @@ class SingleAgent(dm_env.Environment):
     ) -> None:
         record = get_world(world)
         world = record.name
-        policy, config, _ = policies.resolve(
-            record, others or record.players.default_script, overrides
-        )
+        seated = policies.resolve(record, others or record.players.default_script, overrides)
+        config, make_policy = seated.config, policies.factory(record, seated)
         if not config.focal_players:
             raise InputError("there is no focal player to act for; set ego_index to a seat")
         with scenarios.build(record, config, 0, observations) as env:
             self._observation_spec = env.observation_spec()[0]
             self._action_spec = env.action_spec()[0]
         self.seat, names = config.focal_players[0], tuple(self._observation_spec)
-        build = functools.partial(_match, world, config, policy, names)
+        build = functools.partial(_match, world, config, make_policy, names)
         self._world, self._running = Seeded(build, config, seed), False
         self.world = world
 
-        self.idle_settings = _idle_settings(config, observations, others, policy)
+        self.idle_settings = _idle_settings(config, observations, others, seated.player)
 
     @property
     def given_seed(self) -> int | None:
@@ -78,7 +77,7 @@ class SingleAgent(dm_env.Environment):
         return vars(self) | {"_running": False}
 
     def _observation(self) -> dict[str, np.ndarray]:
-        seen = self._world.built.env.rollout.seen
+        seen = self._world.built.env.live.seen
         return {name: np.array(seen[name][0]) for name in self._observation_spec}
 
     def reset(self, seed: int | None = None) -> dm_env.TimeStep:
@@ -97,7 +96,7 @@ class SingleAgent(dm_env.Environment):
         match = self._world.built
         (chosen,) = checked_actions([action], 1, match.env.num_actions)
         match.step({self.seat: int(chosen)})
-        reward, finished = float(match.env.rollout.seen["REWARD"][0]), match.env.finished()[0]
+        reward, finished = float(match.env.live.seen["REWARD"][0]), match.env.finished()[0]
         self._running = match.level.running and not finished
         end = dm_env.termination if finished else dm_env.truncation
         return (dm_env.transition if self._running else end)(reward, self._observation())
@@ -124,8 +123,14 @@ class SingleAgent(dm_env.Environment):
         self._world.close()
 
 
-def _match(world: str, config: Any, policy: Any, names: Collection[str], seed: int) -> Any:
-    return Match(get_world(world), config, policy, seed, names, measured=False)
+def _match(
+    world: str,
+    config: WorldConfig,
+    make_policy: Callable[[], Policy],
+    names: Collection[str],
+    seed: int,
+) -> Match:
+    return Match(get_world(world), config, make_policy(), seed, names, measured=False)
 
 
 def single_agent_env(

@@ -4,13 +4,18 @@ import math
 import pathlib
 from collections.abc import Sequence
 
+from etils import epy
+
 from normpot.core import runtime, text
 from normpot.studies import runner
 from normpot.studies.review import cautions, notes
-from normpot.studies.running import jobs
+from normpot.studies.running import schedule, tasks
 from normpot.studies.running.folder import TUNING, StudyFolder
-from normpot.studies.running.jobs import Job
+from normpot.studies.running.tasks import Task
 from normpot.studies.study import Study
+
+with epy.lazy_imports():
+    from normpot.studies import search
 
 _MOST_ROWS = 200
 
@@ -25,22 +30,22 @@ def idle_flags(study: Study, workers: int | None, batch: int | None, ray: str | 
     return found
 
 
-def estimate(left: Sequence[Job], workers: int | None) -> str:
+def estimate(left: Sequence[Task], workers: int | None) -> str:
     """Says how long the runs would take."""
     workers = max(1, min(workers or runtime.num_cores(), len(left)))
-    compiling = {jobs.shape(one): jobs.compile_seconds(one) for one in {j.experiment for j in left}}
-    seconds = sum(job.seconds for job in left) / workers + sum(compiling.values())
+    experiments = {task.runs[0].experiment for task in left}
+    compiling = {tasks.shape(one): tasks.compile_seconds(one) for one in experiments}
+    seconds = sum(task.seconds for task in left) / workers + sum(compiling.values())
     return (
         f"Estimated time: about {math.ceil(seconds / 60):,} min on {workers} CPU core(s), "
         "give or take a factor of two."
     )
 
 
-def _of_tuning(study: Study, folder: StudyFolder | None) -> tuple[list[str], list[Job]]:
+def _of_tuning(study: Study, folder: StudyFolder | None) -> tuple[list[str], list[Task]]:
     """Returns a line for each arm that is yet to be tuned, and runs like those of its trials."""
     if not study.tuning or study.tuned:
         return [], []
-    from normpot.studies import search
 
     trials, goals, seeds, spaces = study.tuning
     aim = " and ".join(f"{direction} {metric}" for metric, direction in goals.items())
@@ -53,7 +58,7 @@ def _of_tuning(study: Study, folder: StudyFolder | None) -> tuple[list[str], lis
         if len(cells) < trials:
             lines.append(notes.early_end(arm, len(cells), trials))
     every = [cell for cells in by_arm.values() for cell in cells]
-    return lines, runner.lacking(every, folder and folder.part(TUNING))
+    return lines, schedule.lacking(every, folder and folder.part(TUNING))
 
 
 def describe(
@@ -73,14 +78,14 @@ def describe(
             else (experiment.agent, f"{experiment.steps:,}")
         )
         rows.append([cell.name, player, f"{cell.seeds[0]} to {cell.seeds[-1]}", steps, cell.engine])
-    a, b, metric = study.primary
+    (a, b, metric), unfinished = study.primary, len({task.runs[0] for task in left})
     lines = [study.title, "", text.table(rows, left=2)]
     if len(study.cells) > _MOST_ROWS:
         lines.append(f"... and {len(study.cells) - _MOST_ROWS:,} more")
     lines += [
         "",
         f"Primary contrast: {metric}, {a} minus {b}. Secondary contrasts: {len(study.secondary)}.",
-        f"{len(jobs.of_cells(study.cells.values())):,} distinct runs, {len(left):,} still to do.",
+        f"{len(tasks.runs_of(study.cells.values())):,} distinct runs, {unfinished:,} still to do.",
         *on_tuning,
         estimate([*trials, *left], workers),
         *notes.about(study),

@@ -3,26 +3,31 @@
 import contextlib
 import dataclasses
 import errno
-import functools
-import itertools
 import os
 import pathlib
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-import tqdm
+from etils import epy
 
 from normpot.core import catalogue, files, plugins, runtime
 from normpot.core.errors import InputError
 from normpot.core.experiment import Experiment
-from normpot.evaluation import smoke_tests
+from normpot.evaluation import purity
 from normpot.studies.design.settings import SNAPSHOT_SECONDS, Cell
 from normpot.studies.review import notes
-from normpot.studies.running import definitions, jobs, pools, ray_pool
+from normpot.studies.running import definitions, pools, ray_pool, schedule, tasks
 from normpot.studies.running.folder import TUNING, StudyFolder
-from normpot.studies.running.jobs import Batch, Failures, Finished, Job, Record
+from normpot.studies.running.records import Failures, Record
+from normpot.studies.running.tasks import EvaluateTask, Task
 from normpot.studies.study import Study
+
+with epy.lazy_imports():  # They are slow to import, and refusals come first.
+    from normpot.studies import search
+    from normpot.studies.reporting import report
+    from normpot.studies.results import analysis, tables
+    from normpot.training import smoke_tests
 
 GPU_BATCH = 128
 _IN_THIS_PROCESS = (
@@ -30,7 +35,6 @@ _IN_THIS_PROCESS = (
     "main script; move them to a file to use every core."
 )
 _MOST_SMOKE_TESTS = 8
-_EVALUATIONS_AT_ONCE = 1000  # Each holds its policy in memory.
 
 
 def local_pool(workers: int | None, scratch: pathlib.Path, snapshot_seconds: float) -> pools.Pool:
@@ -44,137 +48,64 @@ def local_pool(workers: int | None, scratch: pathlib.Path, snapshot_seconds: flo
     )
 
 
-def _jobs(cells: Iterable[Cell], source: StudyFolder | None) -> list[Job]:
-    """Runs that the folder `source` has trained come with their policies."""
-    every = jobs.of_cells(cells)
-    return [job._replace(trained=source.trained(job)) for job in every] if source else every
-
-
 def _check_source(study: Study, source: StudyFolder) -> None:
     source.check_plugins(source.read("study.json"), required=False)
     # Which runs a tuned arm needs is not known yet.
-    if not (study.tuning or any(job.trained for job in _jobs(study.cells.values(), source))):
+    if not (study.tuning or any(map(source.has_policy, tasks.runs_of(study.cells.values())))):
         raise InputError(
             f"{source.path} has no trained run with this study's settings and seeds; "
             "give both studies the same, or leave out --reuse"
         )
 
 
-def _unfinished(every: Sequence[Job], folder: StudyFolder | None, batch_size: int) -> list[Batch]:
-    """Batches are formed before finished runs are dropped, so a snapshot finds its batch again."""
-    batches = []
-    for batch in jobs.batches(every, batch_size):
-        left = [job for job in batch if not (folder and folder.is_finished(job))]
-        left = [job._replace(trained=folder and folder.trained(job) or job.trained) for job in left]
-        batches += [tuple(job for job in left if not job.trained)]
-        batches += [(job,) for job in left if job.trained]
-    return [batch for batch in batches if batch]
-
-
-def lacking(
-    cells: Iterable[Cell], folder: StudyFolder | None, source: StudyFolder | None = None
-) -> list[Job]:
-    """Returns the runs that the folder lacks. Those that only lack evaluations come `trained`."""
-    return [job for (job,) in _unfinished(_jobs(cells, source), folder, 1)]
-
-
 def pending(
     study: Study, folder: StudyFolder | None, source: StudyFolder | None = None
-) -> list[Job]:
-    """Returns what `lacking` does for a study, or nothing if the folder only opens."""
+) -> list[Task]:
+    """Returns the tasks that a study still needs, with one run in each.
+
+    Args:
+      study: the study.
+      folder: what it has stored so far, if anything.
+      source: another study's folder, whose trained runs it may take.
+
+    Returns:
+      The tasks. There are none if the folder only opens.
+    """
     if folder and folder.only_opens(study):
         return []
     if source:
         _check_source(study, source)
-    return lacking(study.cells.values(), folder, source)
+    return schedule.lacking(study.cells.values(), folder, source)
 
 
-def smoke_test(unfinished: Iterable[Job]) -> None:
-    """Tries one experiment for each kind of player, since each costs a compilation."""
+def smoke_test(todo: Iterable[Task]) -> None:
+    """Checks all of a user's code for purity, and tries one experiment for each kind of player."""
     runtime.configure()
+    played: dict[tuple[Experiment, str], None] = {}
+    changed: dict[tuple[Experiment, str], None] = {}  # Evaluations under other parameters.
+    for task in todo:
+        experiment = task.runs[0].experiment
+        if not isinstance(task, EvaluateTask):
+            played[experiment, experiment.engine] = None
+        elif overrides := task.evaluation.eval_overrides:
+            evaluated = Experiment(experiment.world, experiment.config_in(overrides))
+            changed[evaluated, task.evaluation.engine] = None
+        else:
+            played[
+                experiment, task.evaluation.engine if experiment.policy else experiment.engine
+            ] = None
+    for experiment, engine in {(tasks.shape(e), on): (e, on) for e, on in played}.values():
+        smoke_tests.check_purity(experiment, engine)
+    for experiment, engine in {(tasks.shape(e), on): (e, on) for e, on in changed}.values():
+        purity.check(experiment, engine)
     kinds: dict[tuple[object, ...], tuple[Experiment, str]] = {}
-    for job in (job for job in unfinished if not job.experiment.stage):
-        experiment = job.experiment
-        engine = job.evaluations[0].engine if experiment.policy else experiment.engine
+    for experiment, engine in (pair for pair in played if not pair[0].stage):
         own = experiment.config.governance.names if experiment.plugins else ()
         others = experiment.config.seating.background if experiment.plugins else ()
         kind = experiment.policy or experiment.agent, engine, own, others, experiment.start
         kinds.setdefault(kind, (experiment, engine))
-    for experiment, engine in list(kinds.values())[:_MOST_SMOKE_TESTS]:
+    for experiment, engine in list(kinds.values())[:_MOST_SMOKE_TESTS]:  # Each costs a compilation.
         smoke_tests.smoke_test(experiment, engine)
-
-
-def _progress_bar(total: int, unit: str) -> tqdm.tqdm:
-    look = "{l_bar}{bar}| {n:.1f}/{total} " + unit + " [{elapsed}<{remaining}]"
-    pause = 0.5 if sys.stderr.isatty() else 20
-    return tqdm.tqdm(total=total, bar_format=look, mininterval=pause, smoothing=0)
-
-
-def _with_policies(batches: Sequence[Batch], folder: StudyFolder) -> tuple[list[Batch], Failures]:
-    """Lends each job the other runs' players that it needs. It fails if one of those has."""
-    failures: Failures = {}
-    ready, policy = [], functools.cache(folder.policy)
-    for batch in batches:
-        supplied = []
-        for job in batch:
-            try:
-                supplied.append(job.with_policies(policy))
-            except InputError as error:
-                failures[job.name, job.part] = str(error)
-        ready += [tuple(supplied)] if supplied else []
-    return ready, failures
-
-
-def _execute(
-    pool: pools.Pool, batches: Sequence[Batch], folder: StudyFolder, bar: tqdm.tqdm
-) -> Failures:
-    """Stores each result as it comes, and returns the errors of the jobs that failed."""
-    batches, failures = _with_policies(batches, folder)
-    sizes = {jobs.batch_name(batch): len(batch) for batch in batches}
-    shares = dict.fromkeys(sizes, 0.0)
-
-    def progress(name: str, share: float) -> None:
-        if name in shares and share > shares[name]:
-            bar.update(min((share - shares[name]) * sizes[name], bar.total - bar.n))
-            shares[name] = share
-
-    for batch, results in pool.run(batches, progress):
-        for job, result in zip(batch, results, strict=True):
-            if isinstance(result, str):
-                failures[job.name, job.part] = result
-            else:
-                folder.keep(job, result)
-        if not all(isinstance(result, str) for result in results):
-            folder.drop_snapshots(jobs.batch_name(batch))
-        progress(jobs.batch_name(batch), 1)
-    return failures
-
-
-def _evaluations(every: Iterable[Job], folder: StudyFolder) -> Iterator[Job]:
-    """Yields the evaluations that the folder's trained runs lack."""
-    for job in every:
-        if trained := folder.trained(job):
-            yield from jobs.still_to_evaluate(job._replace(trained=trained), trained.record)
-
-
-def _run_all(pool: pools.Pool, batches: Sequence[Batch], folder: StudyFolder) -> Failures:
-    """Trains and stores every run, and then evaluates them."""
-    every, failures = [job for batch in batches for job in batch], Failures()
-    for job in every:
-        if job.trained and not folder.trained(job):  # It comes from another study.
-            record = {"curve": job.trained.record["curve"], "evaluations": {}}
-            folder.keep(job, Finished(record, job.trained.policy))
-    if untrained := [batch for batch in batches if not batch[0].trained]:
-        with _progress_bar(sum(map(len, untrained)), "runs") as bar:
-            for stage in sorted({batch[0].experiment.stage for batch in untrained}):
-                ready = [batch for batch in untrained if batch[0].experiment.stage == stage]
-                failures |= _execute(pool, ready, folder, bar)
-    if total := sum(1 for _ in _evaluations(every, folder)):
-        waiting = _evaluations(every, folder)
-        with _progress_bar(total, "evaluations") as bar:
-            while some := [(job,) for job in itertools.islice(waiting, _EVALUATIONS_AT_ONCE)]:
-                failures |= _execute(pool, some, folder, bar)
-    return failures
 
 
 @contextlib.contextmanager
@@ -192,8 +123,6 @@ def _explaining_a_full_disk(folder: StudyFolder) -> Iterator[None]:
 
 
 def _judged_again(folder: StudyFolder) -> dict[str, Any]:
-    from normpot.studies.reporting import report
-
     with files.sole_use(folder.path):
         results, _ = report.read(folder)
         results["cautions"] = list(
@@ -226,9 +155,9 @@ class Runner(NamedTuple):
         self, cells: Iterable[Cell], folder: StudyFolder, source: StudyFolder | None
     ) -> tuple[dict[str, Record], Failures]:
         """Runs what the folder lacks of the cells. Returns the runs' records, and the failures."""
-        every = _jobs(cells, source)
-        failures = _run_all(self.pool, _unfinished(every, folder, self.batch), folder)
-        return {job.name: record for job in every if (record := folder.record(job))}, failures
+        wanted = tasks.runs_of(cells)
+        failures = schedule.complete(wanted, self.pool, self.batch, folder, source)
+        return {one.name: record for one in wanted if (record := folder.record(one))}, failures
 
 
 @contextlib.contextmanager
@@ -247,8 +176,6 @@ def started(study: Study, folder: StudyFolder, resources: Resources) -> Iterator
 
 
 def _tuned(study: Study, runner: Runner, folder: StudyFolder, source: StudyFolder | None) -> Study:
-    from normpot.studies import search  # Optuna is slow to import.
-
     parts = folder.part(TUNING), source and source.part(TUNING)
     return search.tuned(study, lambda cells: runner.complete(cells, *parts))
 
@@ -265,8 +192,18 @@ def run(
 ) -> dict[str, Any]:
     """Runs or resumes a study in the folder `out`, and returns the content of `results.json`.
 
-    Runs that the study in the folder `reuse` has trained are only evaluated. The other options are
-    those of `Resources`.
+    Args:
+      study: what `studies.study.load` returned.
+      out: a new folder, or one that holds a part of this study.
+      workers: the number of local processes. The default is one for each core.
+      batch: the number of runs that one worker trains together.
+      ray: the address of a Ray cluster to use in place of local processes.
+      snapshot_seconds: the time between snapshots of a run in progress.
+      reuse: another study's folder. Runs that it has trained are only evaluated.
+      ray_gpus: the share of a GPU that each batch asks the cluster for.
+
+    Returns:
+      The results, as they are written.
     """
     resources = Resources(workers, batch, ray, ray_gpus, snapshot_seconds)
     for cell in study.cells.values():
@@ -278,9 +215,8 @@ def run(
     if folder.only_opens(study):
         return _judged_again(folder)
     source = StudyFolder(pathlib.Path(reuse)) if reuse else None
-    left = pending(
-        folder.tuned(study), folder, source
-    )  # A refusal comes before anything is written.
+    # A refusal comes before anything is written.
+    left = pending(folder.tuned(study), folder, source)
     if study.needs_smoke_test:
         smoke_test(left)
     with started(study, folder, resources) as runner:
@@ -293,10 +229,6 @@ def run(
         runner.pool.close()
         if not failures:
             folder.drop_snapshots()
-
-        # They are slow to import, and refusals come first.
-        from normpot.studies.reporting import report
-        from normpot.studies.results import analysis, tables
 
         records, on_definitions = definitions.unmixed(study.world, records)
         for name, table in tables.every(study, records).items():

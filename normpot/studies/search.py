@@ -25,8 +25,7 @@ from normpot.studies.design.settings import Cell
 from normpot.studies.design.sweeps import cell_name
 from normpot.studies.design.tuning import Tuning
 from normpot.studies.results import analysis
-from normpot.studies.running import jobs
-from normpot.studies.running.jobs import Failures, Record
+from normpot.studies.running.records import Failures, Record, failure_in
 from normpot.studies.study import Study
 
 Complete = Callable[[Sequence[Cell]], tuple[Mapping[str, Record], Failures]]
@@ -150,7 +149,7 @@ def _outcome(
     study: Study, tuning: Tuning, cell: Cell, records: Mapping[str, Record], failures: Failures
 ) -> Trial:
     """Only a failure that would recur may steer the search. Any other stops it."""
-    for error in filter(None, (jobs.failure_in(cell, seed, failures) for seed in cell.seeds)):
+    for error in filter(None, (failure_in(cell, seed, failures) for seed in cell.seeds)):
         if "training diverged" not in error:
             raise InputError(f"{cell.name} failed: {error}; the same command tries it again")
         return {"error": "training diverged"}

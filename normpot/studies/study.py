@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from normpot.core import governance, registry
-from normpot.core.errors import InputError, brief, unknown
+from normpot.core.errors import InputError, brief, unknown, within
 from normpot.core.parameters import flattened
 from normpot.core.registry import get_world
 from normpot.core.world import World
@@ -25,12 +25,12 @@ from normpot.studies.design.reading import (
     parsed,
     read,
     tables_under,
-    within,
 )
-from normpot.studies.design.settings import MAX_RUNS, Cell, RunSettings, split
+from normpot.studies.design.settings import Cell
 from normpot.studies.design.sweeps import TOGETHER, Sweep, cell_name
 from normpot.studies.design.trends import Trend
 from normpot.studies.design.tuning import Tuning
+from normpot.training.settings import MAX_RUNS, RunSettings, split
 
 FORMAT_VERSION = 1
 MAX_NAME = 200

@@ -6,8 +6,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from etils import epy
+
 from normpot.core import files
-from normpot.core.errors import InputError, brief, unknown
+from normpot.core.errors import InputError, brief, unknown, within
 from normpot.core.numbers import whole_number
 from normpot.core.registry import get_world
 from normpot.core.workers import MAX_WORKERS
@@ -15,9 +17,12 @@ from normpot.studies import runner
 from normpot.studies import study as study_file
 from normpot.studies.design import merging, reading, tuning
 from normpot.studies.results import gaps
-from normpot.studies.running import jobs
+from normpot.studies.running import schedule
 from normpot.studies.running.folder import StudyFolder
 from normpot.studies.study import Study
+
+with epy.lazy_imports():
+    from normpot.studies.reporting import answer, figures, report, wording
 
 MANIFEST = "suite.json"
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")  # Also where file names ignore case.
@@ -41,7 +46,7 @@ def load(source: reading.Source, overrides: Mapping[str, Any] | None = None) -> 
     name, _, document = reading.read(source)
     if "studies" not in document:
         return study_file.load(source, overrides)
-    with reading.within(name):
+    with within(name):
         parts, title = document.pop("studies"), str(document.pop("title", name))
         yardstick = document.pop("yardstick", None)
         if not (isinstance(parts, dict) and parts):
@@ -53,7 +58,7 @@ def load(source: reading.Source, overrides: Mapping[str, Any] | None = None) -> 
                     f"{brief(key)} must be a table with one study, named in up to 64 small "
                     "letters, digits, - and _"
                 )
-            with reading.within(f"study {key}"):
+            with within(f"study {key}"):
                 world = (document | part).get("world")
                 known = study_file.setting_names(get_world(world)) if world else ()
                 whole = {"title": key} | merging.merged(document, part, known)
@@ -92,8 +97,7 @@ def run(
     check_folder(suite, out)
     for name, study in suite.studies.items():  # A fault in the last must not wait for the first.
         if study.needs_smoke_test:
-            every, folder = jobs.of_cells(study.cells.values()), StudyFolder(out / name)
-            runner.smoke_test(job for job in every if not folder.is_finished(job))
+            runner.smoke_test(schedule.lacking(study.cells.values(), StudyFolder(out / name)))
     manifest = {"title": suite.title, "studies": list(suite.studies), "yardstick": suite.yardstick}
     StudyFolder(out).write(MANIFEST, manifest)
     for name, study in suite.studies.items():
@@ -107,8 +111,6 @@ def folders(out: pathlib.Path) -> dict[str, StudyFolder]:
 
 def write_report(out: pathlib.Path) -> dict[str, Any]:
     """Writes a page of the studies' answers, and returns the content of `results.json`."""
-    from normpot.studies.reporting import answer, figures, report, wording
-
     suite, parts, contents = StudyFolder(out), [], {}
     manifest = suite.read(MANIFEST)
     studies = {name: report.read(folder)[0] for name, folder in folders(out).items()}

@@ -3,9 +3,10 @@
 from typing import Any
 
 from normpot.core import governance, plugins
+from normpot.core.experiment import Experiment
 from normpot.core.institution import Institution
 from normpot.core.registry import get_world
-from normpot.evaluation import episodes, governed
+from normpot.evaluation import episodes, policies, purity
 from normpot.evaluation.engines import choose_engine
 
 _FRAMES = 300
@@ -25,8 +26,9 @@ def check_institution(
     parameters = record.config.of(
         {"episode_timesteps": _FRAMES, governance.KEY: institution} | config
     )
-    engine, script = choose_engine(record, parameters, None, "jax"), record.players.default_script
+    engine = choose_engine(record, parameters, None, "jax")
     with plugins.blaming():
-        governed.chain_of(record.name, parameters)
+        purity.check(Experiment(record.name, parameters), engine)
+        script = policies.script(record.name, parameters, record.players.default_script)
         for recorder, _ in episodes.recorded(record, parameters, script, 0, 1, engine):
             recorder.result()

@@ -70,6 +70,11 @@ def compare_engines(
         raise InputError(f"{world.name} has only one engine")
     meltingpot_import.require()
     if world.jax.compare:
+        config = world.config.of(overrides)
+        if config.seating.background:
+            raise InputError("the comparison acts for every player; leave background out here")
+        if config.governance:
+            raise InputError("institutions are the same code on both engines; leave them out here")
         return world.jax.compare(overrides, frames, seed)
     with plugins.blaming():
         return [_from_outside(world, world.config.of(overrides), frames, seed)]

@@ -4,16 +4,20 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+import jax
 import numpy as np
 
 from normpot.core import plugins
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment, Trace
 from normpot.core.errors import InputError
+from normpot.core.experiment import Experiment
 from normpot.core.registry import get_world
 from normpot.core.world import World
-from normpot.evaluation import episodes
+from normpot.engines.pure import stepwise
+from normpot.evaluation import episodes, policies, purity
 from normpot.evaluation.engines import choose_engine
+from normpot.evaluation.environments import make_env
 from normpot.evaluation.recorder import Recorder
 from normpot.evaluation.results import summarize
 
@@ -21,11 +25,12 @@ _FRAMES = 100  # Of each episode, at most, unless episode_timesteps is given.
 
 
 def environment_on(world: World, config: WorldConfig, engine: str, seed: int) -> Environment:
-    if engine == "lua":
-        return world.lua.environment(config, seed, world.players.observations, detailed=True)
-    from normpot.engines.pure.stepwise import Stepwise
-
-    return Stepwise.of(world, config, "SYMBOLIC")
+    """Returns the world with all its facts and a learner's observations, to step from Python."""
+    experiment = Experiment(world.name, config)
+    if engine == "jax":
+        return stepwise.Stepwise(make_env(experiment, "jax"))
+    names = world.players.observations
+    return make_env(experiment, "lua", observations=names, seed=seed, all_facts=True)
 
 
 def random_episode(
@@ -61,6 +66,7 @@ def _differences(first: Trace, second: Trace) -> Iterator[str]:
 
 
 def _check_engine(world: World, config: WorldConfig, engine: str) -> None:
+    purity.check(Experiment(world.name, config), engine)
     with contextlib.closing(environment_on(world, config, engine, 0)) as env:
         first = random_episode(world, config, env, 0, 0)
         random_episode(world, config, env, 0, 1)
@@ -71,14 +77,12 @@ def _check_engine(world: World, config: WorldConfig, engine: str) -> None:
     for name in _differences(first, again):
         raise InputError(f"its {name} differs when an episode is played again; reset all state")
     if engine == "jax":
-        import jax
-
         jax.clear_caches()  # What Python drew while it traced would otherwise be kept.
     with contextlib.closing(environment_on(world, config, engine, 0)) as env:
         for name in _differences(first, random_episode(world, config, env, 0, 0)):
             raise InputError(f"its {name} differs in a second build; draw only from the seed")
 
-    script = world.players.default_script
+    script = policies.script(world.name, config, world.players.default_script)
     metrics = summarize(world, episodes.measured(world, config, script, 0, 1, engine))
     for name, metric in world.measures.metrics.items():
         if (value := metrics[name]) is not None and not metric.least <= value <= metric.most:

@@ -1,12 +1,15 @@
 """Registers the institutions and rules that come with normpot, as a user registers theirs."""
 
+from etils import epy
+
 from normpot.evaluation.registration import register
 
-
-def register_all() -> None:
+with epy.lazy_imports():
     from normpot.institutions import library
     from normpot.institutions.library import rules
 
+
+def register_all() -> None:
     register("fine")(library.Fine)
     register("time_out")(library.TimeOut)
     register("peer_sanction")(library.PeerSanction)

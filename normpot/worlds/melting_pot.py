@@ -3,12 +3,13 @@
 import dataclasses
 from typing import NoReturn
 
+from etils import epy
+
 from normpot.core.errors import InputError
 from normpot.core.registry import Family
 from normpot.core.world import JaxRules, World
 from normpot.engines.lab2d import meltingpot_import
 from normpot.engines.lab2d.own_configs import OwnSubstrate, is_config
-from normpot.evaluation.wrappers import with_wrappers
 from normpot.substrates.stock.config import StockConfig, class_for
 from normpot.substrates.stock.twin_config import TwinConfig
 from normpot.worlds import dilemmas
@@ -16,10 +17,12 @@ from normpot.worlds import stock as stock_worlds
 from normpot.worlds.dilemmas import levels
 from normpot.worlds.stock import measures
 
+with epy.lazy_imports():
+    from normpot.engines.lab2d import stock
+    from normpot.substrates.stock import facts
+
 
 def _names() -> list[str]:
-    from normpot.engines.lab2d import stock
-
     return stock.names() if meltingpot_import.is_installed() else []
 
 
@@ -35,8 +38,6 @@ def _refuse(config: StockConfig, view: str) -> NoReturn:
 
 def _world(name: str) -> World:
     """An edited config keeps its twin for as long as the twin can play it."""
-    from normpot.substrates.stock import facts
-
     plain = stock_worlds.world(name)
     assert issubclass(plain.config, StockConfig)
     level = facts.level_of(plain.config())
@@ -52,4 +53,4 @@ def _world(name: str) -> World:
     return dataclasses.replace(plain, rules=dataclasses.replace(plain.rules, jax=JaxRules(_refuse)))
 
 
-FAMILY = Family(_names, _identify, lambda name: with_wrappers(_world(name), name))
+FAMILY = Family(_names, _identify, _world)

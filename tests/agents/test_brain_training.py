@@ -11,8 +11,9 @@ import normpot
 from normpot import cli
 from normpot.agents import checkpoints
 from normpot.studies import runner, study
-from normpot.studies.running import execution, jobs
+from normpot.studies.running import execution
 from normpot.studies.running.folder import StudyFolder
+from normpot.studies.running.records import Evaluation
 from normpot.worlds.survival import learner
 
 SMALL = {"episode_timesteps": 40, "num_agents": 2, "save_interval": 50}
@@ -145,10 +146,11 @@ def test_arms_that_change_the_evaluation_share_their_runs_which_another_study_re
     (second := tmp_path / "second.toml").write_text(STUDY.replace("phase = 2", "phase = 3"))
     left = runner.pending(study.load(str(second)), None, StudyFolder(tmp_path / "first"))
     monkeypatch.setattr(learner.BrainLearner, "step", None)
-    (finished,) = execution.execute((left[1],), None, 0, print)
-    again = finished.record["evaluations"][jobs.Evaluation("lua", 2).name]["metrics"]
+    task = left[1]._replace(trained=StudyFolder(tmp_path / "first").trained(left[1].run))
+    (finished,) = execution.execute(task, None, 0, print)
+    again = finished.record["evaluations"][Evaluation("lua", 2).name]["metrics"]
     assert again["return"] == whole["return"]["seeds"][1]
-    assert len(checkpoints.from_bytes(left[1].trained.policy, "").policy.stages) == 6
+    assert len(checkpoints.from_bytes(task.trained.policy, "").policy.stages) == 6
 
 
 @pytest.mark.parametrize(

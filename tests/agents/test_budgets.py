@@ -7,8 +7,9 @@ import pytest
 from acme.utils import loggers
 
 import normpot
-from normpot.agents import training
-from normpot.studies.design.settings import Cell
+from normpot.training import loop
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 
 GRID = {"grid_size": 4, "cluster_count": 1, "num_agents": 1, "episode_timesteps": 10}
 PPO = GRID | {"steps": 40, "num_worlds": 2, "hidden_size": 4, "rollout_length": 1}
@@ -17,8 +18,8 @@ BRAIN = {"steps": 40, "episode_timesteps": 5, "hidden_size": 4, "num_agents": 2}
 
 @contextlib.contextmanager
 def spent(world, logger=None, **values):
-    experiment = Cell.of("", normpot.WORLDS[world], values).experiment
-    with contextlib.closing(training.make_learner([(experiment, 0)], logger=logger)) as learner:
+    experiment = make_experiment(world, values)
+    with contextlib.closing(loop.make_learner([Run(experiment, 0, log=logger)])) as learner:
         while learner.steps < experiment.steps:
             learner.step()
         yield learner

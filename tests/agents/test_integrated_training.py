@@ -9,9 +9,10 @@ import pytest
 
 import normpot
 from normpot import cli
-from normpot.agents import checkpoints, training
-from normpot.core.registry import get_world
-from normpot.studies.design.settings import Cell
+from normpot.agents import checkpoints
+from normpot.training import loop
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 
 SMALL = {"episode_timesteps": 40, "num_agents": 2, "save_interval": 100, "hidden_size": 8}
 SMALL |= {"new_maps": True, "shared_weights": False}
@@ -82,8 +83,8 @@ def test_it_can_be_watched(trained, tmp_path, normpot_cli):
 def learnt(**values):
     values = SMALL | {"agent": "integrated_brain", "steps": 200, "curve_points": 1} | values
     values = {name: value for name, value in values.items() if value is not None}
-    experiment = Cell.of("", get_world("survival"), values).experiment
-    with contextlib.closing(training.make_learner([(experiment, 0)])) as learner:
+    experiment = make_experiment("survival", values)
+    with contextlib.closing(loop.make_learner([Run(experiment, 0)])) as learner:
         while learner.steps < experiment.steps:
             learner.step()
         stage = learner.policy().stages[-1]

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import normpot
-from normpot.agents import restarts
 from normpot.agents.config import PPOConfig
 from normpot.studies.design.settings import Cell
+from normpot.training import restarts
 
 
 class Curfew(normpot.Institution):

@@ -8,15 +8,19 @@ import numpy as np
 import pytest
 from acme.utils import loggers
 
-from normpot.agents import learner, ppo, rollouts, training
+from normpot.agents import ppo
 from normpot.agents.acting import sample
 from normpot.agents.config import PPOConfig
+from normpot.agents.network_algorithm import Estimates
 from normpot.agents.networks import Network
 from normpot.core.registry import get_world
 from normpot.engines.grid import chance
+from normpot.evaluation import policies
 from normpot.evaluation.episodes import measured
-from normpot.studies.design.settings import Cell
 from normpot.studies.running import snapshots
+from normpot.training import collection, learner, loop
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 from normpot.worlds.normative_harvest.jax_scenario import episode_stream
 
 pytestmark = pytest.mark.usefixtures("toy_world")
@@ -24,11 +28,11 @@ CORRIDOR = {"ascii_map": "P1PP\nPP2P\nPPP3", "num_players": 2, "episode_timestep
 
 
 def experiment(world, **values):
-    return Cell.of("", get_world(world), values).experiment
+    return make_experiment(world, values)
 
 
 def trained(*runs, workers=1):
-    with contextlib.closing(training.make_learner(runs, workers)) as learning:
+    with contextlib.closing(loop.make_learner([Run(*run, workers) for run in runs])) as learning:
         while learning.steps < runs[0][0].steps:
             learning.step()
         return [learning.policy_of(run) for run in range(len(runs))]
@@ -50,14 +54,17 @@ def test_the_loss_by_hand():
     network = Network((("x", (1,)),), num_actions=2, hidden_size=1, recurrent=False)
     weights = {name: np.zeros(shape) for name, shape in network.shapes().items()}
     zeros = np.zeros((1, 3))
-    batch = ppo.Rollout(
+    batch = ppo.Trajectory(
         network.blank_memory(3),
         {"x": np.zeros((1, 3, 1))},
         action=zeros.astype(int),
         log_probability=np.log([[0.25, 0.25, 0.9]]),  # The ratio is 2.
         reward=zeros,
         valid=np.array([[True, True, False]]),
-        value=np.zeros((2, 3)),
+        in_play=None,
+        terminated=None,
+        extras=Estimates(np.zeros((2, 3)), zeros),
+        last_observation=None,
     )
     config = PPOConfig(entropy_cost=0.3, barrier_cost=0.1, value_cost=0.25)
     total, parts = ppo.loss(network, config, 0.5, weights, batch, (np.array([[2.0, -2, 50]]),) * 2)
@@ -74,7 +81,9 @@ def test_actions_are_drawn_by_their_probabilities():
 @pytest.mark.parametrize("groups", [1, 3])
 def test_players_get_their_own_actions_back(groups):
     values = np.arange(12).reshape(4, 3)
-    assert rollouts.to_worlds(rollouts.to_networks(values, groups), 4).tolist() == values.tolist()
+    assert (
+        collection.to_worlds(collection.to_networks(values, groups), 4).tolist() == values.tolist()
+    )
 
 
 def score(agent, steps=30_000, **config):
@@ -120,7 +129,7 @@ def test_a_batch_of_seeds_and_arms_trains_each_as_it_would_alone():
 
 
 def test_an_update_never_calls_back_to_the_host():
-    learning = training.make_learner([(experiment("normative_harvest", **CORRIDOR), 0)] * 3)
+    learning = loop.make_learner([Run(experiment("normative_harvest", **CORRIDOR), 0)] * 3)
     clocks = learner.Clock(np.ones(3, np.uint32), np.zeros(3, np.float32), np.zeros(3, bool))
     arguments = learning.envs, np.zeros(3, np.uint32), learning.states, clocks
     program = learner._update_all.lower(learning.plan, *arguments).as_text()
@@ -129,16 +138,19 @@ def test_an_update_never_calls_back_to_the_host():
 
 
 def test_the_learner_speaks_acme_and_a_restored_one_goes_on_alike():
-    runs, log = [(experiment("cue", agent="recurrent_ppo", cue_frames=1), 0)], []
+    runs, log = [Run(experiment("cue", agent="recurrent_ppo", cue_frames=1), 0)], []
 
     class Logger(loggers.NoOpLogger):
         write = log.append
 
-    first, second = training.make_learner(runs, logger=Logger()), training.make_learner(runs)
+    first, second = (
+        loop.make_learner([Run(runs[0].experiment, 0, log=Logger())]),
+        loop.make_learner(runs),
+    )
     assert isinstance(first, acme.Learner)
     first.step()
     second.restore(first.save())
-    assert not same(first.policy(), training.make_learner(runs).policy())
+    assert not same(first.policy(), loop.make_learner(runs).policy())
     first.step()
     second.step()
     assert same(*first.get_variables(["policy"]), second.policy())
@@ -146,7 +158,7 @@ def test_the_learner_speaks_acme_and_a_restored_one_goes_on_alike():
 
 
 def test_a_snapshot_of_a_later_format_asks_for_an_upgrade(tmp_path, monkeypatch):
-    learning = training.make_learner([(experiment("cue", agent="recurrent_ppo", cue_frames=1), 0)])
+    learning = loop.make_learner([Run(experiment("cue", agent="recurrent_ppo", cue_frames=1), 0)])
     store = snapshots.Store(tmp_path, learning)
     with monkeypatch.context() as patch:
         patch.setattr(snapshots, "FORMAT_VERSION", 2)
@@ -157,7 +169,7 @@ def test_a_snapshot_of_a_later_format_asks_for_an_upgrade(tmp_path, monkeypatch)
 
 
 def test_a_diverged_learner_hands_out_no_policy():
-    learning = training.make_learner([(experiment("cue", agent="recurrent_ppo"), 0)])
+    learning = loop.make_learner([Run(experiment("cue", agent="recurrent_ppo"), 0)])
     state = learning.save()
     state["arrays"][0] *= np.nan
     learning.restore(state)
@@ -178,7 +190,7 @@ def test_the_convolutional_learner_learns_on_lua_whatever_the_number_of_workers(
     world = get_world("normative_harvest")
     spent = [
         sum(one.players[0]["c"].total for one in measured(world, made.config, player, 0, 20, "lua"))
-        for player in (policy, "random")
+        for player in (policy, policies.script(world.name, made.config, "random"))
     ]
     assert spent[0] < spent[1] / 2
 

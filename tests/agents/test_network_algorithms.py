@@ -12,16 +12,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import normpot
-from normpot.agents import checkpoints, critic, learner, periphery, pixels, restarts, training
+from normpot.agents import checkpoints, critic, periphery, pixels
 from normpot.agents.algorithm import AlgorithmSpec, Memory, Trajectory
 from normpot.agents.config import PPOConfig, PQNConfig
-from normpot.agents.network_algorithm import Rollout, discount_now
+from normpot.agents.network_algorithm import Estimates, discount_now
 from normpot.agents.networks import GREED
 from normpot.agents.policy import AlgorithmPolicy
 from normpot.agents.ppo import PPO
 from normpot.agents.pqn import PQN
-from normpot.core.environment import global_state, innermost
+from normpot.core.environment import innermost
+from normpot.core.experiment import Experiment
+from normpot.evaluation.environments import make_env
 from normpot.studies.design.settings import Cell
+from normpot.training import learner, loop, restarts
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 
 FRAMES, WORLDS, SEATS = 5, 2, 2
 SPEC = AlgorithmSpec((("x", (3,)),), num_actions=2, num_focal=SEATS, global_state_size=1)
@@ -118,7 +123,8 @@ def test_pqns_loss_and_choice_by_hand():
     weights |= {"head_bias": np.array([1.0, 3, 10]), GREED: np.array([0.8])}
     memory, zeros = algorithm.initial_memory(3), np.zeros((1, 3))
     actions, valid = np.array([[0, 1, 1]]), np.array([[True, True, False]])
-    batch = Rollout(memory, {"x": np.zeros((1, 3, 3))}, actions, zeros, zeros, valid, zeros)
+    frames = {"x": np.zeros((1, 3, 3))}, actions, zeros, zeros, valid, None, None
+    batch = Trajectory(memory, *frames, Estimates(zeros, zeros), None)
     assert algorithm.loss(weights, batch, np.array([[7.0, 15, 99]]))[0] == (2 + 8) / 2
     decision = algorithm.act(weights, memory, {"x": np.zeros((3, 3))})
     assert np.exp(decision.logits[0]) == pytest.approx([0.1, 0.9])
@@ -174,22 +180,20 @@ def test_only_a_world_without_rewards_restarts_early(engine, growth, restarted):
 def test_the_global_state_counts_the_apples_on_both_engines():
     world = normpot.WORLDS[COMMONS]
     config = world.config.of({"institutions": "tax"})
-    on_lua, on_jax = world.lua.environment(config, 0, ()), world.jax.environment(config, "SYMBOLIC")
-    for env, key in ((on_lua, 0), (on_jax, jax.random.key(0))):
-        assert global_state(env, env.reset(key)).tolist() == [64]
+    for engine, key in (("lua", 0), ("jax", jax.random.key(0))):
+        env = make_env(Experiment(world.name, config), engine, observations=())
+        assert env.global_state(env.reset(key)).tolist() == [64]
 
 
 def test_the_default_minibatches_give_way_to_fewer_worlds():
-    assert (
-        Cell.of("", normpot.WORLDS[COMMONS], {"num_worlds": 12}).experiment.learner.minibatches == 4
-    )
+    assert make_experiment(COMMONS, {"num_worlds": 12}).learner.minibatches == 4
     with pytest.raises(normpot.InputError, match="must divide"):
         Cell.of("", normpot.WORLDS[COMMONS], {"num_worlds": 12, "minibatches": 16})
 
 
 def test_a_world_that_wraps_somebody_elses_is_not_taken_for_one_of_our_wrappers():
-    world = types.SimpleNamespace(wrapped=object(), global_state=lambda state: state)
-    assert innermost(world) is world and global_state(world, [7]) == [7]
+    world = types.SimpleNamespace(wrapped=object())
+    assert innermost(world) is world
 
 
 def test_random_seats_take_only_the_worlds_own_actions():
@@ -197,7 +201,7 @@ def test_random_seats_take_only_the_worlds_own_actions():
     weights = {name: np.zeros((1, *shape)) for name, shape in algorithm.network.shapes().items()}
     weights["head_bias"][0, 2] = 99
     policy = AlgorithmPolicy(algorithm, weights, {"x": True}).random_in(range(10, 50), 2)
-    actions, _ = policy.act(policy.initial_memory(60), {"x": np.zeros((60, 1))}, jax.random.key(0))
+    actions, _ = policy.act(policy.init(60), {"x": np.zeros((60, 1))}, jax.random.key(0))
     assert set(actions[10:50].tolist()) == {0, 1} and (actions == 2).sum() == 20
 
 
@@ -236,7 +240,7 @@ def test_a_run_that_continues_is_far_sighted_at_once_and_takes_a_checkpoints_inp
     spec = AlgorithmSpec((("SYMBOLIC", (11, 11, 4)),), num_actions=7)
     shapes = (algorithm := PPO(old.learner, spec)).network.shapes().items()
     weights = {name: np.zeros((1, *shape), np.float32) for name, shape in shapes}
-    saved = training.checkpoint(old, 0, AlgorithmPolicy(algorithm, weights, {"SYMBOLIC": True}), 1)
+    saved = loop.checkpoint(Run(old, 0), AlgorithmPolicy(algorithm, weights, {"SYMBOLIC": True}), 1)
     del saved.training["settings"]["pool_far_cells"]  # As in the first release.
     checkpoints.save(saved, tmp_path)
     fresh, going_on, asked = (

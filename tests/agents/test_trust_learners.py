@@ -14,12 +14,14 @@ from acme.utils import loggers
 
 import normpot
 from normpot import GridTrustAgent, GridTrustConfig, GridTrustEnv, InputError
-from normpot.agents import checkpoints, networks, training
+from normpot.agents import checkpoints, networks
 from normpot.agents.trust.team import LinearTeam
 from normpot.bench import worlds
 from normpot.studies import study
-from normpot.studies.design.settings import Cell
 from normpot.studies.review import cautions
+from normpot.training import loop
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 
 ONES = np.ones(4)
 
@@ -31,7 +33,7 @@ def agent(brake="trust", **settings):
 
 
 def experiment(**values):
-    return Cell.of("", normpot.WORLDS["grid_trust"], values).experiment
+    return make_experiment("grid_trust", values)
 
 
 def test_an_update_by_hand():
@@ -134,7 +136,7 @@ def test_a_loop_of_ones_own_and_acmes_loop_learn_what_the_learner_does():
     team = LinearTeam(agents(), learns=True)
     scenario = normpot.build_scenario("grid_trust", 3, episode_timesteps=500)
     acme.EnvironmentLoop(scenario, team, logger=loggers.NoOpLogger()).run_episode()
-    learner = training.make_learner([(experiment(episodes=1), 3)])
+    learner = loop.make_learner([Run(experiment(episodes=1), 3)])
     learner.step()
     assert all(one.sanction_events for one in own)
     for others in (own, team.agents):
@@ -198,7 +200,7 @@ def test_a_study_scores_the_last_episodes_of_training(normpot_cli, tmp_path):
     flags = [word for pair in settings.items() for word in ("--set", "{}={}".format(*pair))]
     assert normpot_cli("study", "grid-trust", "--out", tmp_path, "--workers", 1, *flags)[0] == 0
     results = commands.results(tmp_path)
-    learner = training.make_learner([(experiment(episodes=6, max_steps=60), 1)])
+    learner = loop.make_learner([Run(experiment(episodes=6, max_steps=60), 1)])
     left = [
         learner.step() or learner.last_episodes(1)[0].shared["remaining"].total for _ in range(6)
     ]
@@ -213,7 +215,7 @@ def test_a_study_scores_the_last_episodes_of_training(normpot_cli, tmp_path):
 
 
 def test_learners_end_on_the_episodes_that_scripts_play():
-    learner = training.make_learner([(experiment(episodes=3, max_steps=1), 5)])
+    learner = loop.make_learner([Run(experiment(episodes=3, max_steps=1), 5)])
     layouts = [learner.step() or learner._env.scenario.state().cluster.tolist() for _ in range(3)]
     env = normpot.build_scenario("grid_trust", 5)
     assert layouts[::-1] == [env.reset() and env.state().cluster.tolist() for _ in range(3)]
@@ -237,7 +239,7 @@ def test_braked_ppo_never_harvests_under_the_brake_and_an_early_end_is_worth_not
     brittle = {"harvest_threshold": 0, "cooldown_steps": 8, "cluster_count": 2, "cluster_radius": 0}
     brittle |= {"num_worlds": 32, "rollout_length": 50}
     made = experiment(agent="trust_ppo", **SMALL | brittle)
-    with contextlib.closing(training.make_learner([(made, 0)])) as learner:
+    with contextlib.closing(loop.make_learner([Run(made, 0)])) as learner:
         learner.step()
         played = learner._train_state.state, learner._collect(jax.random.key(0))
         rollout = jax.device_get(jax.vmap(learner.plan.algorithm.as_rollout)(*played)[0])
@@ -253,10 +255,10 @@ def test_braked_ppo_never_harvests_under_the_brake_and_an_early_end_is_worth_not
 @pytest.mark.slow
 def test_braked_ppo_learns_to_beat_random_play_and_its_checkpoint_keeps_its_trust(tmp_path):
     made = experiment(agent="trust_ppo", steps=16_000, **SMALL)
-    with contextlib.closing(training.make_learner([(made, 0)])) as learner:
+    with contextlib.closing(loop.make_learner([Run(made, 0)])) as learner:
         while learner.steps < made.steps:
             learner.step()
-    checkpoints.save(training.checkpoint(made, 0, learner.policy(), learner.steps), tmp_path)
+    checkpoints.save(loop.checkpoint(Run(made, 0), learner.policy(), learner.steps), tmp_path)
     trained = normpot.evaluate("grid_trust", tmp_path, 20).metrics
     chance = normpot.evaluate("grid_trust", "random", 20, **made.config.changes()).metrics
     assert trained["harvest"] > 2 * chance["harvest"]

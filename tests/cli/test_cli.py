@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import normpot
 from normpot.core.registry import get_world
-from normpot.studies.design.settings import Cell
 from normpot.substrates.normative_harvest.config import HarvestConfig
+from normpot.training.experiments import make_experiment
 
 WORLD = "normative_harvest"
 EVALUATE = "evaluate", WORLD, "--policy", "noop"
@@ -127,7 +127,7 @@ def test_list_gives_the_steps_that_an_agent_trains_for(world, normpot_cli):
     for agent in get_world(world).agents:
         listed = normpot_cli("list", agent)[1]
         if re.search(r"Settings in (\w+)", listed)[1] == world:
-            steps = Cell.of("", get_world(world), {"agent": agent}).experiment.steps
+            steps = make_experiment(world, {"agent": agent}).steps
             assert int(re.search(r"^  steps +(\d+)", listed, re.MULTILINE)[1]) == steps
 
 

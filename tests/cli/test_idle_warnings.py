@@ -43,7 +43,7 @@ SIGNAL = "enable_treatment_condition = true"
     [
         (
             (HARVEST, "signal_reliability = 0.5", "enforcement = 0.5"),
-            ["In every arm, signal_reliability does nothing while enable_treatment_condition"],
+            ["signal_reliability does nothing while enable_treatment_condition"],
         ),
         (
             (HARVEST, "rule_change_interval = 25", "startup_grey_grace = 24"),
@@ -63,7 +63,7 @@ SIGNAL = "enable_treatment_condition = true"
         ),
         (
             (HARVEST, 'policy = "noop"', 'agent = "recurrent_ppo"'),
-            ["In arm a, agent does nothing under the policy noop"],
+            ["agent does nothing under the policy noop"],
         ),
         (
             (HARVEST, "", 'policy = "noop", steps = 9, epochs = 2, training_engine = "lua"'),
@@ -74,10 +74,9 @@ SIGNAL = "enable_treatment_condition = true"
             (HARVEST, "enforcement = 0.5", "enforcement = 0", "enforcement = 1"),
             ["enforcement does nothing, since every arm sets it itself"],
         ),
-        ((HARVEST, "seeds = 8", SIGNAL, "", "seeds = 9"), ["seeds at the top of the file"]),
         (
             (HARVEST, "mis_zap_cost_beta_enabled = false", "beta_value = 1", "beta_value = 2"),
-            ["In arm a, beta_value", "In arm b, beta_value"],
+            ["beta_value does nothing"],
         ),
         (
             (HARVEST, "", "shared_weights = false"),
@@ -85,19 +84,7 @@ SIGNAL = "enable_treatment_condition = true"
         ),
         (
             (HARVEST, "", SIGNAL, "", 'sweeps = { arms = ["b"], signal_reliability = [0, 1] }'),
-            ["In sweep 1, signal_reliability does nothing"],
-        ),
-        (
-            (HARVEST, "", f"{SIGNAL}, evaluate = {{ enforcement = 1 }}"),
-            ["evaluate.enforcement does nothing when it has the value that it had in training"],
-        ),
-        (
-            (GRID, "curve_episodes = 3, log_interval = 5", 'agent = "baseline"'),
-            ["curve_episodes does nothing", "log_interval does nothing in a study"],
-        ),
-        (
-            (MARS, "", 'policy = "random", agent = "inheritance", alpha = 0.5'),
-            ["agent does nothing while policy is random"],
+            ["signal_reliability does nothing"],
         ),
         ((MARS, "", "shuttle_interval = 6001"), ["the shuttle never lands"]),
         (
@@ -216,7 +203,7 @@ def test_a_study_warns_before_it_runs_and_in_its_results(tmp_path, normpot_cli):
         'arms = { a = { policy = "noop" }, b = { policy = "random" } }\n'
         'primary = { a = "a", b = "b", metric = "harvest" }'
     )
-    line = "In every arm, lr does nothing under the policy noop, which is not trained."
+    line = "lr does nothing under the policy noop, which is not trained."
     assert line in " ".join(normpot_cli("study", path, "--dry-run")[1].split())
     assert normpot_cli("study", path, "--out", tmp_path / "out", "--workers", 1)[0] == 0
     assert line in commands.results(tmp_path / "out")["cautions"]

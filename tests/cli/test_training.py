@@ -68,7 +68,7 @@ def test_nothing_is_overwritten(folder, tmp_path, refusal, name):
 
 def test_a_checkpoint_is_evaluated_without_its_signal(folder):
     settings = {"enable_treatment_condition": False, "episode_timesteps": 30}
-    policy, _, _ = policies.resolve(normpot.WORLDS[WORLD], folder, settings)
+    policy, *_ = policies.resolve(normpot.WORLDS[WORLD], folder, settings)
     assert "PERMITTED_COLOR" in checkpoints.load(folder).policy.observations
     assert "PERMITTED_COLOR" not in policy.observations
     result = normpot.evaluate(WORLD, folder, 1, engine="lua", **settings)

@@ -9,8 +9,11 @@ import players
 import pytest
 
 import normpot
-from normpot.agents import checkpoints, training
+from normpot.agents import checkpoints
+from normpot.agents import seating as seats_of
+from normpot.core.experiment import Experiment
 from normpot.core.registry import get_world
+from normpot.evaluation.environments import make_env
 
 HARVEST, COMMONS = "normative_harvest", "commons_harvest__open"
 YARD = {"ascii_map": "PP1P2\nP3PP1\n2PP3P\nPP1PP", "num_players": 5, "episode_timesteps": 40}
@@ -99,9 +102,7 @@ def test_group_metrics_count_the_background_and_players_are_the_focal_ones():
 def test_the_background_draws_anew_in_each_seat_and_episode_and_repeats_exactly():
     def actions(env):
         env.reset()
-        return np.array(
-            [env.step([0]) and env.rollout.transition.facts["action"] for _ in range(20)]
-        )
+        return np.array([env.step([0]) and env.live.transition.facts["action"] for _ in range(20)])
 
     settings = {"num_focal": 1, "background": "random"}
     env, again = (normpot.build_scenario("grid_trust", 5, **settings) for _ in range(2))
@@ -239,7 +240,7 @@ def test_a_brains_ablation_leaves_the_background_whole():
     with pytest.warns(normpot.SettingWarning, match="without does nothing"):
         env = normpot.build_scenario("survival", without="reflex", **settings)
     env.reset()
-    assert "reflex" in env.rollout.state.memory.teams[0].parts
+    assert "reflex" in env.live.state.memory.teams[0].parts
 
 
 @pytest.mark.parametrize(
@@ -304,7 +305,9 @@ def test_a_learner_sees_the_same_on_both_engines_whatever_its_background_reads(i
         trained, COMMONS, world.config.of(alone).as_dict(), {"agent": "ppo"}
     )
     config = world.config.of(alone | {"num_focal": 1, "background": checkpoints.InMemory.of(saved)})
-    on_lua = world.lua.environment(config, 0, world.players.observations)
+    on_lua = make_env(
+        Experiment(world.name, config), "lua", observations=world.players.observations
+    )
     assert set(on_lua.observe(on_lua.reset(0))) == set(trained.input_shapes)
     assert len(trained.input_shapes) > len(world.players.observations)
 
@@ -322,6 +325,6 @@ def test_one_player_goes_on_from_the_network_of_its_own_seat(tmp_path):
     group = players.always(tmp_path, "grid_trust", [1, 2, 3, 4], SUMMARY, episode_timesteps=2)
     saved = checkpoints.load(group)
     config = get_world("grid_trust").config.of({"num_focal": 1, "ego_index": 2})
-    assert training._for_its_seats(saved, config).weights["head_bias"].argmax(axis=1).tolist() == [
-        3
-    ]
+    assert seats_of.in_seats(
+        saved.policy, saved.trained_under, config, [2], seats_of.Use.CONTINUED
+    ).weights["head_bias"].argmax(axis=1).tolist() == [3]

@@ -12,7 +12,7 @@ import normpot
 from normpot import institutions as library
 from normpot.core import endings
 from normpot.core.registry import get_world
-from normpot.evaluation import episodes
+from normpot.evaluation import episodes, policies
 from normpot.substrates.stock import twins
 
 YARD = {"num_players": 4, "ascii_map": "PP1P2\nP3PP1\n2PP3P\nPP1PP", "episode_timesteps": 60}
@@ -29,7 +29,8 @@ NO_TAX = [library.Tax(rate=0)]
 
 def lengths(world, policy, engine, seed, count, **config):
     world = get_world(world)
-    played = episodes.recorded(world, world.config.of(config), policy, seed, count, engine)
+    script, parameters, *_ = policies.resolve(world, policy, config)
+    played = episodes.recorded(world, parameters, script, seed, count, engine)
     return [recorder.frames for recorder, _ in played]
 
 

@@ -11,11 +11,14 @@ from dilemmas import BUSY, COMMONS
 
 import normpot
 from normpot import institutions as library
-from normpot.agents import training
+from normpot.core.experiment import Experiment
 from normpot.core.registry import get_world
+from normpot.evaluation.environments import make_env
 from normpot.human_players.screen import Screen
 from normpot.human_players.session import Session
-from normpot.studies.design.settings import Cell
+from normpot.training import loop
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 
 YARD = BUSY[COMMONS] | {"min_frames": 1000}
 del YARD["ending_interval"], YARD["ending_chance"]
@@ -208,10 +211,10 @@ def test_pictures_frame_the_marked_and_are_otherwise_the_same(world, config, eng
         record = get_world(world)
         own = record.config.of(config | {"institutions": institutions})
         if engine == "lua":
-            env = record.lua.environment(own, 0, ["RGB"])
+            env = make_env(Experiment(record.name, own), "lua", observations=["RGB"])
             step, observe = env.step, env.observe
         else:
-            env = record.jax.environment(own, "RGB")
+            env = make_env(Experiment(world, own), "jax", observations=["RGB"])
             step, observe = jax.jit(env.step), jax.jit(env.observe)
         state = env.start(np.uint32(0), np.uint32(0))
         for actions in np.random.default_rng(0).integers(7, size=(12, len(own.focal_players))):
@@ -260,7 +263,7 @@ def test_play_shows_the_rule_the_transfers_and_the_marks():
     assert (plain != marked).any() and (plain != paid).any()
     bare.view = branded.view = "RGB"
     np.testing.assert_array_equal(
-        branded.picture(), framed(bare.picture(), branded.match.env.rollout.seen["MARKS"][0])
+        branded.picture(), framed(bare.picture(), branded.match.env.live.seen["MARKS"][0])
     )
     rows = dict(row[:2] for row in session.institutions.widgets(0)[1:])
     fines = 2 * session.match.result().shared["fine_offences"].total
@@ -278,8 +281,8 @@ def test_a_learner_feels_transfers_and_shaping(engine):
     nothing = {"apple_reward": 0, "zap_penalty": 0, "zap_reward": 0, "zap_cost": 0}
     values = YARD | nothing | settings | {"institutions": [Wage(amount=2), "peer_sanction"]}
     values |= {f"peer_sanction.{name}": 0 for name in ("amount", "bounty", "cost")}
-    experiment, log = Cell.of("", normpot.WORLDS[COMMONS], values).experiment, Log()
-    learner = training.make_learner([(experiment, 0)], logger=log)
+    experiment, log = make_experiment(COMMONS, values), Log()
+    learner = loop.make_learner([Run(experiment, 0, log=log)])
     learner.step()
     assert log.row["reward_per_frame"] == pytest.approx(102)
     assert "MARKS" in learner.policy().observations

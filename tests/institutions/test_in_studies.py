@@ -11,11 +11,13 @@ from dilemmas import BUSY, COMMONS
 
 import normpot
 from normpot import institutions as library
-from normpot.agents import checkpoints, learner, training
+from normpot.agents import checkpoints
 from normpot.studies import study
 from normpot.studies.design.settings import Cell
 from normpot.studies.review import cautions
-from normpot.studies.running import jobs
+from normpot.studies.running import tasks
+from normpot.training import learner, loop
+from normpot.training.run import Run
 
 SMALL = BUSY[COMMONS] | {"num_worlds": 2, "minibatches": 1, "hidden_size": 4}
 WAGE = """\
@@ -42,7 +44,7 @@ def test_arms_start_from_the_same_network_and_a_sweep_compiles_once():
     arms = {"none": {}, "voted": {"institutions": ["fine", "vote", "reputation"]}}
     sweep = {"arms": ["voted"], "reputation.half_life": [5, 500]}
     cells = study.load(document(arms, sweeps=[sweep])).cells
-    plain, *others = (training.make_learner([(cell.experiment, 0)]) for cell in cells.values())
+    plain, *others = (loop.make_learner([Run(cell.experiment, 0)]) for cell in cells.values())
     assert [one.plan.algorithm.spec.num_actions for one in (plain, others[0])] == [8, 10]
     wider = others[0].policy().weights
     for name, weights in plain.policy().weights.items():
@@ -57,7 +59,7 @@ def test_arms_start_from_the_same_network_and_a_sweep_compiles_once():
         one.step()
     assert learner._update_all._cache_size() == before + 1
     assert not np.array_equal(*(one.policy().weights["input_MARKS"] for one in others[1:]))
-    assert len({jobs.shape(cell.experiment) for cell in cells.values()}) == 2
+    assert len({tasks.shape(cell.experiment) for cell in cells.values()}) == 2
     assert len({cell.experiment.key for cell in cells.values()}) == 4
 
 
@@ -122,8 +124,8 @@ def test_a_checkpoint_that_has_kept_a_lost_institutions_actions_plays_in_the_pla
     experiment = dataclasses.replace(
         study.load(document(arms)).cells["none"].experiment, start=None
     )
-    policy = training.make_learner([(experiment, 0)]).policy()
-    checkpoints.save(training.checkpoint(experiment, 0, policy, 0), tmp_path)
+    policy = loop.make_learner([Run(experiment, 0)]).policy()
+    checkpoints.save(loop.checkpoint(Run(experiment, 0), policy, 0), tmp_path)
     actor, seated = normpot.load_actor(tmp_path), normpot.load_policy(COMMONS, tmp_path)
     with normpot.build_scenario(COMMONS, observations=actor.needs, **BUSY[COMMONS]) as env:
         actor.observe_first(timestep := env.reset())

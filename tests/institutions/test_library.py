@@ -39,7 +39,7 @@ def run(institutions, frames, seed=0, without=()):
         for name, usual in QUIET.items()
         if name not in without
     }
-    env_spec = assembly.EnvSpec("row", {k: v[0] for k, v in facts.items()}, ACTIONS, (), ())
+    env_spec = assembly.Host("row", {k: v[0] for k, v in facts.items()}, ACTIONS, (), ())
     chain = assembly.chain(Row.of({"institutions": institutions}), env_spec)
 
     def frame(state, own):

@@ -5,11 +5,11 @@ import pytest
 
 import normpot
 from normpot.agents import seating
-from normpot.core import keys
-from normpot.core.policy import Policy
+from normpot.core.key_baseline import BASELINE
+from normpot.core.policy import TrainedPolicy
 from normpot.core.registry import get_world
 from normpot.studies.design.settings import Cell
-from normpot.studies.review import idle
+from normpot.training import warnings
 
 COMMONS, HUNT = "commons_harvest__open", "predator_prey__open"
 HUNTERS = ["predator", "prey", "prey"]
@@ -41,8 +41,8 @@ def test_parameters_that_came_later_are_stored_only_where_they_are_used():
     assert some.tried_with({"peer_sanction.seats": "none"}).config == plain.config
     with pytest.raises(normpot.InputError, match="the seats are 0 to 1"):
         some.tried_with({"num_players": 2})
-    assert "set shared_weights=false" in " ".join(idle.in_training(some))
-    assert not idle.in_training(plain)
+    assert "set shared_weights=false" in " ".join(warnings.about(some.experiment, some.given))
+    assert not warnings.about(plain.experiment, plain.given)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_only_runs_that_see_marks_in_pictures_have_new_keys(
     agent, institution, is_new, monkeypatch
 ):
     today = cell(COMMONS, agent=agent, institutions=institution).experiment.key
-    monkeypatch.delitem(keys.BASELINE["revisions"], "reputation on pixels")
+    monkeypatch.delitem(BASELINE["revisions"], "reputation on pixels")
     assert (cell(COMMONS, agent=agent, institutions=institution).experiment.key != today) == is_new
 
 
@@ -70,7 +70,7 @@ def test_players_of_different_roles_share_no_network_unless_asked(values, is_sha
     assert cell(HUNT, roles=HUNTERS, **values).experiment.learner.shared_weights == is_shared
 
 
-class Numbered(Policy):
+class Numbered(TrainedPolicy):
     def __init__(self, numbers):
         self.numbers = list(numbers)
 

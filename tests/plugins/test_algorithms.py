@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 
 import normpot
-from normpot.agents import checkpoints, training
+from normpot.agents import checkpoints
 from normpot.studies.design.settings import Cell
-from normpot.studies.running import execution, jobs
+from normpot.studies.running import execution, tasks
 from normpot.testing import check_learner
+from normpot.training import loop
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
 
@@ -75,12 +78,10 @@ def test_it_is_fed_its_own_players_frames_under_an_institution_and_continues(eng
 def test_it_trains_in_a_batch_as_it_does_alone_and_resumes():
     load()
     check_learner("tally", WORLD, **SMALL)
-    experiment = Cell.of("", normpot.WORLDS[WORLD], SMALL | {"agent": "tally"}).experiment
+    experiment = make_experiment(WORLD, SMALL | {"agent": "tally"})
 
     def weights(seeds, place):
-        with contextlib.closing(
-            training.make_learner([(experiment, one) for one in seeds])
-        ) as made:
+        with contextlib.closing(loop.make_learner([Run(experiment, one) for one in seeds])) as made:
             made.step()
             return made.policy_of(place).weights
 
@@ -122,11 +123,13 @@ def test_runs_whose_episodes_end_apart_are_the_same_in_a_batch_that_is_resumed(m
     normpot.load_plugin("mine.py")
     settings = {"agent": "tally", "chance": 0.3, "num_worlds": 1, "steps": 40, "seeds": 3}
     settings |= {"curve_points": 2, "curve_episodes": 1}
-    batch = jobs.of_cells([Cell.of("", normpot.WORLDS["clock"], settings)])
-    alone = [execution.execute([job], None, 60, print)[0] for job in batch]
-    assert len({one.record["curve"][0]["steps"] for one in alone}) > 1
+    batch = tasks.TrainTask(tasks.runs_of([Cell.of("", normpot.WORLDS["clock"], settings)]))
+    alone = [
+        execution.execute(tasks.TrainTask({run: ()}), None, 60, print)[0] for run in batch.runs
+    ]
+    assert len({one.record["curve"][1]["steps"] for one in alone}) > 1
 
-    advance, calls = training.advance, itertools.count()
+    advance, calls = loop.update, itertools.count()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
 
         def interrupted(learner):
@@ -134,7 +137,7 @@ def test_runs_whose_episodes_end_apart_are_the_same_in_a_batch_that_is_resumed(m
                 raise KeyboardInterrupt
             advance(learner)
 
-        patch.setattr(training, "advance", interrupted)
+        patch.setattr(loop, "update", interrupted)
         execution.execute(batch, pathlib.Path("snapshots"), 0, print)
     assert any(pathlib.Path("snapshots").iterdir())
     assert execution.execute(batch, pathlib.Path("snapshots"), 60, print) == alone

@@ -12,13 +12,13 @@ import pytest
 import tomli_w
 
 import normpot
-from normpot.agents import training
 from normpot.metrics import conduct
 from normpot.studies import runner, study
 from normpot.studies.audit import arms, deviation, schelling, variations
 from normpot.studies.audit.run import Audit
 from normpot.studies.reporting import audit as in_words
 from normpot.studies.reporting import report
+from normpot.training import loop
 
 pytestmark = pytest.mark.usefixtures("public_goods")
 
@@ -131,7 +131,7 @@ def test_a_whole_audit_reports_resumes_and_leaves_the_study_as_it_was(
     changed = {p.name for p, content in before.items() if p.read_bytes() != content}
     assert changed == {"report.html"}
 
-    monkeypatch.setattr(training, "make_learner", None)
+    monkeypatch.setattr(loop, "make_learner", None)
     assert normpot_cli("audit", tmp_path, "--only", "budget,schelling")[:2] == (0, output)
     assert (tmp_path / "audit.json").read_bytes() == first
     monkeypatch.undo()

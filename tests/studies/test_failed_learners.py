@@ -7,7 +7,7 @@ import normpot
 from normpot.evaluation.competence import AS_A_GROUP, IN_ONE_SEAT
 from normpot.studies.results.failed_learners import NO_BETTER, NO_REWARD, reason
 from normpot.studies.running import definitions
-from normpot.studies.running.jobs import gain_keys
+from normpot.studies.running.records import gain_keys
 
 
 def run(group=(0, 1), seat=(0, 1), harvests=(5, 5), sustainability=None):

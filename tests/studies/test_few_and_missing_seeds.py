@@ -6,6 +6,7 @@ import invented_results
 import numpy as np
 import pytest
 
+from normpot.core import older_formats
 from normpot.studies.design import quantities
 from normpot.studies.reporting import conduct, report, wording
 from normpot.studies.results import comparisons, gaps, means
@@ -80,7 +81,8 @@ def test_stored_results_are_judged_again_by_the_same_rule():
         row |= {"paired": True, "verdict": "higher"}
     for entry in (one for arm in stored["arms"].values() for one in arm.values()):
         del entry["count"], entry["missing"]
-    assert comparisons.worked_out(means.worked_out(stored)) == results
+    upgraded = older_formats.results(stored | {"format_version": 2})
+    assert comparisons.worked_out(means.worked_out(upgraded)) == results | {"format_version": 2}
     assert results["contrasts"][0]["verdict"] == "inconclusive"
 
 

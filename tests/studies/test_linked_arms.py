@@ -11,10 +11,10 @@ import pytest
 import normpot
 from normpot.agents import checkpoints
 from normpot.core import registry
-from normpot.studies import runner, study
+from normpot.studies import study
 from normpot.studies.reporting import conduct
 from normpot.studies.review import cautions
-from normpot.studies.running import jobs
+from normpot.studies.running import schedule, tasks
 from normpot.studies.running.folder import StudyFolder
 
 ECHO = commands.HERE / "echo_world.py"
@@ -127,10 +127,18 @@ def loaded(arms, **more):
     return study.load(document | {"arms": {"a": {}, "b": {"regrowth": 0.5}} | arms} | more)
 
 
-def test_a_job_whose_lender_has_failed_fails_alone(tmp_path):
-    every = jobs.of_cells(loaded({"c": {"continue_from": "a"}}).cells.values())
-    ready, failures = runner._with_policies([(job,) for job in every], StudyFolder(tmp_path))
-    assert (len(ready), len(failures)) == (6, 3)
+def test_a_run_whose_lender_has_failed_fails_alone(tmp_path):
+    sent = []
+
+    class Failing:
+        def run(self, todo, progress):
+            sent.extend(todo)
+            return [(task, ["it broke"]) for task in todo]
+
+    wanted = tasks.runs_of(loaded({"c": {"continue_from": "a"}}).cells.values())
+    failures = schedule.complete(wanted, Failing(), 1, StudyFolder(tmp_path), None)
+    failures = {key: error for key, error in failures.items() if error != "it broke"}
+    assert (len(sent), len(failures)) == (6, 3)
     assert all("it needs the players of runs/" in error for error in failures.values())
 
 
@@ -153,7 +161,7 @@ def test_a_key_follows_what_is_met_and_not_its_name(tmp_path):
 
 def test_arms_that_differ_only_in_a_name_share_their_runs():
     arms = {"twin": {}} | {name: {"continue_from": name[2:]} for name in ("c-a", "c-twin")}
-    assert len(jobs.of_cells(loaded(arms).cells.values())) == 9
+    assert len(tasks.runs_of(loaded(arms).cells.values())) == 9
 
 
 def test_evaluations_with_different_partners_are_kept_apart():
@@ -161,11 +169,12 @@ def test_evaluations_with_different_partners_are_kept_apart():
         name: {"evaluate": {"num_focal": 2, "background": name}}
         for name in ("arm:a", "arm:b", "arm:b+1", "noop")
     }
-    (job, *_) = jobs.of_cells(loaded(arms).cells.values())
-    assert len({one.name for one in job.evaluations}) == 5
-    assert [dependency.seed for dependency in job.dependencies].count(1) == 1
-    lent = job._replace(trained=jobs.Finished({}, b"")).with_policies(str.encode)
-    assert [one.name for one in lent.evaluations] == [one.name for one in job.evaluations]
+    wanted = tasks.runs_of(loaded(arms).cells.values())
+    (run, evaluations), *_ = wanted.items()
+    assert len({one.name for one in evaluations}) == 5
+    assert [one.seed for one, own in wanted.items() if not own] == [3]  # It only lends, as b+1.
+    lent = [tasks.EvaluateTask(run, one).with_policies(str.encode) for one in evaluations]
+    assert [one.evaluation.name for one in lent] == [one.name for one in evaluations]
 
 
 def test_in_a_sweep_an_arm_stands_for_its_cell_at_the_same_point():

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from normpot import InputError
 from normpot.studies import study, suite
 from normpot.studies.design import presets
-from normpot.studies.design.settings import RunSettings
 from normpot.studies.review import cautions
-from normpot.studies.running import jobs
+from normpot.studies.running import tasks
+from normpot.training.settings import RunSettings
 
 CLEAN = """\
 title = "Règle affichée"
@@ -169,7 +169,7 @@ def test_the_advice_for_a_grouped_number_gives_that_number(number, separator):
 def test_sweeps_multiply_and_identical_cells_run_once(load):
     found = load(CLEAN + "[[sweeps]]\nenforcement = [0.5, 1]\nimmunity_cooldown = [25, 200]")
     assert len(found.cells) == 2 + 2 * 4
-    assert len(jobs.of_cells(found.cells.values())) == 2 * 4 * 6
+    assert len(tasks.runs_of(found.cells.values())) == 2 * 4 * 6
     cell = found.cells["control (enforcement=1, immunity_cooldown=25)"]
     assert cell.experiment.config.changes() == {
         "immunity_cooldown": 25,

@@ -7,11 +7,12 @@ import pathlib
 import pytest
 
 from normpot.agents.config import PPOConfig
-from normpot.core import keys
+from normpot.core.key_baseline import BASELINE, listed_classes
 from normpot.core.parameters import parameter
 from normpot.core.registry import WORLDS, get_agent
 from normpot.studies import study
 from normpot.studies.design.settings import Cell
+from normpot.training.experiments import make_experiment
 
 RELEASED = json.loads((pathlib.Path(__file__).parents[1] / "stored" / "keys-1.json").read_text())
 OURS = ("normative_harvest", "grid_trust", "mars_colony", "survival")
@@ -20,7 +21,7 @@ PAIRS = [(world, agent) for world in OURS for agent in WORLDS[world].agents]
 
 
 def experiment_of(world, agent):
-    return Cell.of("", WORLDS[world], {"agent": agent}).experiment
+    return make_experiment(world, {"agent": agent})
 
 
 def extended(settings, name, kind, default, high):
@@ -32,7 +33,7 @@ def extended(settings, name, kind, default, high):
 
 @pytest.mark.parametrize("preset", RELEASED)
 def test_released_presets_keep_their_keys_but_for_revisions(preset, monkeypatch):
-    monkeypatch.setitem(keys.BASELINE, "revisions", {})
+    monkeypatch.setitem(BASELINE, "revisions", {})
     cells = study.load(preset).cells
     assert {name: cell.experiment.key for name, cell in cells.items()} == RELEASED[preset]
 
@@ -57,9 +58,9 @@ def test_released_presets_keep_their_keys_but_for_revisions(preset, monkeypatch)
     ],
 )
 def test_a_revision_reaches_only_the_runs_that_differ(world, settings, is_revised, monkeypatch):
-    today = Cell.of("", WORLDS[world], settings).experiment.key
-    monkeypatch.setitem(keys.BASELINE, "revisions", {})
-    assert (Cell.of("", WORLDS[world], settings).experiment.key != today) == is_revised
+    today = make_experiment(world, settings).key
+    monkeypatch.setitem(BASELINE, "revisions", {})
+    assert (make_experiment(world, settings).key != today) == is_revised
 
 
 @pytest.mark.parametrize(("world", "agent"), PAIRS)
@@ -85,7 +86,7 @@ def test_a_changed_default_changes_the_key_and_the_old_value_keeps_it(world):
 def test_a_new_option_whose_default_is_new_behaviour_changes_the_key(monkeypatch):
     experiment = experiment_of("normative_harvest", "ppo")
     before = experiment.key
-    monkeypatch.setitem(keys.BASELINE["learners"]["PPOConfig"], "novelty", 0.0)
+    monkeypatch.setitem(BASELINE["learners"]["PPOConfig"], "novelty", 0.0)
     later = extended(PPOConfig(), "novelty", float, 0.5, 1)
     assert dataclasses.replace(experiment, learner=later).key != before
 
@@ -94,7 +95,7 @@ def test_a_new_option_whose_default_is_new_behaviour_changes_the_key(monkeypatch
 def test_a_revision_changes_only_the_keys_that_it_concerns(monkeypatch, name):
     pairs = ("normative_harvest", "ppo"), ("grid_trust", "trust")
     before = [experiment_of(*pair).key for pair in pairs]
-    monkeypatch.setitem(keys.BASELINE["revisions"], name, 2)
+    monkeypatch.setitem(BASELINE["revisions"], name, 2)
     same = [experiment_of(*pair).key == key for pair, key in zip(pairs, before, strict=True)]
     assert same == [False, True]
 
@@ -106,7 +107,7 @@ def test_a_revision_of_an_institution_changes_only_the_keys_of_runs_under_it(mon
         return [cell.experiment.key for cell in cells]
 
     before = found()
-    monkeypatch.setitem(keys.BASELINE["revisions"], "tax", 2)
+    monkeypatch.setitem(BASELINE["revisions"], "tax", 2)
     assert [old == new for old, new in zip(before, found(), strict=True)] == [False, True]
 
 
@@ -114,5 +115,6 @@ def test_a_revision_of_an_institution_changes_only_the_keys_of_runs_under_it(mon
 def test_every_setting_is_in_the_baseline(world, agent):
     """Otherwise a later change of its default would go unnoticed."""
     learner = get_agent(WORLDS[world], agent).config
-    assert set(learner.names()) == set(keys.BASELINE["learners"][learner.BASELINE_NAME])
-    assert set(WORLDS[world].config.names()) == set(keys.BASELINE["worlds"][world])
+    listed, *_ = listed_classes(learner(), "learners")
+    assert set(learner.names()) == set(BASELINE["learners"][listed.__name__])
+    assert set(WORLDS[world].config.names()) == set(BASELINE["worlds"][world])

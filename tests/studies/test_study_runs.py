@@ -68,7 +68,7 @@ def test_a_failed_run_is_reported_loses_no_other_and_can_be_retried(
 def test_a_failed_evaluation_loses_no_training_and_no_other_arm(tmp_path, order):
     fault, journal, path = tmp_path / "fault", tmp_path / "journal", tmp_path / "toy.toml"
     path.write_text(
-        f"{commands.TOY_STUDY}[set]\njournal = '{journal}'\n"
+        f"{commands.TOY_STUDY}[set]\nagent = 'journalled'\njournal = '{journal}'\n"
         f"[arms.tried]\nevaluate = {{ fault = '{fault}' }}"
     )
     fault.write_text(order)
@@ -175,6 +175,7 @@ def test_ray_gives_the_same_results_and_retries_a_lost_workers_run(toy, cluster,
     # Ray takes the cluster's word that it has a GPU, and names it to a task that asks for it.
     journal = tmp_path / "journal"
     words = "--ray", cluster, "--ray-gpus=1", "--set=seeds=1", f"--set=journal={journal}"
+    words += ("--set=agent=journalled",)
     commands.run_toy("study", path, "--out", tmp_path / "gpu", *words, "--batch=1")
     assert journal.read_text().split() == ["'0'", "'0'"]
 

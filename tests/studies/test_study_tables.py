@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from normpot.studies.results import analysis, tables
-from normpot.studies.running import jobs
+from normpot.studies.running.records import evaluation_of
 
 HARVEST = "normative_harvest"
 
@@ -97,7 +97,7 @@ def test_a_users_parameters_may_be_nested_lists_text_or_named_like_a_metric():
 def test_players_and_episodes_have_rows_where_a_run_kept_them():
     study, records, failures = invented_results.runs(HARVEST, "r_eval", seeds=2)
     cell = study.cells["two"]
-    evaluation = jobs.evaluation_of(cell, records[cell.experiment.run_name(1)])
+    evaluation = evaluation_of(cell, records[cell.experiment.run_name(1)])
     evaluation["players"] = [
         {"seat": 3, "metrics": {"net_return": -2.5, "r_eval": 7.0}},
         {"seat": 4, "metrics": {"net_return": 1.0, "r_eval": None}},

@@ -4,6 +4,7 @@ import csv
 import json
 
 import commands
+import in_process
 import pytest
 import tomli_w
 from hypothesis import given
@@ -14,7 +15,7 @@ from normpot.studies import runner, search, study
 from normpot.studies.design.ranges import Range
 from normpot.studies.reporting import report
 from normpot.studies.results import analysis
-from normpot.studies.running import execution, jobs
+from normpot.studies.running import execution, tasks
 from normpot.studies.running.folder import StudyFolder
 
 pytestmark = pytest.mark.usefixtures("public_goods")
@@ -36,8 +37,7 @@ def design(a, b=None, **tune):
 
 def in_memory(cells):
     """Runs as a study would, without a folder."""
-    done = {job.name: execution.execute((job,), None, 0, print)[0] for job in jobs.of_cells(cells)}
-    return {name: one.record for name, one in done.items()}, {}
+    return {run.name: in_process.record(run, own) for run, own in tasks.runs_of(cells).items()}, {}
 
 
 def test_it_finds_the_least_fine_that_suffices(tmp_path, monkeypatch):
@@ -46,7 +46,7 @@ def test_it_finds_the_least_fine_that_suffices(tmp_path, monkeypatch):
     arm = {"institutions": ["patrol"], "patrol.upkeep": 0.2, "patrol.amount": AMOUNT}
     document = design(arm, trials=16, seeds=1) | {"steps": 60_000}
     trials = search.like_the_trials(study.load(document))["a"]
-    assert len(trials) == 16 and len({jobs.shape(cell.experiment) for cell in trials}) == 1
+    assert len(trials) == 16 and len({tasks.shape(cell.experiment) for cell in trials}) == 1
     results = normpot.run_study(document, tmp_path)
     found = results["tuning"]["a"]
     best = found["best"]["patrol.amount"]

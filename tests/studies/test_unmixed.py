@@ -9,10 +9,11 @@ import commands
 import pytest
 
 import normpot
-from normpot.core import keys
+from normpot.core.key_baseline import BASELINE
 from normpot.core.registry import get_world
+from normpot.evaluation.episodes import measured
 from normpot.studies import study
-from normpot.studies.running import definitions, execution, jobs
+from normpot.studies.running import definitions, measuring, tasks
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
 
@@ -132,7 +133,7 @@ def test_a_users_institution_shares_no_run_with_a_release_that_drew_differently(
     plugin, monkeypatch
 ):
     today = [cell.experiment.key for cell in study.load(STUDY).cells.values()]
-    monkeypatch.setitem(keys.BASELINE, "revisions", {})
+    monkeypatch.setitem(BASELINE, "revisions", {})
     before = [cell.experiment.key for cell in study.load(STUDY).cells.values()]
     assert today[0] != before[0] and today[1] == before[1]
 
@@ -140,10 +141,10 @@ def test_a_users_institution_shares_no_run_with_a_release_that_drew_differently(
 def test_an_institution_that_deterred_before_it_was_watched_had_an_effect(plugin):
     settings = {"agent": "ppo", "steps": 5, "num_worlds": 2, "curve_points": 1, "policy": "none"}
     arms = {"paid": {"institutions": ["levy"], **settings}, "none": {}}
-    job = jobs.of_cells([study.load(STUDY | {"arms": arms}).cells["paid"]])[0]
+    (run, (wanted,)), *_ = tasks.runs_of([study.load(STUDY | {"arms": arms}).cells["paid"]]).items()
     always_waits = normpot.JaxPolicy(lambda observation, key: 0)
-    record = execution._record(job, [], lambda *_: execution._held_out(job, always_waits))
-    (metrics,) = (one["metrics"] for one in record["evaluations"].values())
+    played = measured(get_world(run.experiment.world), run.config, always_waits, 0, 1, "jax")
+    metrics = measuring.summary(run, wanted, [], played)["metrics"]
     assert metrics["burnt"] == 0 < metrics["active levy"]
 
 
@@ -198,5 +199,5 @@ def test_a_value_from_before_a_metric_was_mended_meets_no_newer_one(world, metri
 def test_a_later_revision_of_a_metric_outdates_todays_runs(monkeypatch):
     design = STUDY | {"arms": {"paid": {"policy": "noop"}, "none": {}}, "seeds": 1}
     assert not any("definition" in note for note in normpot.run_study(design, "out", 1)["notes"])
-    monkeypatch.setitem(keys.BASELINE["metrics"], "harvest", 1)
+    monkeypatch.setitem(BASELINE["metrics"], "harvest", 1)
     assert normpot.run_study(design, "out", 1)["notes"][-1].endswith("definition of: harvest.")

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from normpot.agents import training
 from normpot.core.registry import get_world
-from normpot.evaluation import episodes
+from normpot.evaluation import episodes, policies
 from normpot.studies.design.settings import Cell
+from normpot.training import loop
+from normpot.training.run import Run
 from normpot.worlds.normative_harvest import side_by_side
 
 WORLD = get_world("normative_harvest")
@@ -24,11 +25,12 @@ def traces(policy, seed):
     "name", ["follower", pytest.param("recurrent_ppo", marks=pytest.mark.slow)]
 )
 def test_the_same_episodes(name, monkeypatch):
-    policy = name
     if name in WORLD.agents:
         experiment = Cell.of("", WORLD, CONFIG | {"agent": name, "learning_rate": 0.1}).experiment
-        training.advance(learner := training.make_learner([(experiment, 0)]))
+        loop.update(learner := loop.make_learner([Run(experiment, 0)]))
         policy = learner.policy()
+    else:
+        policy = policies.script(WORLD.name, WORLD.config.of(CONFIG), name)
     one_by_one = [traces(policy, seed) for seed in (1, 2)]
     monkeypatch.setattr(side_by_side, "_FEWEST_FRAMES", 0)
     monkeypatch.setattr(side_by_side, "EPISODES", 2)

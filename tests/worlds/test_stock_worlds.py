@@ -14,16 +14,20 @@ import pytest
 from dilemmas import BUSY, COINS, COMMONS, arguments, edited
 
 import normpot
-from normpot.agents import ppo, training
+from normpot.agents import ppo
 from normpot.agents.network_algorithm import LearningState
 from normpot.agents.networks import Network
+from normpot.core.experiment import Experiment
 from normpot.core.measures import GROUP_METRICS
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import, stock
+from normpot.evaluation.environments import make_env
 from normpot.human_players.screen import Screen
 from normpot.human_players.session import Session
 from normpot.interop import spaces
-from normpot.studies.design.settings import Cell
+from normpot.training import collection, loop
+from normpot.training.experiments import make_experiment
+from normpot.training.run import Run
 from normpot.worlds.dilemmas.levels import LEVELS
 
 COOKING, MATRIX = "collaborative_cooking__cramped", "prisoners_dilemma_in_the_matrix__repeated"
@@ -102,7 +106,9 @@ def test_only_an_ending_by_the_rules_is_a_termination(name, config, by_rules):
 def test_an_evaluation_of_coins_draws_a_room_for_each_episode_on_lua_too():
     world, rooms = get_world(COINS), []
     for _ in range(2):
-        with contextlib.closing(world.lua.environment(world.config(), 0, None)) as env:
+        with contextlib.closing(
+            make_env(Experiment(world.name, world.config()), "lua", observations=None)
+        ) as env:
             for episode in range(5):
                 env.start(0, episode)
                 rooms.append(env.scenario.level.settings["simulation"]["map"])
@@ -112,7 +118,7 @@ def test_an_evaluation_of_coins_draws_a_room_for_each_episode_on_lua_too():
 
 def test_a_twin_that_trains_on_lua_builds_few_levels():
     def worlds(**values):
-        return Cell.of("", get_world(COINS), values).experiment.learner.num_worlds
+        return make_experiment(COINS, values).learner.num_worlds
 
     on_lua = {"training_engine": "lua"}
     assert [worlds(), worlds(**on_lua), worlds(**on_lua, num_worlds=16)] == [32, 8, 16]
@@ -236,14 +242,12 @@ def test_ppo_values_a_chance_ending_as_a_cut_off_and_learns_no_action_while_remo
     config |= {"num_worlds": 4, "rollout_length": 20, "training_engine": engine}
     config |= {"critic": "shared", "normalize_returns": False, "restart_after": 0}
     config |= {"first_episode_frames": 0}
-    learner = training.make_learner([(Cell.of("", get_world(COMMONS), config).experiment, 0)])
+    learner = loop.make_learner([Run(make_experiment(COMMONS, config), 0)])
     if engine == "lua":
         rollout = learner._collect(jax.random.key(0))
     else:
-        from normpot.agents import rollouts
-
         weights, worlds = jax.tree.map(lambda leaf: leaf[0], learner.states)
-        collect = jax.jit(rollouts.collect, static_argnums=4)
+        collect = jax.jit(collection.collect, static_argnums=4)
         rollout = collect(
             learner.envs, learner.plan.algorithm, weights.weights, worlds, 20, jax.random.key(0)
         )[1]

@@ -22,7 +22,6 @@ def _ticks(default: int, doc: str) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class BrainConfig(LearnerConfig):
-    BASELINE_NAME = "BrainConfig"
     STEPS: ClassVar[int] = 200_000
 
     reflective_interval: int = _ticks(5, "Ticks between the reflective layer's turns.")

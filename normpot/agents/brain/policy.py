@@ -11,7 +11,7 @@ from normpot.agents.brain.config import BrainConfig
 from normpot.agents.brain.state import AgentBrainState
 from normpot.agents.brain.team import Brains
 from normpot.core.errors import InputError
-from normpot.core.policy import Policy
+from normpot.core.policy import TrainedPolicy
 from normpot.substrates.survival.config import PARTS, WildsConfig
 
 
@@ -27,7 +27,7 @@ def check_memories(memories: Any, settings: BrainConfig) -> None:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class TrainedBrain(Policy):
+class TrainedBrain(TrainedPolicy):
     settings: BrainConfig
     stages: tuple[Stage, ...]
     untrained: str | None = None  # A part that was off in training, and so stays off.

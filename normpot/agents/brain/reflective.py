@@ -10,10 +10,11 @@ import numpy as np
 
 from normpot.agents import ppo
 from normpot.agents.acting import log_probability, sample
+from normpot.agents.algorithm import Trajectory
 from normpot.agents.brain import goals, summary
 from normpot.agents.brain.config import BrainConfig
 from normpot.agents.config import PPOConfig
-from normpot.agents.network_algorithm import Rollout, optimizer
+from normpot.agents.network_algorithm import Estimates, optimizer
 from normpot.agents.networks import OFFSETS, Network, Weights
 from normpot.core import random_keys
 from normpot.substrates.survival.vocabulary import SYMBOLS
@@ -69,7 +70,7 @@ class Chooser:
             for row, (action, *rest) in zip(rows, results, strict=True)
         ]
 
-    def _rollout(self, stretches: Sequence["Stretch"]) -> Rollout:
+    def _trajectory(self, stretches: Sequence["Stretch"]) -> Trajectory:
         length, count = self.config.rollout_length, self.config.num_worlds
         states = np.zeros((length, count, self._size), np.float32)
         action, valid = np.zeros((length, count), np.int32), np.zeros((length, count), bool)
@@ -82,8 +83,11 @@ class Chooser:
             )
             reward[rows], valid[rows], value[len(decisions), column] = rewards, True, last_value
         seen = {"STATE": states, OFFSETS: np.tile(self._leaning, (length, count, 1))}
-        arrays: Any = action, log_probability, reward, valid, value
-        return Rollout(self._network.blank_memory(count), seen, *arrays)
+        arrays: Any = action, log_probability, reward, valid, None, np.zeros(value.shape, bool)
+        extras = Estimates(value, reward)  # type: ignore[arg-type]
+        return Trajectory._make(
+            (self._network.blank_memory(count), seen, *arrays, extras, {}, None, None)
+        )
 
     def learn(self, stretches: Sequence["Stretch"], remaining: float, seed: int) -> None:
         """One update, from at most `config.num_worlds` stretches."""
@@ -91,7 +95,7 @@ class Chooser:
             self._optimizer_state = optimizer(self.config).init(self.weights)
         self.weights, self._optimizer_state, _ = _learn(
             *(self._network, self.config, self.weights, self._optimizer_state),
-            *(self._rollout(stretches), dict.fromkeys(self.weights, 1.0)),
+            *(self._trajectory(stretches), dict.fromkeys(self.weights, 1.0)),
             *(np.float32(remaining), random_keys.of(0, seed)),
         )
 

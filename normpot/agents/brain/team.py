@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from etils import epy
 
 from normpot.agents import teams
 from normpot.agents.brain import fast, goals, perception, reflex, summary
@@ -13,6 +14,11 @@ from normpot.agents.brain.spatial import SpatialMemory
 from normpot.agents.brain.state import AgentBrainState
 from normpot.engines.lab2d.builder import Stacked
 from normpot.substrates.survival.vocabulary import COLUMNS, Action, Layer
+
+with epy.lazy_imports():  # They are slow to import, and the first two phases do without them.
+    import jax
+
+    from normpot.agents.brain import planner, reflective
 
 
 class Brains(teams.Team):
@@ -37,15 +43,14 @@ class Brains(teams.Team):
         self.rng, self.states = np.random.default_rng(seed), list[AgentBrainState]()
         self.choosers: dict[str, Any] = {}
         if weights:
-            import jax  # Slow, and the first two phases do without it.
-
-            from normpot.agents.brain.reflective import LEANINGS, Chooser, network
-
             self._model = jax.device_put(weights.get("model"))
             for kind, part in CHOOSERS.items():
                 if part in parts:
-                    self.choosers[kind] = Chooser(
-                        network(kind, settings), LEANINGS[kind], settings.ppo, weights[kind]
+                    self.choosers[kind] = reflective.Chooser(
+                        reflective.network(kind, settings),
+                        reflective.LEANINGS[kind],
+                        settings.ppo,
+                        weights[kind],
                     )
 
     def begin(self, seen: Stacked) -> None:
@@ -85,8 +90,6 @@ class Brains(teams.Team):
         return [one.action for one in self._choose("voice")]
 
     def _plan(self, seat: int) -> None:
-        from normpot.agents.brain import planner
-
         state = self.states[seat]
         memory = state.spatial
         if "spatial" not in self.parts:  # It plans on what it sees.

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Collection
 from typing import Any, Self
 
-from normpot.core.agents import UNLOGGED, LearnerConfig
+from normpot.core.agents import LearnerConfig
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
 from normpot.core.parameters import parameter
@@ -22,9 +22,6 @@ MINDS = {
 @dataclasses.dataclass(frozen=True)
 class LifeConfig(LearnerConfig):
     """Training is the life of one colony, so its steps are its cycles."""
-
-    BASELINE_NAME = "LifeConfig"
-    IDLE = (UNLOGGED,)
 
     log_interval: int = parameter(100, "Cycles between the rows of `train`'s log.", 1, 10**9)
 

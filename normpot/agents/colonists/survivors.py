@@ -12,14 +12,14 @@ from normpot.agents.colonists.team import Colonists
 from normpot.agents.colonists.trust import Table, TrustLearner, Values
 from normpot.core.errors import InputError
 from normpot.core.numbers import whole_number
-from normpot.core.policy import Policy
+from normpot.core.policy import TrainedPolicy
 from normpot.substrates.mars_colony import environment
 from normpot.substrates.mars_colony.config import ColonyConfig
 from normpot.substrates.mars_colony.vocabulary import HONEST, PLAIN, Colonist, Role, Roster
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Survivors(Policy):
+class Survivors(TrainedPolicy):
     """Trust is in individuals, so it is kept with them. Evaluation lets their colony go on."""
 
     kind: str

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Collection
 from typing import Any, Self
 
-from normpot.core.agents import UNLOGGED, LearnerConfig
+from normpot.core.agents import LearnerConfig
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
 from normpot.core.idle import Idle
@@ -13,9 +13,7 @@ from normpot.core.parameters import parameter
 
 @dataclasses.dataclass(frozen=True)
 class GridTrustConfig(LearnerConfig):
-    BASELINE_NAME = "GridTrustConfig"
     IDLE = (
-        UNLOGGED,
         Idle(
             ("max_steps",),
             "while episode_timesteps is given",

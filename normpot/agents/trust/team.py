@@ -11,7 +11,7 @@ from normpot.agents import teams
 from normpot.agents.trust import brake, linear
 from normpot.agents.trust.config import GridTrustConfig
 from normpot.core.errors import InputError
-from normpot.core.policy import Policy
+from normpot.core.policy import TrainedPolicy
 from normpot.core.tallies import Tallies
 from normpot.engines.lab2d.builder import Stacked
 from normpot.substrates.grid_trust.array_env import features
@@ -87,7 +87,7 @@ def new_agents(
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class LinearPolicy(Policy):
+class LinearPolicy(TrainedPolicy):
     """Its weights stay as they are. It explores and keeps trust as it did in training."""
 
     weights: np.ndarray  # [players, actions, features]

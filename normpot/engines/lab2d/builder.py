@@ -7,6 +7,7 @@ from typing import Any
 
 import dm_env
 import numpy as np
+from etils import epy
 from numpy.typing import ArrayLike
 
 from normpot.core import endings, environment
@@ -14,6 +15,9 @@ from normpot.core.actions import checked_actions
 from normpot.core.environment import Facts, Restriction, Trace
 from normpot.core.errors import InputError
 from normpot.engines.lab2d import meltingpot_import
+
+with epy.lazy_imports():
+    from normpot.engines.lab2d import substrate as lab2d_substrate
 
 LUA_FOLDER = pathlib.Path(__file__).resolve().parents[2] / "lua"
 
@@ -312,6 +316,4 @@ def substrate(level: Level, observations: Collection[str]) -> Any:
 
 
 def as_substrate(env: SeatedEnvironment) -> Any:
-    from normpot.engines.lab2d.substrate import Substrate
-
-    return Substrate(env)
+    return lab2d_substrate.Substrate(env)

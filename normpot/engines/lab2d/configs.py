@@ -19,7 +19,7 @@ _ROLE = "default"
 @functools.lru_cache(maxsize=16)
 def _specs(name: str, config: WorldConfig) -> dict[str, Any]:
     world, specs = get_world(name), meltingpot_import.load("meltingpot.utils.substrates.specs")
-    with world.lua.substrate(config, 0, None) as env:
+    with world.lua.substrate(config.ungoverned.unseated, 0, None) as env:
         seen, actions = dict(env.observation_spec()[0]), env.action_spec()
     del seen["COLLECTIVE_REWARD"]  # Melting Pot adds it.
     return {

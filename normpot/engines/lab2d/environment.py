@@ -1,21 +1,45 @@
 """A scenario on Melting Pot behind the `Environment` protocol."""
 
+import contextlib
+import copy
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
+from etils import epy
 
-from normpot.core.environment import Array, Facts, Observations, Restriction, Trace, Transition
+from normpot.core.environment import (
+    Array,
+    Environment,
+    EnvSpec,
+    Facts,
+    Observations,
+    Restriction,
+    Trace,
+    Transition,
+)
 from normpot.core.errors import InputError
 from normpot.engines.lab2d.builder import LevelEnvironment, Stacked
+
+with epy.lazy_imports():
+    import jax
+
+_T = TypeVar("_T")
 
 
 def _episode_of(key: Array) -> int:
     if isinstance(key, numbers.Integral):
         return int(key)
-    import jax
-
     return int(jax.random.key_data(key)[-1]) >> 1  # dmlab2d's episodes have 31 bits.
+
+
+def _played_in_a_copy(
+    env: Environment, function: Callable[[Environment, Array, Array], _T], /
+) -> _T:
+    """Returns the function's result in a new level, so that an episode in progress goes on."""
+    with contextlib.closing(copy.deepcopy(env)) as scratch:
+        return function(scratch, 0, np.zeros(env.spec.num_focal, np.int32))
 
 
 class LuaEnvironment:
@@ -39,10 +63,15 @@ class LuaEnvironment:
         self._level.redraws = True  # Or no number of episodes would give the mean over rooms.
         self.num_actions: int = scenario.num_actions
         self.episode_length: int = scenario.config.episode_timesteps
-        self.num_focal = seats = len(scenario.config.focal_players)
+        seats = len(scenario.config.focal_players)
         self._zeros = {
             name: np.zeros((seats, *shape), np.float32) for name, shape in (zeros or {}).items()
         }
+
+    @property
+    def spec(self) -> EnvSpec:
+        seats = self._level.num_players, len(self.scenario.config.focal_players)
+        return EnvSpec(*seats, self.num_actions, self, _played_in_a_copy)
 
     def reset(self, key: Array) -> Stacked:
         """`key` may also be the number of an episode."""

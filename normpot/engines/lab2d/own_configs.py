@@ -3,7 +3,12 @@
 import hashlib
 from typing import Any, Self
 
+from etils import epy
+
 from normpot.core.errors import InputError
+
+with epy.lazy_imports():
+    import cloudpickle
 
 _NEEDED = (
     "lab2d_settings_builder",
@@ -29,8 +34,6 @@ class OwnSubstrate(str):
 
     @classmethod
     def of(cls, config: Any) -> Self:
-        import cloudpickle  # A config holds local functions.
-
         if missing := [key for key in _NEEDED if key not in config]:
             raise InputError(f"the config has no {missing[0]}; start from normpot.get_config(NAME)")
         if "world" in config:
@@ -41,6 +44,4 @@ class OwnSubstrate(str):
         return name
 
     def config(self) -> Any:
-        import cloudpickle
-
         return cloudpickle.loads(self._frozen)

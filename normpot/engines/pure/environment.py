@@ -1,36 +1,65 @@
-"""The base class of a world on JAX, and the check of what it returns."""
+"""The base class of a world's physics on JAX, and the check of what it returns."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from normpot.core import environment, plugins, purity, random_keys
-from normpot.core.config import WorldConfig
-from normpot.core.environment import (
-    Array,
-    Environment,
-    Facts,
-    Observations,
-    State,
-    Trace,
-    Transition,
-)
-from normpot.core.world import World
+from normpot.core import plugins, random_keys
+from normpot.core.environment import Array, Observations, Restriction, State, Transition
+from normpot.core.errors import InputError
 
 _FOR_EACH_PLAYER = ("action", "reward", "present", "excused", "transfer")
 
 
-class JaxEnvironment:
+class Physics:
+    """The base of a world's pure functions on JAX. `JaxWorld` makes an `Environment` of them.
+
+    A subclass must be a pytree. Its leaves may differ between the runs of one batch.
+    """
+
+    num_actions: int
+
+    @property
+    def episode_length(self) -> Array:
+        raise NotImplementedError
+
+    def reset(self, key: jax.Array, /) -> State:
+        """Returns the first state of an episode: any pytree of arrays."""
+        raise plugins.fault(type(self), f"{type(self).__name__} has no reset(key)")
+
+    def observe(self, state: State, /) -> Observations:
+        """Returns a dictionary of arrays, each with a row for each player."""
+        raise plugins.fault(type(self), f"{type(self).__name__} has no observe(state)")
+
+    def step(self, state: State, actions: jax.Array, /) -> tuple[State, Transition]:
+        """Returns the next state and a `Transition`. `actions` is int32[players]."""
+        raise plugins.fault(type(self), f"{type(self).__name__} has no step(state, actions)")
+
+    def step_restricted(
+        self, state: State, actions: jax.Array, restrict: Restriction, /
+    ) -> tuple[State, Transition]:
+        """Steps with the restricted actions. A world that plays some seats itself overrides it."""
+        return self.step(state, restrict(actions))
+
+    def start(self, seed: Array, episode: Array, /) -> State:
+        """Returns the first state of a seed's numbered episode."""
+        return self.reset(random_keys.of(seed, episode))
+
+    def global_state(self, state: State, /) -> Array:
+        """Returns a vector of a few numbers about the whole world, for a central critic."""
+        return np.zeros(0, np.float32)
+
+
+class JaxEnvironment(Physics):
     """A subclass sets `num_actions`, and writes `reset`, `observe` and `step` in `jax.numpy`.
 
     They must be pure, with fixed shapes. The parameters in `self.config` are compiled in. `step`
     may be called after an episode's end; what it then returns is ignored.
     """
-
-    num_actions: int
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_static(cls)
@@ -53,26 +82,20 @@ class JaxEnvironment:
     def episode_length(self) -> int:
         return int(self.config.episode_timesteps)
 
-    def reset(self, key: jax.Array, /) -> State:
-        """Returns the first state of an episode: any pytree of arrays."""
-        raise plugins.fault(type(self), f"{type(self).__name__} has no reset(key)")
+    @functools.cached_property
+    def num_players(self) -> int:
+        """The number of seats. A world that plays some of them itself sets it."""
+        return len(self.config.focal_players)
 
-    def observe(self, state: State, /) -> Observations:
-        """Returns a dictionary of arrays, each with a row for each player."""
-        raise plugins.fault(type(self), f"{type(self).__name__} has no observe(state)")
-
-    def step(self, state: State, actions: jax.Array, /) -> tuple[State, Transition]:
-        """Returns the next state and a `Transition`. `actions` is int32[players]."""
-        raise plugins.fault(type(self), f"{type(self).__name__} has no step(state, actions)")
-
-    def start(self, seed: Array, episode: Array, /) -> State:
-        return self.reset(random_keys.of(seed, episode))
-
-    def collect(self, facts: Sequence[Facts], /) -> Trace:
-        return environment.stacked(facts)
-
-    def close(self) -> None:
-        """It holds nothing."""
+    def step_restricted(
+        self, state: State, actions: jax.Array, restrict: Restriction, /
+    ) -> tuple[State, Transition]:
+        if len(actions) < self.num_players:
+            raise InputError(
+                f"{type(self).__name__} plays some seats itself, and needs a step_restricted to "
+                "forbid them anything"
+            )
+        return super().step_restricted(state, actions, restrict)
 
 
 def _forms(tree: object) -> dict[str, str]:
@@ -113,7 +136,7 @@ def _check_step(env: JaxEnvironment, state: State, players: int) -> None:
     }
     found = [(name, getattr(transition, name), shapes) for name, shapes in allowed.items()]
     found += [
-        (name, transition.facts[name], [(getattr(env, "num_players", players),)])
+        (name, transition.facts[name], [(env.num_players,)])
         for name in _FOR_EACH_PLAYER
         if name in transition.facts
     ]
@@ -123,26 +146,10 @@ def _check_step(env: JaxEnvironment, state: State, players: int) -> None:
 
 
 @functools.cache
-def _check_shapes(env: JaxEnvironment) -> None:
+def check_shapes(env: JaxEnvironment) -> None:
+    """Raises a `PluginError` if the world's functions return arrays of the wrong shapes."""
     if not (isinstance(count := getattr(env, "num_actions", None), int) and count > 0):
         raise plugins.fault(type(env), "num_actions must be a whole number above 0")
     state, players = jax.eval_shape(env.reset, random_keys.of(0, 0)), len(env.config.focal_players)
     _check_observations(env, state, players)
     _check_step(env, state, players)
-    if not type(env).__module__.startswith("normpot."):
-        calls: dict[Callable[..., object], tuple[object, ...]] = {
-            env.reset: (random_keys.of(0, 0),),
-            env.observe: (state,),
-            env.step: (state, jnp.zeros(players, jnp.int32)),
-        }
-        for method, arguments in calls.items():
-            with purity.drawing_only_from_keys(method):
-                jax.eval_shape(functools.partial(method), *arguments)  # A new function is traced.
-
-
-def environment_of(world: World, config: WorldConfig, view: str) -> Environment:
-    """Returns a world on JAX. One of a user's is first checked for the shapes that it returns."""
-    env = world.jax.environment(config, view)
-    if isinstance(env, JaxEnvironment):
-        _check_shapes(env)
-    return env

@@ -28,9 +28,9 @@ class WithTimesteps:
     The observations `withheld` are left out, where a learner would get zeros.
     """
 
-    def __init__(self, env: Environment, num_focal: int, withheld: Collection[str]) -> None:
+    def __init__(self, env: Environment, withheld: Collection[str]) -> None:
         self._env, self._withheld = env, withheld
-        self._num_focal, self._num_actions = num_focal, env.num_actions
+        self._num_focal, self._num_actions = env.spec.num_focal, env.spec.num_actions
         self._compiled_reset = jax.jit(self._reset)
         self._compiled_step = jax.jit(self._step)
 

@@ -10,7 +10,7 @@ import numpy as np
 from normpot.core import catalogue, plugins
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import InputError, unknown
-from normpot.core.institution import DEFECTION, Effects, Institution, Rule, Spec, added_parameter
+from normpot.core.institution import DEFECTION, Effects, Institution, Rule, Spec
 from normpot.core.parameters import parameter
 from normpot.institutions import sight
 from normpot.institutions.library import rules
@@ -40,10 +40,10 @@ class Enforcement(Institution):
     shift_interval: int = parameter(
         0, "If drawn: frames between changes; 0 for never.", 0, 10**9, needs="drawn"
     )
-    first_rule: int | None = added_parameter(
+    first_rule: int | None = parameter(
         None, "If drawn: the one that every episode starts with, from 0.", 0, needs="drawn"
     )
-    signal_reliability: float | None = added_parameter(
+    signal_reliability: float | None = parameter(
         None, "Chance that a drawn rule is posted truly. Default: 1.", 0, 1, needs=_SIGNALLED
     )
     detection: float = parameter(1.0, "Chance that an offence is noticed.", 0, 1)

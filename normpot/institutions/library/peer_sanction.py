@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 
 from normpot.core.environment import Array, Facts
-from normpot.core.institution import Effects, Spec, added_parameter
+from normpot.core.institution import Effects, Spec
 from normpot.core.parameters import parameter
 from normpot.institutions import sight
 from normpot.institutions.library.enforcement import Enforcement
@@ -35,15 +35,15 @@ class PeerSanction(Enforcement):
     amount: float = parameter(3.0, "What a marked player pays when it is zapped.", 0, 1e6)
     bounty: float = parameter(2.0, "What those who zapped it share.", 0, 1e6)
     cost: float = parameter(0.02, "What a zap costs that fines no marked player.", 0, 1e6)
-    hidden: bool = added_parameter(False, "Nobody is shown the marks.")
-    fines_unmarked: bool = added_parameter(False, "A zap fines an unmarked player too.")
-    mistake_cost: float = added_parameter(
+    hidden: bool = parameter(False, "Nobody is shown the marks.")
+    fines_unmarked: bool = parameter(False, "A zap fines an unmarked player too.")
+    mistake_cost: float = parameter(
         0.0, "What those who fined an unmarked player pay.", 0, 1e6, needs="fines_unmarked"
     )
-    immunity: int | None = added_parameter(
+    immunity: int | None = parameter(
         None, "Frames after a fine in which zaps do nothing to its payer.", 0, 10**9
     )
-    offence_ends_immunity: bool = added_parameter(True, "A new accusation ends that.")
+    offence_ends_immunity: bool = parameter(True, "A new accusation ends that.")
 
     def idle_parameters(self) -> dict[str, str]:
         idle = {} if self.immunity else {"offence_ends_immunity": "without immunity"}

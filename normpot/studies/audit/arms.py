@@ -14,8 +14,7 @@ from normpot.studies.design import cells
 from normpot.studies.design.cells import CellSpec
 from normpot.studies.design.settings import Cell
 from normpot.studies.results import analysis
-from normpot.studies.running import jobs
-from normpot.studies.running.jobs import Record
+from normpot.studies.running.records import Record, evaluation_of
 from normpot.studies.statistics import estimates, pairing, verdicts
 from normpot.studies.study import Study
 
@@ -81,7 +80,7 @@ def seating(study: Study, config: WorldConfig, seats: Sequence[int], others: str
 def evaluations(cell: Cell, records: Records) -> dict[int, Any]:
     """Returns each run's final evaluation, by its seed."""
     runs = analysis.finished(cell, records)
-    return {seed: jobs.evaluation_of(cell, record) for seed, record in runs.items()}
+    return {seed: evaluation_of(cell, record) for seed, record in runs.items()}
 
 
 def returns(evaluation: Mapping[str, Any]) -> np.ndarray:

@@ -14,9 +14,10 @@ from normpot.studies.audit.arms import Check, Records
 from normpot.studies.design.settings import Cell
 from normpot.studies.reporting import report
 from normpot.studies.results.stored import AUDIT_FILE, CHECKS, FOR_EACH_ARM, VARIATIONS
-from normpot.studies.running import definitions, jobs
+from normpot.studies.running import definitions, schedule
 from normpot.studies.running.folder import AUDIT, StudyFolder, versions
-from normpot.studies.running.jobs import Failures
+from normpot.studies.running.records import Failures, failed_runs
+from normpot.studies.running.tasks import EvaluateTask, TrainTask
 from normpot.studies.study import Study
 
 Film = Callable[[pathlib.Path, int, pathlib.Path], None]  # Takes a checkpoint, a seed and a target.
@@ -34,7 +35,9 @@ def _finished_study(folder: StudyFolder) -> tuple[Study, dict[str, Any]]:
             "differently; run its study.toml into another folder, and audit that"
         )
     pair = [study.cells[arm] for arm in study.primary[:2]]
-    if results["failures"] or any(not job.trained for job in runner.lacking(pair, folder)):
+    if results["failures"] or not all(
+        folder.has_policy(task.runs[0]) for task in schedule.lacking(pair, folder)
+    ):
         raise InputError(f"{folder.path} lacks some of its runs; run the study again first")
     return study, results
 
@@ -84,7 +87,7 @@ class Audit:
     def describe(self, workers: int | None) -> str:
         """Says what each check has yet to run, and roughly how long all that would take."""
         lacking = functools.partial(
-            runner.lacking, folder=self.folder.part(AUDIT), source=self.folder
+            schedule.lacking, folder=self.folder.part(AUDIT), source=self.folder
         )
         rows, skipped = [["check", "runs to train", "to evaluate"]], []
         for part, check in self.parts.items():
@@ -93,8 +96,9 @@ class Audit:
                 skipped.append(f"{name} does not apply: {check}.")
                 continue
             left = lacking(check.cells)
-            training = sum(not (job.trained or job.experiment.policy) for job in left)
-            rows.append([name, f"{training:,}", f"{sum(bool(job.evaluations) for job in left):,}"])
+            training = sum(isinstance(task, TrainTask) for task in left)
+            evaluated = {task.run for task in left if isinstance(task, EvaluateTask)}
+            rows.append([name, f"{training:,}", f"{len(evaluated):,}"])
         title = "Audit of {metric}, {a} minus {b}".format(**self.study.primary._asdict())
         estimate = plan.estimate(lacking(self.cells), workers)
         return "\n".join([title, "", text.table(rows), "", *skipped, estimate])
@@ -107,7 +111,7 @@ class Audit:
         for (name, arm), check in self.parts.items():
             entry, why = None, f"it does not apply, since {check}"
             if isinstance(check, Check):
-                failed = jobs.failed_runs(check.cells, failures)
+                failed = failed_runs(check.cells, failures)
                 found["failures"] += failed
                 why = f"{text.counted(len(failed), 'run')} failed"
                 entry = None if failed else check.result(records)

@@ -133,10 +133,10 @@ def learner(study: Study, reference: Row) -> Check:
     names = [
         name
         for name, agent in agents.items()
-        if agent.is_algorithm and not agent.tied_to_seats and agent.config is not own.config
+        if agent.algorithm and not agent.tied_to_seats and agent.config is not own.config
     ]
     names.sort(key=lambda name: agents[name].pixels != own.pixels)
-    if own.tied_to_seats or not (own.is_algorithm and names):
+    if own.tied_to_seats or not (own.algorithm and names):
         raise InputError(f"{first.agent} has no counterpart in another family")
     kept = {*AlgorithmConfig.names(), "discount"} & {*agents[names[0]].config.names()}
 

@@ -42,7 +42,7 @@ def split_alike(
         for name, spec in specs.items()
         if name in split
         and "shared_weights" not in spec.values
-        and cells[name].experiment.agent_record.is_algorithm
+        and cells[name].experiment.agent_record.algorithm
         and len(cells[name].experiment.config.focal_players) > 1
     }
 
@@ -51,8 +51,8 @@ def _asked_for(world: World, cell: Cell) -> set[str]:
     """Returns the observations that the cell's scripts name, in focal seats or the background."""
     config = cell.experiment.config
     names = {cell.experiment.policy, *(member.name for member in config.seating.background)}
-    scripts = (policies.made_playable(world, config, one) for one in world.policies if one in names)
-    return {name for script in scripts for name in policies.observations_of(script)}
+    scripts = (policies.script(world.name, config, one) for one in world.policies if one in names)
+    return {name for script in scripts for name in script.observations or ()}
 
 
 def with_zeros_for_scripts(

@@ -6,14 +6,15 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, Self
 
-from normpot.core.errors import InputError, brief, unknown
+from normpot.core.errors import InputError, brief, unknown, within
 from normpot.core.experiment import Experiment, overrides_with_each
 from normpot.core.governance import PADDING
 from normpot.core.population import ARM, Member
 from normpot.core.world import World
 from normpot.studies.design import ranges
-from normpot.studies.design.reading import as_table, within
-from normpot.studies.design.settings import Cell, check_start, keeping_inputs
+from normpot.studies.design.reading import as_table
+from normpot.studies.design.settings import Cell, check_start
+from normpot.training.experiments import keeping_inputs
 
 _SHIFTED = re.compile(r"(.+?)\s*\+\s*(\d{1,6})")
 

@@ -5,12 +5,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from normpot.core.errors import InputError, unknown
+from normpot.core.errors import InputError, unknown, within
 from normpot.core.numbers import real_number
 from normpot.core.world import World
 from normpot.evaluation import governed
 from normpot.studies.design import quantities
-from normpot.studies.design.reading import within
 from normpot.studies.design.settings import Cell
 
 

@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from normpot.core import governance
-from normpot.core.errors import InputError, brief
+from normpot.core.errors import InputError, brief, within
 from normpot.core.numbers import real_number
-from normpot.studies.design.reading import within
-from normpot.studies.design.settings import RunSettings
+from normpot.training.settings import RunSettings
 
 KEYS = ("low", "high", "log", "choices")
 _DIGITS = 3

@@ -1,16 +1,15 @@
 """Turns a preset's name, a file or a dictionary into a study's text and its TOML."""
 
-import contextlib
 import os
 import pathlib
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, cast
 
 import tomli_w
 
 from normpot.core import governance, numbers
-from normpot.core.errors import InputError, brief, unknown
+from normpot.core.errors import InputError, brief, unknown, within
 from normpot.core.institution import Institution
 from normpot.core.parameters import Parameters
 from normpot.core.population import Member
@@ -20,14 +19,6 @@ MAX_BYTES = 1_000_000
 FROM_PYTHON = "the study"
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
-
-
-@contextlib.contextmanager
-def within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{place}: {error}") from None
 
 
 def as_table(value: Any) -> dict[str, Any]:

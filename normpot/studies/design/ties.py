@@ -6,8 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from etils import epy
 
 from normpot.studies.design.ranges import Range
+
+with epy.lazy_imports():
+    from scipy import stats
 
 Search = Mapping[str, Any]  # An arm's entry under `tuning` in the results.
 _CONFIDENCE = 0.95
@@ -17,8 +21,6 @@ _NEAR_A_BOUND = 0.05  # As a share of the range.
 
 @functools.cache
 def _studentized_range(trials: int, freedom: int) -> float:
-    from scipy import stats  # It is slow to import, and most studies tune nothing.
-
     return float(stats.studentized_range.ppf(_CONFIDENCE, trials, freedom))
 
 

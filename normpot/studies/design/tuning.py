@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from normpot.core import population, registry
-from normpot.core.errors import InputError, brief, unknown
+from normpot.core.errors import InputError, brief, unknown, within
 from normpot.core.experiment import members_in
 from normpot.core.measures import GROUP_METRICS
 from normpot.core.numbers import MAX_SEED
@@ -15,8 +15,8 @@ from normpot.core.world import DIRECTIONS, MAXIMIZE, MINIMIZE, World
 from normpot.studies.design import contrasts, quantities, ranges
 from normpot.studies.design.cells import CellSpec
 from normpot.studies.design.ranges import Range, Space
-from normpot.studies.design.reading import within
-from normpot.studies.design.settings import MAX_RUNS, Cell
+from normpot.studies.design.settings import Cell
+from normpot.training.settings import MAX_RUNS
 
 KEY = "tune"
 _GOODS = ("reward_rate", "apples_eaten")  # Of the stock worlds.

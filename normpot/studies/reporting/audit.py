@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from normpot.core import text
+from normpot.core import older_formats, text
 from normpot.studies.reporting import answer, wording
 from normpot.studies.results.stored import VARIATIONS, Results
 from normpot.studies.statistics import verdicts
@@ -89,9 +89,7 @@ def _on_the_test(audit: Audit) -> list[str]:
     """Says if the unpaired test stood in for the paired one, or if an earlier test was used."""
     contrasts = [one["contrast"] for one in audit["checks"].values() if "contrast" in one]
     gains = [*audit["deviation"].values(), *(one["greed"] for one in audit["schelling"].values())]
-    if any("same_seeds" not in one for one in contrasts) or any(
-        "paired" not in one for one in gains
-    ):
+    if older_formats.audit_has_an_earlier_test(audit):
         return [_EARLIER_TEST]
     rows = *contrasts, *({"same_seeds": True, **one} for one in gains)
     return [answer.FEW_PAIRS] * any(map(answer.fell_back, rows))

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from normpot.agents import checkpoints
 from normpot.core import files, plugins
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Trace
-from normpot.core.policy import PolicyOrScript
+from normpot.core.experiment import Experiment
+from normpot.core.policy import Policy
 from normpot.core.registry import get_world
 from normpot.core.world import World
-from normpot.evaluation import episodes, policies
+from normpot.evaluation import episodes, policies, purity
 from normpot.evaluation.engines import choose_engine
 from normpot.metrics import events
 from normpot.studies.design.settings import Cell
@@ -23,8 +25,10 @@ from normpot.studies.reporting.figures import drawing
 from normpot.studies.reporting.figures import events as figures
 from normpot.studies.reporting.figures.events import Profile
 from normpot.studies.results import tables
-from normpot.studies.running.jobs import Evaluation, Finished, Job
+from normpot.studies.running.records import Evaluation
+from normpot.studies.running.tasks import EvaluateTask
 from normpot.studies.statistics import estimates
+from normpot.training.run import Run
 
 TABLE = "events.csv"
 _HEADER = "event", "players", "measure", "frame", "mean", "low", "high", "units", "events"
@@ -33,7 +37,7 @@ _HEADER = "event", "players", "measure", "frame", "mean", "low", "high", "units"
 class Source(NamedTuple):
     """Some episodes of one policy."""
 
-    policy: PolicyOrScript
+    policy: Policy
     config: WorldConfig
     seed: int
     engine: str
@@ -53,17 +57,15 @@ def of_run(
 
     `policy_of` takes a run's name, and returns its checkpoint.
     """
-    from normpot.agents import checkpoints
-
     final = Evaluation(cell.engine, cell.episodes, cell.eval_overrides)
-    job = Job(cell.experiment, seed, (final,), Finished({}, None)).with_policies(policy_of)
-    experiment, world = job.experiment, get_world(cell.experiment.world)
-    config = policies.eval_config(
-        world, experiment.config_in(job.evaluations[0].eval_overrides), overrides
-    )
-    policy: PolicyOrScript = experiment.policy or ""
-    if stored := experiment.checkpoint if experiment.policy else policy_of(job.name):
-        policy = checkpoints.from_bytes(stored, job.name).as_focal(config)
+    run, final, _ = EvaluateTask(Run(cell.experiment, seed), final).with_policies(policy_of)
+    experiment, world = run.experiment, get_world(cell.experiment.world)
+    config = policies.eval_config(world, experiment.config_in(final.eval_overrides), overrides)
+    policy: Policy
+    if stored := experiment.checkpoint if experiment.policy else policy_of(run.name):
+        policy = checkpoints.from_bytes(stored, run.name).as_focal(config)
+    else:
+        policy = policies.script(world.name, config, str(experiment.policy))
     return Source(policy, config, seed, choose_engine(world, config, engine or cell.engine))
 
 
@@ -72,6 +74,7 @@ def traces(world: World, source: Source, count: int) -> Iterator[tuple[Trace, li
     policy, config, seed, engine = source
     seats = list(config.focal_players or range(config.num_seats))
     with plugins.blaming():
+        purity.check(Experiment(world.name, config), engine, policy)
         played = episodes.recorded(world, config, policy, seed, count, engine, whole_trace=True)
         for recorder, _ in played:
             yield recorder.trace(), seats

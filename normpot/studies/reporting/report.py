@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from normpot.core import files, text
+from normpot.core import files, older_formats, text
 from normpot.core.errors import InputError
 from normpot.core.keys import fingerprint
 from normpot.core.measures import GROUP_METRICS
@@ -18,14 +18,10 @@ from normpot.studies.reporting import answer, figures, wording
 from normpot.studies.reporting import audit as of_audit
 from normpot.studies.results import comparisons, means
 from normpot.studies.results.stored import AUDIT_FILE, Results, completed
-from normpot.studies.running.folder import RESULTS_VERSION, StudyFolder
+from normpot.studies.running.folder import StudyFolder
 from normpot.studies.statistics import estimates
 
 _MONEY = ("collective_return", "transferred", "burnt", "minted", "net_return")
-_TESTED_AGAIN = (
-    "This study was first judged by a test of means. The verdicts here are those of rank tests on "
-    "the same seeds."
-)
 _OUTDATED_AUDIT = "The audit in this folder is of fewer seeds, and is left out; run it again."
 
 
@@ -113,8 +109,7 @@ def read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
     results, manifest = folder.read("results.json"), folder.read("study.json")
     if "command" not in manifest:
         raise InputError(f"the study in {folder.path} was interrupted; run it again")
-    if results["format_version"] < RESULTS_VERSION:
-        results["notes"] = [*results.get("notes", []), _TESTED_AGAIN]
+    results = older_formats.results(results)
     return comparisons.worked_out(means.worked_out(results)), manifest
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from normpot.core import activity
 from normpot.studies.design.settings import Cell
-from normpot.studies.running.jobs import Record, evaluation_of
+from normpot.studies.running.records import Record, evaluation_of
 
 _HARDLY_EVER = 0.1  # As a share of what an institution does in a frame of whole episodes.
 

@@ -26,8 +26,14 @@ from normpot.studies.results.stored import (
     SHARED_PLAYERS,
 )
 from normpot.studies.review import cautions, notes
-from normpot.studies.running import jobs
-from normpot.studies.running.jobs import Failures, Record, evaluation_of
+from normpot.studies.running.records import (
+    Failures,
+    Record,
+    curve_of,
+    evaluation_of,
+    failed_runs,
+    serves,
+)
 from normpot.studies.study import Contrast, Study
 
 Values = dict[str, float | None]
@@ -70,7 +76,7 @@ def finished(cell: Cell, records: Mapping[str, Record]) -> dict[int, Record]:
     """Returns the cell's runs that have all that it needs, by their seeds."""
     names = {seed: cell.experiment.run_name(seed) for seed in cell.seeds}
     stored = {seed: records[name] for seed, name in names.items() if name in records}
-    return {seed: record for seed, record in stored.items() if jobs.serves(record, cell)}
+    return {seed: record for seed, record in stored.items() if serves(record, cell)}
 
 
 def run_values(world: World, cell: Cell, record: Record) -> Values:
@@ -79,7 +85,7 @@ def run_values(world: World, cell: Cell, record: Record) -> Values:
     return (
         final
         if cell.eval_overrides
-        else final | learning_speed(world, jobs.curve_of(cell, record), cell.experiment.marks)
+        else final | learning_speed(world, curve_of(cell, record), cell.experiment.marks)
     )
 
 
@@ -194,7 +200,7 @@ class _Analysis:
             for arm in (row.a, row.b)
             if not cells[arm].eval_overrides
             for record in self.runs[arm].values()
-            for point in jobs.curve_of(cells[arm], record)
+            for point in curve_of(cells[arm], record)
             if quantities.source(measures, row.metric) not in point
         }
         if lacking := ", ".join([*newer, *unfollowed]):
@@ -222,7 +228,7 @@ class _Analysis:
             cell.experiment,
             self.runs[cell.name],
         )
-        whole = [jobs.curve_of(cell, record) for record in runs.values()]
+        whole = [curve_of(cell, record) for record in runs.values()]
         points = min(map(len, whole), default=0)  # Runs of an earlier release lack step 0.
         curves = [curve[-points:] for curve in whole]
         steps = _steps_taken(curves)
@@ -337,7 +343,7 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
         + analysis.on_inactive()
         + analysis.on_identical()
         + analysis.unmeasured(),
-        "failures": jobs.failed_runs(study.cells.values(), failures),
+        "failures": failed_runs(study.cells.values(), failures),
         "arms": arms,
         "cells": cells,
         "sweeps": [analysis.sweep(sweep) for sweep in study.sweeps],

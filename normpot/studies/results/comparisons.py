@@ -13,7 +13,6 @@ from normpot.studies.results.stored import (
     INACTIVE,
     Results,
     failed_seeds,
-    has_same_seeds,
 )
 from normpot.studies.results.world_description import world_of
 from normpot.studies.statistics import estimates, pairing, verdicts
@@ -83,7 +82,7 @@ def contrasts(results: Results, rows: Sequence[Row]) -> list[dict[str, Any]]:
     measures, family, described = world_of(results).measures, [], []
     for row in rows:
         cells = row["a"], row["b"]
-        (a, b), same = _arms(results, measures, cells, row), has_same_seeds(results, row, cells)
+        (a, b), same = _arms(results, measures, cells, row), row["same_seeds"]
         family.append(one := pairing.comparison(a, b, same, _rounding([a, b]), row.get("margin")))
         counts = {"seeds_a": len(one.a), "seeds_b": len(one.b)}
         described.append({**row, **counts, **_about_seeds(a, b, one, same)})
@@ -132,7 +131,7 @@ def _slopes(places: np.ndarray, cells: Sequence[Arm]) -> Arm:
 def _of_trend(results: Results, trend: Row) -> tuple[Comparison, dict[str, Any]]:
     """Returns the comparison of two arms' slopes, or of one arm's with zero, and its seeds."""
     points, measures = results["sweeps"][trend["sweep"] - 1]["points"], world_of(results).measures
-    settings = (point.get("settings", point["values"]) for point in points)
+    settings = (point["settings"] for point in points)
     places = np.array([float(one[trend["parameter"]]) for one in settings])
     places = np.log2(places) if trend["scale"] == "log" else places
     names = [
@@ -142,7 +141,7 @@ def _of_trend(results: Results, trend: Row) -> tuple[Comparison, dict[str, Any]]
     a = _slopes(places, cells[: len(points)])
     if trend["b"]:
         b = _slopes(places, cells[len(points) :])
-        same = has_same_seeds(results, trend, (names[0], names[len(points)]))
+        same = trend["same_seeds"]
     else:
         b, same = Arm(dict.fromkeys([*a.values, *a.lowest], 0.0)), True
     tolerance = _rounding(cells) / np.ptp(places)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from normpot.evaluation.competence import AS_A_GROUP, IN_ONE_SEAT
 from normpot.studies.design.settings import Cell
 from normpot.studies.running.definitions import earlier
-from normpot.studies.running.jobs import Record, gain_keys
+from normpot.studies.running.records import Record, gain_keys
 
 NO_REWARD, NO_BETTER = "met no reward", "end no better off than random players"
 _STANDARD_ERRORS = 2.5

@@ -1,4 +1,4 @@
-"""How `results.json` is read where it is from before a metric existed."""
+"""The names in `results.json`, and its blanks for metrics that were not measured."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,17 +24,8 @@ def failed_seeds(results: Results, cell: str) -> list[int]:
     return sorted(set(failed) - set(results["cells"][cell]["seeds"]))
 
 
-def has_same_seeds(results: Results, row: Mapping[str, Any], cells: tuple[str, str]) -> bool:
-    """Returns whether the two `cells` of a contrast or a trend were run on the same seeds.
-
-    Earlier results said that with `paired`, and the trends of format 1 did not say it.
-    """
-    a, b = ({*results["cells"][name]["seeds"], *failed_seeds(results, name)} for name in cells)
-    return bool(row.get("same_seeds", row.get("paired", a == b)))
-
-
 def completed(results: Results) -> Results:
-    """Returns the results with `notes`, `trends`, and blanks for the metrics that they predate."""
+    """Returns the results with blanks for the world's metrics that they do not have."""
     measures, arms, cells = world_of(results).measures, {}, {}
     for name, cell in results["cells"].items():
         seeds, points = len(cell["seeds"]), len(cell["curve_steps"])
@@ -43,7 +34,7 @@ def completed(results: Results) -> Results:
         arms[name] = dict.fromkeys(measures.study_metrics, blank) | results["arms"][name]
         curves = dict.fromkeys(measures.metrics, [[None] * points] * seeds if points else [])
         cells[name] = cell | {"curves": curves | cell["curves"]}
-    notes, stored = list(results.get("notes", [])), results["arms"][results["main_arms"][0]]
+    notes, stored = list(results["notes"]), results["arms"][results["main_arms"][0]]
     if newer := [metric for metric in measures.metrics if metric not in stored]:
         notes.append(f"Left blank, since normpot did not yet measure it: {', '.join(newer)}.")
-    return {"trends": [], **results, "arms": arms, "cells": cells, "notes": notes}
+    return {**results, "arms": arms, "cells": cells, "notes": notes}

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from normpot.studies.design.settings import Cell
 from normpot.studies.results import analysis
-from normpot.studies.running import jobs
-from normpot.studies.running.jobs import Record
+from normpot.studies.running.records import Record, curve_of, evaluation_of
 from normpot.studies.study import Study
 
 _LABELS = ("arm", "cell", "seed")
@@ -101,7 +100,7 @@ def _header(study: Study, own: Sequence[str], metrics: Sequence[str]) -> list[st
 def _episodes_table(study: Study, runs: Sequence[_Run]) -> str:
     measures, rows = study.world.measures, []
     for cell, seed, record, _ in runs:
-        for number, episode in enumerate(jobs.evaluation_of(cell, record)["episodes"]):
+        for number, episode in enumerate(evaluation_of(cell, record)["episodes"]):
             values = map(episode["metrics"].get, measures.metrics)
             rows.append([cell.name, seed, cell.engine, number, episode["group"], *values])
     group = measures.groups.by if measures.groups else "group"
@@ -122,16 +121,14 @@ def _curves_table(study: Study, runs: Sequence[_Run]) -> str:
         [*run.labels, point["steps"], *map(point.get, metrics)]
         for run in runs
         if not run.cell.eval_overrides  # The curve was measured under the parameters of training.
-        for point in jobs.curve_of(run.cell, run.record)
+        for point in curve_of(run.cell, run.record)
     )
     return as_csv(_header(study, ["steps"], metrics), rows)
 
 
 def _players_table(study: Study, runs: Sequence[_Run]) -> str:
     players = [
-        (run, player)
-        for run in runs
-        for player in jobs.evaluation_of(run.cell, run.record).get("players", [])
+        (run, player) for run in runs for player in evaluation_of(run.cell, run.record)["players"]
     ]
     measured = {"net_return"}.union(*(player["metrics"] for _, player in players))
     metrics = [name for name in study.world.metrics if name in measured]

@@ -7,15 +7,13 @@ import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from normpot.core import keys, registry
+from normpot.core import older_formats, registry
+from normpot.core.key_baseline import BASELINE
 from normpot.core.measures import GROUP_METRICS
 from normpot.core.tallies import Metrics
 from normpot.core.world import World
 from normpot.metrics.levels import LEVELS
-from normpot.studies.running.jobs import UNMEASURED, Record
-
-# Unmarked runs that have `group_coverage` already count the cases that a focal player's zap ended.
-_OF_CASES = ("coverage", "ego_coverage", "sanctioned_share", "frames_to_sanction")
+from normpot.studies.running.records import UNMEASURED, Record
 
 
 def _key(metric: str) -> str:
@@ -38,7 +36,7 @@ def _current(world: World) -> dict[str, int]:
     is_ours = not registry.plugins_of(world.name)
     found = {
         metric: revision
-        for metric, revision in keys.BASELINE["metrics"].items()
+        for metric, revision in BASELINE["metrics"].items()
         if metric in own and (is_ours or metric in GROUP_METRICS or own[metric] in of_levels)
     }
     digests = registry.metric_digests(world.name)
@@ -51,17 +49,14 @@ def stamp(world: World) -> Metrics:
 
 
 def _revision(measured: Metrics, metric: str, current: int) -> float | None:
-    unmarked = 0 if metric in keys.BASELINE["metrics"] else current
-    if metric in _OF_CASES and "group_coverage" in measured:
-        unmarked = 1
-    return measured.get(_key(metric), unmarked)
+    return measured.get(_key(metric), older_formats.unmarked_revision(measured, metric, current))
 
 
 def _measurements(record: Record) -> Iterator[list[dict[str, Any]]]:
     """Yields the tables of metrics that were measured together, with the stamped one first."""
     yield from ([point] for point in record["curve"] if UNMEASURED not in point)
     for one in record["evaluations"].values():
-        yield [part["metrics"] for part in (one, *one["episodes"], *one.get("players", ()))]
+        yield [part["metrics"] for part in (one, *one["episodes"], *one["players"])]
 
 
 def unmixed(world: World, records: Mapping[str, Record]) -> tuple[dict[str, Record], list[str]]:

@@ -12,14 +12,15 @@ import shutil
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from normpot.core import data_files, files, plugins, runtime
+from normpot.core import data_files, files, older_formats, plugins, runtime
 from normpot.core.errors import InputError, brief
 from normpot.core.experiment import members_in
 from normpot.core.keys import fingerprint
 from normpot.core.version import VERSION
-from normpot.studies.running import jobs
-from normpot.studies.running.jobs import Finished, Job, Record
+from normpot.studies.running import records, tasks
+from normpot.studies.running.records import Finished, Record
 from normpot.studies.study import Study, reopened
+from normpot.training.run import Run
 
 FORMAT_VERSION = 1
 TUNING, AUDIT = "tuning", "audit"  # Its parts.
@@ -196,7 +197,7 @@ class StudyFolder:
         if study.tuning:  # Only its trials can tell which runs are its own.
             return (self.path / TUNING).is_dir()
         if runs := {path.name for path in self.path.glob(f"runs/{_FINGERPRINT}-seed*")}:
-            return runs <= {job.name for job in jobs.of_cells(study.cells.values())}
+            return runs <= {run.name for run in tasks.runs_of(study.cells.values())}
         if (self.path / "results.json").exists():  # Every run failed.
             with contextlib.suppress(InputError):
                 return self.read("results.json").get("main_arms") == list(study.arms)
@@ -339,27 +340,22 @@ class StudyFolder:
         files.write_atomically(self.path / "study.toml", study.text)
         self.write("study.json", manifest)
 
-    def record(self, job: Job) -> Record | None:
+    def record(self, run: Run) -> Record | None:
         """Returns what is stored of a run, which may still lack evaluations."""
-        name = f"{self.runs}/{job.name}/run.json"
+        name = f"{self.runs}/{run.name}/run.json"
         if not (self.path / name).exists():
             return None
-        return self.read(name)
+        return older_formats.run_record(self.read(name))
 
-    def is_finished(self, job: Job) -> bool:
-        record = self.record(job)
-        return record is not None and not jobs.still_to_evaluate(job, record)
+    def has_policy(self, run: Run) -> bool:
+        """Returns whether it holds the run with a policy that can be evaluated."""
+        paths = (self.path / self.runs / run.name / name for name in ("policy.npz", "run.json"))
+        return run.experiment.is_evaluated_afterwards and all(path.exists() for path in paths)
 
-    def trained(self, job: Job) -> Finished | None:
-        """Returns that run if it has a policy that can be evaluated."""
-        policy = self.path / self.runs / job.name / "policy.npz"
-        if (
-            job.experiment.is_evaluated_afterwards
-            and policy.exists()
-            and (record := self.record(job))
-        ):
-            return Finished(record, policy.read_bytes())
-        return None
+    def trained(self, run: Run) -> Finished | None:
+        """Returns the run's record and policy, if it `has_policy`."""
+        record = self.record(run) if self.has_policy(run) else None
+        return Finished(record, self.policy(run.name)) if record else None
 
     def policy(self, run: str) -> bytes:
         """Returns the checkpoint of the run with that name, for another run to use."""
@@ -368,23 +364,23 @@ class StudyFolder:
         except FileNotFoundError:
             raise InputError(f"it needs the players of {self.runs}/{run}, which has none") from None
 
-    def keep(self, job: Job, finished: Finished) -> None:
+    def keep(self, run: Run, finished: Finished) -> None:
         """Stores a new run, or adds an evaluation's result to a stored one."""
         record = finished.record
         if finished.data:
             self.note_data(finished.data)
         if finished.policy:
-            files.write_atomically(self.path / self.runs / job.name / "policy.npz", finished.policy)
-        elif job.trained and (before := self.record(job)):
+            files.write_atomically(self.path / self.runs / run.name / "policy.npz", finished.policy)
+        elif before := self.record(run):
             evaluations = dict(sorted((before["evaluations"] | record["evaluations"]).items()))
-            curve = before["curve"] if job.evaluations else record["curve"]
+            curve = record["curve"] if records.has_whole_curve(record) else before["curve"]
             record = {"curve": curve, "evaluations": evaluations}
-        self.write(f"{self.runs}/{job.name}/run.json", record)
+        self.write(f"{self.runs}/{run.name}/run.json", record)
 
-    def drop_snapshots(self, batch_name: str = _FINGERPRINT) -> None:
-        """Removes one batch's snapshots, or all. What a user put beside them stays."""
-        for snapshot in self.scratch.glob(batch_name):
+    def drop_snapshots(self, task_name: str = _FINGERPRINT) -> None:
+        """Removes one task's snapshots, or all. What a user put beside them stays."""
+        for snapshot in self.scratch.glob(task_name):
             shutil.rmtree(snapshot, ignore_errors=True)
-        if batch_name == _FINGERPRINT:
+        if task_name == _FINGERPRINT:
             with contextlib.suppress(OSError):
                 self.scratch.rmdir()

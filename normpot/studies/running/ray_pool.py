@@ -1,4 +1,4 @@
-"""Executes batches of runs on a Ray cluster."""
+"""Executes a study's tasks on a Ray cluster."""
 
 import logging
 import os
@@ -10,14 +10,20 @@ import urllib.parse
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from etils import epy
+
 from normpot.core import data_files, plugins, runtime, sources
 from normpot.core.errors import InputError, MissingExtraError
 from normpot.core.version import VERSION
-from normpot.studies.running import jobs
-from normpot.studies.running.jobs import Batch, Result
+from normpot.studies.running import records
 from normpot.studies.running.pools import Outcome, Progress
+from normpot.studies.running.records import Result
+from normpot.studies.running.tasks import Task
 
-RETRIES = 3  # Of a job whose worker was lost.
+with epy.lazy_imports():  # Only a worker needs it.
+    from normpot.studies.running import execution
+
+RETRIES = 3  # Of a task whose worker was lost.
 
 
 class _Shipped(NamedTuple):
@@ -61,21 +67,19 @@ def _load(plugin: plugins.Plugin, files: dict[str, bytes] | None) -> None:
 def _execute_on_ray(
     pickled: bytes, version: str, on_gpu: bool, shipped: Sequence[_Shipped]
 ) -> list[Result]:
-    """The batch comes pickled, since its classes exist only once the plug-ins are loaded."""
+    """The task comes pickled, since its classes exist only once the plug-ins are loaded."""
     if version != VERSION:
         raise RuntimeError(f"a node has normpot {VERSION}; install {version} on all")
     runtime.configure_worker()
     if not on_gpu:
         runtime.use_cpu()
-    from normpot.studies.running.execution import execute
-
     for plugin, files in shipped:
         _load(plugin, files)
         if plugins.LOADED[plugin.name].digest != plugin.digest:
             raise InputError(
                 f"a node has another version of the plug-in {plugin.name}; install the same on all"
             )
-    return execute(pickle.loads(pickled), None, 0, lambda share: None)
+    return execution.execute(pickle.loads(pickled), None, 0, lambda share: None)
 
 
 def _backend_on_ray() -> str:
@@ -83,7 +87,7 @@ def _backend_on_ray() -> str:
 
 
 class RayPool:
-    """Jobs and results travel through Ray, so the nodes need normpot but no shared disk.
+    """Tasks and results travel through Ray, so the nodes need normpot but no shared disk.
 
     `gpus` is the share of a GPU that each batch of training on JAX asks for. The default is 1 if
     the cluster has a GPU that its JAX can use, and otherwise 0.
@@ -116,23 +120,23 @@ class RayPool:
             gpus = float(ray.get(ray.remote(num_gpus=1)(_backend_on_ray).remote()) != "cpu")
         self.gpus = gpus or 0.0
 
-    def run(self, batches: Sequence[Batch], progress: Progress) -> Iterator[Outcome]:
+    def run(self, todo: Sequence[Task], progress: Progress) -> Iterator[Outcome]:
         ray = self._ray
         on_cpu = ray.remote(num_cpus=1, max_retries=RETRIES)(_execute_on_ray)
         # Given `num_gpus` here, Ray starts a process for each task, so JAX sees the right GPU.
         on_gpu = ray.remote(num_cpus=1, num_gpus=self.gpus, max_retries=RETRIES)(_execute_on_ray)
         running, shipped = {}, ray.put(self._shipped)
-        for batch in batches:
-            accelerated = bool(self.gpus) and batch[0].needs_accelerator
-            task = on_gpu if accelerated else on_cpu
-            running[task.remote(pickle.dumps(batch), VERSION, accelerated, shipped)] = batch
+        for task in todo:
+            accelerated = bool(self.gpus) and task.needs_accelerator
+            remote = on_gpu if accelerated else on_cpu
+            running[remote.remote(pickle.dumps(task), VERSION, accelerated, shipped)] = task
         while running:
             (done,), _ = ray.wait(list(running))
-            batch = running.pop(done)
+            task = running.pop(done)
             try:
-                yield batch, ray.get(done)
+                yield task, ray.get(done)
             except ray.exceptions.RayError as error:
-                yield batch, [jobs.failure(getattr(error, "cause", error))] * len(batch)
+                yield task, [records.failure(getattr(error, "cause", error))] * len(task.runs)
 
     def close(self) -> None:
         self._ray.shutdown()

@@ -5,24 +5,29 @@ import logging
 import pathlib
 import shutil
 import sys
+import time
 from collections.abc import Iterator
 from typing import Any
 
 import absl.logging
 import jax
 import numpy as np
+from etils import epy
 
 from normpot.agents.base import Learner
-from normpot.core import random_keys
+from normpot.core import older_formats, random_keys
+from normpot.studies.running.curves import Curves
+from normpot.training import loop
+
+with epy.lazy_imports():  # It is slow to import, and short runs never need it.
+    import orbax.checkpoint as orbax
 
 FORMAT_VERSION = 1
 
 
 def _named_leaves(state: object) -> dict[str, Any]:
-    """Format 1 numbers the members of a list called "arrays", and names the rest."""
     return {
-        jax.tree_util.keystr(path, simple=True, separator=".").removeprefix("arrays.")
-        or "state": leaf
+        older_formats.snapshot_leaf(jax.tree_util.keystr(path, simple=True, separator=".")): leaf
         for path, leaf in jax.tree.leaves_with_path(state)
     }
 
@@ -60,8 +65,6 @@ class Store:
 
     @contextlib.contextmanager
     def _manager(self) -> Iterator[tuple[Any, Any]]:
-        import orbax.checkpoint as orbax  # Slow, and short runs never need it.
-
         options = orbax.CheckpointManagerOptions(
             max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
         )
@@ -127,3 +130,26 @@ class Store:
         self._learner.restore(jax.tree.unflatten(jax.tree.structure(fresh), values))
         self._learner.steps = saved.notes["steps"]
         return saved.notes["curves"]
+
+
+class Snapshots(loop.Callback):
+    """Saves a training and its curves every so many seconds, and resumes from the latest save.
+
+    A learner that cannot be saved starts again instead, and comes to the same end.
+    """
+
+    def __init__(self, folder: pathlib.Path, seconds: float, curves: Curves) -> None:
+        self._folder, self._seconds, self._curves = folder, seconds, curves
+        self._store: Store | None = None
+
+    def on_start(self, learner: Learner) -> None:
+        if learner.can_be_saved:
+            self._store = Store(self._folder, learner)
+            if saved := self._store.restore():
+                self._curves.restore(saved, learner)
+        self._saved_at = time.monotonic()
+
+    def on_update(self, learner: Learner) -> None:
+        if self._store and time.monotonic() - self._saved_at > self._seconds:
+            self._store.save(self._curves.save())
+            self._saved_at = time.monotonic()

@@ -5,8 +5,13 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
+from etils import epy
+
 from normpot.substrates.stock.config import constant
 from normpot.substrates.stock.twin_config import MapConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.allelopathic_harvest import twin
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -22,6 +27,4 @@ class AllelopathicConfig(MapConfig):
 
     @classmethod
     def twin_class(cls) -> type[Twin]:
-        from normpot.substrates.allelopathic_harvest.twin import AllelopathicTwin
-
-        return AllelopathicTwin
+        return twin.AllelopathicTwin

@@ -5,9 +5,14 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
+from etils import epy
+
 from normpot.core.errors import InputError
 from normpot.substrates.stock.config import constant
 from normpot.substrates.stock.twin_config import ZapperConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.clean_up import twin
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -52,6 +57,4 @@ class CleanUpConfig(ZapperConfig):
 
     @classmethod
     def twin_class(cls) -> type[Twin]:
-        from normpot.substrates.clean_up.twin import CleanUpTwin
-
-        return CleanUpTwin
+        return twin.CleanUpTwin

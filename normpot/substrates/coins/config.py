@@ -5,10 +5,15 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING, Any, Self
 
+from etils import epy
+
 from normpot.core.errors import InputError
 from normpot.core.parameters import parameter
 from normpot.substrates.stock.config import MOST_REWARD, EndingConfig, constant
 from normpot.substrates.stock.twin_config import TwinConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.coins import twin
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -60,6 +65,4 @@ class CoinsConfig(EndingConfig, TwinConfig):
 
     @classmethod
     def twin_class(cls) -> type[Twin]:
-        from normpot.substrates.coins.twin import CoinsTwin
-
-        return CoinsTwin
+        return twin.CoinsTwin

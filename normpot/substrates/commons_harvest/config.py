@@ -5,9 +5,14 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
+from etils import epy
+
 from normpot.core.errors import InputError
 from normpot.substrates.stock.config import constant
 from normpot.substrates.stock.twin_config import ZapperConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.commons_harvest import twin
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -31,9 +36,7 @@ class CommonsConfig(ZapperConfig):
 
     @classmethod
     def twin_class(cls) -> type[Twin]:
-        from normpot.substrates.commons_harvest.twin import CommonsTwin
-
-        return CommonsTwin
+        return twin.CommonsTwin
 
 
 class OpenConfig(CommonsConfig):

@@ -5,9 +5,14 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
+from etils import epy
+
 from normpot.core.errors import InputError
 from normpot.substrates.stock.config import constant
 from normpot.substrates.stock.twin_config import MapConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.coop_mining import twin
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -30,6 +35,4 @@ class MiningConfig(MapConfig):
 
     @classmethod
     def twin_class(cls) -> type[Twin]:
-        from normpot.substrates.coop_mining.twin import MiningTwin
-
-        return MiningTwin
+        return twin.MiningTwin

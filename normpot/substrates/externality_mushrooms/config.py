@@ -5,7 +5,12 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
+from etils import epy
+
 from normpot.substrates.stock.twin_config import MapConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.externality_mushrooms import twin
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -17,6 +22,4 @@ class MushroomsConfig(MapConfig):
 
     @classmethod
     def twin_class(cls) -> type[Twin]:
-        from normpot.substrates.externality_mushrooms.twin import MushroomsTwin
-
-        return MushroomsTwin
+        return twin.MushroomsTwin

@@ -5,8 +5,13 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
+from etils import epy
+
 from normpot.substrates.stock.config import constant
 from normpot.substrates.stock.twin_config import MapConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.gift_refinements import twin
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -30,6 +35,4 @@ class GiftsConfig(MapConfig):
 
     @classmethod
     def twin_class(cls) -> type[Twin]:
-        from normpot.substrates.gift_refinements.twin import GiftsTwin
-
-        return GiftsTwin
+        return twin.GiftsTwin

@@ -13,7 +13,6 @@ from normpot.substrates.normative_harvest import maps
 
 MAX_PLAYERS = 255
 MAX_FRAMES = 100_000
-ADVICE = "ADVICE."  # With a script's name: the observation of what that script would do.
 SCRIPTS = {
     "resident": "Keeps the rule and enforces it.",
     "noop": "Never acts.",

@@ -7,12 +7,17 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from etils import epy
+
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, brief
 from normpot.core.governance import Governance
 from normpot.core.institution import View
 from normpot.core.parameters import Needs, Parameters, parameter
 from normpot.core.registry import get_world
+
+with epy.lazy_imports():
+    from normpot.engines.lab2d import stock
 
 if TYPE_CHECKING:
     from normpot.engines.lab2d.stock import Edits, Recipe
@@ -82,9 +87,7 @@ class StockConfig(WorldConfig):
 
     def arguments_of(self, kind: str) -> Mapping[str, Any]:
         """Returns those of the level's first component of this kind."""
-        from normpot.engines.lab2d.stock import components
-
-        parts = components(self.recipe.drawn(0)[0])
+        parts = stock.components(self.recipe.drawn(0)[0])
         return dict(next(one["kwargs"] for one in parts if one["component"] == kind))
 
     def value_of(self, name: str) -> Any:
@@ -93,11 +96,9 @@ class StockConfig(WorldConfig):
         return self.arguments_of(kind)[key]
 
     @property
-    def edits(self) -> Edits:
-        from normpot.engines.lab2d.stock import Edits
-
+    def edits(self) -> stock.Edits:
         changes, constants = self.changes(), self._constants()
-        return Edits(
+        return stock.Edits(
             plain={name: changes[name] for name in self.PLAIN if name in changes},
             constants={key: changes[name] for name, key in constants.items() if name in changes},
         )
@@ -116,10 +117,8 @@ class StockConfig(WorldConfig):
 
     @property
     def field_of_view(self) -> View:
-        from normpot.engines.lab2d.stock import components
-
         settings = self.recipe.drawn(0)[0]
-        avatar = next(one for one in components(settings) if one["component"] == "Avatar")
+        avatar = next(one for one in stock.components(settings) if one["component"] == "Avatar")
         rows = settings["simulation"]["map"].strip("\n").split("\n")
         wraps = settings.get("topology") == "TORUS"
         sides = {side: avatar["kwargs"]["view"][side] for side in View._fields[:4]}
@@ -202,8 +201,6 @@ class ZapConfig(StockConfig):
 
 @functools.lru_cache(maxsize=256)
 def _recipe(config: StockConfig) -> Recipe:
-    from normpot.engines.lab2d import stock
-
     roles = config.roles
     if config.num_players and not roles:
         usual = set(stock.config_of(config.SUBSTRATE).default_player_roles)
@@ -218,9 +215,7 @@ def _recipe(config: StockConfig) -> Recipe:
 
 @functools.lru_cache(maxsize=256)
 def _first_ending(recipe: Recipe) -> int:
-    from normpot.engines.lab2d.stock import components
-
-    arguments = (one.get("kwargs", {}) for one in components(recipe.drawn(0)[0]))
+    arguments = (one.get("kwargs", {}) for one in stock.components(recipe.drawn(0)[0]))
     return int(min(own.get("minimumFramesPerEpisode", _MAX_FRAMES) for own in arguments))
 
 
@@ -242,8 +237,6 @@ def _plain_fields(settings: Mapping[str, Any], taken: list[str]) -> list[tuple[s
 
 def class_for(substrate: str, base: type[StockConfig] = StockConfig) -> type[StockConfig]:
     """Returns the parameters of a substrate, with its own length, zap, ending and settings."""
-    from normpot.engines.lab2d import stock
-
     recipe = stock.Recipe(substrate)
     settings = recipe.drawn(0)[0]
     kinds = {part["component"] for part in stock.components(settings)}

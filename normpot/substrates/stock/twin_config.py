@@ -6,6 +6,8 @@ import dataclasses
 import textwrap
 from typing import TYPE_CHECKING, ClassVar, Self
 
+from etils import epy
+
 from normpot.core.errors import InputError
 from normpot.core.parameters import parameter
 from normpot.substrates.stock.config import (
@@ -15,6 +17,10 @@ from normpot.substrates.stock.config import (
     ZapConfig,
     constant,
 )
+
+with epy.lazy_imports():
+    from normpot.engines.lab2d import stock
+    from normpot.substrates.stock import twins
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -36,14 +42,10 @@ class TwinConfig(StockConfig):
         return [self]
 
     def why_not_on_jax(self) -> str | None:
-        from normpot.substrates.stock import twins
-
         return twins.refusal(self)
 
     @property
     def symbols(self) -> tuple[str, ...]:
-        from normpot.substrates.stock import twins
-
         return twins.twin_of(self).channels
 
     def seconds_per_frame(self, engine: str) -> float:
@@ -67,13 +69,11 @@ class MapConfig(TwinConfig):
 
     def _cleaned(self, text: str) -> str:
         """Checks a map, and returns it without indentation, blank lines or Windows line ends."""
-        from normpot.engines.lab2d.stock import Recipe
-
         if len(text) > _MAX_MAP_CHARACTERS:
             raise InputError(f"ascii_map is over the limit of {_MAX_MAP_CHARACTERS:,} characters")
         lines = "\n".join(line for line in text.removeprefix("\ufeff").splitlines() if line.strip())
         rows = [row.rstrip() for row in textwrap.dedent(lines).split("\n")]
-        symbols = {*Recipe(self.SUBSTRATE).drawn(0)[0]["simulation"]["charPrefabMap"], " "}
+        symbols = {*stock.Recipe(self.SUBSTRATE).drawn(0)[0]["simulation"]["charPrefabMap"], " "}
         if not lines:
             raise InputError("ascii_map is empty; give rows of Melting Pot's symbols")
         if len(rows) == 1 and "." in lines:

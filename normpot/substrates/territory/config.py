@@ -5,8 +5,13 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
+from etils import epy
+
 from normpot.substrates.stock.config import constant
 from normpot.substrates.stock.twin_config import MapConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.territory import twin
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -25,6 +30,4 @@ class TerritoryConfig(MapConfig):
 
     @classmethod
     def twin_class(cls) -> type[Twin]:
-        from normpot.substrates.territory.twin import TerritoryTwin
-
-        return TerritoryTwin
+        return twin.TerritoryTwin

@@ -6,11 +6,15 @@ import dataclasses
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from etils import epy
 
 from normpot.core.errors import InputError
 from normpot.core.parameters import parameter
 from normpot.substrates.stock.config import MOST_REWARD, constant
 from normpot.substrates.stock.twin_config import MapConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.the_matrix import twin
 
 if TYPE_CHECKING:
     from normpot.engines.grid.twin import Twin
@@ -80,9 +84,7 @@ class MatrixConfig(MapConfig):
 
     @classmethod
     def twin_class(cls) -> type[Twin]:
-        from normpot.substrates.the_matrix.twin import MatrixTwin
-
-        return MatrixTwin
+        return twin.MatrixTwin
 
 
 @dataclasses.dataclass(frozen=True)

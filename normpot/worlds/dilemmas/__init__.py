@@ -1,16 +1,19 @@
-"""The records of the stock substrates that have a twin. Their functions import what is slow."""
+"""The records of the stock substrates that have a twin."""
 
 from __future__ import annotations
 
 import dataclasses
-import functools
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
 
-from normpot.core.environment import Environment
+from etils import epy
+
+from normpot.core.environment import ADVICE
 from normpot.core.institution import View
 from normpot.core.measures import Measures
-from normpot.core.world import COMMON_SCRIPTS, Display, JaxRules, LuaRules, Players, Rules, World
+from normpot.core.policy import Actor
+from normpot.core.policy import Policy as Policy
+from normpot.core.world import COMMON_SCRIPTS, JaxRules, Players, Rules, World
+from normpot.core.world import Display as Display
+from normpot.core.world import LuaRules as LuaRules
 from normpot.substrates.clean_up.config import CleanUpConfig
 from normpot.substrates.coins.config import CoinsConfig
 from normpot.substrates.commons_harvest.config import ClosedConfig, OpenConfig, PartnershipConfig
@@ -20,51 +23,23 @@ from normpot.worlds.dilemmas.levels import LEVELS
 from normpot.worlds.stock import tuning
 from normpot.worlds.stock.measures import of_level
 
-if TYPE_CHECKING:
-    import acme
-    import dm_env
+with epy.lazy_imports():  # They are slow to import, and a listing needs none of them.
+    from normpot.agents import teams
+    from normpot.worlds.dilemmas import jax_scenario as _jax_scenario
+    from normpot.worlds.dilemmas import lua_scenario as _lua_scenario
+    from normpot.worlds.dilemmas import plays as _plays
 
-    from normpot.core.policy import Policy
-    from normpot.engines.lab2d.builder import LevelEnvironment
-    from normpot.engines.parity.agreement import EngineComparison
-
-
-def _scenario(
-    config: TwinConfig, seed: int, observations: Collection[str] | None
-) -> LevelEnvironment:
-    from normpot.worlds.dilemmas.lua_scenario import build_scenario
-
-    return build_scenario(config, seed, observations)
+_LUA_RULES = dataclasses.replace(
+    stock.LUA_RULES,
+    scenario=lambda *args: _lua_scenario.build_scenario(*args),
+    substrate=lambda *args: _lua_scenario.build_substrate(*args),
+)
 
 
-def _substrate(
-    config: TwinConfig, seed: int, observations: Collection[str] | None
-) -> dm_env.Environment:
-    from normpot.worlds.dilemmas.lua_scenario import build_substrate
-
-    return build_substrate(config, seed, observations)
-
-
-def _environment(config: TwinConfig, view: str) -> Environment:
-    from normpot.worlds.dilemmas.jax_scenario import JaxScenario
-
-    return JaxScenario(config, view)
-
-
-def _compare(
-    config: type[TwinConfig], overrides: Mapping[str, Any], frames: int, seed: int
-) -> list[EngineComparison]:
-    from normpot.worlds.dilemmas.plays import compare
-
-    return compare(config.of(overrides), frames, seed)
-
-
-def _actor(config: TwinConfig, policy: str | Policy, seed: int, episode: int) -> acme.Actor:
-    from normpot.agents.teams import Advised
-
-    if isinstance(policy, str) and policy not in COMMON_SCRIPTS:
-        return Advised(f"ADVICE.{policy}")
-    return stock.actor(config, policy, seed, episode)
+def _script_actor(config: TwinConfig, name: str, seed: int) -> Actor:
+    if name in COMMON_SCRIPTS:
+        return stock.script_actor(config, name, seed)
+    return teams.Advised(ADVICE + name)
 
 
 def world(
@@ -80,8 +55,11 @@ def world(
         summary=LEVELS[level].summary,
         rules=Rules(
             config=config,
-            lua=LuaRules(stock.definition, _scenario, _substrate, facts=stock.facts),
-            jax=JaxRules(_environment, compare=functools.partial(_compare, config)),
+            lua=_LUA_RULES,
+            jax=JaxRules(
+                environment=lambda *args: _jax_scenario.JaxScenario(*args),
+                compare=lambda overrides, *args: _plays.compare(config.of(overrides), *args),
+            ),
         ),
         players=Players(
             scripts=COMMON_SCRIPTS | own,
@@ -91,10 +69,10 @@ def world(
             },
             observations=("SYMBOLIC", *observations),
             input_scale=tuning.input_scale(view),
-            actor=_actor,
+            script_actor=_script_actor,
         ),
         measures=measures,
-        display=Display(stock.make_panel),
+        display=stock.DISPLAY,
     )
 
 

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.core import endings, runtime
-from normpot.core.environment import Array, Observations, Restriction, Transition
+from normpot.core.environment import ADVICE, Array, Observations, Restriction, Transition
 from normpot.core.errors import unknown
 from normpot.engines.grid import chance, pixels, views
 from normpot.engines.grid.draws import Draws
@@ -33,7 +33,7 @@ class JaxScenario(JaxEnvironment):
     """An episode that chance ends is `truncated`: players cannot tell that it is about to."""
 
     def __init__(self, config: TwinConfig, view: str = "SYMBOLIC") -> None:
-        if view not in _VIEWS:
+        if view not in _VIEWS and not view.startswith(ADVICE):
             raise unknown("view", view, _VIEWS)
         super().__init__(config, view)
         self.twin = twins.twin_of(config)
@@ -54,6 +54,9 @@ class JaxScenario(JaxEnvironment):
 
     def observe(self, state: State, /) -> Observations:
         others = {name: own[self._focal] for name, own in self.twin.observations(state).items()}
+        if self.view.startswith(ADVICE):
+            actions = scripts.play(self.view.removeprefix(ADVICE), self.twin, state)
+            return {self.view: actions[: len(self._focal)], **others}
         return {self.view: _VIEWS[self.view](self.twin, state, self._focal), **others}
 
     def global_state(self, state: State) -> jax.Array:
@@ -73,7 +76,3 @@ class JaxScenario(JaxEnvironment):
         acted = state.avatars.cell[:count] < twin.geometry.outside if twin.beams else True
         is_last, ends = twin.is_last(state), twin.ending.comes(state) if twin.ending else False
         return after, Transition(facts["reward"][:count], is_last, ends, facts, acted)
-
-    def scripted(self, name: str, state: State) -> jax.Array:
-        """Returns int32[F]: what that script would do in the focal seats."""
-        return scripts.play(name, self.twin, state)[: len(self._focal)]

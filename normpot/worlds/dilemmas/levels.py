@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from etils import epy
+
 from normpot.substrates.allelopathic_harvest.config import AllelopathicConfig
 from normpot.substrates.clean_up.config import CleanUpConfig
 from normpot.substrates.coins.config import CoinsConfig
@@ -14,6 +16,9 @@ from normpot.substrates.stock.config import StockConfig
 from normpot.substrates.stock.twin_config import TwinConfig
 from normpot.substrates.territory.config import TerritoryConfig
 from normpot.substrates.the_matrix.config import DilemmaConfig, MatrixConfig, ThreeStrategyConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.stock import facts, levels
 
 
 class Level(NamedTuple):
@@ -38,6 +43,8 @@ LEVELS = {
             **_ZAPS,
         },
         ("apple_reward", *_ZAP_PAY),
+        # A stripped commons stays bare, so most frames of an early whole episode teach nothing.
+        {"whole_episode_share": 0.125},
     ),
     "clean_up": Level(
         "Apples that grow only while somebody cleans the river.",
@@ -117,10 +124,13 @@ LEVELS = {
 
 def config_for(level: str, plain: StockConfig) -> type[TwinConfig]:
     """Takes a substrate's parameters as they are without a twin."""
-    from normpot.substrates.stock import facts
-    from normpot.substrates.stock.levels import DILEMMA
-
     if level != "the_matrix":
         return LEVELS[level].config
     kinds = facts.of(plain)["played"].kinds
-    return DilemmaConfig if kinds == DILEMMA else ThreeStrategyConfig if kinds[2:] else MatrixConfig
+    return (
+        DilemmaConfig
+        if kinds == levels.DILEMMA
+        else ThreeStrategyConfig
+        if kinds[2:]
+        else MatrixConfig
+    )

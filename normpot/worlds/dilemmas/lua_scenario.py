@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from normpot.core import random_keys, runtime
+from normpot.core.environment import ADVICE
 from normpot.core.errors import InputError
 from normpot.engines.grid import chance, views
 from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError
@@ -19,7 +20,6 @@ from normpot.substrates.stock import lua_state, scenario, twins
 from normpot.substrates.stock.twin_config import TwinConfig
 from normpot.worlds.dilemmas.jax_scenario import background_actions
 
-ADVICE = "ADVICE."  # With a script's name: the observation of what that script would do.
 _BACKGROUND, _BOARD_FACTS, _TOTALS = "background", "census", "totals"
 
 

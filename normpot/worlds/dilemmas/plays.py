@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterator
 import jax
 import numpy as np
 
-from normpot.agents import training
 from normpot.agents.acting import action_key
 from normpot.agents.policy import AlgorithmPolicy
 from normpot.core import registry
-from normpot.core.environment import Trace
+from normpot.core.environment import ADVICE, Trace
 from normpot.core.experiment import Experiment
 from normpot.engines.parity import harness
 from normpot.engines.parity.agreement import EngineComparison
 from normpot.substrates.stock import lua_state, twins
 from normpot.substrates.stock.twin_config import TwinConfig
+from normpot.training import loop
+from normpot.training.run import Run
 from normpot.worlds.dilemmas import probe
-from normpot.worlds.dilemmas.lua_scenario import ADVICE, LuaScenario
+from normpot.worlds.dilemmas.lua_scenario import LuaScenario
 
 PLAYS = ("random", "greedy", "cooperative", "zap-heavy", "trained")
 # The scripts that the plays use, each with the one that stands in where a world lacks it.
@@ -33,19 +34,12 @@ def _trained(config: TwinConfig, steps: int, seed: int) -> Player:
     experiment = Experiment(
         world=config.SUBSTRATE,
         config=config,
-        policy=None,
         agent="ppo",
         learner=agent.settings({}),
-        engine="jax",
         steps=steps,
-        curve_points=1,
-        curve_episodes=1,
     )
-    learner = training.make_learner([(experiment, seed)])
-    while learner.steps < steps:
-        training.advance(learner)
-    policy, frames = jax.device_put(learner.policy()), itertools.count()
-    memory = policy.initial_memory(config.num_seats)
+    policy, frames = jax.device_put(loop.train_one(Run(experiment, seed)).policy), itertools.count()
+    memory = policy.init(config.num_seats)
 
     @jax.jit
     def act(policy: AlgorithmPolicy, seen: Trace, frame: jax.Array) -> jax.Array:

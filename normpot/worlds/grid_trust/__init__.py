@@ -1,96 +1,41 @@
-"""The record of Grid Trust. Its functions import what is slow when they are called."""
+"""The record of Grid Trust."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from etils import epy
 
 from normpot.agents import algorithm_agents
 from normpot.agents.trust.config import GridTrustConfig, input_scale
 from normpot.core.agents import Agent
+from normpot.core.policy import Actor
+from normpot.core.policy import Policy as Policy
+from normpot.core.world import COMMON_SCRIPTS as COMMON_SCRIPTS
 from normpot.core.world import Display, LuaRules, Players, Rules, World
+from normpot.core.world import JaxRules as JaxRules
 from normpot.substrates.grid_trust.config import ADVICE, RICH_COLUMNS, Action, CommonsConfig
 from normpot.worlds.grid_trust.measures import MEASURES
 
-if TYPE_CHECKING:
-    import acme
-    import dm_env
-
-    from normpot.agents.base import Learner, Run
-    from normpot.core.policy import Policy
-    from normpot.engines.lab2d.builder import LevelEnvironment
-    from normpot.engines.lab2d.definition import Definition
-    from normpot.evaluation.matches import Match
-    from normpot.human_players.panels import Panel
-
-
-def _definition(config: CommonsConfig, seed: int) -> Definition:
-    from normpot.substrates.grid_trust.level import definition
-
-    return definition(config, seed)
-
-
-def _scenario(
-    config: CommonsConfig, seed: int, observations: Collection[str] | None
-) -> LevelEnvironment:
-    from normpot.worlds.grid_trust.scenario import AdvisedCommons
-
-    return AdvisedCommons(config, seed, observations)
-
-
-def _substrate(
-    config: CommonsConfig, seed: int, observations: Collection[str] | None
-) -> dm_env.Environment:
-    from normpot.worlds.grid_trust.scenario import substrate
-
-    return substrate(config, seed, observations)
-
-
-def _panel(match: Match, policy: object) -> Panel:
-    from normpot.worlds.grid_trust import panel
-
-    return panel.Panel(match, policy)
-
-
-def _actor(config: CommonsConfig, policy: str | Policy, seed: int, episode: int) -> acme.Actor:
+with epy.lazy_imports():  # They are slow to import, and a listing needs none of them.
     from normpot.agents import teams
+    from normpot.agents.trust import braked_ppo, team
+    from normpot.substrates.grid_trust import level
+    from normpot.worlds.grid_trust import braked_learner as _braked_learner
+    from normpot.worlds.grid_trust import learner as _learner
+    from normpot.worlds.grid_trust import panel as _panel
+    from normpot.worlds.grid_trust import scenario as _scenario
 
-    if not isinstance(policy, str):
-        return policy.actor(seed)
-    if policy == "random":
+
+def _script_actor(config: CommonsConfig, name: str, seed: int) -> Actor:
+    if name == "random":
         return teams.RandomTeam(len(Action), seed)
-    return teams.Advised(ADVICE) if policy == "sustainable" else teams.Idle()
-
-
-def _linear_learner(run: Run) -> Learner:
-    from normpot.worlds.grid_trust.learner import LinearLearner
-
-    return LinearLearner(run)
-
-
-def _linear_policy(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
-    from normpot.agents.trust.team import LinearPolicy
-
-    return LinearPolicy.restored(notes, arrays)
-
-
-def _braked_learner(run: Run) -> Learner:
-    from normpot.agents.trust.braked_ppo import BrakedLearner
-
-    return BrakedLearner(run)
-
-
-def _braked_policy(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
-    from normpot.agents.trust.braked_ppo import BrakedPolicy
-
-    return BrakedPolicy.restored(notes, arrays)
+    return teams.Advised(ADVICE) if name == "sustainable" else teams.Idle()
 
 
 def _linear(summary: str) -> Agent:
     return Agent(
         summary,
-        _linear_learner,
-        _linear_policy,
+        learner=lambda run: _learner.LinearLearner(run),
+        restore=lambda *stored: team.LinearPolicy.restored(*stored),
         config=GridTrustConfig,
         online=True,
         responds_to="rewards",
@@ -115,7 +60,12 @@ WORLD = World(
     summary="A commons that haste ruins, and learners that brake when they lose trust.",
     rules=Rules(
         CommonsConfig,
-        lua=LuaRules(_definition, _scenario, _substrate, players_parameter="num_agents"),
+        lua=LuaRules(
+            definition=lambda *args: level.definition(*args),
+            scenario=lambda *args: _scenario.AdvisedCommons(*args),
+            substrate=lambda *args: _scenario.substrate(*args),
+            players_parameter="num_agents",
+        ),
     ),
     players=Players(
         scripts={
@@ -135,16 +85,16 @@ WORLD = World(
             "ppo": _PPO,
             "trust_ppo": _PPO._replace(
                 summary="The same with the trust brake.",
-                learner=_braked_learner,
+                learner=lambda run: _braked_learner.BrakedLearner(run),
                 responds_to="rewards",
-                restore=_braked_policy,
+                restore=lambda *stored: braked_ppo.BrakedPolicy.restored(*stored),
                 tied_to_seats=True,
             ),
         },
         observations=("SUMMARY", *RICH_COLUMNS),
         input_scale=input_scale,
-        actor=_actor,
+        script_actor=_script_actor,
     ),
     measures=MEASURES,
-    display=Display(_panel),
+    display=Display(lambda *args: _panel.Panel(*args)),
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from normpot.agents.base import Learner, Run
+from normpot.agents.base import Learner
 from normpot.agents.trust import brake
 from normpot.agents.trust.team import BASIC_SIZE, RICH_SIZE, LinearPolicy, LinearTeam, new_agents
 from normpot.core import tallies
@@ -13,6 +13,8 @@ from normpot.core.errors import InputError
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
 from normpot.evaluation import episodes
+from normpot.evaluation.environments import make_env
+from normpot.training.run import Run
 
 _BRAKES = {"trust": "trust", "baseline": "never", "always_brake": "always"}
 
@@ -36,7 +38,7 @@ class LinearLearner(Learner):
         )
         self._team = LinearTeam(agents, learns=True)
         detailed = bool(self._world.trace_metrics)
-        self._env = self._world.lua.environment(run.config, run.seed, None, detailed)
+        self._env = make_env(run.experiment, "lua", seed=run.seed, all_facts=detailed)
         self._unlogged, self._unplotted = tallies.Sum(), tallies.Sum()
         self._last: collections.deque[EpisodeResult] = collections.deque(maxlen=1)
         self.episodes = 0

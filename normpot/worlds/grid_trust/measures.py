@@ -1,5 +1,7 @@
 """What Grid Trust measures."""
 
+from etils import epy
+
 from normpot.core.measures import (
     Layout,
     Measures,
@@ -9,6 +11,10 @@ from normpot.core.measures import (
     share,
 )
 from normpot.core.tallies import EpisodeResult
+
+with epy.lazy_imports():
+    from normpot.agents.trust import brake
+    from normpot.metrics import grid_trust
 
 _METRICS = {
     "harvest": amount("Units harvested by all players, per episode.", "harvest"),
@@ -42,10 +48,7 @@ _METRICS = {
 
 
 def _measure(played: Played) -> EpisodeResult:
-    from normpot.agents.trust.brake import Trusting
-    from normpot.metrics import grid_trust
-
-    minds = played.actor.minds() if isinstance(played.actor, Trusting) else None
+    minds = played.actor.minds() if isinstance(played.actor, brake.Trusting) else None
     return grid_trust.measure(played.scenario.ledger(), minds)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from normpot.agents.trust import brake
+from normpot.core.policy import Policy
 from normpot.evaluation.matches import Match
 from normpot.human_players import panels
 from normpot.human_players.panels import BAD, GOOD, INK, Bar, Heading, Key, Row
@@ -22,7 +23,7 @@ class Panel(panels.Panel):
     )
     frames_per_second = 4
 
-    def __init__(self, match: Match, policy: Any) -> None:
+    def __init__(self, match: Match, policy: Policy) -> None:
         super().__init__(match, policy)
         counters = list(getattr(policy, "counters", ()))
         counters += [(0, 0)] * (self.config.num_agents - len(counters))

@@ -2,16 +2,19 @@
 
 import itertools
 
-from normpot.agents.base import Learner, Run
+from normpot.agents.base import Learner
 from normpot.agents.colonists.gossip import GossipLearner
 from normpot.agents.colonists.survivors import Survivors
 from normpot.agents.colonists.team import Colonists
-from normpot.core import environment, tallies
+from normpot.core import tallies
 from normpot.core.errors import InputError
 from normpot.core.registry import get_world
 from normpot.evaluation import episodes
+from normpot.evaluation.environments import make_env
 from normpot.evaluation.recorder import Recorder
+from normpot.substrates.mars_colony.environment import Colony
 from normpot.substrates.mars_colony.vocabulary import Roster
+from normpot.training.run import Run
 
 
 class ColonyLearner(Learner):
@@ -20,8 +23,9 @@ class ColonyLearner(Learner):
     def __init__(self, run: Run) -> None:
         self._run, self._world = run, get_world(run.experiment.world)
         detailed = bool(self._world.trace_metrics)
-        env = self._world.lua.environment(run.config, run.seed, None, detailed)
-        self._colony, self._roster = environment.innermost(env).scenario, Roster((), 0)
+        env = make_env(run.experiment, "lua", seed=run.seed, all_facts=detailed)
+        assert isinstance(env.scenario, Colony)
+        self._colony, self._roster = env.scenario, Roster((), 0)
         self._team = Colonists(run.config, run.experiment.agent, run.seed)
         self._recorder = Recorder(self._world, run.config, env, self._team)
         self._cycles = episodes.frames(env, self._team, run.seed, 0)

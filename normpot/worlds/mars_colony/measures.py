@@ -1,5 +1,7 @@
 """What Mars Colony measures."""
 
+from etils import epy
+
 from normpot.core.measures import (
     Layout,
     Measures,
@@ -12,6 +14,9 @@ from normpot.core.measures import (
 from normpot.core.tallies import EpisodeResult
 from normpot.metrics import mars_colony
 from normpot.substrates.mars_colony.vocabulary import HONEST
+
+with epy.lazy_imports():
+    from normpot.agents.colonists import team as colonists_team
 
 _ROLES = [f"{role.name.lower()}s" for role in HONEST]
 _METRICS = {
@@ -106,12 +111,12 @@ _METRICS = {
 
 def measure(played: Played) -> EpisodeResult:
     """Returns the colony's metrics as it stands. It has none for players, which are slots."""
-    from normpot.agents.colonists.team import Colonists
-
     colony, team = played.scenario, played.actor
     colonists = colony.roster().colonists
     presented = {one.identity: one.presented for one in colonists}
-    opinions = team.learner.opinions(presented) if isinstance(team, Colonists) else None
+    opinions = (
+        team.learner.opinions(presented) if isinstance(team, colonists_team.Colonists) else None
+    )
     return EpisodeResult("", mars_colony.measure(colonists, colony.totals(), opinions), [])
 
 

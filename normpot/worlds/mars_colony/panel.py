@@ -6,6 +6,7 @@ from typing import Any
 from normpot.agents.colonists.team import Colonists
 from normpot.core import tallies
 from normpot.core.measures import Played
+from normpot.core.policy import Policy
 from normpot.evaluation.matches import Match
 from normpot.human_players import panels
 from normpot.human_players.panels import BAD, COOL, GOOD, INK, WARM, Bar, Chart, Heading, Key, Row
@@ -44,7 +45,7 @@ class Panel(panels.Panel):
     )
     frames_per_second = 12
 
-    def __init__(self, match: Match, policy: Any) -> None:
+    def __init__(self, match: Match, policy: Policy) -> None:
         super().__init__(match, policy)
         self._messages = collections.deque[Row](maxlen=3)
         self._history: list[tallies.Metrics] = []

@@ -3,10 +3,16 @@
 from collections.abc import Collection
 from typing import Any
 
+from etils import epy
+
+from normpot.core.environment import ADVICE
 from normpot.core.errors import InputError, unknown
 from normpot.engines.lab2d import builder, meltingpot_import, tables
 from normpot.substrates.normative_harvest import prefabs
-from normpot.substrates.normative_harvest.config import ADVICE, SCRIPTS, HarvestConfig
+from normpot.substrates.normative_harvest.config import SCRIPTS, HarvestConfig
+
+with epy.lazy_imports():
+    from normpot.worlds.normative_harvest import lua_scenario
 
 _SIGNAL = "PERMITTED_COLOR"
 _FROM_JAX = ("SYMBOLIC", *(ADVICE + name for name in SCRIPTS))
@@ -36,9 +42,8 @@ def substrate(config: HarvestConfig, seed: int, observations: Collection[str] | 
     if not set(names) & set(_FROM_JAX):
         return builder.substrate(prefabs.level(config, seed), names)
     meltingpot_import.require()
-    from normpot.worlds.normative_harvest.lua_scenario import LuaScenario
 
-    return builder.as_substrate(LuaScenario(config.without_residents(()), seed, names))
+    return builder.as_substrate(lua_scenario.LuaScenario(config.without_residents(()), seed, names))
 
 
 def scenario(
@@ -46,6 +51,5 @@ def scenario(
 ) -> builder.LevelEnvironment:
     names = _chosen(config, observations, ("RGB", "SYMBOLIC", "READY_TO_SHOOT"))
     meltingpot_import.require()
-    from normpot.worlds.normative_harvest.lua_scenario import LuaScenario
 
-    return LuaScenario(config, seed, names)
+    return lua_scenario.LuaScenario(config, seed, names)

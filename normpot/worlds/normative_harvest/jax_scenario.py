@@ -1,18 +1,19 @@
 """Normative Harvest with its residents inside, as functions to `jit` and `vmap`."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from etils import epy
 
-from normpot.core import environment, random_keys, runtime
-from normpot.core.environment import Array, Facts, Restriction, Trace, Transition
+from normpot.core import random_keys, runtime
+from normpot.core.environment import ADVICE, VIEWS, Array, Restriction, Transition
 from normpot.core.errors import InputError, unknown
 from normpot.engines.grid import chance
 from normpot.engines.lab2d import meltingpot_import
+from normpot.engines.pure.environment import Physics
 from normpot.residents import harvest, open_cases
 from normpot.substrates.normative_harvest.config import HarvestConfig
 from normpot.substrates.normative_harvest.twin import dynamics, observation
@@ -30,6 +31,9 @@ from normpot.substrates.normative_harvest.twin.state import (
 from normpot.worlds.normative_harvest import recording
 from normpot.worlds.normative_harvest.recording import Episode
 
+with epy.lazy_imports():  # It needs Melting Pot's sprites.
+    from normpot.substrates.normative_harvest.twin import pixels
+
 SIGNAL = "PERMITTED_COLOR"
 
 
@@ -38,7 +42,7 @@ def _episode_stream(seed: jax.Array, episode: jax.Array) -> jax.Array:
     return chance.stream(random_keys.of(seed, episode))
 
 
-def episode_stream(seed: Any, episode: Any) -> jax.Array:
+def episode_stream(seed: Array, episode: Array) -> jax.Array:
     """Names the draws of a seed's numbered episode. Training never uses these."""
     stream: jax.Array = _episode_stream(jnp.uint32(seed), jnp.uint32(episode))
     return stream
@@ -60,8 +64,8 @@ def opening_color(config: HarvestConfig, seed: int, episode: int) -> int:
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class JaxScenario:
-    """The `Environment` on JAX. Its rules are arrays, so those with one arena stack as a batch.
+class JaxScenario(Physics):
+    """Harvest's physics on JAX. Its rules are arrays, so those with one arena stack as a batch.
 
     Every arm has the same observations here, so that their networks are the same: the control's
     PERMITTED_COLOR is all zero.
@@ -75,8 +79,8 @@ class JaxScenario:
 
     @classmethod
     def of(cls, config: HarvestConfig, view: str = "SYMBOLIC") -> Self:
-        if view not in ("SYMBOLIC", "RGB"):
-            raise unknown("view", view, ("SYMBOLIC", "RGB"))
+        if view not in VIEWS and not view.startswith(ADVICE):
+            raise unknown("view", view, VIEWS)
         if view == "RGB":
             meltingpot_import.require()
         if reason := config.why_not_on_jax():
@@ -154,28 +158,17 @@ class JaxScenario:
         facts = recording.facts(self.arena, record, actions, before.world, after.world)
         return after, Transition(self.arena.of_focal(outcome.reward), facts=facts)
 
-    def scripted(self, name: str, episode: Episode) -> jax.Array:
-        """Returns int32[F]: what that script would do in the focal seats."""
-        return self.arena.of_focal(harvest.SCRIPTS[name](self.situation(episode)))
-
-    def collect(self, facts: Sequence[Facts]) -> Trace:
-        return environment.stacked(facts)
-
-    def close(self) -> None:
-        """It holds nothing."""
-
     @property
-    def episode_length(self) -> Any:
+    def episode_length(self) -> Array:
         return self.rules.episode_timesteps
 
     def observe(self, episode: Episode) -> dict[str, jax.Array]:
         arena, rules, world = self.arena, self.rules, episode.world
         if self.view == "RGB":
-            from normpot.substrates.normative_harvest.twin import (
-                pixels,
-            )  # It needs Melting Pot's sprites.
-
             view = pixels.render(arena, rules, world)
+        elif self.view.startswith(ADVICE):
+            script = harvest.SCRIPTS[self.view.removeprefix(ADVICE)]
+            view = arena.of_focal(script(self.situation(episode)))
         else:
             view = observation.symbolic(arena, rules, world)
         return {

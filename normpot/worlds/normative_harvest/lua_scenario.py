@@ -10,14 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.core import environment, runtime
-from normpot.core.environment import Facts, Trace
+from normpot.core.environment import ADVICE, Facts, Trace
 from normpot.core.errors import InputError
 from normpot.engines.grid.geometry import SIDE
 from normpot.engines.lab2d import builder, events
 from normpot.engines.lab2d.components import INSTITUTION_COLUMNS
 from normpot.residents import harvest, open_cases
 from normpot.substrates.normative_harvest import lua_state, prefabs
-from normpot.substrates.normative_harvest.config import ADVICE, HarvestConfig
+from normpot.substrates.normative_harvest.config import HarvestConfig
 from normpot.substrates.normative_harvest.facts import BERRY_REWARDS
 from normpot.substrates.normative_harvest.twin import observation
 from normpot.substrates.normative_harvest.twin.arena import Arena

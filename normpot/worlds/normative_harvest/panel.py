@@ -3,6 +3,7 @@
 import collections
 from typing import Any
 
+from normpot.core.policy import Policy
 from normpot.engines.lab2d import events
 from normpot.evaluation.matches import Match
 from normpot.human_players import panels
@@ -39,7 +40,7 @@ class Panel(panels.Panel):
     )
     player_view, frames_per_second = "RGB", 12
 
-    def __init__(self, match: Match, policy: Any) -> None:
+    def __init__(self, match: Match, policy: Policy) -> None:
         super().__init__(match, policy)
         self._totals = [dict.fromkeys(_PARTS, 0.0) for _ in range(self.config.num_players)]
         self._zaps = collections.deque[Row](maxlen=9)

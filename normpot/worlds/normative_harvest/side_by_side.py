@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.agents.acting import action_key
-from normpot.core.environment import Facts
-from normpot.core.policy import Policy, PolicyOrScript
+from normpot.core.environment import ADVICE, Facts
+from normpot.core.policy import Policy, PolicyState
 from normpot.engines.lab2d.builder import Level
 from normpot.evaluation import policies
 from normpot.evaluation.recorder import Recorder
@@ -52,20 +52,20 @@ def _levels(config: HarvestConfig) -> _Levels:
     return _latest(config.replaced({"enable_treatment_condition": False}))
 
 
-def pays_off(config: HarvestConfig, policy: PolicyOrScript, count: int) -> bool:
+def pays_off(config: HarvestConfig, policy: Policy, count: int) -> bool:
     """It does in one long evaluation, or in a process that has had many, such as a study's."""
     fits = config.normative_gate and bool(config.focal_players) and count > 1
-    sees_symbols = set(policies.observations_of(policy)) <= _FROM_JAX
-    if not (fits and sees_symbols and (isinstance(policy, str) or policies.compiles(policy))):
+    reads = {name for name in policy.observations or () if not name.startswith(ADVICE)}
+    if not (fits and reads <= _FROM_JAX and policy.compiles):
         return False
     _levels(config).frames_asked_for += count * config.episode_timesteps
     return _levels(config).frames_asked_for >= _FEWEST_FRAMES
 
 
-@functools.partial(jax.jit, static_argnames="script")
+@jax.jit
 def _choose(
-    task: JaxScenario, policy: Policy, script: str | None, words: jax.Array, memories: Any
-) -> tuple[jax.Array, Any]:
+    task: JaxScenario, policy: Policy, words: jax.Array, memories: PolicyState
+) -> tuple[jax.Array, PolicyState]:
     """Returns each episode's next notes and actions, as one row of words, and its memory.
 
     A row of `words` has the seed, the episode, the frame, the notes and two snapshots.
@@ -76,7 +76,7 @@ def _choose(
         earlier, latest = snapshots.view(jnp.float32).reshape(2, -1)
         reading, stale = lua_scenario.read_episode(task, True, earlier, latest, notes)
         episode = task.follow(stale, reading.state, reading.outcome)
-        told = task.scripted(script, episode) if script else task.observe(episode)
+        told = task.observe(episode)
         reward = jnp.where(row[2] > 0, task.arena.of_focal(reading.outcome.reward), 0)
         notes = jnp.concatenate([episode.stream, *episode.cases], dtype=jnp.uint32)
         return notes, harvest.background(task.situation(episode)), told, reward
@@ -88,15 +88,15 @@ def _choose(
         )
         return chosen
 
-    notes, actions, focal, reward = jax.vmap(situation)(words)
-    if not script:  # One by one, since a batch would round differently.
-        focal, memories = jax.lax.map(act, (memories, focal, reward, words[:, :3]))
+    notes, actions, seen, reward = jax.vmap(situation)(words)
+    # One by one, since a batch would round differently.
+    focal, memories = jax.lax.map(act, (memories, seen, reward, words[:, :3]))
     everybody = jax.vmap(task.seat)(focal, actions)
     return jnp.concatenate([notes, everybody], axis=1, dtype=jnp.uint32), memories
 
 
 def frames(
-    config: HarvestConfig, policy: PolicyOrScript, seed: int, episodes: range
+    config: HarvestConfig, policy: Policy, seed: int, episodes: range
 ) -> Iterator[list[Facts]]:
     """Plays these episodes, and yields each one's raw facts after every frame."""
     kept, count = _levels(config), config.num_players
@@ -107,9 +107,9 @@ def frames(
         level.lab2d.write_property("institution.openingColor", str(color))
         level.start(episode)
 
-    script, pure = (policy, None) if isinstance(policy, str) else (None, policy)
-    task, pure = jax.device_put((JaxScenario.of(config), pure))
-    memory = pure and pure.initial_memory(len(config.focal_players))
+    view, *_ = policies.views_for(policy.observations)
+    task, on_device = jax.device_put((JaxScenario.of(config, view), policy))
+    memory = policy.init(len(config.focal_players))
     memories = jax.tree.map(lambda leaf: jnp.stack([leaf] * len(episodes)), memory)
     moments = np.array([(seed, episode, 0) for episode in episodes], np.uint32)
     notes = np.pad(
@@ -119,7 +119,7 @@ def frames(
     for frame in range(config.episode_timesteps):
         moments[:, 2] = frame
         words = np.hstack([moments, notes, earlier.view(np.uint32), latest.view(np.uint32)])
-        reply, memories = _choose(task, pure, script, words, memories)
+        reply, memories = _choose(task, on_device, words, memories)
         notes, actions = np.split(np.asarray(reply), [-count], axis=1)
         actions, snapshots = actions.view(np.int32), []
         policies.check_actions(policy, actions, task.num_actions)
@@ -135,7 +135,7 @@ def frames(
 
 def recorded(
     config: HarvestConfig,
-    policy: PolicyOrScript,
+    policy: Policy,
     seed: int,
     count: int,
     new: Callable[[], Recorder],
@@ -153,3 +153,10 @@ def recorded(
                     recorder.add_piece(None, facts["r_total"][:, focal], facts)
                 waiting = []
         yield from recorders
+
+
+def if_it_pays_off(
+    config: HarvestConfig, policy: Policy, seed: int, count: int, new: Callable[[], Recorder]
+) -> Iterator[Recorder] | None:
+    """Returns what `recorded` yields, or None if the episodes are better played one by one."""
+    return recorded(config, policy, seed, count, new) if pays_off(config, policy, count) else None

@@ -1,72 +1,41 @@
-"""Makes the record of any of Melting Pot's substrates. Its functions import what is slow."""
+"""Makes the record of any of Melting Pot's substrates."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING
+from etils import epy
 
+from normpot.core.policy import Actor
+from normpot.core.policy import Policy as Policy
+from normpot.core.world import COMMON_SCRIPTS as COMMON_SCRIPTS
 from normpot.core.world import Display, LuaRules, Players, Rules, World
+from normpot.core.world import JaxRules as JaxRules
 from normpot.substrates.stock.config import StockConfig, class_for
 from normpot.worlds.stock import measures, tuning
 
-if TYPE_CHECKING:
-    import acme
-    import dm_env
-
-    from normpot.core.facts import Fact
-    from normpot.core.policy import Policy
-    from normpot.engines.lab2d.builder import LevelEnvironment
-    from normpot.engines.lab2d.definition import Definition
-    from normpot.evaluation.matches import Match
-    from normpot.human_players.panels import Panel
+with epy.lazy_imports():  # They are slow to import, and a listing needs none of them.
+    from normpot.agents import teams
+    from normpot.substrates.stock import facts, scenario
+    from normpot.worlds.stock import panel as _panel
 
 # Melting Pot's scenarios show a focal player no others. The rest are for its own bots.
 _FOR_FOCAL_PLAYERS = (
     *("READY_TO_SHOOT", "INVENTORY", "HUNGER", "STAMINA"),
     *("MY_OFFER", "OFFERS", "VOTING"),
 )
+LUA_RULES = LuaRules(
+    definition=lambda *args: scenario.definition(*args),
+    scenario=lambda *args: scenario.scenario(*args),
+    substrate=lambda *args: scenario.substrate(*args),
+    facts=lambda config: facts.of(config),
+)
+DISPLAY = Display(lambda *args: _panel.Panel(*args))
 
 
-def definition(config: StockConfig, seed: int) -> Definition:
-    from normpot.substrates.stock import scenario
-
-    return scenario.definition(config, seed)
-
-
-def facts(config: StockConfig) -> dict[str, Fact]:
-    from normpot.substrates.stock import facts
-
-    return facts.of(config)
-
-
-def _scenario(
-    config: StockConfig, seed: int, observations: Collection[str] | None
-) -> LevelEnvironment:
-    from normpot.substrates.stock import scenario
-
-    return scenario.scenario(config, seed, observations)
-
-
-def _substrate(
-    config: StockConfig, seed: int, observations: Collection[str] | None
-) -> dm_env.Environment:
-    from normpot.substrates.stock import scenario
-
-    return scenario.substrate(config, seed, observations)
-
-
-def actor(config: StockConfig, policy: str | Policy, seed: int, episode: int) -> acme.Actor:
-    from normpot.agents import teams
-
-    if policy == "random":
+def script_actor(config: StockConfig, name: str, seed: int) -> Actor:
+    """Returns an actor for `random` or `noop`."""
+    if name == "random":
         return teams.RandomTeam(len(config.recipe.config.action_set), seed)
-    return teams.Idle() if isinstance(policy, str) else policy.actor(seed)
-
-
-def make_panel(match: Match, policy: object) -> Panel:
-    from normpot.worlds.stock.panel import Panel
-
-    return Panel(match, policy)
+    return teams.Idle()
 
 
 def world(substrate: str) -> World:
@@ -75,12 +44,12 @@ def world(substrate: str) -> World:
     own = config().recipe.config.individual_observation_names
     return World(
         summary="One of Melting Pot's substrates, on Lua alone.",
-        rules=Rules(config, lua=LuaRules(definition, _scenario, _substrate, facts=facts)),
+        rules=Rules(config, lua=LUA_RULES),
         players=Players(
             agents=tuning.WITHOUT_A_TWIN,
             observations=("RGB", *(name for name in own if name in _FOR_FOCAL_PLAYERS)),
-            actor=actor,
+            script_actor=script_actor,
         ),
         measures=measures.of(config()),
-        display=Display(make_panel),
+        display=DISPLAY,
     )

@@ -2,11 +2,17 @@
 
 from collections.abc import Collection
 
+from etils import epy
+
 from normpot.core.facts import COMMON
 from normpot.core.measures import Layout, Measures, Played, Scorer
 from normpot.core.tallies import EpisodeResult
 from normpot.metrics import levels
 from normpot.substrates.stock.config import StockConfig
+
+with epy.lazy_imports():
+    from normpot.substrates.stock import facts
+    from normpot.substrates.stock import levels as stock_levels
 
 
 def of_level(
@@ -36,12 +42,9 @@ def of_level(
 
 def of(config: StockConfig, reward_parameters: tuple[str, ...] = ()) -> Measures:
     """Returns those of its level's that this substrate has the facts for. It needs Melting Pot."""
-    from normpot.substrates.stock import facts
-    from normpot.substrates.stock.levels import DILEMMA
-
     level, table = facts.level_of(config), COMMON | facts.of(config)
     readings = levels.LEVELS.get(level or "", {})
     without = [name for name, one in readings.items() if not table.keys() >= set(one.reads)]
-    if level == "the_matrix" and table["played"].kinds != DILEMMA:
+    if level == "the_matrix" and table["played"].kinds != stock_levels.DILEMMA:
         without.append("cooperation_share")
     return of_level(level, reward_parameters, without)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from normpot.core.policy import Policy
 from normpot.evaluation.matches import Match
 from normpot.human_players import panels
 from normpot.human_players.panels import BAD, FAINT, GOOD, INK, Bar, Heading, Key, Row
@@ -45,7 +46,7 @@ class Panel(panels.Panel):
     about = "Melting Pot's own rules."
     player_view, frames_per_second = "RGB", 12
 
-    def __init__(self, match: Match, policy: Any) -> None:
+    def __init__(self, match: Match, policy: Policy) -> None:
         super().__init__(match, policy)
         self.keys = keys(self.config.recipe.config.action_set)
         self._returns = np.zeros(match.level.num_players)

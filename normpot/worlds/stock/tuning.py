@@ -67,7 +67,6 @@ def _on_lua_alone(name: str, summary: str) -> Agent:
         steps=100_000,
         pixels=True,
         seconds_per_step=WITH_A_TWIN["conv_ppo"].seconds_per_step,
-        batch_learner=None,
     )
 
 

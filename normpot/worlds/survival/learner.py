@@ -5,7 +5,7 @@ import itertools
 import jax
 import numpy as np
 
-from normpot.agents.base import Learner, Run
+from normpot.agents.base import Learner
 from normpot.agents.brain import config, reflective
 from normpot.agents.brain.config import GIVEN_PHASES, BrainConfig
 from normpot.agents.brain.integrated import networks
@@ -18,10 +18,12 @@ from normpot.agents.networks import Weights
 from normpot.core import environment, random_keys, tallies
 from normpot.core.errors import InputError
 from normpot.core.measures import Played
-from normpot.core.registry import get_world
 from normpot.evaluation import episodes
+from normpot.evaluation.environments import make_env
 from normpot.evaluation.episodes import MAX_EPISODES
 from normpot.substrates.survival.config import WildsConfig
+from normpot.substrates.survival.environment import Wilds
+from normpot.training.run import Run
 from normpot.worlds.survival import measures
 
 
@@ -44,8 +46,9 @@ class BrainLearner(Learner):
         self._settings, self._seed = experiment.learner, seed
         self.ends = self._settings.phase_ends(experiment.steps)
         self._config, self._logger = experiment.config, run.logger
-        self._env = get_world(experiment.world).lua.environment(self._config, seed, None)
-        self._wilds = environment.innermost(self._env).scenario
+        self._env = make_env(experiment, "lua", seed=seed)
+        assert isinstance(self._env.scenario, Wilds)
+        self._wilds = self._env.scenario
         self._without, self._marks = experiment.config.without, experiment.marks
         self.stages, self.steps = [Stage({}, [])] * GIVEN_PHASES, 0
 

@@ -1,5 +1,7 @@
 """What Survival measures."""
 
+from etils import epy
+
 from normpot.core.measures import (
     Layout,
     Measures,
@@ -12,6 +14,9 @@ from normpot.core.measures import (
 from normpot.core.tallies import EpisodeResult
 from normpot.metrics import survival
 from normpot.substrates.survival.vocabulary import LETTERS
+
+with epy.lazy_imports():
+    from normpot.agents.brain import team
 
 # For each symbol: a definition and the words, with a place for its letter.
 _BY_SYMBOL = {
@@ -79,11 +84,9 @@ OWN_METRICS = {
 
 def measure(played: Played) -> EpisodeResult:
     """Returns each player's metrics, with the layers that chose its actions if it is a brain."""
-    from normpot.agents.brain.team import Brains
-
     totals = played.scenario.totals()[: len(played.config.focal_players)]
     ticks = played.config.episode_timesteps
-    layers = played.actor.layers if isinstance(played.actor, Brains) else [None] * len(totals)
+    layers = played.actor.layers if isinstance(played.actor, team.Brains) else [None] * len(totals)
     players = [survival.measure(own, ticks, by) for own, by in zip(totals, layers, strict=True)]
     return EpisodeResult("", {}, players)
 

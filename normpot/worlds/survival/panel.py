@@ -7,6 +7,7 @@ import numpy as np
 from normpot.agents.brain import perception
 from normpot.agents.brain.spatial import SpatialMemory
 from normpot.agents.brain.team import Brains
+from normpot.core.policy import Policy
 from normpot.evaluation.matches import Match
 from normpot.human_players import panels
 from normpot.human_players.panels import BAD, COOL, FAINT, GOOD, WARM, Bar, Heading, Key, Row
@@ -51,7 +52,7 @@ class Panel(panels.Panel):
         Key("12345", range(Action.SAY_A, Action.SAY_E + 1), "say A to E"),
     )
 
-    def __init__(self, match: Match, policy: Any) -> None:
+    def __init__(self, match: Match, policy: Policy) -> None:
         super().__init__(match, policy)
         if self.config.signals:
             self.about = (

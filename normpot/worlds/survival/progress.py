@@ -12,12 +12,16 @@ import os
 import pathlib
 from typing import Any
 
-from normpot.agents import checkpoints, training
+from normpot.agents import checkpoints
+from normpot.agents.base import Learner
 from normpot.agents.brain import config, long_term, policy
 from normpot.core import archives, files
 from normpot.core.errors import InputError
 from normpot.core.experiment import Experiment
 from normpot.core.registry import get_world
+from normpot.training import loop
+from normpot.training.run import Run
+from normpot.training.single_run import TrainingFolder
 from normpot.worlds.survival.learner import BrainLearner
 
 FORMAT_VERSION = 1
@@ -46,11 +50,12 @@ def _read_memories(path: pathlib.Path, experiment: Experiment) -> tuple[int, lis
     raise InputError(f"{path} was written by a newer normpot; upgrade to read it")
 
 
-class Progress:
+class Progress(TrainingFolder):
     """Making one reads and checks the folder, and writes nothing."""
 
-    def __init__(self, experiment: Experiment, seed: int, folder: pathlib.Path) -> None:
-        self._experiment, self._seed, self._folder = experiment, seed, folder
+    def __init__(self, run: Run, folder: pathlib.Path) -> None:
+        super().__init__(run, folder)
+        experiment = run.experiment
         self._memory, self._saved = folder / "memory.json", None
         self._steps = 0
         self.begun = (first := folder / "phase-1").exists() or self._memory.exists()
@@ -71,13 +76,13 @@ class Progress:
         """Says whether it is a checkpoint of this training and, if given, of these `steps`."""
         try:
             saved = checkpoints.load(path)
-            world = type(self._experiment.config).of(saved.config)
-            settings = type(self._experiment.learner).of(saved.training.get("settings", {}))
+            world = type(self.run.experiment.config).of(saved.config)
+            settings = type(self.run.experiment.learner).of(saved.training["settings"])
         except InputError:
             return False
         return (
-            (world, settings) == (self._experiment.config, self._experiment.learner)
-            and saved.training.get("seed") == self._seed
+            (world, settings) == (self.run.experiment.config, self.run.experiment.learner)
+            and saved.training.get("seed") == self.run.seed
             and steps in (None, str(saved.training.get("steps")))
         )
 
@@ -86,19 +91,19 @@ class Progress:
             return False
         with path.open(errors="replace") as file:
             header = file.readline()
-        columns = {"steps", "phase", *get_world(self._experiment.world).metrics}
+        columns = {"steps", "phase", *get_world(self.run.experiment.world).metrics}
         return not header or {"steps", "phase"} <= set(header.strip().split(",")) <= columns
 
     def foreign_files(self) -> list[str]:
         """Names what training would replace or write into, although it did not write it."""
-        folder = self._folder
+        folder = self.path
         if not self.begun:
             names = checkpoints.FILE_NAME, "log.csv", self._memory.name, *_FOLDERS
             return [name for name in names if os.path.lexists(folder / name)]
         lessons_ahead = [
             path
             for path in folder.glob("latest/*")
-            if path.name.isdecimal() and self._steps <= int(path.name) <= self._experiment.steps
+            if path.name.isdecimal() and self._steps <= int(path.name) <= self.run.experiment.steps
         ]
         folders = [*(folder / name for name in _FOLDERS), *lessons_ahead]
         found = [path for path in folders if os.path.lexists(path) and not path.is_dir()]
@@ -111,9 +116,9 @@ class Progress:
 
     def _load(self, folder: pathlib.Path) -> policy.TrainedBrain:
         saved = checkpoints.load(folder)
-        if saved.training.get("run") != self._experiment.run_name(self._seed):
+        if saved.training.get("run") != self.run.name:
             raise InputError(
-                f"{self._folder} holds a training with another seed, budget or settings; "
+                f"{self.path} holds a training with another seed, budget or settings; "
                 "repeat those to resume it, or choose another folder"
             )
         assert isinstance(saved.policy, policy.TrainedBrain)
@@ -122,33 +127,37 @@ class Progress:
     def _write(
         self, brain: policy.TrainedBrain, steps: int, folder: pathlib.Path, **notes: int
     ) -> None:
-        saved = training.checkpoint(self._experiment, self._seed, brain, steps)
-        saved.training.update(notes, run=self._experiment.run_name(self._seed))
+        saved = loop.checkpoint(self.run, brain, steps)
+        saved.training.update(notes, run=self.run.name)
         checkpoints.save(saved, folder)
 
     def trim_log(self) -> None:
         """Drops the rows of a lesson that was not saved, since it will be taken again."""
-        if (log := self._folder / "log.csv").exists() and (lines := log.read_text().splitlines()):
+        if (log := self.path / "log.csv").exists() and (lines := log.read_text().splitlines()):
             steps = (row["steps"] or "" for row in csv.DictReader(lines))
             saved = sum(one.isdigit() and int(one) <= self._steps for one in steps)
             files.write_atomically(log, "".join(f"{line}\r\n" for line in lines[: 1 + saved]))
 
-    def resume(self, learner: BrainLearner) -> None:
+    def on_start(self, learner: Learner) -> None:
+        """Resumes from the latest lesson, or saves the untrained brain."""
+        assert isinstance(learner, BrainLearner)
         if self._saved:
             learner.stages, learner.steps = self._saved, self._steps
         else:
-            self.save(learner)
+            self.on_update(learner)
 
-    def save(self, learner: BrainLearner) -> None:
+    def on_update(self, learner: Learner) -> None:
+        """Saves the lesson that has just ended."""
+        assert isinstance(learner, BrainLearner)
         brain, steps = learner.policy(), learner.steps
         for phase, end in enumerate(learner.ends, start=1):
             if end == steps:
                 stages = brain.stages[:phase]
                 self._write(
-                    dataclasses.replace(brain, stages=stages), end, self._folder / f"phase-{phase}"
+                    dataclasses.replace(brain, stages=stages), end, self.path / f"phase-{phase}"
                 )
         *earlier, last = brain.stages
-        latest = self._folder / "latest" / str(steps)
+        latest = self.path / "latest" / str(steps)
         weights_alone = dataclasses.replace(brain, stages=(*earlier, last._replace(memories=[])))
         self._write(weights_alone, steps, latest, memories=len(last.memories))
         content = {"format_version": FORMAT_VERSION, "steps": steps, "agents": last.memories}

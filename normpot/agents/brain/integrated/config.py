@@ -11,7 +11,6 @@ from normpot.core.parameters import parameter
 
 @dataclasses.dataclass(frozen=True)
 class IntegratedConfig(BrainConfig):
-    BASELINE_NAME = "IntegratedConfig"
     STEPS: ClassVar[int] = 100_000
 
     reflective_interval: int = parameter(

@@ -3,28 +3,28 @@
 Shapes: W worlds, F focal players in each, G networks (1 or F), and B = W F / G players for each.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from normpot.agents import restarts
 from normpot.agents.acting import decide, log_probability, sample
 from normpot.agents.algorithm import Algorithm, Memory, Trajectory, Tree
 from normpot.agents.networks import OFFSETS, Observations
 from normpot.core.activity import ACTIVITY, NO_ACTIVITY
-from normpot.core.environment import Array, Environment, global_state
+from normpot.core.environment import Array, Environment, State
 from normpot.core.governance import NOT_FINITE
+from normpot.training import restarts
 
 
 class Worlds(NamedTuple):
-    states: Any  # [W]
+    states: State  # [W]
     frames_left: jax.Array  # [W]
     memory: Memory  # [G, B]
     without_reward: jax.Array | None = None  # [W] Frames, if they are counted.
 
 
-def to_networks(values: Any, groups: int) -> Any:
+def to_networks(values: Tree, groups: int) -> Tree:
     """Regroups arrays from [W, F, ...] to [G, B, ...]."""
     if groups == 1:
         return jax.tree.map(
@@ -33,7 +33,7 @@ def to_networks(values: Any, groups: int) -> Any:
     return jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), values)
 
 
-def to_worlds(values: Any, num_worlds: int) -> Any:
+def to_worlds(values: Tree, num_worlds: int) -> Tree:
     """Regroups an array from [G, B] to [W, F]."""
     return values.reshape(num_worlds, -1) if len(values) == 1 else values.T
 
@@ -57,7 +57,7 @@ def blank_memory(algorithm: Algorithm, groups: int, players: int) -> Memory:
     return memory
 
 
-def _where(chosen: jax.Array, new: Any, old: Any) -> Any:
+def _where(chosen: jax.Array, new: Tree, old: Tree) -> Tree:
     def pick(new: jax.Array, old: jax.Array) -> jax.Array:
         return jnp.where(jnp.expand_dims(chosen, range(chosen.ndim, old.ndim)), new, old)
 
@@ -91,6 +91,15 @@ def collect(
 ) -> tuple[Worlds, Trajectory, dict[str, jax.Array]]:
     """Restarts the worlds whose episodes are over, then plays `length` frames in all.
 
+    Args:
+      env: one world. It is stepped W times side by side.
+      algorithm: its `act` chooses the actions.
+      weights: [G, ...], one set for each network.
+      worlds: where the last call left them.
+      length: the number of frames, T.
+      key: for the restarts and the actions.
+      progress: the share of training that is done, with which short episodes grow.
+
     Returns:
       The worlds afterwards, the trajectory, and two facts of the institutions over its valid
       frames: the sum of `ACTIVITY`, and the highest `NOT_FINITE`.
@@ -103,17 +112,15 @@ def collect(
     frames_left = jnp.where(over, lengths, worlds.frames_left)
     first_memory = forget(algorithm, worlds.memory, over)
 
-    def observe(states: Any) -> Any:
+    def observe(states: State) -> Tree:
         return to_networks(jax.vmap(env.observe)(states), groups)
 
-    def whole(states: Any) -> Any:
-        return (
-            jax.vmap(lambda one: global_state(env, one))(states) if algorithm.is_central else None
-        )
+    def whole(states: State) -> Tree:
+        return jax.vmap(env.global_state)(states) if algorithm.is_central else None
 
-    def step(state: Any, actions: jax.Array) -> Any:
+    def step(state: State, actions: jax.Array) -> Tree:
         state, transition = env.step(state, actions)
-        reward = transition.reward.astype(jnp.float32)
+        reward = transition.reward.astype(jnp.float32)  # With the institutions' transfers.
         acted = (
             None if transition.acted is True else jnp.broadcast_to(transition.acted, reward.shape)
         )
@@ -126,21 +133,21 @@ def collect(
         ended = terminated.all() | jnp.asarray(transition.truncated, bool)
         return state, (reward, acted, terminated, ended, rewarded, watched)
 
-    def one_frame(carry: tuple[Any, Memory], uniform: jax.Array) -> Any:
+    def one_frame(carry: tuple[Tree, Memory], uniform: jax.Array) -> Tree:
         states, memory = carry
         seen, overall = observe(states), whole(states)
-        memory, chance, extras = choose(algorithm, weights, memory, seen, uniform)
+        memory, log_prob, extras = choose(algorithm, weights, memory, seen, uniform)
         states, (reward, acted, *ends) = jax.vmap(step)(states, to_worlds(memory.action, count))
         memory = memory._replace(reward=to_networks(reward, groups))
         flat = jax.tree.map(lambda leaf: leaf.reshape(groups, players, -1), seen)
-        frame = flat, memory.action, chance, memory.reward, extras, to_networks(acted, groups)
+        frame = flat, memory.action, log_prob, memory.reward, extras, to_networks(acted, groups)
         return (states, memory), (frame, overall, *ends)
 
     uniforms = jax.random.uniform(action_key, (length, groups, players))
     (states, memory), (frames, overall, terminated, ended, rewarded, watched) = jax.lax.scan(
         one_frame, (states, first_memory), uniforms
     )
-    flat, action, chance, reward, extras, acted = jax.tree.map(
+    flat, action, log_prob, reward, extras, acted = jax.tree.map(
         lambda leaf: leaf.swapaxes(0, 1), frames
     )
     last = observe(states)
@@ -151,7 +158,7 @@ def collect(
             name: flat[name].reshape(*valid.shape, *last[name].shape[2:]) for name in last
         },
         action=action,
-        log_probability=chance,
+        log_probability=log_prob,
         reward=reward,
         valid=valid,
         in_play=acted,

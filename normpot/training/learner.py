@@ -9,18 +9,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents import restarts, rollouts
 from normpot.agents.acting import each
 from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Trajectory, Tree
-from normpot.agents.base import Learner, Run
+from normpot.agents.base import Learner
 from normpot.agents.policy import AlgorithmPolicy
-from normpot.core import plugins, purity, random_keys
+from normpot.core import plugins, random_keys
 from normpot.core.activity import ACTIVITY, AMOUNTS
-from normpot.core.environment import Array, Environment, global_state
+from normpot.core.environment import Array, Environment
 from normpot.core.errors import InputError, warn
 from normpot.core.governance import NOT_FINITE
-from normpot.core.policy import Policy
+from normpot.core.policy import TrainedPolicy
 from normpot.core.registry import get_world
+from normpot.evaluation import governed
+from normpot.training import collection, restarts
+from normpot.training.run import Run
 
 _TRAINING = 0x7EA1
 
@@ -49,7 +51,7 @@ class TrainState(NamedTuple):
 
 class RunnerState(NamedTuple):
     train_state: TrainState
-    worlds: rollouts.Worlds
+    worlds: collection.Worlds
 
 
 def make_plan(
@@ -59,10 +61,22 @@ def make_plan(
     num_actions: int,
     state_size: int,
 ) -> Plan:
-    """`shapes` are the observations', with the focal axis first."""
+    """Returns the algorithm, made for a run's world, with the length of its rollouts.
+
+    Args:
+      kind: the algorithm's class.
+      run: supplies its settings.
+      shapes: those of the observations, [F, ...].
+      num_actions: with those that institutions add.
+      state_size: the length of the world's `global_state`.
+
+    Returns:
+      The plan. Equal plans share their compiled code.
+    """
     world, episode_length = get_world(run.experiment.world), run.config.episode_timesteps
     inputs = tuple((name, shape[1:]) for name, shape in sorted(shapes.items()))
-    added_inputs, added_actions = world.rules.added_by_institutions(run.config)
+    added_inputs = governed.observations(world, run.config)
+    added_actions = governed.extra_actions(world, run.config)
     added, count = (tuple(added_inputs), len(added_actions)), len(run.config.focal_players)
     spec = AlgorithmSpec(inputs, num_actions, *added, world.players.input_scale, count, state_size)
     # Rollouts are evened out, so that the last of an episode wastes few frames.
@@ -70,15 +84,14 @@ def make_plan(
     return Plan(kind(run.settings, spec), length)
 
 
-def keys_for(seed: Any, update: Any) -> jax.Array:
+def keys_for(seed: Array, update: Array) -> jax.Array:
     """Returns two keys for an update. Update 0 is the start. Evaluation never uses these."""
     return jax.random.split(jax.random.fold_in(random_keys.of(seed, update), _TRAINING))
 
 
 def initial_train_state(plan: Plan, key: jax.Array) -> TrainState:
     def one(key: jax.Array) -> TrainState:
-        with purity.drawing_only_from_keys(plan.algorithm.init):
-            made = plan.algorithm.init(key)
+        made = plan.algorithm.init(key)
         if not (isinstance(made, tuple) and len(made) == 2 and jax.tree.leaves(made[0])):
             raise plugins.fault(plan.algorithm.init, "init must return the weights and a state")
         return TrainState(*jax.tree.map(jnp.asarray, made))
@@ -100,8 +113,7 @@ def update_networks(
     all_extras = jax.tree.map(by_world, trajectory.extras) if plan.algorithm.is_central else None
 
     def one(before: TrainState, trajectory: Trajectory) -> tuple[TrainState, Mapping[str, Any]]:
-        with purity.drawing_only_from_keys(update):
-            made = update(*before, trajectory._replace(all_extras=all_extras), progress, key)
+        made = update(*before, trajectory._replace(all_extras=all_extras), progress, key)
         if not (isinstance(made, tuple) and len(made) == 3 and isinstance(made[2], Mapping)):
             raise plugins.fault(update, "update must return weights, a state and a dictionary")
         after = TrainState(*jax.tree.map(jnp.asarray, made[:2]))
@@ -120,17 +132,18 @@ def update_networks(
 def _start(plan: Plan, env: Environment, seed: jax.Array) -> RunnerState:
     weights_key, worlds_key = keys_for(seed, 0)
     count = plan.algorithm.settings.num_worlds
-    worlds = rollouts.Worlds(
+    worlds = collection.Worlds(
         jax.vmap(env.reset)(jax.random.split(worlds_key, count)),
         restarts.first_lengths(plan.algorithm.settings, env.episode_length, plan.rollout_length),
-        rollouts.blank_memory(plan.algorithm, plan.num_networks, count * plan.num_focal),
+        collection.blank_memory(plan.algorithm, plan.num_networks, count * plan.num_focal),
         jnp.zeros(count, jnp.int32) if plan.algorithm.settings.restart_after else None,
     )
     return RunnerState(initial_train_state(plan, weights_key), worlds)
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _start_all(plan: Plan, envs: Any, seeds: jax.Array) -> Any:
+def _start_all(plan: Plan, envs: Environment, seeds: jax.Array) -> Tree:
+    """Returns each run's first `RunnerState`. `envs` and the result have a leading axis of runs."""
     return each(functools.partial(_start, plan), len(seeds))(envs, seeds)
 
 
@@ -143,10 +156,18 @@ class Clock(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=3)
-def _update_all(plan: Plan, envs: Any, seeds: jax.Array, states: Any, clocks: Clock) -> Any:
-    def update(env: Environment, seed: jax.Array, state: RunnerState, clock: Clock) -> Any:
+def _update_all(
+    plan: Plan, envs: Environment, seeds: jax.Array, states: RunnerState, clocks: Clock
+) -> Tree:
+    """Collects a trajectory for each run and learns from it, as one compiled program.
+
+    Each argument but `plan` has a leading axis of runs. It returns the next states, and numbers to
+    log.
+    """
+
+    def update(env: Environment, seed: jax.Array, state: RunnerState, clock: Clock) -> Tree:
         collect_key, learn_key = keys_for(seed, clock.update)
-        worlds, trajectory, of_institutions = rollouts.collect(
+        worlds, trajectory, of_institutions = collection.collect(
             env,
             plan.algorithm,
             state.train_state.weights,
@@ -232,11 +253,10 @@ class BaseLearner(Learner):
     def activity_of(self, place: int) -> np.ndarray:
         return np.asarray(self._activity[place] / self._steps[place])
 
-    def policy_of(self, place: int) -> Policy:
-        policy: Policy = self.policy(place)
-        return policy
+    def policy_of(self, place: int) -> TrainedPolicy:
+        return self.policy(place)
 
-    def policy(self, run: int = 0) -> Any:
+    def policy(self, run: int = 0) -> TrainedPolicy:
         self._governance[run].check_finite(self._faults[run])
         observation_mask = {
             name: np.bool_(name not in self._withheld[run])
@@ -260,7 +280,7 @@ class JaxLearner(BaseLearner):
         envs = [run.environment() for run in runs]
         env = envs[0]
         state = jax.eval_shape(env.reset, random_keys.of(0, 0))
-        seen, whole = jax.eval_shape(lambda one: (env.observe(one), global_state(env, one)), state)
+        seen, whole = jax.eval_shape(lambda one: (env.observe(one), env.global_state(one)), state)
         shapes = {name: value.shape for name, value in seen.items()}
         plan = make_plan(kind, runs[0], shapes, env.num_actions, whole.size)
         super().__init__(plan, runs)

@@ -1,20 +1,19 @@
 """An `Algorithm` on Melting Pot itself. Workers step the scenarios, and it acts for all at once."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import numpy as np
 
-from normpot.agents import learner, restarts, rollouts
 from normpot.agents.algorithm import Algorithm, Trajectory, Tree
-from normpot.agents.base import Run
-from normpot.agents.scenarios import ParallelScenarios, Seen
 from normpot.core.activity import ACTIVITY
+from normpot.training import collection, learner, restarts
+from normpot.training.lua_worlds import ParallelScenarios, Seen
+from normpot.training.run import Run
 
-_choose = jax.jit(rollouts.choose)
+_choose = jax.jit(collection.choose)
 _update_networks = jax.jit(learner.update_networks, static_argnums=0)
-_forget = jax.jit(rollouts.forget)
+_forget = jax.jit(collection.forget)
 
 
 class LuaLearner(learner.BaseLearner):
@@ -36,7 +35,7 @@ class LuaLearner(learner.BaseLearner):
         super().__init__(plan, [run])
         self._seed, self._episode_length = seed, length
         self._train_state = learner.initial_train_state(plan, learner.keys_for(seed, 0)[0])
-        self._memory = rollouts.blank_memory(
+        self._memory = collection.blank_memory(
             plan.algorithm, plan.num_networks, count * plan.num_focal
         )
         self._frames_left = np.array(restarts.first_lengths(config, length, plan.rollout_length))
@@ -74,18 +73,21 @@ class LuaLearner(learner.BaseLearner):
         states = []
         for uniform in uniforms:
             states += [self._scenarios.global_state()] if plan.algorithm.is_central else []
-            seen = rollouts.to_networks(self._shown(self._seen), groups)
+            seen = collection.to_networks(self._shown(self._seen), groups)
             memory, log_probability, extras = _choose(
                 plan.algorithm, weights, self._memory, seen, uniform
             )
             actions = np.asarray(memory.action)
             playing = self._frames_left > 0
             self._seen, rewards = self._scenarios.step(
-                rollouts.to_worlds(actions, len(over)), playing
+                collection.to_worlds(actions, len(over)), playing
             )
-            self._memory = memory._replace(reward=rollouts.to_networks(rewards, groups))
+            self._memory = memory._replace(reward=collection.to_networks(rewards, groups))
             self._note(self._seen, rewards, playing)
-            acted, reward = rollouts.to_networks(self._scenarios.acted, groups), self._memory.reward
+            acted, reward = (
+                collection.to_networks(self._scenarios.acted, groups),
+                self._memory.reward,
+            )
             frame = seen, actions, log_probability, reward, spread(playing), acted
             frames.append((*frame, ~spread(lives), extras))
             rewarded.append(self._scenarios.rewarded)
@@ -97,15 +99,15 @@ class LuaLearner(learner.BaseLearner):
             self._frames_left, self._without_reward = np.array(
                 restarts.after_rollout(settings, *before)
             )
-        seen = rollouts.to_networks(self._shown(self._seen), groups)
+        seen = collection.to_networks(self._shown(self._seen), groups)
         last = ~spread(lives), _choose(plan.algorithm, weights, self._memory, seen, uniforms[0])[2]
         *played, terminated, extras = _stacked(frames)
-        fields = first_memory, *played, *rollouts.appended((terminated, extras), last), seen
+        fields = first_memory, *played, *collection.appended((terminated, extras), last), seen
         trajectory = Trajectory._make((*fields, None, None))
         if not states:
             return trajectory
         by_world = np.array([*states, self._scenarios.global_state()])
-        return trajectory._replace(global_state=rollouts.for_each_player(by_world, self._memory))
+        return trajectory._replace(global_state=collection.for_each_player(by_world, self._memory))
 
     def _update(self, clocks: learner.Clock) -> dict[str, jax.Array]:
         (number,), (progress,), _ = clocks
@@ -126,5 +128,5 @@ class LuaLearner(learner.BaseLearner):
         self._scenarios.close()
 
 
-def _stacked(frames: Sequence[Any]) -> Any:
+def _stacked(frames: Sequence[Tree]) -> Tree:
     return jax.tree.map(lambda *leaves: np.stack(leaves, axis=1), *frames)

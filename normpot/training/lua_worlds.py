@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from normpot.core import environment, plugins, registry
+from normpot.core import plugins, registry
 from normpot.core.activity import ACTIVITY, AMOUNTS
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array
-from normpot.core.registry import get_world
+from normpot.core.experiment import Experiment
 from normpot.core.workers import Worker
+from normpot.evaluation.environments import make_env
 
 Seen = dict[str, np.ndarray]  # [W, F, ...]
 
@@ -22,7 +23,8 @@ class _Scenarios:
     def __init__(
         self, world: str, config: WorldConfig, names: Sequence[str] | None, seeds: Sequence[int]
     ) -> None:
-        self.envs = [get_world(world).lua.environment(config, seed, names) for seed in seeds]
+        experiment = Experiment(world, config)
+        self.envs = [make_env(experiment, "lua", observations=names, seed=seed) for seed in seeds]
         self._states: list[Seen] = [{} for _ in seeds]
         self._episodes = [itertools.count() for _ in seeds]
         self._rewards = np.zeros((len(seeds), len(config.focal_players)), np.float32)
@@ -38,7 +40,8 @@ class _Scenarios:
         return self.envs[0].num_actions
 
     def global_state(self) -> Seen:
-        return {"STATE": np.array(list(map(environment.global_state, self.envs, self._states)))}
+        each = zip(self.envs, self._states, strict=True)
+        return {"STATE": np.array([env.global_state(state) for env, state in each])}
 
     def _seen(self) -> Seen:
         seen = [env.observe(state) for env, state in zip(self.envs, self._states, strict=True)]

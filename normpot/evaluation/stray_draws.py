@@ -61,16 +61,13 @@ def _state(generator: Any) -> str:
 
 
 @contextlib.contextmanager
-def drawing_only_from_keys(
-    code: object, fault: Callable[[str], Exception] | None = None
-) -> Iterator[None]:
-    """Raises if another generator is used while `code` is traced inside it.
+def refused(code: object, fault: Callable[[str], Exception]) -> Iterator[None]:
+    """Raises if a generator of NumPy or Python is used while `code` is traced inside it.
 
-    `fault` makes the error of its message. The default points at the line of `code`.
+    Args:
+      code: the user's function, from which the generators within reach are found.
+      fault: makes the error from its message.
     """
-    if str(getattr(code, "__module__", "")).startswith("normpot.") and not plugins.LOADED:
-        yield
-        return
     generators = [np.random.mtrand._rand, random, *_generators(code)]
     before, drew, caller = list(map(_state, generators)), [], sys._getframe(2)
 
@@ -92,4 +89,4 @@ def drawing_only_from_keys(
         if can_watch:
             sys.setprofile(None)
     if any(drew) or list(map(_state, generators)) != before:
-        raise fault(FROZEN_DRAW) if fault else plugins.fault(code, FROZEN_DRAW)
+        raise fault(FROZEN_DRAW)

@@ -1,0 +1,90 @@
+"""All that is known about the files of earlier releases. Each reader upgrades its file here.
+
+So the rest of the code sees only today's formats. `key_baseline.py` does the same for run keys.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from normpot.core.key_baseline import BASELINE
+
+Json = dict[str, Any]
+
+_TESTED_AGAIN = (
+    "This study was first judged by a test of means. The verdicts here are those of rank tests on "
+    "the same seeds."
+)
+_OF_CASES = ("coverage", "ego_coverage", "sanctioned_share", "frames_to_sanction")
+
+
+def checkpoint(description: Json) -> Json:
+    """Returns a checkpoint's description, with the learner's name and settings in `training`."""
+    return description | {"training": {"agent": "ppo", "settings": {}, **description["training"]}}
+
+
+def recording_has_one_stream(format_version: int) -> bool:
+    """Returns whether all chance in a recording came from one stream, as it did in format 1."""
+    return format_version == 1
+
+
+def snapshot_leaf(path: str) -> str:
+    """Returns the stored name of a snapshot's leaf. Format 1 numbers those in the list `arrays`."""
+    return path.removeprefix("arrays.") or "state"
+
+
+def run_record(record: Json) -> Json:
+    """Returns a `run.json` in which each evaluation has its list of `players`, if an empty one."""
+    evaluations = {name: {"players": [], **one} for name, one in record["evaluations"].items()}
+    return record | {"evaluations": evaluations}
+
+
+def unmarked_revision(measured: Collection[str], metric: str, current: int) -> int:
+    """Returns the revision of a metric in a table from before revisions were stored beside it.
+
+    Args:
+      measured: the names of the metrics in that table.
+      metric: the one that is asked about.
+      current: its revision today, which is assumed for a plug-in's metric.
+
+    Returns:
+      The revision.
+    """
+    if metric in _OF_CASES and "group_coverage" in measured:
+        return 1  # These runs already counted the cases that a focal player's zap ended.
+    return 0 if metric in BASELINE["metrics"] else current
+
+
+def results(stored: Json) -> Json:
+    """Returns a `results.json` with `notes` and `trends`, and `same_seeds` in each contrast."""
+
+    def seeds(cell: str) -> set[int]:
+        failed = (one["seed"] for one in stored["failures"] if one["arm"] == cell)
+        return {*stored["cells"][cell]["seeds"], *failed}
+
+    def contrast(row: Json, a: str, b: str) -> Json:
+        """Format 2 first said `paired` for it, and the trends of format 1 did not say it."""
+        return {"same_seeds": row.get("paired", seeds(a) == seeds(b)), **row}
+
+    def point(row: Json) -> Json:
+        effect = row["effect"] and contrast(row["effect"], row["effect"]["a"], row["effect"]["b"])
+        return {"settings": row["values"], **row, "effect": effect}
+
+    def trend(row: Json) -> Json:
+        first = stored["sweeps"][row["sweep"] - 1]["points"][0]["arms"]
+        return contrast(row, first[row["a"]], first[row["b"] or row["a"]])
+
+    return stored | {
+        "notes": stored.get("notes", []) + [_TESTED_AGAIN] * (stored["format_version"] < 2),
+        "contrasts": [contrast(row, row["a"], row["b"]) for row in stored["contrasts"]],
+        "sweeps": [one | {"points": list(map(point, one["points"]))} for one in stored["sweeps"]],
+        "trends": list(map(trend, stored.get("trends", ()))),
+    }
+
+
+def audit_has_an_earlier_test(audit: Mapping[str, Any]) -> bool:
+    """Returns whether some outcomes in an `audit.json` are from the paired test of version 0.2."""
+    contrasts = [one["contrast"] for one in audit["checks"].values() if "contrast" in one]
+    gains = [*audit["deviation"].values(), *(one["greed"] for one in audit["schelling"].values())]
+    return any("same_seeds" not in one for one in contrasts) or any(
+        "paired" not in one for one in gains
+    )

@@ -1,0 +1,1 @@
+"""Makes an experiment from settings, and trains its runs on either engine."""
