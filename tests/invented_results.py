@@ -86,7 +86,7 @@ def runs(world, metric, value=None, seeds=3, settings="", arms=None, sweeps="", 
                 continue
             curve = [
                 {"steps": mark} | {m: value(cell.name, seed, m, at) for m in world.metrics}
-                for at, mark in enumerate(cell.experiment.marks)
+                for at, mark in enumerate(cell.experiment.curve_steps)
             ]
             record = records.setdefault(run, {"curve": curve, "evaluations": {}})
             for evaluation in evaluations_of(cell):

@@ -101,7 +101,7 @@ class Learner(acme.Learner):
         return None
 
     def pause_at(self, steps: int) -> None:
-        """A run of a batch that has taken so many then waits for the others."""
+        """Pauses each run of a batch at `steps`, until the whole batch has come that far."""
 
     def get_variables(self, names: Sequence[str]) -> list[Policy]:
         return [self.policy() for _ in names]

@@ -17,7 +17,11 @@ OF_THE_INPUTS = ("whiten_pixels", "pool_far_cells")  # Trained weights fit one c
 
 @dataclasses.dataclass(frozen=True)
 class NetworkConfig(AlgorithmConfig):
-    """What PPO and PQN have in common."""
+    """What PPO and PQN have in common.
+
+    The defaults here are Normative Harvest's. Melting Pot's substrates have their own, in
+    `worlds/stock/learner_defaults.py` and `worlds/dilemmas/levels.py`.
+    """
 
     epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
     minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)

@@ -1,4 +1,7 @@
-"""The institutions and rules, by name. Ours need JAX, so they register when one is first sought."""
+"""The institutions and rules, by name.
+
+Ours need JAX, so `register_all` in `worlds/library.py` registers them when one is first sought.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -73,6 +73,7 @@ class WorldConfig(Parameters):
         return super().changes() | self.seating.as_dict() | self.governance.changes()
 
     def under(self, governance: Governance) -> Self:
+        """Returns a copy with these institutions, whose rule `defection` becomes `DEFECTION`."""
         governance = governance.with_defection(self.DEFECTION)
         if governance == self.governance:
             return self

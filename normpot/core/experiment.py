@@ -83,7 +83,7 @@ class Experiment:
 
     @functools.cached_property
     def key(self) -> str:
-        """Stays the same from release to release, for as long as the runs do."""
+        """A hash of the settings. It changes between releases only if the runs' behaviour does."""
         pixels = bool(self.config.governance) and self._has_pixel_networks
         settings = keys.of_settings(self.world, self.config, self.learner, pixels)
         described = self.describe() | settings
@@ -131,7 +131,7 @@ class Experiment:
         return not self.policy and self.agent_record.online
 
     @property
-    def marks(self) -> list[int]:
+    def curve_steps(self) -> list[int]:
         """The curve is measured after the first update that reaches each of these steps."""
         return [self.steps * (k + 1) // self.curve_points for k in range(self.curve_points)]
 

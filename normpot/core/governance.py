@@ -136,7 +136,10 @@ def absent(values: Mapping[str, Any]) -> list[str]:
 
 @dataclasses.dataclass(frozen=True)
 class Governance:
-    """The last two keep a network's shape when an institution that it trained with goes."""
+    """A world's institutions, and padding for any that were removed after training.
+
+    The padding keeps the inputs and outputs that a trained network has.
+    """
 
     institutions: tuple[Institution, ...] = ()
     blank_observations: tuple[tuple[str, tuple[int, ...]], ...] = ()  # Zeros, unless one is given.

@@ -101,7 +101,7 @@ class GovernedEnvironment(environment.Wrapper):
         acted = step.acted
         if "timed_out" in added:
             acted = ~self._of_focal(added["timed_out"]) & (acted != 0)
-        reward = step.reward + self._of_focal(pay)
+        reward = step.reward + self._of_focal(pay)  # A fine reaches the learner here.
         return GovernedState(world, after), step._replace(
             reward=reward, facts=facts | added, acted=acted
         )

@@ -92,7 +92,7 @@ def collect(
     """Restarts the worlds whose episodes are over, then plays `length` frames in all.
 
     Args:
-      env: one world. It is stepped W times side by side.
+      env: one world with its institutions, from `make_env`. W copies are stepped side by side.
       algorithm: its `act` chooses the actions.
       weights: [G, ...], one set for each network.
       worlds: where the last call left them.

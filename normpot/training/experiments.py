@@ -1,4 +1,4 @@
-"""Turns a user's settings into an `Experiment`. Nothing after this checks them again."""
+"""Turns a user's settings into an `Experiment`. A user's code is checked by the smoke test."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -103,7 +103,10 @@ def initial_train_state(plan: Plan, key: jax.Array) -> TrainState:
 def update_networks(
     plan: Plan, train_state: TrainState, trajectory: Trajectory, progress: jax.Array, key: jax.Array
 ) -> tuple[TrainState, dict[str, jax.Array]]:
-    """Updates each network from its own players' frames. `progress` runs from 0 to 1."""
+    """Updates each network from its own players' frames. `progress` runs from 0 to 1.
+
+    For PPO and PQN the algorithm's `update` is `NetworkAlgorithm.update`.
+    """
     update, worlds = plan.algorithm.update, plan.algorithm.settings.num_worlds
 
     def by_world(leaf: jax.Array) -> jax.Array:

@@ -1,4 +1,4 @@
-"""The one training loop. The command, `normpot.train` and a study's workers all call `train`."""
+"""The one training loop, which the command, `normpot.train` and a study's workers all use."""
 
 import contextlib
 from collections.abc import Sequence
@@ -28,7 +28,12 @@ class Callback:
         """Is called after each update."""
 
     def should_stop(self, learner: Learner) -> bool:
-        """Returns whether training should end now, before its budget is spent."""
+        """Returns whether training should end now, before its budget is spent.
+
+        It ends every run of the batch, and the learning rate has then not fallen as far as it
+        would have. A study's curve repeats the last policy's point for the steps that are left. If
+        a setting decides this, put it in the `Experiment`, so that it is part of the run's key.
+        """
         return False
 
     def on_end(self, learner: Learner) -> None:

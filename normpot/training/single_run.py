@@ -34,19 +34,28 @@ def train(
     continue_from: checkpoints.Location | None = None,
     **config: Any,
 ) -> checkpoints.InMemory:
-    """Trains the focal players of a world, and returns their policy.
+    """Trains the players of a world, and returns their policy.
 
         policy = normpot.train("commons_harvest__open", institutions="fine", steps=500_000)
         normpot.evaluate("commons_harvest__open", policy).metrics["net_return"]
 
+    The players who learn are called focal. In most worlds all are, unless `num_focal` leaves some
+    seats to a `background`. The command `normpot list` names the worlds, learners and institutions,
+    and `normpot list NAME` shows the settings of any of them, with their defaults. For a loop of
+    your own, use `normpot.make_learner`.
+
     Args:
-      world: a world's name. `normpot list` shows them, and `normpot list WORLD` its parameters.
+      world: a world's name.
       agent: the learner, such as "ppo" or "pqn". The default is the world's first.
-      steps: the budget, in frames of one world. The default depends on the learner and the world.
+      steps: the budget, in frames of one world. For PPO the default is 1,000,000 in the commons
+        and the other twins, and 2,000,000 in Normative Harvest.
       seed: a whole number from 0. The same seed and settings give the same policy.
-      out: a folder for the checkpoint and the logs. Without it nothing is written.
-      engine: "jax" or "lua". The default is "jax" if the world runs there.
-      continue_from: a checkpoint's path, or an earlier result of this function, to start from.
+      out: a folder for the checkpoint and the logs, which must not hold any yet. Without it
+        nothing is written.
+      engine: "jax" or "lua". The default is "jax" if the world runs there. `evaluate` has
+        its own default, which is "lua" if Melting Pot is installed.
+      continue_from: a checkpoint's path, or an earlier result of this function, whose weights to
+        start from. The optimiser and the learning rate start afresh.
       **config: the world's parameters; the learner's settings, such as `learning_rate`; the
         population, such as `num_focal` and `background`; and `institutions`, a name or a list. An
         institution's own parameters have dotted keys, as in `**{"fine.amount": 4}`.
@@ -57,6 +66,7 @@ def train(
 
     Raises:
       InputError: if a setting is unknown or out of range. Nothing has then been trained or written.
+      PluginError: if code of your own is at fault. The message names its line.
     """
     if not isinstance(out, str | os.PathLike | None):
         raise InputError(f"out must be a path, not {errors.brief(out)}")
@@ -115,8 +125,8 @@ def make_run(
         raise InputError(
             'a checkpoint names its world; give it a name: normpot.register("mine")(config)'
         )
-    for key in settings.split(record, config)[0]:
-        raise InputError(f"{key} is a setting of studies; see `normpot train --help`")
+    if of_studies := list(settings.split(record, config)[0]):
+        raise InputError(f"{of_studies[0]} is a setting of studies; see `normpot train --help`")
     if isinstance(continue_from, os.PathLike | Member):
         continue_from = checkpoints.name_of(continue_from)
     options = {
@@ -127,8 +137,8 @@ def make_run(
     }
     values = experiments.dotted(config) | {k: v for k, v in options.items() if v is not None}
     experiment = experiments.make_experiment(record.name, values)
-    for member in (one for one in experiment.members if one.is_arm):
-        raise InputError(f"{member.name}: only a study has arms; give the path of a checkpoint")
+    if arms := [one.name for one in experiment.members if one.is_arm]:
+        raise InputError(f"{arms[0]}: only a study has arms; give the path of a checkpoint")
     return Run(experiment, seed), warnings.about(experiment, values)
 
 

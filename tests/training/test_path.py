@@ -12,6 +12,7 @@ from normpot.core import registry
 from normpot.evaluation import policies
 from normpot.evaluation.environments import make_env
 from normpot.studies import runner, study
+from normpot.studies.running.curves import Curves
 from normpot.training import loop
 from normpot.training.experiments import make_experiment
 from normpot.training.run import Run
@@ -140,3 +141,11 @@ def test_no_way_in_skips_the_check_of_purity(entry):
     if entry != "build":  # There the caller acts for every player.
         with pytest.raises(normpot.InputError, match="not pure"):
             ENTRIES[entry](COINS, num_focal=1, background="dice")
+
+
+@pytest.mark.usefixtures("toy_world")
+def test_a_curve_keeps_its_length_when_a_callback_stops_training():
+    run = Run(make_experiment("cue", TINY | {"curve_points": 5, "curve_episodes": 1}), 0)
+    curves = Curves({run: ()})
+    loop.train([run], [curves, Diary(stop_at=40)])
+    assert [point["steps"] for point in curves.results[0]["curve"]] == [0, 32, 48, 48, 48, 48]

@@ -28,7 +28,10 @@ class EnforcementState(NamedTuple):
 
 
 class Enforcement(Institution):
-    """A subclass writes `sanction`, and may write `opening`, `shown` and `describe`.
+    """Detects offences against a rule, and passes the accused players to `sanction`.
+
+    A subclass writes `sanction`, and may write `opening`, `shown` and `describe`. The default rule,
+    `defection`, stands for the one that the world's config names as its `DEFECTION`.
 
     It records `NAME_offences`, the true ones, and `NAME_accusations`, those that it acts on.
     If the rule is drawn, one player's `NAME_rule_changes` marks the frame before each change.

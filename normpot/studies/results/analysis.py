@@ -85,7 +85,7 @@ def run_values(world: World, cell: Cell, record: Record) -> Values:
     return (
         final
         if cell.eval_overrides
-        else final | learning_speed(world, curve_of(cell, record), cell.experiment.marks)
+        else final | learning_speed(world, curve_of(cell, record), cell.experiment.curve_steps)
     )
 
 
@@ -245,7 +245,7 @@ class _Analysis:
             "seeds": list(runs),
             "folders": [f"runs/{experiment.run_name(seed)}" for seed in runs],
             "steps_taken": steps[-1] if steps else None,
-            "curve_steps": (steps or [0, *experiment.marks][-points:]) if curves else [],
+            "curve_steps": (steps or [0, *experiment.curve_steps][-points:]) if curves else [],
             "curves": {
                 name: [[point.get(name) for point in curve] for curve in curves]
                 for name in measures.metrics

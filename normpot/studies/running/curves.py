@@ -18,7 +18,7 @@ from normpot.training import loop
 
 
 class Curves(loop.Callback):
-    """Measures each run of a batch at step 0 and at the experiment's `marks`.
+    """Measures each run of a batch at step 0 and at the experiment's `curve_steps`.
 
     When training ends, `results` holds each run's record, or the text of its failure. A run that
     fails does not stop the others.
@@ -26,9 +26,9 @@ class Curves(loop.Callback):
 
     def __init__(self, wanted: Wanted) -> None:
         self._runs, self._wanted = list(wanted), wanted
-        self._marks = self._runs[0].experiment.marks
+        self._curve_steps = self._runs[0].experiment.curve_steps
         self._before_training: list[Curve] = []
-        # For each run and each mark so far: a point, or after a failure its text.
+        # For each run and each of those steps so far: a point, or after a failure its text.
         self._points: list[list[Any]] = [[] for _ in wanted]
         self.results: list[Record | str] = []
 
@@ -47,21 +47,26 @@ class Curves(loop.Callback):
         self.on_update(learner)
 
     def on_update(self, learner: Learner) -> None:
-        for mark in self._marks[len(self._points[0]) :]:
-            if learner.steps < mark:
-                learner.pause_at(mark)
+        for steps in self._curve_steps[len(self._points[0]) :]:
+            if learner.steps < steps:
+                learner.pause_at(steps)
                 return
-            for curve, point in zip(
-                self._points, self._for_each(self._point, learner), strict=True
-            ):
-                curve.append(point)
+            self._add_points(learner)
 
     def should_stop(self, learner: Learner) -> bool:
         """Returns whether every run has failed."""
         return all(curve and isinstance(curve[-1], str) for curve in self._points)
 
     def on_end(self, learner: Learner) -> None:
+        for _ in self._curve_steps[
+            len(self._points[0]) :
+        ]:  # There are some if training ended early.
+            self._add_points(learner)
         self.results = self._for_each(self._record, learner)
+
+    def _add_points(self, learner: Learner) -> None:
+        for curve, point in zip(self._points, self._for_each(self._point, learner), strict=True):
+            curve.append(point)
 
     def _for_each(self, function: Callable[[Learner, int], Any], learner: Learner) -> list[Any]:
         """Returns the function's result for each run, or the text of that run's failure."""
@@ -92,7 +97,7 @@ class Curves(loop.Callback):
         run, curve, steps = self._runs[place], self._points[place], learner.steps_of(place)
         if (own := learner.curve_point()) is not None:
             return {"steps": steps} | own | definitions.stamp(measuring.measured_world(run))
-        if curve and curve[-1]["steps"] == steps:  # One update has passed several marks.
+        if curve and curve[-1]["steps"] == steps:  # One update has passed several points.
             return dict(curve[-1])
         policy = learner.policy_of(place)
         try:

@@ -131,9 +131,11 @@ def _evaluated_as_it_lives(task: EvaluateTask) -> Finished:
         max(experiment.curve_episodes, wanted.episodes),
     )
     played = measured(
-        world, experiment.config, policy, run.seed, count, experiment.engine, experiment.marks
+        world, experiment.config, policy, run.seed, count, experiment.engine, experiment.curve_steps
     )
     moments = zip(*(one.timeline for one in played[: experiment.curve_episodes]), strict=True)
-    curve = [measuring.point_of(run, *each) for each in zip(experiment.marks, moments, strict=True)]
+    curve = [
+        measuring.point_of(run, *each) for each in zip(experiment.curve_steps, moments, strict=True)
+    ]
     summary = measuring.summary(run, wanted, curve, played[: wanted.episodes])
     return Finished({"curve": curve, "evaluations": {wanted.name: summary}}, None)

@@ -84,7 +84,7 @@ def curve_of(cell: Cell, record: Record) -> list[dict[str, Any]]:
     experiment = cell.experiment
     if experiment.policy and not get_world(experiment.world).measures.within_episode:
         level = evaluation_of(cell, record)["metrics"]
-        return [level | {"steps": steps} for steps in (0, *experiment.marks)]
+        return [level | {"steps": steps} for steps in (0, *experiment.curve_steps)]
     return list(record["curve"])
 
 

@@ -20,7 +20,7 @@ from normpot.substrates.commons_harvest.config import ClosedConfig, OpenConfig, 
 from normpot.substrates.stock.twin_config import TwinConfig, ZapperConfig
 from normpot.worlds import stock
 from normpot.worlds.dilemmas.levels import LEVELS
-from normpot.worlds.stock import tuning
+from normpot.worlds.stock import learner_defaults
 from normpot.worlds.stock.measures import of_level
 
 with epy.lazy_imports():  # They are slow to import, and a listing needs none of them.
@@ -47,7 +47,7 @@ def world(
     config: type[TwinConfig],
     measures: Measures,
     observations: tuple[str, ...],
-    view: View = tuning.USUAL_VIEW,
+    view: View = learner_defaults.USUAL_VIEW,
 ) -> World:
     """`observations` are those that a learner gets beside its view."""
     own = {name: line for name, line in LEVELS[level].scripts.items() if name in config.SCRIPTS}
@@ -65,10 +65,10 @@ def world(
             scripts=COMMON_SCRIPTS | own,
             agents={
                 name: agent._replace(defaults={**agent.defaults, **LEVELS[level].learner})
-                for name, agent in tuning.WITH_A_TWIN.items()
+                for name, agent in learner_defaults.WITH_A_TWIN.items()
             },
             observations=("SYMBOLIC", *observations),
-            input_scale=tuning.input_scale(view),
+            input_scale=learner_defaults.input_scale(view),
             script_actor=_script_actor,
         ),
         measures=measures,

@@ -10,7 +10,7 @@ from normpot.core.world import COMMON_SCRIPTS as COMMON_SCRIPTS
 from normpot.core.world import Display, LuaRules, Players, Rules, World
 from normpot.core.world import JaxRules as JaxRules
 from normpot.substrates.stock.config import StockConfig, class_for
-from normpot.worlds.stock import measures, tuning
+from normpot.worlds.stock import learner_defaults, measures
 
 with epy.lazy_imports():  # They are slow to import, and a listing needs none of them.
     from normpot.agents import teams
@@ -46,7 +46,7 @@ def world(substrate: str) -> World:
         summary="One of Melting Pot's substrates, on Lua alone.",
         rules=Rules(config, lua=LUA_RULES),
         players=Players(
-            agents=tuning.WITHOUT_A_TWIN,
+            agents=learner_defaults.WITHOUT_A_TWIN,
             observations=("RGB", *(name for name in own if name in _FOR_FOCAL_PLAYERS)),
             script_actor=script_actor,
         ),

@@ -49,7 +49,7 @@ class BrainLearner(Learner):
         self._env = make_env(experiment, "lua", seed=seed)
         assert isinstance(self._env.scenario, Wilds)
         self._wilds = self._env.scenario
-        self._without, self._marks = experiment.config.without, experiment.marks
+        self._without, self._marks = experiment.config.without, experiment.curve_steps
         self.stages, self.steps = [Stage({}, [])] * GIVEN_PHASES, 0
 
     def _begin_phase(self) -> None:
