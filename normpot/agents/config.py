@@ -15,6 +15,13 @@ SHARED, OWN, CENTRAL = "shared", "own", "central"
 OF_THE_INPUTS = ("whiten_pixels", "pool_far_cells")  # Trained weights fit one choice of these.
 
 
+def check_same_inputs(ours: object, trained: object) -> None:
+    """Raises `InputError` unless two networks, or their settings, have the same first layer."""
+    for name in ("hidden_size", *OF_THE_INPUTS):
+        if (theirs := getattr(trained, name)) != getattr(ours, name):
+            raise InputError(f"keep {name} at {str(theirs).lower()}")
+
+
 @dataclasses.dataclass(frozen=True)
 class NetworkConfig(AlgorithmConfig):
     """What PPO and PQN have in common.
@@ -52,16 +59,14 @@ class NetworkConfig(AlgorithmConfig):
         return dataclasses.replace(self, minibatches=minibatches), steps
 
     def continuing(self, stored: Mapping[str, Any] | None, given: Collection[str]) -> Self:
-        """A short horizon would undo what far-sighted players have learnt."""
+        """Returns the settings for continued training, in which the discount has no warm-up."""
         own: dict[str, Any] = {"first_discount": None}
         if stored is not None:
             own |= {name: stored.get(name, False) for name in OF_THE_INPUTS}
         return self.replaced({name: own[name] for name in own if name not in given})
 
     def check_continues(self, before: Self, several_players: bool) -> None:
-        for name in ("hidden_size", *OF_THE_INPUTS):
-            if (theirs := getattr(before, name)) != getattr(self, name):
-                raise InputError(f"keep {name} at {str(theirs).lower()}")
+        check_same_inputs(self, before)
         super().check_continues(before, several_players)
 
 

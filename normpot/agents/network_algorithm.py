@@ -13,7 +13,7 @@ import optax
 
 from normpot.agents import critic, pixels
 from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory, Tree
-from normpot.agents.config import CENTRAL, OF_THE_INPUTS, SHARED, NetworkConfig
+from normpot.agents.config import CENTRAL, OF_THE_INPUTS, SHARED, NetworkConfig, check_same_inputs
 from normpot.agents.networks import PIXELS, Network, Observations, Outputs, Weights
 from normpot.core.environment import Array
 from normpot.core.errors import InputError
@@ -284,9 +284,7 @@ class NetworkAlgorithm(Algorithm):
             == (ours.hidden_size, self.recurrent)
         ):
             raise InputError("its network has another kind, size, view or number of actions")
-        for name in OF_THE_INPUTS:
-            if (theirs := getattr(trained.network, name)) != getattr(ours, name):
-                raise InputError(f"keep {name} at {str(theirs).lower()}")
+        check_same_inputs(ours, trained.network)
         return ours.extended(weights, trained.network)
 
     def weight_shapes(self) -> dict[str, jax.ShapeDtypeStruct]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,21 +30,25 @@ with epy.lazy_imports():  # Where no code is a user's, nothing is traced.
     from normpot.institutions import assembly
 
 
-def check(experiment: Experiment, engine: str, policy: Policy | None = None) -> None:
+def check(
+    experiment: Experiment, engine: str, policy: Policy | None = None, views: Collection[str] = ()
+) -> None:
     """Raises a `PluginError` if a user's world, institution, rule or policy is not pure.
 
     Args:
       experiment: its world, institutions and background are checked.
       engine: where they will run.
       policy: a focal policy to check as well.
+      views: those that the world will be asked for, beside the ones that the policies read.
     """
     world, config = registry.get_world(experiment.world), experiment.config
-    has_users_code = plugins.LOADED or any(map(_is_a_users, config.governance.institutions))
-    if has_users_code:
-        _check_rules(world.name, config, engine, registry.revision())
     groups = background.groups(world, config, skip_arms=True) if config.seats_background else []
-    for one in (policy, *(group.policy for group in groups)):
-        if one and one.compiles and one.code and _is_a_users(one.code):
+    players = [one for one in (policy, *(group.policy for group in groups)) if one]
+    if plugins.LOADED or any(map(_is_a_users, config.governance.institutions)):
+        read = [*views, *(name for one in players for name in policies.views_for(one.observations))]
+        _check_rules(world.name, config, engine, policies.views_for(read), registry.revision())
+    for one in players:
+        if one.compiles and one.code and _is_a_users(one.code):
             _check_policy(Experiment(world.name, config.all_focal), engine, one)
 
 
@@ -53,12 +57,14 @@ def _is_a_users(code: object) -> bool:
 
 
 @functools.lru_cache(maxsize=256)
-def _check_rules(name: str, config: WorldConfig, engine: str, revision: int) -> None:
+def _check_rules(
+    name: str, config: WorldConfig, engine: str, views: tuple[str, ...], revision: int
+) -> None:
     """Checks the physics and the institutions, once for each `revision` of the registry."""
     inside = governed.under_the_background(config)
     if engine == "jax":
-        env = jax_world.JaxWorld.of(registry.get_world(name), inside.ungoverned, ["SYMBOLIC"])
-        if _is_a_users(own := env.physics):
+        env = jax_world.JaxWorld.of(registry.get_world(name), inside.ungoverned, views)
+        for own in filter(_is_a_users, env.views):
             state = traced_without_stray_draws(own.reset, [random_keys.of(0, 0)], own.reset)
             traced_without_stray_draws(own.observe, [state], own.observe)
             noop = np.zeros(env.num_focal, np.int32)

@@ -20,6 +20,7 @@ from normpot.evaluation.live_episode import LiveEpisode
 
 with epy.lazy_imports():
     from normpot.engines.pure import stepwise
+    from normpot.evaluation import populated
 
 
 class Scenario(builder.SeatedEnvironment):
@@ -62,7 +63,9 @@ class Scenario(builder.SeatedEnvironment):
             for name, shape in governed.observations(world, config).items()
             if wanted is None or name in wanted
         }
-        hidden = self.env.hidden if config.seats_background else ()  # type: ignore[attr-defined]
+        hidden: Collection[str] = ()
+        if config.seats_background and isinstance(self.env, populated.PopulatedEnvironment):
+            hidden = self.env.hidden
         self._specs = [
             {name: spec for name, spec in own.items() if name not in hidden} | added
             for own in self._of_focal(self.scenario.observation_spec())

@@ -83,7 +83,7 @@ def build_jax(world: str, *, view: str = "SYMBOLIC", **config: Any) -> timesteps
     parameters = members.loaded(record, record.config.of(config))
     experiment = Experiment(record.name, parameters)
     pure = make_env(experiment, "jax", observations=[view])
-    purity.check(experiment, "jax")
+    purity.check(experiment, "jax", views=[view])
     env = timesteps.WithTimesteps(pure, parameters.withheld_observations)
     warn(idle_settings.of_scenario(parameters, None))
     return env

@@ -12,12 +12,13 @@ import numpy as np
 from normpot.agents import teams
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, warn
+from normpot.core.experiment import Experiment
 from normpot.core.numbers import checked_seed, whole_number
 from normpot.core.policy import Actor, Policy, TrainedPolicy
 from normpot.core.population import MAX_SEATS
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import
-from normpot.evaluation import governed, policies
+from normpot.evaluation import governed, policies, purity
 
 _Policy: Any = meltingpot_import.load("meltingpot.utils.policies.policy").Policy
 
@@ -99,6 +100,7 @@ def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config:
     record = get_world(world)
     seated = policies.resolve(record, policy, config)
     player, parameters, make_policy = seated.policy, seated.config, policies.factory(record, seated)
+    purity.check(Experiment(record.name, parameters), "lua" if record.rules.lua else "jax", player)
     seats = player.num_seats if isinstance(player, TrainedPolicy) else 1
     own_seat = whole_number("seat", seat, 0, seats - 1 if seats > 1 else MAX_SEATS)
     actor_for = functools.partial(_actor, record.name, parameters, make_policy)

@@ -295,7 +295,7 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     compared += [
         [cell_name(arm, point) for arm in sweep.arms for point in sweep.points] for sweep in sweeps
     ]
-    changed = alike.split_alike(specs, cells, compared)
+    changed = alike.split_alike(world, specs, cells, compared)
     changed |= alike.with_zeros_for_scripts(world, specs | changed, cells)
     if changed:
         specs |= changed

@@ -11,11 +11,13 @@ from normpot.core import plugins
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Trace
 from normpot.core.errors import InputError
+from normpot.core.experiment import Experiment
 from normpot.core.numbers import checked_seed, whole_number
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.engines.lab2d import meltingpot_import
 from normpot.engines.parity.agreement import EngineComparison
+from normpot.evaluation import purity
 from normpot.testing.worlds import environment_on, random_episode
 
 _FEWEST_EPISODES = 20
@@ -77,7 +79,9 @@ def compare_engines(
             raise InputError("institutions are the same code on both engines; leave them out here")
         return world.jax.compare(overrides, frames, seed)
     with plugins.blaming():
-        return [_from_outside(world, world.config.of(overrides), frames, seed)]
+        config = world.config.of(overrides)
+        purity.check(Experiment(world.name, config), "jax")
+        return [_from_outside(world, config, frames, seed)]
 
 
 def check_twin(world: Any, frames: int = 5000, seed: int = 0, **config: Any) -> None:

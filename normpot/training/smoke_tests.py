@@ -2,12 +2,13 @@
 
 import contextlib
 import dataclasses
+import functools
 
 import jax
 import jax.numpy as jnp
 
 from normpot.agents import acting, checkpoints
-from normpot.agents.algorithm import Algorithm, Trajectory
+from normpot.agents.algorithm import Trajectory, Tree
 from normpot.agents.base import Learner
 from normpot.core import plugins, random_keys, registry
 from normpot.core.environment import Observations
@@ -55,7 +56,8 @@ def check_purity(experiment: Experiment, engine: str | None = None) -> None:
     """Raises a `PluginError` if a user's world, institution, script or algorithm is not pure."""
     with plugins.blaming():
         policy = policies.of_experiment(experiment) if experiment.policy else None
-        purity.check(experiment, engine or experiment.engine, policy)
+        view = () if policy else (experiment.agent_record.view,)
+        purity.check(experiment, engine or experiment.engine, policy, view)
         if not policy and _has_a_users_learner(experiment) and experiment.agent_record.algorithm:
             _check_algorithm(experiment)
 
@@ -76,31 +78,42 @@ def _briefly_trained(experiment: Experiment) -> Policy:
 
 
 def _check_algorithm(experiment: Experiment) -> None:
-    """Traces a user's `init`, `act` and `update`. Training itself checks what they return."""
-    # No background is needed for that, and another arm's players may not be trained yet.
-    run = Run(dataclasses.replace(experiment, config=experiment.config.all_focal, start=None), 0)
+    """Traces a user's `init`, `act` and `update`. Training itself checks what they return.
+
+    Each is traced here for the first time, since JAX would not run a jitted helper of theirs again.
+    """
+    if experiment.stage:  # Another arm's players are not trained yet, so scripts stand in.
+        config = experiment.config.with_focal(len(experiment.config.focal_players))
+        experiment = dataclasses.replace(experiment, config=config, start=None)
+    run, kind = Run(experiment, 0), experiment.agent_record.algorithm
+    assert kind
     with contextlib.closing(run.environment()) as env:
-        observations = env.spec.observations
-    with contextlib.closing(loop.make_learner([run])) as made:
-        assert isinstance(made, learners.BaseLearner)
-        algorithm = made.plan.algorithm
-        trajectory = jax.eval_shape(lambda: _blank_trajectory(made.plan, observations))
-    key, progress = random_keys.of(0, 0), jnp.float32(0)
-    weights, state = purity.traced_without_stray_draws(algorithm.init, [key], algorithm.init)
-    frame = weights, trajectory.memory, trajectory.last_observation
-    purity.traced_without_stray_draws(algorithm.act, frame, algorithm.act)
-    arguments = weights, state, trajectory, progress, key
-    purity.traced_without_stray_draws(algorithm.update, arguments, algorithm.update)
+        spec = env.spec
+        summary = spec.dry_run(spec.env, lambda env, key, _: env.global_state(env.reset(key)))
+        shapes = {name: value.shape for name, value in spec.observations.items()}
+    plan = learners.make_plan(kind(), run, shapes, spec.num_actions, summary.size)
+    algorithm, key = plan.algorithm, random_keys.of(0, 0)
+    purity.traced_without_stray_draws(algorithm.init, [key], algorithm.init)
+    stacked = jax.eval_shape(functools.partial(learners.initial_train_state, plan), key)
+
+    def act(weights: Tree) -> Trajectory:
+        return _blank_trajectory(plan, weights, spec.observations)
+
+    def update(stacked: learners.TrainState, trajectory: Trajectory) -> object:
+        weights, state = jax.tree.map(lambda leaf: leaf[0], stacked)
+        return algorithm.update(weights, state, trajectory, jnp.float32(0), key)
+
+    trajectory = purity.traced_without_stray_draws(act, [stacked.weights], algorithm.act)
+    purity.traced_without_stray_draws(update, [stacked, trajectory], algorithm.update)
 
 
-def _blank_trajectory(plan: learners.Plan, observations: Observations) -> Trajectory:
+def _blank_trajectory(plan: learners.Plan, weights: Tree, observations: Observations) -> Trajectory:
     """Returns a trajectory of zeros for one network, with the shapes that training gives it."""
-    algorithm: Algorithm = plan.algorithm
+    algorithm = plan.algorithm
     frames, worlds = plan.rollout_length, algorithm.settings.num_worlds
     count = worlds * plan.num_focal // plan.num_networks
     memory, numbers = algorithm.initial_memory(count), jnp.zeros((frames, count))
     last = {name: jnp.zeros((count, *v.shape[1:]), v.dtype) for name, v in observations.items()}
-    weights = learners.initial_train_state(plan, random_keys.of(0, 0)).weights
     alone = jax.tree.map(lambda leaf: leaf[None], (memory, last))
     extras = acting.decide(algorithm, jax.tree.map(lambda leaf: leaf[:1], weights), *alone).extras
     extras = jax.tree.map(lambda leaf: leaf.repeat(frames + 1, axis=0), extras)
@@ -111,7 +124,7 @@ def _blank_trajectory(plan: learners.Plan, observations: Observations) -> Trajec
         log_probability=numbers,
         reward=numbers,
         valid=numbers.astype(bool),
-        in_play=None,
+        in_play=numbers.astype(bool),
         terminated=jnp.zeros((frames + 1, count), bool),
         extras=extras,
         last_observation=last,

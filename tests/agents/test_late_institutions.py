@@ -35,13 +35,15 @@ class Curfew(normpot.Institution):
         return {"CURFEW": state}
 
 
-@pytest.mark.parametrize("world", [COMMONS, "clean_up", "gift_refinements", "daycare"])
-def test_by_default_half_of_every_learners_worlds_play_whole_episodes(world):
+@pytest.mark.parametrize(
+    ("world", "one_in"), [(COMMONS, 8), ("clean_up", 2), ("gift_refinements", 2), ("daycare", 2)]
+)
+def test_by_default_some_of_every_learners_worlds_play_whole_episodes(world, one_in):
     record = normpot.WORLDS.get(world) or normpot.core.registry.get_world(world)
     for agent in record.agents:
         settings = Cell.of("", record, {"agent": agent}).experiment.learner
         lengths = np.asarray(restarts.lengths(settings, 5000, 100, 0.0))
-        assert 2 * (lengths == 5000).sum() >= settings.num_worlds > (lengths == 5000).sum()
+        assert one_in * (lengths == 5000).sum() >= settings.num_worlds > (lengths == 5000).sum()
 
 
 @given(st.integers(1, 40), st.floats(0, 1), st.floats(0, 1), st.integers(1, 30))

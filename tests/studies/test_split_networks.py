@@ -42,6 +42,11 @@ def test_the_split_follows_contrasts_and_no_further():
     assert split_arms(arms, *pairs) == {"scoped", "none", "tax", "later"}
 
 
+def test_arms_are_split_from_the_start_if_a_tuning_may_choose_a_scope():
+    tuned = SCOPED | {"fine.seats": {"choices": [[0, 1], [0]]}}
+    assert split_arms({"tuned": tuned, "none": {}}, ("tuned", "none")) == {"tuned", "none"}
+
+
 def test_all_cells_of_a_sweep_are_split_if_one_is():
     arms = {"fined": {"institutions": ["fine"]}, "none": {}}
     sweeps = [{"arms": ["fined"], "fine.seats": [[0], [0, 1]]}]

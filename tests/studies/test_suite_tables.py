@@ -64,6 +64,13 @@ def test_a_margin_and_a_direction_stay_with_their_metric():
     assert found.margins and found.tuning.goals == {"net_return": "minimize"}
 
 
+@pytest.mark.parametrize("tune", ["", "tune.trials = 4"])
+def test_a_direction_is_not_inherited_for_another_primary_metric(tune):
+    assert own_study(f'primary.metric = "equality"\n{tune}').tuning.goals == {
+        "equality": "maximize"
+    }
+
+
 def test_settings_that_are_named_like_parts_of_a_range_are_kept():
     shared, own = {"set": {"price": {"low": 1}}}, {"set": {"price": {"choices": [2]}}}
     found = merging.merged(shared, own, known=["price.low", "price.choices"])

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import json
 
 import jax.numpy as jnp
 import pytest
@@ -83,17 +84,23 @@ def test_an_institution_that_training_never_reaches_gets_no_verdict(
     late, early = ({"institutions": ["late_fine"], "late_fine.start": k} for k in (60, 20))
     contrast = {"b": "none", "metric": "collective_return", "margin": 1000}
     study = STUDY | {"steps": 200, "curve_points": 1, "set": SMALL | {"episode_timesteps": 100}}
-    study |= {"arms": {"none": {}, "late": late, "early": early}}
+    longer = early | {"episode_timesteps": 10, "evaluate": {"episode_timesteps": 100}}
+    study |= {"arms": {"none": {}, "late": late, "early": early, "longer": longer}}
     study |= {"primary": contrast | {"a": "late"}, "contrasts": [contrast | {"a": "early"}]}
     results = normpot.run_study(study, tmp_path / "out")
     marks = [cell.get("rare_in_training") for cell in results["cells"].values()]
-    assert marks == [None, ["late_fine"], None]
+    assert marks == [None, ["late_fine"], None, ["late_fine"]]
     primary, secondary = results["contrasts"]
     assert (primary["verdict"], primary["withheld"]) == ("inconclusive", "rare_in_training")
     assert "rare_in_training" not in secondary
     printed = " ".join(normpot_cli("report", tmp_path / "out")[1].split())
     for text in (printed, (tmp_path / "out" / "report.html").read_text()):
         assert "in late, late_fine acted in evaluation but hardly ever in training" in text
+    assert normpot_cli("audit", tmp_path / "out", "--only", "schelling")[0] == 0
+    audit = json.loads((tmp_path / "out" / "audit.json").read_text())
+    assert (
+        not audit["schelling"] and "hardly met late_fine" in audit["not_made"]["schelling"]["late"]
+    )
 
 
 @pytest.fixture(scope="module")

@@ -123,6 +123,7 @@ ENTRIES = {
     "pettingzoo_env": lambda *args, **config: normpot.pettingzoo_env(*args, **config),
     "gymnasium_env": lambda *args, **config: normpot.gymnasium_env(*args, **config),
     "evaluate": lambda world, **config: normpot.evaluate(world, "noop", **config),
+    "load_policy": lambda world, **config: normpot.load_policy(world, "noop", **config),
     "trace": lambda world, **config: normpot.trace(world, "noop", **config),
     "train": lambda *args, **config: normpot.train(*args, **config),
     "make_learner": lambda *args, **config: normpot.make_learner(*args, **config),
@@ -149,3 +150,45 @@ def test_a_curve_keeps_its_length_when_a_callback_stops_training():
     curves = Curves({run: ()})
     loop.train([run], [curves, Diary(stop_at=40)])
     assert [point["steps"] for point in curves.results[0]["curve"]] == [0, 32, 48, 48, 48, 48]
+
+
+HIDDEN_DRAWS = """
+import jax, jax.numpy as jnp, numpy as np
+import normpot
+
+noisy = jax.jit(lambda x: x + np.random.normal())
+
+@normpot.register("helped")
+class Helped(normpot.Algorithm):
+    def init(self, key):
+        return jnp.zeros(self.spec.num_actions), 0
+
+    def act(self, weights, memory, observation):
+        return normpot.Decision(noisy(jnp.tile(weights, (len(memory.action), 1))))
+
+class Blurred(normpot.JaxEnvironment):
+    num_actions = 2
+
+    def reset(self, key):
+        return jnp.zeros((1, 2))
+
+    def observe(self, state):
+        return {self.view: state + (np.random.rand() if self.view == "RGB" else 0)}
+
+    def step(self, state, actions):
+        return state, normpot.Transition(jnp.zeros(1))
+
+rules = normpot.Rules(normpot.WorldConfig, jax=normpot.JaxRules(Blurred))
+normpot.register("blurred")(normpot.World("Its pictures are impure.", rules))
+"""
+
+
+@pytest.mark.usefixtures("forget_plugins")
+def test_a_draw_is_found_in_a_jitted_helper_and_in_whichever_view_is_used():
+    pathlib.Path("mine.py").write_text(HIDDEN_DRAWS)
+    normpot.load_plugin("mine.py")
+    with pytest.raises(normpot.InputError, match="not pure"):
+        normpot.make_learner("blurred", "helped")
+    normpot.build_jax("blurred")
+    with pytest.raises(normpot.InputError, match="not pure"):
+        normpot.build_jax("blurred", view="RGB")

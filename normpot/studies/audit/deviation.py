@@ -12,6 +12,7 @@ from normpot.metrics.conduct import A_FRAME
 from normpot.studies.audit import arms
 from normpot.studies.audit.arms import Check, Records
 from normpot.studies.design.settings import Cell
+from normpot.studies.results.stored import is_clear
 from normpot.studies.study import Study
 
 AFRESH, CONTINUED = "afresh", "continued"
@@ -60,8 +61,7 @@ def _conduct(pairs: Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]]) -> li
 
     def clearness(row: Mapping[str, Any]) -> tuple[bool, float]:
         size = abs(row["member"]) + abs(row["deviator"])
-        is_clear = row["low"] is not None and row["low"] * row["high"] > 0
-        return is_clear, abs(row["difference"]) / size if size else 0
+        return is_clear(row), abs(row["difference"]) / size if size else 0
 
     return sorted(rows, key=clearness, reverse=True)
 

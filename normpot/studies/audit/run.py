@@ -13,7 +13,14 @@ from normpot.studies.audit import deviation, schelling, variations
 from normpot.studies.audit.arms import Check, Records
 from normpot.studies.design.settings import Cell
 from normpot.studies.reporting import report
-from normpot.studies.results.stored import AUDIT_FILE, CHECKS, FOR_EACH_ARM, VARIATIONS
+from normpot.studies.results import activity, analysis
+from normpot.studies.results.stored import (
+    AUDIT_FILE,
+    CHECKS,
+    FOR_EACH_ARM,
+    RARE_IN_TRAINING,
+    VARIATIONS,
+)
 from normpot.studies.running import definitions, schedule
 from normpot.studies.running.folder import AUDIT, StudyFolder, versions
 from normpot.studies.running.records import Failures, failed_runs
@@ -103,6 +110,14 @@ class Audit:
         estimate = plan.estimate(lacking(self.cells), workers)
         return "\n".join([title, "", text.table(rows), "", *skipped, estimate])
 
+    def _rare(self, check: Check, records: Records) -> list[str]:
+        """Returns the institutions that the study's learners, or a check's, hardly trained under."""
+        own = (self.results["cells"][arm] for arm in self.study.primary[:2])
+        found = [label for cell in own for label in cell.get(RARE_IN_TRAINING, ())]
+        for cell in check.cells:
+            found += activity.rare_in_training(cell, analysis.finished(cell, records).values())
+        return list(dict.fromkeys(found))
+
     def _worked_out(self, records: Records, failures: Failures) -> dict[str, Any]:
         """Checks that were made before, and not asked for now, stay."""
         found = report.audit_of(self.folder, self.results) or {}
@@ -114,7 +129,10 @@ class Audit:
                 failed = failed_runs(check.cells, failures)
                 found["failures"] += failed
                 why = f"{text.counted(len(failed), 'run')} failed"
-                entry = None if failed else check.result(records)
+                if name in FOR_EACH_ARM and not failed and (rare := self._rare(check, records)):
+                    why = f"its learners hardly met {' and '.join(rare)} in training"
+                elif not failed:
+                    entry = check.result(records)
             if name in VARIATIONS:
                 unmade = {"outcome": variations.INCONCLUSIVE, "why": why}
                 found["checks"][name] = entry or unmade | {"applies": isinstance(check, Check)}

@@ -3,17 +3,39 @@
 Each function takes the cells as the study gives them, and returns the specs that must change.
 """
 
+import itertools
 from collections.abc import Collection, Iterable, Mapping
 
 from normpot.core import governance
 from normpot.core.world import World
 from normpot.evaluation import governed, policies
+from normpot.studies.design import ranges
 from normpot.studies.design.cells import CellSpec
 from normpot.studies.design.settings import Cell
 
+_OF_SEATS = "seats", "roles", "num_focal", "ego_index"  # They decide who is treated alike.
+
+
+def _parts_its_learners(world: World, spec: CellSpec, cell: Cell) -> bool:
+    """Returns whether the cell's learners are split for being unlike, or a tuning may split them."""
+    choices = (
+        spec.fixed({key: value}).cell(cell.name, world)
+        for key, one in ranges.space_of(spec.values).items()
+        if key.rpartition(".")[2] in _OF_SEATS
+        for value in one.extremes[1:]
+    )
+    experiments = (one.experiment for one in itertools.chain([cell], choices))
+    return any(
+        one.has_a_network_each and one.config.treats_focal_players_differently
+        for one in experiments
+    )
+
 
 def split_alike(
-    specs: Mapping[str, CellSpec], cells: Mapping[str, Cell], compared: Iterable[Collection[str]]
+    world: World,
+    specs: Mapping[str, CellSpec],
+    cells: Mapping[str, Cell],
+    compared: Iterable[Collection[str]],
 ) -> dict[str, CellSpec]:
     """Returns the specs that must change so that compared cells are split in the same way.
 
@@ -21,6 +43,7 @@ def split_alike(
     cell of a contrast kept one shared network, the contrast would measure that change too.
 
     Args:
+      world: the study's world.
       specs: what the study gives for each cell. One that sets `shared_weights` is left alone.
       cells: the cells made from those specs.
       compared: groups of cells' names, one for each contrast and each sweep.
@@ -28,12 +51,7 @@ def split_alike(
     Returns:
       By cell name, each changed spec, with `shared_weights` set to false.
     """
-    split = {
-        name
-        for name, cell in cells.items()
-        if cell.experiment.has_a_network_each
-        and cell.experiment.config.treats_focal_players_differently
-    }
+    split = {name for name, cell in cells.items() if _parts_its_learners(world, specs[name], cell)}
     groups = [{name for name in group if not cells[name].experiment.policy} for group in compared]
     while reached := set().union(*(group for group in groups if group & split)) - split:
         split |= reached

@@ -46,14 +46,17 @@ def _settings(
     return found
 
 
-def _about_a_metric(
-    shared: Mapping[str, Any], own: Mapping[str, Any], tied: str, default: object = None
-) -> dict[str, Any]:
-    """Merges two tables, but drops the shared key `tied` if the study names another metric."""
-    before = shared.get("metric", default)
-    after = own.get("metric", before)
-    is_same = before is None or after in (before, [before]) or before == [after]
-    return {key: value for key, value in shared.items() if is_same or key != tied} | dict(own)
+def _metric(document: Mapping[str, Any], *tables: str) -> object:
+    """Returns the metric that the first of these tables names, or None if none names one."""
+    for table in (document.get(name) for name in tables):
+        if isinstance(table, dict) and "metric" in table:
+            return table["metric"]
+    return None
+
+
+def _is_the_same(before: object, after: object) -> bool:
+    """Returns whether a study keeps the suite's metric, or supplies one where it has none."""
+    return before is None or after in (before, [before]) or before == [after]
 
 
 def merged(
@@ -83,12 +86,14 @@ def merged(
         for arm, values in own["arms"].items():
             if isinstance(values, dict) and isinstance(before := shared["arms"].get(arm), dict):
                 whole["arms"][arm] = _settings(before, values, known)
-    if "primary" in both:
-        whole["primary"] = _about_a_metric(shared["primary"], own["primary"], "margin")
-    if "tune" in both:
-        primary = shared.get("primary")
-        default = primary.get("metric") if isinstance(primary, dict) else None
-        whole["tune"] = _about_a_metric(shared["tune"], own["tune"], "direction", default)
+    for table in both & {"primary", "tune"}:
+        whole[table] = shared[table] | own[table]
+    # A tuning that names no metric has the primary contrast's.
+    for tables, tied in ((["primary"], "margin"), (["tune", "primary"], "direction")):
+        merged_table, own_table = whole.get(tables[0]), own.get(tables[0], {})
+        is_inherited = isinstance(merged_table, dict) and tied not in own_table
+        if is_inherited and not _is_the_same(_metric(shared, *tables), _metric(whole, *tables)):
+            whole[tables[0]] = {k: v for k, v in whole[tables[0]].items() if k != tied}
     if "tune" not in own and not _has_range(whole, known):
         whole.pop("tune", None)
     return whole

@@ -6,7 +6,7 @@ from typing import Any
 
 from normpot.core import older_formats, text
 from normpot.studies.reporting import answer, wording
-from normpot.studies.results.stored import VARIATIONS, Results
+from normpot.studies.results.stored import VARIATIONS, Results, is_clear
 from normpot.studies.statistics import verdicts
 
 Audit = Mapping[str, Any]
@@ -46,7 +46,7 @@ def _signed(row: Row, centre: str = "difference") -> str:
 
 def clear_facts(entry: Row) -> list[Row]:
     """Returns the facts in which the deviator differs from a member in most seeds."""
-    return [row for row in entry["conduct"] if row["low"] is None or row["low"] * row["high"] > 0]
+    return [row for row in entry["conduct"] if is_clear(row)]
 
 
 def kind_of_gain(entry: Row) -> str:

@@ -58,7 +58,10 @@ def _is_rare_in_training(cell: Cell, record: Record, amount: str) -> bool:
     curve = record["curve"]
     if not curve or (in_training := curve[-1].get(activity.in_training(amount))) is None:
         return False
-    final = curve[-1] if cell.eval_overrides else evaluation_of(cell, record)["metrics"]
+    trained, evaluated = cell.experiment.config, cell.config
+    # A study that changes the institutions or the players for its evaluation means to test that.
+    is_meant = (trained.governance, trained.seating) != (evaluated.governance, evaluated.seating)
+    final = curve[-1] if is_meant else evaluation_of(cell, record)["metrics"]
     at_the_end = final.get(amount) or 0
     along_the_curve = statistics.fmean(point.get(amount) or 0 for point in curve)
     return bool(in_training < _HARDLY_EVER * min(at_the_end, along_the_curve or at_the_end))

@@ -38,3 +38,8 @@ def completed(results: Results) -> Results:
     if newer := [metric for metric in measures.metrics if metric not in stored]:
         notes.append(f"Left blank, since normpot did not yet measure it: {', '.join(newer)}.")
     return {**results, "arms": arms, "cells": cells, "notes": notes}
+
+
+def is_clear(fact: Mapping[str, Any]) -> bool:
+    """Returns whether a deviator's fact differs from a member's: its interval, if any, omits 0."""
+    return bool(fact["low"] is None or fact["low"] * fact["high"] > 0)
