@@ -92,7 +92,7 @@ def runs(world, metric, value=None, seeds=3, settings="", arms=None, sweeps="", 
             for evaluation in evaluations_of(cell):
                 final = {m: value(cell.name, seed, m, None) for m in at_the_end}
                 record["evaluations"].setdefault(
-                    evaluation.name, {"metrics": final, "episodes": []}
+                    evaluation.name, {"metrics": final, "episodes": [], "players": []}
                 )
     return loaded, records, failures
 

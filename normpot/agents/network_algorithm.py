@@ -21,6 +21,8 @@ from normpot.core.errors import InputError
 Log = dict[str, jax.Array]
 _RISING_SHARE = 0.2  # Of the budget.
 _RARE_INPUT_GAIN = 50.0
+# The parts of a trajectory that are not [T, B, ...]. Of these a loss gets only the memory.
+_NOT_BY_FRAME = "memory", "terminated", "last_observation", "global_state", "all_extras"
 
 
 class Estimates(NamedTuple):
@@ -124,8 +126,8 @@ def descend(
       The next weights, Adam's next state, and the means of the logged numbers.
     """
     rates = {name: config.learning_rate * remaining * gain for name, gain in gains.items()}
-    no_frames: Any = dict.fromkeys(("memory", "last_observation", "all_extras"))
-    by_frame = trajectory._replace(**no_frames)  # Each part that is left is [T, B, ...].
+    left_out: Any = dict.fromkeys(_NOT_BY_FRAME)
+    by_frame = trajectory._replace(**left_out)
 
     def gradient_step(
         carry: tuple[Weights, optax.OptState], players: jax.Array

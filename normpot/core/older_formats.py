@@ -67,7 +67,7 @@ def results(stored: Json) -> Json:
 
     def point(row: Json) -> Json:
         effect = row["effect"] and contrast(row["effect"], row["effect"]["a"], row["effect"]["b"])
-        return {"settings": row["values"], **row, "effect": effect}
+        return row | {"effect": effect}
 
     def trend(row: Json) -> Json:
         first = stored["sweeps"][row["sweep"] - 1]["points"][0]["arms"]

@@ -87,8 +87,7 @@ def _check_policy(experiment: Experiment, engine: str, policy: Policy) -> None:
 def _fingerprint(program: jax_core.ClosedJaxpr) -> tuple[str | bytes, ...]:
     """Returns the program's text and its constants."""
     arrays = (jax.random.key_data(c) if random_keys.is_key(c) else c for c in program.consts)
-    known = (one for one in arrays if not isinstance(one, jax.core.Tracer))
-    return str(program), *(np.asarray(one).tobytes() for one in known)
+    return str(program), *(np.asarray(one).tobytes() for one in arrays)
 
 
 def _traced_if_pure(
@@ -114,6 +113,8 @@ def _traced_if_pure(
         return jax.make_jaxpr(functools.partial(function), return_shape=True)(*args)
 
     programs = [trace()[0], trace()[0]]
+    for program in programs:
+        assembly.check_keeps_nothing(program, fault)
     with stray_draws.refused(code, fault):  # By now it has imported and cached whatever it needs.
         program, shapes = trace()
     calls_back = "pure_callback" in str(program) or "io_callback" in str(program)

@@ -54,13 +54,14 @@ def _misfit(saved: checkpoints.Checkpoint, world: World, config: WorldConfig) ->
     view = "RGB" if "RGB" in (saved.policy.observations or ()) else "SYMBOLIC"
     there = _interface(saved.world, saved.trained_under.ungoverned.all_focal, view)
     here = _interface(world.name, config.ungoverned.all_focal, view)
+    is_alike = there.shapes.get("SYMBOLIC", ()) == here.shapes.get("SYMBOLIC")
+    if is_alike and saved.trained_under.symbols != config.symbols:
+        return f"the channels of SYMBOLIC show other things in {world.name}"
     for name, shape in there.shapes.items():
         if name not in here.shapes:
             return f"{world.name} lacks its observation {name}"
         if shape != here.shapes[name]:
             return f"{name} has the shape {shape} there and {here.shapes[name]} in {world.name}"
-    if "SYMBOLIC" in there.shapes and saved.trained_under.symbols != config.symbols:
-        return f"the channels of SYMBOLIC show other things in {world.name}"
     mean_alike = there.actions == here.actions or None in (there.actions, here.actions)
     if there.num_actions != here.num_actions or not mean_alike:
         return f"{world.name} has other actions"

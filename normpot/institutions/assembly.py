@@ -96,6 +96,12 @@ def _check_class(institution: Institution, spec: Spec) -> None:
             raise contract.fault(kind, spec, f"write {name}({', '.join(wanted)})") from None
 
 
+def check_keeps_nothing(program: ClosedJaxpr, fault: Callable[[str], Exception]) -> None:
+    """Raises if a traced method reads an array that an earlier call kept outside its state."""
+    if any(isinstance(one, jax.core.Tracer) for one in program.consts):
+        raise fault(contract.KEPT_OUTSIDE)
+
+
 def _tried(
     institution: Institution, spec: Spec, facts: Facts, trace: Tracer
 ) -> tuple[Effects, Observations]:
@@ -108,8 +114,7 @@ def _tried(
 
         fault = functools.partial(contract.fault, code, spec)
         program, result = trace(function, (numbers, *args), code, fault)
-        if any(isinstance(one, jax.core.Tracer) for one in program.consts):
-            raise fault(contract.KEPT_OUTSIDE)
+        check_keeps_nothing(program, fault)
         return result
 
     state = shapes(contract.init, institution.init, key)

@@ -12,9 +12,10 @@ import tqdm
 
 from normpot.agents import checkpoints
 from normpot.agents.base import Learner
-from normpot.core import errors, files, plugins, runtime
+from normpot.core import errors, files, governance, plugins, runtime
 from normpot.core.errors import InputError
 from normpot.core.numbers import checked_seed
+from normpot.core.parameters import flattened
 from normpot.core.population import Member
 from normpot.core.registry import get_world
 from normpot.core.world import World
@@ -139,7 +140,10 @@ def make_run(
     experiment = experiments.make_experiment(record.name, values)
     if arms := [one.name for one in experiment.members if one.is_arm]:
         raise InputError(f"{arms[0]}: only a study has arms; give the path of a checkpoint")
-    return Run(experiment, seed), warnings.about(experiment, values)
+    # An institution's object spells out all its parameters, but the user set only some of them.
+    typed = flattened({key: value for key, value in config.items() if key != governance.KEY})
+    unset = {key for key in values if "." in key} - {*typed, *experiment.config.changes()}
+    return Run(experiment, seed), warnings.about(experiment, [k for k in values if k not in unset])
 
 
 def _agent_in_progress(folder: pathlib.Path | None, world: World) -> str | None:

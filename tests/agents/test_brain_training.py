@@ -146,7 +146,8 @@ def test_arms_that_change_the_evaluation_share_their_runs_which_another_study_re
     (second := tmp_path / "second.toml").write_text(STUDY.replace("phase = 2", "phase = 3"))
     left = runner.pending(study.load(str(second)), None, StudyFolder(tmp_path / "first"))
     monkeypatch.setattr(learner.BrainLearner, "step", None)
-    task = left[1]._replace(trained=StudyFolder(tmp_path / "first").trained(left[1].run))
+    (task,) = (one for one in left if (one.run.seed, one.part) == (1, "lua-2"))
+    task = task._replace(trained=StudyFolder(tmp_path / "first").trained(task.run))
     (finished,) = execution.execute(task, None, 0, print)
     again = finished.record["evaluations"][Evaluation("lua", 2).name]["metrics"]
     assert again["return"] == whole["return"]["seeds"][1]

@@ -242,14 +242,14 @@ def test_braked_ppo_never_harvests_under_the_brake_and_an_early_end_is_worth_not
     with contextlib.closing(loop.make_learner([Run(made, 0)])) as learner:
         learner.step()
         played = learner._train_state.state, learner._collect(jax.random.key(0))
-        rollout = jax.device_get(jax.vmap(learner.plan.algorithm.as_rollout)(*played)[0])
-    braked = (rollout.seen[networks.OFFSETS][..., 5] < 0) & rollout.valid
+        rollout = jax.device_get(jax.vmap(learner.plan.algorithm.with_estimates)(*played)[0])
+    braked = (rollout.observation[networks.OFFSETS][..., 5] < 0) & rollout.valid
     assert braked.sum() > 20 and (rollout.action[braked] != 5).all()
     assert (rollout.action[rollout.valid & ~braked] == 5).any()
     assert "COOLDOWN_TILES" not in dict(learner.plan.algorithm.spec.inputs)
     over = ~rollout.valid
-    assert over.any() and not rollout.value[:, :-1][over].any()
-    assert rollout.value[:, :-1][rollout.valid].all()
+    assert over.any() and not rollout.extras.value[:, :-1][over].any()
+    assert rollout.extras.value[:, :-1][rollout.valid].all()
 
 
 @pytest.mark.slow

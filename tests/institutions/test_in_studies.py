@@ -102,7 +102,7 @@ def test_a_setting_for_all_arms_is_idle_only_if_no_arm_has_its_institution():
     loaded = study.load(own, {"fine.amount": 3, "tax.rate": 1})
     assert loaded.cells["fined"].config.as_dict()["fine.amount"] == 3
     assert [one for one in cautions.about(loaded) if "does nothing" in one] == [
-        "In every arm, tax.rate does nothing since tax is not among the institutions."
+        "tax.rate does nothing since tax is not among the institutions."
     ]
     with pytest.raises(normpot.InputError, match="tax: rate must be"):
         study.load(own, {"tax.rate": 2})

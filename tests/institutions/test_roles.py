@@ -9,7 +9,6 @@ from normpot.core.key_baseline import BASELINE
 from normpot.core.policy import TrainedPolicy
 from normpot.core.registry import get_world
 from normpot.studies.design.settings import Cell
-from normpot.training import warnings
 
 COMMONS, HUNT = "commons_harvest__open", "predator_prey__open"
 HUNTERS = ["predator", "prey", "prey"]
@@ -41,8 +40,7 @@ def test_parameters_that_came_later_are_stored_only_where_they_are_used():
     assert some.tried_with({"peer_sanction.seats": "none"}).config == plain.config
     with pytest.raises(normpot.InputError, match="the seats are 0 to 1"):
         some.tried_with({"num_players": 2})
-    assert "set shared_weights=false" in " ".join(warnings.about(some.experiment, some.given))
-    assert not warnings.about(plain.experiment, plain.given)
+    assert some.experiment.has_a_network_each and not plain.experiment.has_a_network_each
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,7 @@ def test_an_institution_that_deterred_before_it_was_watched_had_an_effect(plugin
     arms = {"paid": {"institutions": ["levy"], **settings}, "none": {}}
     (run, (wanted,)), *_ = tasks.runs_of([study.load(STUDY | {"arms": arms}).cells["paid"]]).items()
     always_waits = normpot.JaxPolicy(lambda observation, key: 0)
-    played = measured(get_world(run.experiment.world), run.config, always_waits, 0, 1, "jax")
+    played = measured(get_world(run.experiment.world), run.config, always_waits, 0, 1, "lua")
     metrics = measuring.summary(run, wanted, [], played)["metrics"]
     assert metrics["burnt"] == 0 < metrics["active levy"]
 
@@ -181,6 +181,7 @@ def test_a_value_from_before_a_metric_was_mended_meets_no_newer_one(world, metri
     def run(stamp):
         point = {metric: 0.5, "collective_return": 3} | stamp
         evaluation = {"metrics": dict(point), "episodes": [{"metrics": {metric: 0.5}}]}
+        evaluation["players"] = []
         return {"curve": [point], "evaluations": {"lua": evaluation}}
 
     def values(record):

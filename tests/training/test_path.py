@@ -13,7 +13,7 @@ from normpot.evaluation import policies
 from normpot.evaluation.environments import make_env
 from normpot.studies import runner, study
 from normpot.studies.running.curves import Curves
-from normpot.training import loop
+from normpot.training import loop, single_run
 from normpot.training.experiments import make_experiment
 from normpot.training.run import Run
 
@@ -192,3 +192,9 @@ def test_a_draw_is_found_in_a_jitted_helper_and_in_whichever_view_is_used():
     normpot.build_jax("blurred")
     with pytest.raises(normpot.InputError, match="not pure"):
         normpot.build_jax("blurred", view="RGB")
+
+
+def test_only_what_was_set_in_an_institutions_object_is_warned_of():
+    config = {"institutions": normpot.institutions.Fine(amount=3, most_steps=2)}
+    _, warned = single_run.make_run(COINS, config, 0, None, None, None, None)
+    assert warned == ["fine.most_steps does nothing while graduated is off."]

@@ -253,12 +253,14 @@ def test_ppo_values_a_chance_ending_as_a_cut_off_and_learns_no_action_while_remo
         )[1]
     weights = jax.tree.map(lambda leaf: leaf[0], learner.policy().weights)
     own = jax.tree.map(lambda leaf: leaf[0], rollout)
-    batch = jax.device_get(learner.plan.algorithm.as_rollout(LearningState(None, {}, None), own)[0])
+    batch = jax.device_get(
+        learner.plan.algorithm.with_estimates(LearningState(None, {}, None), own)[0]
+    )
     network, settings = learner.plan.algorithm.network, learner.plan.algorithm.settings
     assert (batch.valid.sum(axis=0) == 13).all()
-    assert np.mean(batch.value[13] != 0) > 0.5
+    assert np.mean(batch.extras.value[13] != 0) > 0.5
     removed = batch.valid & ~batch.acted
-    assert removed.any() and not batch.seen["SYMBOLIC"].reshape(20, 16, -1)[removed].any()
+    assert removed.any() and not batch.observation["SYMBOLIC"].reshape(20, 16, -1)[removed].any()
 
     def policy_loss(advantage):
         parts = ppo.loss(network, settings, 1, weights, batch, (advantage, advantage))[1]

@@ -111,7 +111,7 @@ class Audit:
         return "\n".join([title, "", text.table(rows), "", *skipped, estimate])
 
     def _rare(self, check: Check, records: Records) -> list[str]:
-        """Returns the institutions that the study's learners, or a check's, hardly trained under."""
+        """Returns the institutions that the study's or a check's learners hardly trained under."""
         own = (self.results["cells"][arm] for arm in self.study.primary[:2])
         found = [label for cell in own for label in cell.get(RARE_IN_TRAINING, ())]
         for cell in check.cells:

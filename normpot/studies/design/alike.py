@@ -17,7 +17,7 @@ _OF_SEATS = "seats", "roles", "num_focal", "ego_index"  # They decide who is tre
 
 
 def _parts_its_learners(world: World, spec: CellSpec, cell: Cell) -> bool:
-    """Returns whether the cell's learners are split for being unlike, or a tuning may split them."""
+    """Returns whether the cell's learners are split for being unlike, or a tuning may do that."""
     choices = (
         spec.fixed({key: value}).cell(cell.name, world)
         for key, one in ranges.space_of(spec.values).items()

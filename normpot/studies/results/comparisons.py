@@ -131,7 +131,7 @@ def _slopes(places: np.ndarray, cells: Sequence[Arm]) -> Arm:
 def _of_trend(results: Results, trend: Row) -> tuple[Comparison, dict[str, Any]]:
     """Returns the comparison of two arms' slopes, or of one arm's with zero, and its seeds."""
     points, measures = results["sweeps"][trend["sweep"] - 1]["points"], world_of(results).measures
-    settings = (point["settings"] for point in points)
+    settings = (point.get("settings", point["values"]) for point in points)
     places = np.array([float(one[trend["parameter"]]) for one in settings])
     places = np.log2(places) if trend["scale"] == "log" else places
     names = [

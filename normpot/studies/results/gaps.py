@@ -1,10 +1,11 @@
 """Puts the contrasts of studies in different worlds on one scale: the gap to a yardstick arm."""
 
+import operator
 import statistics
 from typing import Any
 
 from normpot.studies.results import comparisons
-from normpot.studies.results.stored import Results
+from normpot.studies.results.stored import Results, failed_seeds
 
 
 def closed(results: Results, yardstick: str) -> dict[str, Any]:
@@ -15,7 +16,10 @@ def closed(results: Results, yardstick: str) -> dict[str, Any]:
     """
     primary = results["contrasts"][0]
     floor, metric = primary["b"], primary["metric"]
-    row = {"a": yardstick, "b": floor, "metric": metric}
+    seeds = (
+        {*results["cells"][arm]["seeds"], *failed_seeds(results, arm)} for arm in (yardstick, floor)
+    )
+    row = {"a": yardstick, "b": floor, "metric": metric, "same_seeds": operator.eq(*seeds)}
     (whole,) = comparisons.contrasts(results, [row])
     gap = whole["typical_difference"] if whole["verdict"] == "higher" else None
 

@@ -1,11 +1,25 @@
 """Warns of a study's settings that can have no effect in any cell that has them."""
 
 import collections
+from collections.abc import Collection
 
+from normpot.core.agents import LearnerConfig
 from normpot.core.registry import get_world
 from normpot.studies.design.settings import Cell
 from normpot.studies.study import Study
 from normpot.training import warnings
+
+
+def _of_training(learner: LearnerConfig, given: Collection[str]) -> list[str]:
+    """Returns the keys that matter only in training. A learner's others may shape the episode."""
+    if not (of_the_world := learner.world_defaults(None)):
+        return ["agent", "steps", "curve_points", "training_engine", *learner.names()]
+    return [
+        field.name
+        for field in learner.fields()
+        if field.name in given
+        and learner.replaced({field.name: field.default}).world_defaults(None) == of_the_world
+    ]
 
 
 def _reasons(cell: Cell) -> dict[str, str]:
@@ -15,12 +29,9 @@ def _reasons(cell: Cell) -> dict[str, str]:
     if cell.eval_overrides:  # A setting may come to life only in the evaluation.
         still_idle = cell.config.idle_reasons(warnings.player_of(experiment))
         used = {*cell.config.as_dict(), *cell.config.governance.unstored()} - set(still_idle)
-        used -= set(dict(cell.eval_overrides))
         found = {key: reason for key, reason in found.items() if key not in used}
-    # A learner's settings may give a script its episode, or the length of its life.
-    learns_as_it_plays = get_world(experiment.world).measures.within_episode
-    if experiment.policy and not (learns_as_it_plays or experiment.learner.world_defaults(None)):
-        keys = "agent", "steps", "curve_points", "training_engine", *experiment.learner.names()
+    if experiment.policy and not get_world(experiment.world).measures.within_episode:
+        keys = _of_training(experiment.learner, cell.given)
         found |= dict.fromkeys(keys, f"under the policy {experiment.policy}, which is not trained")
     return found
 
