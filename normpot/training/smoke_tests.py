@@ -6,6 +6,7 @@ import functools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from normpot.agents import acting, checkpoints
 from normpot.agents.algorithm import Trajectory, Tree
@@ -113,7 +114,9 @@ def _blank_trajectory(plan: learners.Plan, weights: Tree, observations: Observat
     frames, worlds = plan.rollout_length, algorithm.settings.num_worlds
     count = worlds * plan.num_focal // plan.num_networks
     memory, numbers = algorithm.initial_memory(count), jnp.zeros((frames, count))
-    last = {name: jnp.zeros((count, *v.shape[1:]), v.dtype) for name, v in observations.items()}
+    last = {
+        k: jnp.asarray(np.zeros((count, *v.shape[1:]), v.dtype)) for k, v in observations.items()
+    }
     alone = jax.tree.map(lambda leaf: leaf[None], (memory, last))
     extras = acting.decide(algorithm, jax.tree.map(lambda leaf: leaf[:1], weights), *alone).extras
     extras = jax.tree.map(lambda leaf: leaf.repeat(frames + 1, axis=0), extras)

@@ -47,7 +47,7 @@ def test_released_presets_keep_their_keys_but_for_revisions(preset, monkeypatch)
         ("commons_harvest__open", {"episode_timesteps": 1000, "agent": "pqn"}, True),
         ("commons_harvest__open", {"episode_timesteps": 1000, "institutions": "fine"}, True),
         ("grid_trust", {"institutions": "fine", "fine.rule": "nothing"}, False),
-        ("grid_trust", {"institutions": "inequity_aversion"}, True),
+        ("grid_trust", {"institutions": "inequity_aversion", "policy": "noop"}, True),
         ("commons_harvest__open", {}, True),
         ("grid_trust", {"institutions": "fine", "fine.rule": "nothing", "fine.detection": 0}, True),
         (
