@@ -110,7 +110,16 @@ class Algorithm:
         raise plugins.fault(type(self), f"{type(self).__name__} has no init(key)")
 
     def act(self, weights: Tree, memory: Memory, observation: Observations) -> Decision:
-        """Takes one frame of B players."""
+        """Decides how B players act in one frame.
+
+        Args:
+          weights: what `init` or `update` returned.
+          memory: the players' last actions and rewards, and the algorithm's own `hidden`.
+          observation: arrays [B, ...] by name.
+
+        Returns:
+          The logits [B, A], from which normpot draws the actions, and anything to keep.
+        """
         raise plugins.fault(type(self), f"{type(self).__name__} has no act(weights, memory, ...)")
 
     def update(
@@ -121,7 +130,18 @@ class Algorithm:
         progress: jax.Array,
         key: jax.Array,
     ) -> tuple[Tree, Tree, Mapping[str, jax.Array]]:
-        """Returns the next weights and state, and numbers to log. `progress` runs from 0 to 1."""
+        """Learns from one trajectory.
+
+        Args:
+          weights: those with which the trajectory was played.
+          state: what `init` or the last `update` returned beside them.
+          trajectory: T frames of this network's B players.
+          progress: the share of the budget that is spent, from 0 to 1.
+          key: a JAX key for this update.
+
+        Returns:
+          The next weights and state, in the same shapes, and numbers to log by name.
+        """
         raise plugins.fault(type(self), f"{type(self).__name__} has no update(weights, state, ...)")
 
     def initial_hidden(self, count: int) -> Tree:

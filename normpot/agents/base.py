@@ -39,6 +39,7 @@ class _OwnPolicy(TrainedPolicy):
 
 
 def as_policy(made: object) -> TrainedPolicy:
+    """Returns what a learner has handed out as a `TrainedPolicy`."""
     return made if isinstance(made, TrainedPolicy) else _OwnPolicy(made)
 
 

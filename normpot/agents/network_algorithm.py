@@ -42,6 +42,8 @@ class Extras(NamedTuple):
 
 
 class LearningState(NamedTuple):
+    """What learning keeps beside the policy's weights. A checkpoint leaves it out."""
+
     optimizer: optax.OptState
     critic: Weights
     statistics: critic.Statistics | None
@@ -77,6 +79,7 @@ def discount_now(config: NetworkConfig, remaining: jax.Array) -> Array:
 
 
 def masked_mean(values: jax.Array, over: jax.Array) -> jax.Array:
+    """Returns the mean of the values where `over` is true, or 0 if it is nowhere."""
     return (values * over).sum() / jnp.maximum(over.sum(), 1)
 
 
@@ -93,6 +96,7 @@ def replayed(network: Network, weights: Weights, batch: Trajectory) -> Outputs:
 
 
 def optimizer(config: NetworkConfig) -> optax.GradientTransformation:
+    """Returns Adam with clipped gradients, but without a learning rate: `descend` applies that."""
     return optax.chain(
         optax.clip_by_global_norm(config.max_gradient_norm), optax.scale_by_adam(eps=1e-5)
     )

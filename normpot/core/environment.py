@@ -188,6 +188,7 @@ def joined(pieces: Sequence[Trace]) -> Trace:
 
 
 def unrestricted(actions: Array) -> Array:
+    """Returns the actions as they are. It is the `Restriction` that forbids nothing."""
     return actions
 
 

@@ -22,6 +22,8 @@ from normpot.evaluation.episodes import MAX_EPISODES, measured, recorded
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
+    """What `evaluate` returns."""
+
     world: str
     engine: str
     episodes: int
@@ -121,6 +123,7 @@ def evaluate_with(
     engine: str | None,
     overrides: Mapping[str, Any],
 ) -> Evaluation:
+    """Does what `evaluate` does, for a world's record and a dictionary of parameters."""
     playing, config, player, training_seed = policies.resolve(world, policy, overrides)
     episodes = world.measures.default_episodes(config) if episodes is None else episodes
     count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
@@ -144,6 +147,7 @@ def of_results(
     results: Sequence[EpisodeResult],
     cautions: list[str],
 ) -> Evaluation:
+    """Returns the `Evaluation` of episodes that have been played."""
     return Evaluation(
         world=world.name,
         engine=engine,

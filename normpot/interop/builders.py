@@ -52,8 +52,15 @@ def build(
 ) -> dm_env.Environment:
     """Returns a Melting Pot `Substrate` in which you act for every player.
 
-    `world` may also be a Melting Pot config, edited or your own. Only the `observations` named are
-    made; the default is all of them, or in a stock substrate those that Melting Pot makes.
+    Args:
+      world: a world's name, or a Melting Pot config, edited or your own.
+      seed: decides its episodes.
+      observations: the names of those to make. The default is all of them, or in a stock substrate
+        those that Melting Pot makes.
+      **config: the world's parameters, and `institutions` with their dotted keys.
+
+    Returns:
+      The substrate. Its time steps and actions are lists with an entry for each player.
     """
     record = get_world(world)
     if config.get("episode_timesteps", 0) is None:  # The world's own.
@@ -67,7 +74,17 @@ def build(
 def build_scenario(
     world: str, seed: int = 0, *, observations: Collection[str] | None = None, **config: Any
 ) -> dm_env.Environment:
-    """Returns a `dm_env.Environment` with the residents inside. You act for the focal players."""
+    """Returns a `dm_env.Environment` with the background inside. You act for the focal players.
+
+    Args:
+      world: as in `build`.
+      seed: decides its episodes.
+      observations: the names of those to make. The default is what a player usually gets.
+      **config: as in `build`, and the population, such as `num_focal` and `background`.
+
+    Returns:
+      The scenario. Its time steps and actions are lists with an entry for each focal player.
+    """
     record = get_world(world)
     parameters = record.config.of(config)
     env = scenarios.build(record, parameters, checked_seed(seed), observations)
@@ -76,7 +93,17 @@ def build_scenario(
 
 
 def build_jax(world: str, *, view: str = "SYMBOLIC", **config: Any) -> timesteps.WithTimesteps:
-    """Returns the scenario as pure `reset` and `step` functions. `view` may also be "RGB"."""
+    """Returns the scenario as pure `reset` and `step` functions, for `jit` and `vmap`.
+
+    Args:
+      world: the name of a world that runs on JAX.
+      view: "SYMBOLIC" or "RGB".
+      **config: as in `build_scenario`.
+
+    Returns:
+      An object whose `reset(key)` and `step(state, actions)` each return a state and a
+      `dm_env.TimeStep`. Actions, rewards and observations have a leading axis of focal players.
+    """
     if view not in VIEWS:
         raise unknown("view", view, VIEWS)
     record = get_world(world)
@@ -90,7 +117,15 @@ def build_jax(world: str, *, view: str = "SYMBOLIC", **config: Any) -> timesteps
 
 
 def load_actor(checkpoint: str | os.PathLike[str] | Member, seed: int = 0) -> Actor:
-    """Returns a checkpoint's policy as an `acme.Actor` for a scenario's focal players."""
+    """Returns a checkpoint's policy as an `acme.Actor` for a scenario's focal players.
+
+    Args:
+      checkpoint: its file or folder, or what `train` returned.
+      seed: decides the actor's random draws.
+
+    Returns:
+      The actor. Its `needs` names the observations that the scenario must make.
+    """
     saved = checkpoints.load(checkpoint)
     actor, world = saved.policy.actor(checked_seed(seed)), get_world(saved.world)
     if governance.EXTRA_ACTIONS in saved.config:

@@ -18,6 +18,8 @@ from normpot.training import restarts
 
 
 class Worlds(NamedTuple):
+    """A run's training worlds between two rollouts."""
+
     states: State  # [W]
     frames_left: jax.Array  # [W]
     memory: Memory  # [G, B]
@@ -52,6 +54,7 @@ def for_each_player(per_world: Array, memory: Memory) -> jax.Array:
 
 
 def blank_memory(algorithm: Algorithm, groups: int, players: int) -> Memory:
+    """Returns the memory [G, B] of so many `players` at the start of an episode."""
     blank = algorithm.initial_memory(players // groups)
     memory: Memory = jax.tree.map(lambda leaf: jnp.stack([leaf] * groups), blank)
     return memory

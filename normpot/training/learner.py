@@ -50,6 +50,8 @@ class TrainState(NamedTuple):
 
 
 class RunnerState(NamedTuple):
+    """All that one run on JAX carries from update to update."""
+
     train_state: TrainState
     worlds: collection.Worlds
 
@@ -90,6 +92,8 @@ def keys_for(seed: Array, update: Array) -> jax.Array:
 
 
 def initial_train_state(plan: Plan, key: jax.Array) -> TrainState:
+    """Returns each network's first weights and state, from the algorithm's `init`."""
+
     def one(key: jax.Array) -> TrainState:
         made = plan.algorithm.init(key)
         if not (isinstance(made, tuple) and len(made) == 2 and jax.tree.leaves(made[0])):

@@ -19,6 +19,8 @@ _ENGINES = ("lua", "jax")
 
 @dataclasses.dataclass(frozen=True)
 class RunSettings(Parameters):
+    """What a study may set about its runs, beside the learner's and the world's settings."""
+
     agent: str = parameter("ppo", "The learner; the default is the world's first.")
     policy: str | None = parameter(None, "A script or a checkpoint's path, in place of a learner.")
     seeds: int = parameter(10, "Runs in each arm, up to 10,000.", 1, MAX_RUNS)

@@ -69,10 +69,12 @@ def _evaluation(cell: Cell, engine: str) -> Evaluation:
 
 
 def evaluations_of(cell: Cell) -> list[Evaluation]:
+    """Returns the evaluations that a cell needs of each of its runs."""
     return [_evaluation(cell, engine) for engine, _ in sorted(cell.evaluations)]
 
 
 def evaluation_of(cell: Cell, record: Record, engine: str | None = None) -> Any:
+    """Returns what a run's record holds of the cell's evaluation, by default its final one."""
     return record["evaluations"][_evaluation(cell, engine or cell.engine).name]
 
 
@@ -94,6 +96,7 @@ def gain_keys(trial: str) -> tuple[str, str]:
 
 
 def has_whole_curve(record: Record) -> bool:
+    """Returns whether every point of the run's curve has been measured."""
     return not any(UNMEASURED in point for point in record["curve"])
 
 
