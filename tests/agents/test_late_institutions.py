@@ -36,7 +36,7 @@ class Curfew(normpot.Institution):
 
 
 @pytest.mark.parametrize(
-    ("world", "one_in"), [(COMMONS, 8), ("clean_up", 2), ("gift_refinements", 2), ("daycare", 2)]
+    ("world", "one_in"), [(COMMONS, 8), ("clean_up", 8), ("gift_refinements", 2), ("daycare", 2)]
 )
 def test_by_default_some_of_every_learners_worlds_play_whole_episodes(world, one_in):
     record = normpot.WORLDS.get(world) or normpot.core.registry.get_world(world)

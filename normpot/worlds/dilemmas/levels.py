@@ -31,6 +31,8 @@ class Level(NamedTuple):
 
 _ZAPS = {"aggressive": "Chases the nearest player, and zaps it."}
 _ZAP_PAY = ("zap_cost", "zap_penalty", "zap_reward")
+# Untrained players soon ruin these worlds, so most frames of a whole episode then teach nothing.
+_EASILY_RUINED = {"whole_episode_share": 0.125}
 _PURE = "Collects three of the {} resource, and then plays the nearest player who is as far."
 
 LEVELS = {
@@ -43,8 +45,7 @@ LEVELS = {
             **_ZAPS,
         },
         ("apple_reward", *_ZAP_PAY),
-        # A stripped commons stays bare, so most frames of an early whole episode teach nothing.
-        {"whole_episode_share": 0.125},
+        _EASILY_RUINED,
     ),
     "clean_up": Level(
         "Apples that grow only while somebody cleans the river.",
@@ -56,6 +57,7 @@ LEVELS = {
             "cleaner": "Only cleans.",
         },
         ("apple_reward", *_ZAP_PAY),
+        _EASILY_RUINED,
     ),
     "coins": Level(
         "Two players, who harm each other by taking each other's coins.",
