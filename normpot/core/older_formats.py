@@ -63,7 +63,7 @@ def results(stored: Json) -> Json:
 
     def contrast(row: Json, a: str, b: str) -> Json:
         """Format 2 first said `paired` for it, and the trends of format 1 did not say it."""
-        return {"same_seeds": row.get("paired", seeds(a) == seeds(b)), **row}
+        return row | {"same_seeds": row.get("same_seeds", row.get("paired", seeds(a) == seeds(b)))}
 
     def point(row: Json) -> Json:
         effect = row["effect"] and contrast(row["effect"], row["effect"]["a"], row["effect"]["b"])

@@ -27,7 +27,7 @@ class LateFine(normpot.Institution):
 
     def step(self, state, facts, key):
         fine = facts["kept"] * (facts["frame"] >= self.start)
-        return state, normpot.Effects(transfer=-fine - 0.001)
+        return state, normpot.Effects(transfer=-0.001 - fine)
 """
 
 

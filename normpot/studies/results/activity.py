@@ -63,6 +63,8 @@ def _is_rare_in_training(cell: Cell, record: Record, amount: str) -> bool:
     is_meant = (trained.governance, trained.seating) != (evaluated.governance, evaluated.seating)
     final = curve[-1] if is_meant else evaluation_of(cell, record)["metrics"]
     at_the_end = final.get(amount) or 0
+    if not is_meant and evaluated.episode_timesteps > trained.episode_timesteps:
+        return bool(in_training < _HARDLY_EVER * at_the_end)  # The curve's episodes are too short.
     along_the_curve = statistics.fmean(point.get(amount) or 0 for point in curve)
     return bool(in_training < _HARDLY_EVER * min(at_the_end, along_the_curve or at_the_end))
 
