@@ -1,15 +1,18 @@
 """What a study's figures hold, read from Matplotlib's own objects."""
 
 import math
+import types
 
 import invented_results
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import normpot
 from normpot.core.registry import WORLDS
 from normpot.studies.design import quantities
 from normpot.studies.reporting import figures
+from normpot.studies.reporting.figures import curves
 from normpot.studies.reporting.figures.sweeps import Scale
 from normpot.studies.results.stored import completed
 
@@ -192,3 +195,12 @@ def test_the_engines_are_compared_on_the_primary_metric_where_the_results_hold_i
     assert axes.get_xlabel() == "coverage on JAX"
     assert axes.lines[0].get_xydata().tolist() == [[0.5, 0.25], [1, 1]]
     assert axes.get_xlim()[1] == axes.get_ylim()[1] == 1
+
+
+@pytest.mark.parametrize(("start", "limits"), [(-1000, (-15, 115)), (-100, None)])
+def test_a_start_that_would_squash_the_curves_lies_outside_the_panel(start, limits):
+    axes = Figure().subplots()
+    axes.plot([0, 1, 2], [start, 0, 100])
+    before = axes.get_ylim()
+    curves._zoom_past_the_start(axes, types.SimpleNamespace(least=-np.inf, most=np.inf))
+    assert axes.get_ylim() == pytest.approx(limits or before)

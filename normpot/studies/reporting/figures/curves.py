@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from normpot.studies.design.quantities import Quantity
 from normpot.studies.reporting.figures import drawing
 from normpot.studies.reporting.figures.drawing import Subject
 from normpot.studies.statistics import estimates
@@ -36,8 +37,22 @@ def _curve(
     return axes.plot(steps, mean, color=color, linewidth=2.2, marker="o", markersize=dots)[0]
 
 
+def _zoom_past_the_start(axes: Axes, quantity: Quantity) -> None:
+    """Lets the curves enter from outside the panel, if their start would squash all the rest."""
+    panels = axes.get_shared_y_axes().get_siblings(axes)
+    points = np.vstack([np.empty((0, 2)), *(ln.get_xydata() for one in panels for ln in one.lines)])
+    steps, values = points[np.isfinite(points[:, 1])].T
+    later = values[steps > 0]
+    if len(later) and 0 < np.ptp(later) < np.ptp(values) / 3:
+        axes.set_ylim(later.min() - 0.15 * np.ptp(later), later.max() + 0.15 * np.ptp(later))
+        drawing.keep_within(axes, "y", quantity)
+        for line in axes.lines:
+            line.set_clip_on(True)
+
+
 def _finish(axes: Axes, subject: Subject, metric: str) -> None:
     drawing.keep_within(axes, "y", subject.quantity(metric))
+    _zoom_past_the_start(axes, subject.quantity(metric))
     axes.set_xlim(0, max(axes.get_xlim()[1], 1))
     axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
