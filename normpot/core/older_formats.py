@@ -3,7 +3,7 @@
 So the rest of the code sees only today's formats. `key_baseline.py` does the same for run keys.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 from normpot.core.key_baseline import BASELINE
@@ -81,10 +81,8 @@ def results(stored: Json) -> Json:
     }
 
 
-def audit_has_an_earlier_test(audit: Mapping[str, Any]) -> bool:
-    """Returns whether some outcomes in an `audit.json` are from the paired test of version 0.2."""
-    contrasts = [one["contrast"] for one in audit["checks"].values() if "contrast" in one]
-    gains = [*audit["deviation"].values(), *(one["greed"] for one in audit["schelling"].values())]
+def audit_has_an_earlier_test(contrasts: Collection[Json], gains: Collection[Json]) -> bool:
+    """Returns whether any of an audit's contrasts or gains is from the test of version 0.2."""
     return any("same_seeds" not in one for one in contrasts) or any(
         "paired" not in one for one in gains
     )

@@ -146,6 +146,7 @@ class World:
 
     @property
     def engines(self) -> tuple[str, ...]:
+        """Those that it runs on, with Lua first."""
         return tuple(name for name in ("lua", "jax") if getattr(self.rules, name))
 
     @property

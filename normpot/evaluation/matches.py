@@ -35,7 +35,7 @@ class Match:
     ) -> None:
         self._world, self._config, self._measured = world, config, measured
         self._policy = policy
-        purity.check(Experiment(world.name, config), "lua" if world.rules.lua else "jax", policy)
+        purity.check(Experiment(world.name, config), world.engines[0], policy)
         needs = policies.needs_of(
             world, config, policy, policies.actor_for(world, config, policy, seed)
         )

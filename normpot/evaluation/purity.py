@@ -74,9 +74,9 @@ def _check_rules(
 
 
 def _check_policy(experiment: Experiment, engine: str, policy: Policy) -> None:
-    world = registry.get_world(experiment.world)
-    needs = policies.needs_of(world, experiment.config, policy, policy.actor(0))
-    wanted = policy.observations if engine == "jax" else needs
+    world, wanted = registry.get_world(experiment.world), policy.observations
+    if engine == "lua":
+        wanted = policies.needs_of(world, experiment.config, policy, policy.actor(0))
     with contextlib.closing(make_env(experiment, engine, observations=wanted)) as env:
         observations, state = dict(env.spec.observations), policy.init(env.spec.num_focal)
     policies.check_offered(observations, policy)

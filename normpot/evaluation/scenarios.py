@@ -203,7 +203,7 @@ def build(
     options: Mapping[str, object] | None = None,
 ) -> Scenario:
     """Builds any world: on Lua if it has that, and otherwise on JAX."""
-    purity.check(Experiment(world.name, config), "lua" if world.rules.lua else "jax")
+    purity.check(Experiment(world.name, config), world.engines[0])
     if world.rules.lua:
         return Scenario(world, config, seed, observations, zeros, all_facts, options)
     return ScenarioOnJax(world, config, seed, observations)

@@ -100,7 +100,7 @@ def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config:
     record = get_world(world)
     seated = policies.resolve(record, policy, config)
     player, parameters, make_policy = seated.policy, seated.config, policies.factory(record, seated)
-    purity.check(Experiment(record.name, parameters), "lua" if record.rules.lua else "jax", player)
+    purity.check(Experiment(record.name, parameters), record.engines[0], player)
     seats = player.num_seats if isinstance(player, TrainedPolicy) else 1
     own_seat = whole_number("seat", seat, 0, seats - 1 if seats > 1 else MAX_SEATS)
     actor_for = functools.partial(_actor, record.name, parameters, make_policy)

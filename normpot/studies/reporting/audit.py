@@ -89,7 +89,7 @@ def _on_the_test(audit: Audit) -> list[str]:
     """Says if the unpaired test stood in for the paired one, or if an earlier test was used."""
     contrasts = [one["contrast"] for one in audit["checks"].values() if "contrast" in one]
     gains = [*audit["deviation"].values(), *(one["greed"] for one in audit["schelling"].values())]
-    if older_formats.audit_has_an_earlier_test(audit):
+    if older_formats.audit_has_an_earlier_test(contrasts, gains):
         return [_EARLIER_TEST]
     rows = *contrasts, *({"same_seeds": True, **one} for one in gains)
     return [answer.FEW_PAIRS] * any(map(answer.fell_back, rows))

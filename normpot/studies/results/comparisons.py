@@ -12,7 +12,7 @@ from normpot.studies.results.stored import (
     FLAWS,
     INACTIVE,
     Results,
-    failed_seeds,
+    planned_seeds,
 )
 from normpot.studies.results.world_description import world_of
 from normpot.studies.statistics import estimates, pairing, verdicts
@@ -44,7 +44,7 @@ def _arms(results: Results, measures: Measures, cells: Sequence[str], row: Row) 
     far = _FAR * (_largest(found) + row.get("margin", 0) + 1)
     least, most = np.clip(means.limits(measures, metric), -far, far).tolist()
     for place, (cell, arm) in enumerate(zip(cells, found, strict=True)):
-        planned = *results["cells"][cell]["seeds"], *failed_seeds(results, cell)
+        planned = planned_seeds(results, cell)
         missing = [seed for seed in planned if seed not in arm.values]
         found[place] = Arm(arm.values, dict.fromkeys(missing, least), dict.fromkeys(missing, most))
     return found

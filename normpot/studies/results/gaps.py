@@ -1,11 +1,10 @@
 """Puts the contrasts of studies in different worlds on one scale: the gap to a yardstick arm."""
 
-import operator
 import statistics
 from typing import Any
 
 from normpot.studies.results import comparisons
-from normpot.studies.results.stored import Results, failed_seeds
+from normpot.studies.results.stored import Results, planned_seeds
 
 
 def closed(results: Results, yardstick: str) -> dict[str, Any]:
@@ -16,10 +15,8 @@ def closed(results: Results, yardstick: str) -> dict[str, Any]:
     """
     primary = results["contrasts"][0]
     floor, metric = primary["b"], primary["metric"]
-    seeds = (
-        {*results["cells"][arm]["seeds"], *failed_seeds(results, arm)} for arm in (yardstick, floor)
-    )
-    row = {"a": yardstick, "b": floor, "metric": metric, "same_seeds": operator.eq(*seeds)}
+    same_seeds = set(planned_seeds(results, yardstick)) == set(planned_seeds(results, floor))
+    row = {"a": yardstick, "b": floor, "metric": metric, "same_seeds": same_seeds}
     (whole,) = comparisons.contrasts(results, [row])
     gap = whole["typical_difference"] if whole["verdict"] == "higher" else None
 

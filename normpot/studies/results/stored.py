@@ -24,6 +24,11 @@ def failed_seeds(results: Results, cell: str) -> list[int]:
     return sorted(set(failed) - set(results["cells"][cell]["seeds"]))
 
 
+def planned_seeds(results: Results, cell: str) -> tuple[int, ...]:
+    """Returns the seeds that a cell has, and then those whose runs failed."""
+    return *results["cells"][cell]["seeds"], *failed_seeds(results, cell)
+
+
 def completed(results: Results) -> Results:
     """Returns the results with blanks for the world's metrics that they do not have."""
     measures, arms, cells = world_of(results).measures, {}, {}

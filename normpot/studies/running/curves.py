@@ -58,9 +58,7 @@ class Curves(loop.Callback):
         return all(curve and isinstance(curve[-1], str) for curve in self._points)
 
     def on_end(self, learner: Learner) -> None:
-        for _ in self._curve_steps[
-            len(self._points[0]) :
-        ]:  # There are some if training ended early.
+        while len(self._points[0]) < len(self._curve_steps):  # Training has ended early.
             self._add_points(learner)
         self.results = self._for_each(self._record, learner)
 
