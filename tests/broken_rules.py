@@ -40,7 +40,7 @@ MUTANTS = [
     (COINS, movement, "turn_order", "draws & ~0xFF", "draws & 0", "first to move"),
     (COINS, Ending, "comes", "frame + 2", "frame + 1", "episode length"),
     (COINS, Ending, "comes", "frame + 1 >= self.first", "frame > 20", "episode length"),
-    (COINS, Ending, "comes", "(self.probability)", "(self.probability / 4)", "ending"),
+    (COINS, Ending, "comes", "self.threshold", "self.threshold // 4", "ending"),
     (COINS, Layouts, "draw", "layout % len(self.boards)", "0", "board at the start"),
     (COINS, Twin, "reset", "palette %= len(self.palettes)", "palette *= 0", "palette at the start"),
     (COINS, Layouts, "draw", "facings & 3", "facings & 1", "facing at the start"),
@@ -94,7 +94,7 @@ MUTANTS = [
         "> self.dirt_delay",
         "growth by frame",
     ),
-    (CLEAN_UP, CleanUpTwin, "growth", "(self.dirt_rate)", "(self.dirt_rate / 2)", "growth"),
+    (CLEAN_UP, CleanUpTwin, "growth", "self.dirt_threshold", "self.dirt_threshold // 2", "growth"),
     (
         CLEAN_UP,
         CleanUpTwin,

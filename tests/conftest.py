@@ -79,7 +79,7 @@ def public_goods():
     """Registers that world. Studies run in this process, and so share what it has compiled."""
     plugins.load(commands.PUBLIC_GOODS)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(runner, "local_pool", lambda _, *options: pools.ThisProcess(*options))
+        patch.setattr(runner, "local_pool", lambda _, seconds: pools.ThisProcess(seconds))
         yield
     registry.remove_plugin("public_goods")
     del sys.modules["public_goods"]

@@ -56,10 +56,14 @@ def decide(algorithm: Algorithm, weights: Tree, memory: Memory, seen: Observatio
     return decisions
 
 
+def episode_key(seed: Any, episode: Any) -> jax.Array:
+    """The key for an episode's actions in evaluation. Each frame's number is folded into it."""
+    return jax.random.fold_in(random_keys.of(seed, episode), _ACTING)
+
+
 def action_key(seed: Any, episode: Any, frame: Any) -> jax.Array:
     """The key for one frame's actions in evaluation."""
-    key = random_keys.of(seed, episode)
-    return jax.random.fold_in(jax.random.fold_in(key, _ACTING), frame)
+    return jax.random.fold_in(episode_key(seed, episode), frame)
 
 
 def within(places: tuple[int, int], count: int) -> jax.Array:

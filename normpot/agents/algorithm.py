@@ -4,14 +4,14 @@ Shapes: T frames; B players, one or more from each world; A actions.
 """
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.core import plugins
+from normpot.core import plugins, traced
 from normpot.core.agents import AlgorithmConfig
 from normpot.core.environment import Observations
 from normpot.core.errors import InputError
@@ -73,18 +73,28 @@ class AlgorithmSpec:
     num_focal: int = 1  # In training.
     global_state_size: int = 0
 
+    @classmethod
+    def covering(cls, specs: Sequence["AlgorithmSpec"]) -> "AlgorithmSpec":
+        """Returns the spec with all the inputs and actions of these, in one world."""
+        return dataclasses.replace(
+            max(specs, key=lambda spec: spec.num_actions),
+            inputs=tuple(sorted({one for spec in specs for one in spec.inputs})),
+            added_inputs=tuple(sorted({name for spec in specs for name in spec.added_inputs})),
+        )
+
 
 class Algorithm:
     """A subclass writes `init`, `act` and `update` in `jax.numpy`, for one network's players.
 
-    They are compiled, with `self.settings` and `self.spec` as constants. normpot collects the
-    frames, and batches, saves, resumes and evaluates the runs.
+    They are compiled, with `self.settings` and `self.spec` as constants. Only the settings that
+    `Settings.TRACED` names are arrays there, so that runs which differ in those share one program.
+    normpot collects the frames, and batches, saves, resumes and evaluates the runs.
     """
 
     Settings: ClassVar[type[AlgorithmConfig]] = AlgorithmConfig
 
     def __init_subclass__(cls) -> None:
-        jax.tree_util.register_static(cls)
+        traced.register(cls, "settings", lambda one: cls.__init__(one, one.settings, one.spec))
 
     def __init__(self, settings: Any, spec: AlgorithmSpec) -> None:
         self.settings, self.spec = settings, spec
@@ -166,6 +176,14 @@ class Algorithm:
         shapes = (jax.tree.map(np.shape, one) for one in (weights, self.weight_shapes()))
         if type(trained) is not type(self) or next(shapes) != next(shapes):
             raise InputError("its weights do not have the names and shapes of this learner's")
+        return weights
+
+    def resized(self, weights: Tree, spec: AlgorithmSpec) -> Tree:
+        """Returns its weights as they would be with the institutions' inputs and actions of `spec`.
+
+        Only an algorithm whose record says that it `resizes` is asked for a different spec.
+        """
+        assert spec == self.spec
         return weights
 
     def weight_shapes(self) -> Tree:

@@ -24,7 +24,7 @@ def agent(
     def restore(notes: Mapping[str, Any], arrays: Mapping[str, Any]) -> Policy:
         return policy.AlgorithmPolicy.restored(kind(), notes, arrays)
 
-    return Agent(summary, None, restore, config, algorithm=kind)
+    return Agent(summary, None, restore, config, algorithm=kind, resizes=True)
 
 
 def of_users(kind: type[algorithm.Algorithm]) -> Agent:
@@ -32,7 +32,7 @@ def of_users(kind: type[algorithm.Algorithm]) -> Agent:
     if not (isinstance(kind.Settings, type) and issubclass(kind.Settings, AlgorithmConfig)):
         raise plugins.fault(kind, "Settings must be a subclass of normpot.Algorithm.Settings")
     summary = plugins.summary(kind, kind.__name__)
-    return agent(summary, lambda: kind, kind.Settings)
+    return agent(summary, lambda: kind, kind.Settings)._replace(resizes=False)
 
 
 _PQN = agent("Parallel Q-learning on the symbolic view.", lambda: pqn.PQN, PQNConfig)._replace(

@@ -101,8 +101,16 @@ class Learner(acme.Learner):
         """Returns a run's mean of the fact `ACTIVITY` over its training, if it keeps that."""
         return None
 
-    def pause_at(self, steps: int) -> None:
-        """Pauses each run of a batch at `steps`, until the whole batch has come that far."""
+    def has_spent(self, budgets: Sequence[int]) -> bool:
+        """Returns whether each run of a batch has taken at least its own number of steps."""
+        return all(self.steps_of(place) >= steps for place, steps in enumerate(budgets))
+
+    def pause_at(self, steps: Sequence[int]) -> None:
+        """Makes `advance` pause each run at its own `steps`, until all have come that far."""
+
+    def advance(self) -> None:
+        """Trains for a short while, which by default is one `step`."""
+        self.step()
 
     def get_variables(self, names: Sequence[str]) -> list[Policy]:
         return [self.policy() for _ in names]

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Collection, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from normpot.core.agents import AlgorithmConfig
 from normpot.core.config import WorldConfig
@@ -29,6 +29,13 @@ class NetworkConfig(AlgorithmConfig):
     The defaults here are Normative Harvest's. Melting Pot's substrates have their own, in
     `worlds/stock/learner_defaults.py` and `worlds/dilemmas/levels.py`.
     """
+
+    TRACED: ClassVar[tuple[str, ...]] = (
+        "learning_rate",
+        "discount",
+        "first_discount",
+        "max_gradient_norm",
+    )
 
     epochs: int = parameter(1, "Passes over each rollout.", 1, 100)
     minibatches: int = parameter(4, "Gradient steps in a pass; must divide num_worlds.", 1, 1024)
@@ -72,6 +79,11 @@ class NetworkConfig(AlgorithmConfig):
 
 @dataclasses.dataclass(frozen=True)
 class PPOConfig(NetworkConfig):
+    TRACED = (
+        *("gae_lambda", "value_lambda", "clip_epsilon"),
+        *("entropy_cost", "barrier_cost", "value_cost"),
+    )
+
     gae_lambda: float = parameter(0.6, "λ of the advantage estimate.", 0, 1, needs="discount")
     value_lambda: float | None = parameter(
         None, "λ of the critic's targets. Default: gae_lambda.", 0, 1, needs="discount"
@@ -94,6 +106,8 @@ class PQNConfig(NetworkConfig):
             lambda _, training: "continue_from" in training.given,
         ),
     )
+
+    TRACED = ("q_lambda", "final_epsilon", "exploration_share")
 
     q_lambda: float = parameter(0.65, "λ of the Q(λ) targets.", 0, 1, needs="discount")
     final_epsilon: float = parameter(

@@ -12,7 +12,6 @@ from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from normpot.agents.algorithm import Trajectory
 from normpot.agents.networks import Weights, normalized, random_weights
@@ -41,7 +40,7 @@ class Statistics(NamedTuple):
 
         Those are standardised, so that no unit matters.
         """
-        decays, valid = np.array([discount, *DECAYS], np.float32), trajectory.valid[..., None]
+        decays, valid = jnp.array([discount, *DECAYS], jnp.float32), trajectory.valid[..., None]
         first = jnp.where(trajectory.memory.action[:, None] < 0, 0, self.sums)
 
         def add(sums: jax.Array, reward: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import optax
 
 from normpot.agents import critic, pixels
-from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory, Tree
+from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Decision, Memory, Trajectory, Tree
 from normpot.agents.config import CENTRAL, OF_THE_INPUTS, SHARED, NetworkConfig, check_same_inputs
 from normpot.agents.networks import PIXELS, Network, Observations, Outputs, Weights
 from normpot.core.environment import Array
@@ -156,7 +156,9 @@ class NetworkAlgorithm(Algorithm):
     settings: NetworkConfig
     recurrent: ClassVar[bool] = False
 
-    def choose(self, weights: Weights, scores: jax.Array) -> tuple[jax.Array, Any]:
+    def choose(
+        self, weights: Weights, scores: jax.Array, observation: Observations
+    ) -> tuple[jax.Array, Any]:
         """Turns the network's [B, A] into logits, and what they add to the critic's value."""
         return scores, 0
 
@@ -212,7 +214,7 @@ class NetworkAlgorithm(Algorithm):
             inputs=tuple(one for one in spec.inputs if one[0] not in spec.added_inputs),
             num_actions=spec.num_actions - spec.added_actions,
         )
-        drawn = self.network.extended(for_the_world.initial_weights(key), for_the_world)
+        drawn = self.network.adapted(for_the_world.initial_weights(key), for_the_world)
         weights, own, statistics = jax.tree.map(jnp.multiply, drawn, self._gains), {}, None
         size, networks = settings.hidden_size, 1 if settings.shared_weights else spec.num_focal
         state_size = spec.global_state_size * self.is_central
@@ -230,7 +232,7 @@ class NetworkAlgorithm(Algorithm):
     def act(self, weights: Weights, memory: Memory, observation: Observations) -> Decision:
         condensed = self.network.condensed(observation)
         out = self.network.step(weights, memory, {**observation, **condensed})
-        logits, added = self.choose(weights, out.logits)
+        logits, added = self.choose(weights, out.logits, observation)
         value, encoded = out.value, None
         if self.settings.critic != SHARED:
             value, encoded = jnp.zeros_like(value), out.encoded
@@ -291,7 +293,10 @@ class NetworkAlgorithm(Algorithm):
         ):
             raise InputError("its network has another kind, size, view or number of actions")
         check_same_inputs(ours, trained.network)
-        return ours.extended(weights, trained.network)
+        return ours.adapted(weights, trained.network)
+
+    def resized(self, weights: Weights, spec: AlgorithmSpec) -> Weights:
+        return type(self)(self.settings, spec).network.adapted(weights, self.network)
 
     def weight_shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
         shapes = self.network.shapes().items()

@@ -20,6 +20,7 @@ OFFSETS = "OFFSETS"  # No input: where it is among the observations, it is added
 FORBIDDEN = -1e4  # The offset that masks an action.
 GREED = "greed"  # Among the weights of a Q-network, though no gradient sets it: 1 − ε.
 _REWARD_SCALE = 0.2
+_ACTION_AXES = {"head": -1, "head_bias": -1, "last_step": -2}
 _FIRST_GAINS = {"head": 0.01, "critic_head": 0.01, GREED: 0, pixels.WHITENING: 0, pixels.MOMENTS: 0}
 
 
@@ -86,18 +87,24 @@ class Network:
     def initial_weights(self, key: jax.Array) -> Weights:
         return random_weights(key, self.shapes())
 
-    def extended(self, weights: Weights, smaller: "Network") -> Weights:
-        """Takes the weights of a network that lacks some of these inputs and last actions.
+    def adapted(self, weights: Weights, other: "Network") -> Weights:
+        """Returns the weights of a network that has other inputs and last actions, as this one's.
 
-        Those get weights of 0, so that a new input changes nothing until it is learnt.
+        What only this one has gets weights of 0, so that a new input changes nothing until it is
+        learnt. The arrays may be NumPy's or JAX's, and may have leading axes.
         """
-        found = {name: jnp.zeros(shape) for name, shape in self.shapes().items()} | weights
-        if added := self.num_actions - smaller.num_actions:
-            for name, axis in (("head", 1), ("head_bias", 0), ("last_step", 0)):
-                if name in found:  # After the actions comes the value, or the last reward.
-                    found[name] = jnp.insert(
-                        found[name], np.full(added, smaller.num_actions), 0, axis
-                    )
+        xp, leading = weights["head"].__array_namespace__(), weights["head"].shape[:-2]
+        found = {
+            name: weights[name] if name in weights else xp.zeros((*leading, *shape), np.float32)
+            for name, shape in self.shapes().items()
+        }
+        for name, axis in _ACTION_AXES.items():
+            if name in found and self.num_actions != other.num_actions:
+                rows = xp.moveaxis(found[name], axis, 0)
+                kept = rows[: min(self.num_actions, other.num_actions)]
+                added = xp.zeros((self.num_actions - len(kept), *rows.shape[1:]), np.float32)
+                # After the actions comes the value, or the last reward.
+                found[name] = xp.moveaxis(xp.concatenate([kept, added, rows[-1:]]), 0, axis)
         return found
 
     def blank_memory(self, count: int) -> Memory:

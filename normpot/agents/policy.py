@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.agents.acting import action_key, decide, sample, within
-from normpot.agents.algorithm import Algorithm, Memory, Tree
+from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Memory, Tree
 from normpot.agents.networks import FORBIDDEN, OFFSETS, Observations
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
@@ -73,6 +73,17 @@ class AlgorithmPolicy(TrainedPolicy):
 
     def random_in(self, places: range, num_actions: int) -> Self:
         return dataclasses.replace(self, at_random=((places.start, places.stop), num_actions))
+
+    def resized(self, spec: AlgorithmSpec) -> Self:
+        """Returns it with the institutions' inputs and actions of `spec`. New ones are idle."""
+        if spec == self.algorithm.spec:
+            return self
+        return dataclasses.replace(
+            self,
+            algorithm=type(self.algorithm)(self.algorithm.settings, spec),
+            weights=self.algorithm.resized(self.weights, spec),
+            observation_mask={k: self.observation_mask.get(k, np.False_) for k, _ in spec.inputs},
+        )
 
     def check_seats(self, count: int) -> None:
         if not count or self.num_networks not in (1, count):

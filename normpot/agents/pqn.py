@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from normpot.agents.algorithm import Algorithm, Trajectory
@@ -22,12 +23,27 @@ from normpot.agents.network_algorithm import (
     masked_mean,
     replayed,
 )
-from normpot.agents.networks import GREED, Network, Weights
+from normpot.agents.networks import (
+    FORBIDDEN,
+    GREED,
+    OFFSETS,
+    Network,
+    Observations,
+    Weights,
+    allowed,
+)
 from normpot.core.environment import Array
 
 
-def _centred(scores: jax.Array) -> jax.Array:
-    return scores - scores.mean(axis=-1, keepdims=True)
+def _offered(scores: jax.Array, observation: Observations) -> Array:
+    """Returns bool[..., A], or bool[A]: the actions that are not masked."""
+    if OFFSETS not in observation:
+        return np.ones(scores.shape[-1], bool)
+    return allowed(observation[OFFSETS].reshape(scores.shape))
+
+
+def _centred(scores: jax.Array, offered: Array) -> jax.Array:
+    return scores - scores.mean(axis=-1, keepdims=True, where=offered)
 
 
 class PQN(NetworkAlgorithm):
@@ -40,11 +56,15 @@ class PQN(NetworkAlgorithm):
     def network(self) -> Network:
         return dataclasses.replace(super().network, for_q_values=True)
 
-    def choose(self, weights: Weights, scores: jax.Array) -> tuple[jax.Array, jax.Array]:
-        count = self.spec.num_actions
-        best = jax.nn.one_hot(scores.argmax(axis=-1), count)
-        probabilities = weights[GREED] * best + (1 - weights[GREED]) / count
-        return jnp.log(jnp.maximum(probabilities, 1e-30)), _centred(scores).max(axis=-1)
+    def choose(
+        self, weights: Weights, scores: jax.Array, observation: Observations
+    ) -> tuple[jax.Array, jax.Array]:
+        offered = _offered(scores, observation)
+        best = jnp.where(offered, scores, -jnp.inf).argmax(axis=-1)
+        evenly = (1 - weights[GREED]) / offered.sum(axis=-1, keepdims=True)
+        probabilities = weights[GREED] * jax.nn.one_hot(best, self.spec.num_actions) + evenly
+        logits = jnp.where(offered, jnp.log(jnp.maximum(probabilities, 1e-30)), FORBIDDEN)
+        return logits, _centred(scores, offered).max(axis=-1, where=offered, initial=-jnp.inf)
 
     def for_evaluation(self, weights: Weights) -> Weights:
         """Returns the weights with ε at `final_epsilon`, whatever it is in training now."""
@@ -58,7 +78,9 @@ class PQN(NetworkAlgorithm):
         """(Q − target)² / 2, for the action taken."""
         out = replayed(self.network, weights, batch)
         taken = jax.nn.one_hot(batch.action, self.spec.num_actions)
-        advantage = (_centred(out.logits) * taken).sum(axis=-1)
+        advantage = (_centred(out.logits, _offered(out.logits, batch.observation)) * taken).sum(
+            axis=-1
+        )
         loss = masked_mean(0.5 * (out.value + advantage - target) ** 2, batch.valid)
         return loss, {"value_loss": loss}
 

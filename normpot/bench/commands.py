@@ -12,6 +12,7 @@ from typing import Any
 from normpot.core import runtime
 from normpot.studies import study
 from normpot.studies.running import pools, tasks
+from normpot.studies.running.batching import Hardware
 
 _STUDY = {"seeds": 2, "steps": 500_000, "episode_timesteps": 2000, "evaluation_engine": "jax"}
 
@@ -31,9 +32,14 @@ def start_up(repeats: int) -> list[dict[str, Any]]:
     ]
 
 
-def _seconds(pool: pools.LocalPool, todo: list[tasks.TrainTask]) -> float:
+def _seconds(pool: pools.Pool, todo: list[tasks.TrainTask], scratch: pathlib.Path) -> float:
     start = time.perf_counter()
-    for _, (result,) in pool.run(todo, lambda name, share: None):
+    jobs = [pools.Job(task, scratch / task.name, lambda share: None) for task in todo]
+    for job in jobs:
+        pool.submit(job)
+    while any(job.outcome is None for job in jobs):
+        pool.poll()
+    for result in (one for job in jobs for one in (job.outcome, *(job.outcome or ()))):
         if isinstance(result, str):
             raise RuntimeError(result)
     return time.perf_counter() - start
@@ -49,11 +55,11 @@ def workers(repeats: int) -> list[dict[str, Any]]:
     with contextlib.ExitStack() as stack:
         scratch = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
         both = [
-            stack.enter_context(contextlib.closing(pools.LocalPool(n, scratch, 1e9)))
+            stack.enter_context(contextlib.closing(pools.LocalPool(n, Hardware(n), 1e9)))
             for n in (1, 2)
         ]
         first, *rounds = (
-            [_seconds(pool, todo) for pool in both] for _ in range(1 + min(repeats, 3))
+            [_seconds(pool, todo, scratch) for pool in both] for _ in range(1 + min(repeats, 3))
         )
     return [
         {

@@ -61,7 +61,6 @@ def _lua_rows() -> list[Row]:
         _stepping("Lua substrate", _ALL_VIEWS, substrate, 2),
         _resetting("Lua scenario reset", "the ego's RGB", scenario, 10),
         _stepping("Lua scenario, 15 residents", "the ego's RGB", scenario, 6),
-        Row("Lua evaluation, six side by side", "the ego's symbolic view", workloads.evaluating, 6),
     ]
 
 

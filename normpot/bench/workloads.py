@@ -11,12 +11,9 @@ import numpy as np
 import normpot
 from normpot.agents.base import Learner
 from normpot.engines.lab2d import meltingpot_import
-from normpot.substrates.normative_harvest.config import HarvestConfig
-from normpot.training import collection, learner, loop
+from normpot.training import collection, learner, loop, updates
 from normpot.training.experiments import make_experiment
 from normpot.training.run import Run
-from normpot.worlds.normative_harvest import lua_scenario, side_by_side
-from normpot.worlds.normative_harvest.jax_scenario import JaxScenario
 
 WORLD = "normative_harvest"
 STOCK = "allelopathic_harvest__open"
@@ -97,7 +94,7 @@ def _learner(runs: int = 1, **settings: Any) -> learner.JaxLearner:
 def learning(made: Learner, runs: int = 1) -> Work:
     def work() -> int:
         before = made.steps
-        made.step()
+        made.advance()
         return (made.steps - before) * runs
 
     return work
@@ -108,27 +105,13 @@ def ppo(runs: int = 1, **settings: Any) -> Work:
     return learning(_learner(runs, **settings), runs)
 
 
-def evaluating() -> Work:
-    """A network among the residents, with the facts that the metrics need. No episode ends."""
-    config = HarvestConfig(enable_treatment_condition=True, episode_timesteps=100_000)
-    task = jax.device_put(JaxScenario.of(config))
-    frames = side_by_side.frames(config, _learner().policy(), 0, range(side_by_side.EPISODES))
-
-    def work() -> int:
-        for own in zip(*itertools.islice(frames, lua_scenario.CHUNK), strict=True):
-            lua_scenario.as_trace(task, True, own)
-        return lua_scenario.CHUNK * side_by_side.EPISODES
-
-    return work
-
-
 def ppo_halves() -> tuple[Work, Work]:
     """Collection and learning, compiled apart. Training compiles them as one."""
     made = _learner()
     plan, key = made.plan, jax.random.key(0)
-    task, (train_state, worlds) = jax.tree.map(lambda leaf: leaf[0], (made.envs, made.states))
+    task, (train_state, worlds) = jax.tree.map(lambda leaf: leaf[0], (made.batch.envs, made.states))
     collect = jax.jit(collection.collect, static_argnums=4)
-    update_networks = jax.jit(learner.update_networks, static_argnums=0)
+    update_networks = jax.jit(updates.update_networks)
     size: int = plan.rollout_length * plan.algorithm.settings.num_worlds
     rollout = None
 

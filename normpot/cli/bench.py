@@ -11,7 +11,7 @@ from typing import Any
 from etils import epy
 
 from normpot.cli import options
-from normpot.core import files, runtime, text
+from normpot.core import accelerators, files, runtime, text
 from normpot.core.errors import InputError, unknown
 from normpot.core.workers import MAX_WORKERS
 from normpot.engines.lab2d import meltingpot_import
@@ -104,7 +104,10 @@ def run(args: argparse.Namespace) -> None:
             "Ratios, Lua and pixels need Melting Pot; run: normpot install-meltingpot",
             file=sys.stderr,
         )
-    results: dict[str, Any] = {"device": runtime.backend(), "cores": runtime.num_cores()}
+    results: dict[str, Any] = {
+        "device": accelerators.backend(),
+        "cores": runtime.num_cores(),
+    }
     for part in dict.fromkeys(args.only or _PARTS):
         print(f"Measuring {part}...", file=sys.stderr)
         results[part] = rows = _measure(part, args.repeats)

@@ -20,12 +20,12 @@ with epy.lazy_imports():
 
 def add_resources(parser: argparse.ArgumentParser) -> None:
     """Adds the flags that say where runs go, and `--dry-run`."""
-    options.add_workers(parser, "local processes; default: one for each core, and one for a GPU")
+    options.add_workers(parser, "processes on the cores; default: one for each")
     parser.add_argument(
         "--batch",
         type=options.count("batch", 1, MAX_RUNS),
         metavar="N",
-        help="runs that one worker trains together; default: 1, or 128 with a GPU",
+        help="runs that one worker trains together; default: 1, or as many as fit a GPU",
     )
     parser.add_argument(
         "--ray", metavar="ADDRESS", help="a Ray cluster: auto, HOST:PORT or ray://HOST:PORT"

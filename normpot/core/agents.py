@@ -1,9 +1,13 @@
 """The record of a kind of learner, and the settings that learners share."""
 
 import dataclasses
+import functools
+import math
 import pathlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
@@ -60,6 +64,12 @@ class AlgorithmConfig(LearnerConfig):
         ),
     )
 
+    TRACED: ClassVar[tuple[str, ...]] = (
+        "first_episode_frames",
+        "restart_after",
+        "whole_episode_share",
+    )
+
     num_worlds: int = parameter(64, "Worlds stepped side by side.", 1, 65_536)
     rollout_length: int = parameter(20, "Frames from each world in one update.", 1, 10_000)
     shared_weights: bool = parameter(
@@ -83,6 +93,21 @@ class AlgorithmConfig(LearnerConfig):
 
     def with_a_network_each(self, given: Collection[str]) -> Self:
         return self if "shared_weights" in given else self.replaced({"shared_weights": False})
+
+    @functools.cached_property
+    def num_short_worlds(self) -> int:
+        """The number of worlds whose training episodes may end early."""
+        if not (self.first_episode_frames or self.restart_after):
+            return 0
+        return self.num_worlds - math.ceil(self.whole_episode_share * self.num_worlds)
+
+    def traced_numbers(self) -> dict[str, np.ndarray]:
+        """Leaves out a restart that is off, since the collector then compiles to less."""
+        off = [
+            name for name in ("first_episode_frames", "restart_after") if not getattr(self, name)
+        ]
+        found = {name: one for name, one in super().traced_numbers().items() if name not in off}
+        return found | {"num_short_worlds": np.array(self.num_short_worlds, np.int32)}
 
     def overlong(self, training: Training) -> list[str]:
         frames = training.world.episode_timesteps
@@ -118,6 +143,8 @@ class Agent(NamedTuple):
     folder: Callable[[Any, pathlib.Path], Any] | None = None
     defaults_on_lua: Mapping[str, Any] = {}  # Where they differ again, if it trains there.
     continues: bool = True  # Its learner can `start_from` a trained policy.
+    # Its algorithm has `resized`, so runs with other inputs and actions can share a batch.
+    resizes: bool = False
 
     @property
     def view(self) -> str:

@@ -6,12 +6,14 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from normpot.core import governance as governing
-from normpot.core import idle, population
+from normpot.core import idle, population, traced
 from normpot.core.errors import InputError, unknown
 from normpot.core.governance import Governance
 from normpot.core.institution import DEFECTION, View
 from normpot.core.parameters import Parameters, flattened, parameter
 from normpot.core.population import BACKGROUND, Member, Population
+
+MAX_EPISODE_FRAMES = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +27,7 @@ class WorldConfig(Parameters):
     # In a social dilemma, the rule or the fact that is its selfish act: what `defection` means.
     DEFECTION: ClassVar[str] = DEFECTION
 
-    episode_timesteps: int = parameter(1000, "Frames in an episode.", 1, 100_000)
+    episode_timesteps: int = parameter(1000, "Frames in an episode.", 1, MAX_EPISODE_FRAMES)
     governance: Governance = dataclasses.field(
         default=Governance(), kw_only=True, repr=False, metadata={"internal": True}
     )
@@ -209,7 +211,7 @@ class WorldConfig(Parameters):
     @property
     def fixed_at_compilation(self) -> dict[str, Any]:
         """The parameters in which the runs of one batch cannot differ."""
-        return self.as_dict()
+        return self.as_dict() | traced.shapes(self)
 
     def seconds_per_frame(self, engine: str) -> float:
         """A rough cost on one core, for the estimate of a study's time."""

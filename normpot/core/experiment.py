@@ -131,6 +131,12 @@ class Experiment:
         return not self.policy and self.agent_record.online
 
     @property
+    def seconds_per_step(self) -> float:
+        """A rough cost on one core of playing a frame and learning from it."""
+        learning = self.agent_record.seconds_per_step * len(self.config.focal_players)
+        return self.config.seconds_per_frame(self.engine) + learning
+
+    @property
     def curve_steps(self) -> list[int]:
         """The curve is measured after the first update that reaches each of these steps."""
         return [self.steps * (k + 1) // self.curve_points for k in range(self.curve_points)]

@@ -118,16 +118,9 @@ class Institution(Parameters):
             raise unknown("role among the players:", role, sorted(set(seat_roles)))
         return tuple(k for k, role in enumerate(seat_roles) if k not in seats or role not in roles)
 
-    def traced_numbers(self) -> dict[str, np.ndarray]:
-        """Returns the parameters that are numbers or lists of them, but for those in `STATIC`."""
-        found, static = {}, {*self.STATIC, *self._given_scope()}
-        for name, value in self.as_dict().items():
-            items = value if isinstance(value, tuple) else (value,)
-            kinds = set(map(type, items))
-            if name not in static and kinds and kinds <= {int, float}:
-                whole = kinds == {int} and max(map(abs, items)) < 2**31
-                found[name] = np.array(value, np.int32 if whole else np.float32)
-        return found
+    def traced_names(self) -> set[str]:
+        """Returns all parameters but for those in `STATIC`, and the seats that it applies to."""
+        return set(self.names()) - {*self.STATIC, *self._given_scope()}
 
     @property
     def requires(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from normpot.core.config import WorldConfig
-from normpot.core.environment import Trace
+from normpot.core.environment import Facts, Trace
 from normpot.core.tallies import EpisodeResult
 
 EPISODES_OF_CHANCE_LENGTH = 16
@@ -72,6 +72,7 @@ class Played(NamedTuple):
     trace: Trace  # With the facts in `Scorer.reads`.
     scenario: Any = None  # On Lua, for the accounts that a level keeps.
     actor: Any = None  # On Lua, for what the players think.
+    sums: Mapping[str, Any] = {}  # Of the `Scorer.terms`, over the frames.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,6 +85,9 @@ class Scorer:
     compare: Callable[[EpisodeResult, EpisodeResult], EpisodeResult] | None = None
     # Resets what that script ignores, so that one set of its episodes serves several arms.
     reference_config: Callable[[Any], WorldConfig] | None = None
+    # Takes some frames' facts, and returns arrays with a row for each frame, of which `measure`
+    # needs only the sums. It must work on NumPy's and on JAX's, so that a device can sum them.
+    terms: Callable[[Facts], Facts] | None = None
 
 
 class Reference(NamedTuple):

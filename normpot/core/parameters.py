@@ -11,7 +11,9 @@ import math
 import types
 import typing
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.numbers import literal, real_number, whole_number
@@ -130,6 +132,9 @@ def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 class Parameters:
     """Checks each annotated field against its type and bounds. Lists are stored as tuples."""
 
+    # The numbers that compiled code gets as arrays, so that a sweep over them compiles once.
+    TRACED: ClassVar[tuple[str, ...]] = ()
+
     def __new__(cls, *args: object, **kwargs: object) -> Self:
         _fields(cls)
         return super().__new__(cls)
@@ -194,6 +199,24 @@ class Parameters:
     def as_dict(self) -> dict[str, Any]:
         """Returns every value by its dotted name."""
         return flattened({name: getattr(self, name) for name in _fields(type(self))})
+
+    def traced_names(self) -> set[str]:
+        """Returns the names in `TRACED`, of this class and of its bases."""
+        names = {name for kind in type(self).__mro__ for name in vars(kind).get("TRACED", ())}
+        for name in sorted(names.difference(self.names())):
+            raise InputError(f"TRACED has an {unknown('parameter', name, self.names())}")
+        return names
+
+    def traced_numbers(self) -> dict[str, np.ndarray]:
+        """Returns those of the `traced_names` whose values are numbers or lists of them."""
+        found, names = {}, self.traced_names()
+        for name, value in self.as_dict().items():
+            items = value if isinstance(value, tuple) else (value,)
+            kinds = set(map(type, items))
+            if name in names and kinds and kinds <= {int, float}:
+                whole = kinds == {int} and max(map(abs, items)) < 2**31
+                found[name] = np.array(value, np.int32 if whole else np.float32)
+        return found
 
     def changes(self) -> dict[str, Any]:
         """Returns the values that differ from the defaults."""

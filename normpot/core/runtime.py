@@ -1,9 +1,6 @@
 """Process settings that JAX reads when it starts."""
 
-import functools
-import importlib.metadata
 import os
-import subprocess
 import sys
 from collections.abc import Mapping
 
@@ -95,14 +92,3 @@ def pin_to_one_core() -> None:
     """Threads inherit it, so call it before JAX starts. macOS cannot pin."""
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-
-
-@functools.cache
-def backend() -> str:
-    """Returns what workers will compute on, without taking hold of a GPU in this process."""
-    if not importlib.metadata.entry_points(group="jax_plugins"):
-        return "cpu"
-    command = [sys.executable, "-c", "import jax; print(jax.default_backend())"]
-    return (
-        subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip() or "cpu"
-    )

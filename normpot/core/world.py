@@ -37,9 +37,6 @@ class LuaRules:
     players_parameter: str = "num_players"  # The one that counts the seats.
     folder: pathlib.Path | None = None  # Of its own Lua, for a world outside normpot.
     facts: Callable[[Config], Mapping[str, Fact]] = lambda _: {}  # Those that it declares.
-    # Takes a policy, a seed, a number of episodes and a maker of `Recorder`s. It returns those if
-    # it can play the episodes faster together than one by one, and otherwise None.
-    side_by_side: Callable[[Config, Policy, int, int, Callable[[], Any]], Any] | None = None
 
 
 @dataclasses.dataclass(frozen=True)

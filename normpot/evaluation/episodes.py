@@ -6,27 +6,41 @@ import collections
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from etils import epy
 
+from normpot.core import plugins
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, Transition
 from normpot.core.experiment import Experiment
-from normpot.core.policy import Actor, Policy
+from normpot.core.policy import Actor, Policy, TrainedPolicy
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
 from normpot.evaluation import governed, policies
+from normpot.evaluation.digests import WRONG_ACTIONS, Digest, Piece
 from normpot.evaluation.environments import make_env
-from normpot.evaluation.recorder import Recorder, kept_facts
+from normpot.evaluation.recorder import Recorder
 
 with epy.lazy_imports():
+    from normpot.agents import teams
     from normpot.engines.pure import stepwise
-    from normpot.evaluation import compiled, external_policies, live_episode
+    from normpot.evaluation import batches, compiled, external_policies, fused, live_episode
 
 MAX_EPISODES = 100_000
+_T = TypeVar("_T")
+
+
+class Request(NamedTuple):
+    """A policy that is to play a seed's first episodes under some parameters."""
+
+    config: WorldConfig
+    policy: Policy
+    seed: int
+    episodes: int
 
 
 def frames(
@@ -70,18 +84,66 @@ def _stepped_on_jax(world: World, config: WorldConfig, policy: Policy) -> Enviro
     return stepwise.Stepwise(env, shown)
 
 
-def _recorded_compiled(
-    world: World, config: WorldConfig, policy: Policy, seed: int, count: int, whole_trace: bool
-) -> Iterator[Recorder]:
-    """Plays the episodes on JAX, with the world and the policy as one program."""
-    env = make_env(Experiment(world.name, config), "jax", observations=policy.observations)
-    kept = kept_facts(world, whole_trace)
-    needed = None if kept is None else (*kept, *governed.records(world, config))
-    for actions, rewards, facts, terminated in compiled.episodes(env, policy, seed, count, needed):
-        recorder = Recorder(world, config, env, whole_trace=whole_trace)
-        recorder.add_piece(actions, rewards, facts)
+def _recorded_together(
+    world: World, requests: Sequence[Request], whole_trace: bool
+) -> Iterator[tuple[int, int, Recorder | Exception]]:
+    """Plays the requests' episodes on JAX as one program.
+
+    Yields:
+      For each episode as it ends: its request's place, its number, and its recorder or its fault.
+    """
+    configs, each, seeds, counts = zip(*requests, strict=True)
+    envs = batches.environments(world.name, configs, each[0].observations)
+    digest = Digest.of(world, configs, whole_trace)
+    added = [governed.added_facts(world, one) for one in configs] if digest.kept is None else []
+    for place, number, piece, terminated in compiled.episodes(
+        envs, batches.policies(each), seeds, counts, digest
+    ):
+        foreign = set().union(*added) - added[place] if added else set()
+        recorder = Recorder(world, configs[place], envs[place], whole_trace=whole_trace)
         recorder.terminated = terminated
-        yield recorder
+        try:
+            if piece.sums[WRONG_ACTIONS]:
+                message = f"actions must be whole numbers from 0 to {envs[place].num_actions - 1}"
+                raise plugins.fault(each[place].code, message)
+            recorder.add_piece(
+                Piece(piece.sums, {k: v for k, v in piece.kept.items() if k not in foreign})
+            )
+        except Exception as error:
+            yield place, number, error
+        else:
+            yield place, number, recorder
+
+
+def _recorded_in_order(world: World, request: Request, whole_trace: bool) -> Iterator[Recorder]:
+    ended: dict[int, Recorder] = {}
+    following = 0
+    for _, number, recorder in _recorded_together(world, [request], whole_trace):
+        if isinstance(recorder, Exception):
+            raise recorder
+        ended[number] = recorder
+        while following in ended:
+            yield ended.pop(following)
+            following += 1
+
+
+def _on_lua(
+    world: World, config: WorldConfig, policy: Policy, seed: int, all_facts: bool
+) -> tuple[Environment, Actor]:
+    """Returns the world on Melting Pot, and the actor that plays the policy in it."""
+    actor = policies.actor_for(world, config, policy, seed)
+    is_pure = policy.compiles and isinstance(policy, TrainedPolicy) and not world.players.actor
+    fuses = is_pure and bool(config.focal_players) and not config.seats_background
+    env = make_env(
+        Experiment(world.name, config),
+        "lua",
+        observations=policies.needs_of(world, config, policy, actor),
+        seed=seed,
+        all_facts=all_facts,
+        options=policy.scenario_options,
+        policy=policy if fuses else None,
+    )
+    return env, teams.Advised(fused.CHOICE, policy.code) if fuses else actor
 
 
 def recorded(
@@ -109,29 +171,17 @@ def recorded(
     Yields:
       Each episode's recorder as the episode ends, with its results at the `marks`.
     """
-    together: Iterator[Recorder] | None = None
     if engine == "jax" and policy.compiles and not marks:
-        together = _recorded_compiled(world, config, policy, seed, count, whole_trace)
-    as_the_rules_play = not (config.governance or config.seats_background)
-    if engine == "lua" and as_the_rules_play and not marks and world.lua.side_by_side:
-        new = functools.partial(Recorder, world, config, None, whole_trace=whole_trace)
-        together = world.lua.side_by_side(config, policy, seed, count, new)
-    if together:
-        yield from ((recorder, []) for recorder in together)
+        request = Request(config, policy, seed, count)
+        yield from ((recorder, []) for recorder in _recorded_in_order(world, request, whole_trace))
         return
 
-    actor, repeats = policies.actor_for(world, config, policy, seed), collections.Counter(marks)
     if engine == "jax":
+        actor = policies.actor_for(world, config, policy, seed)
         env = _stepped_on_jax(world, config, policy)
     else:
-        env = make_env(
-            Experiment(world.name, config),
-            "lua",
-            observations=policies.needs_of(world, config, policy, actor),
-            seed=seed,
-            all_facts=kept_facts(world, whole_trace) is None,
-            options=policy.scenario_options,
-        )
+        env, actor = _on_lua(world, config, policy, seed, whole_trace or bool(world.trace_metrics))
+    repeats = collections.Counter(marks)
     with contextlib.closing(env):
         for episode in range(count):
             if episode and world.players.renewed_each_episode and world.players.actor:
@@ -142,6 +192,37 @@ def recorded(
                 if repeats and recorder.frames in repeats:
                     timeline += [recorder.result(over=False)] * repeats[recorder.frames]
             yield recorder, timeline
+
+
+def summarised(
+    world: World, requests: Sequence[Request], engine: str, summary: Callable[[Recorder], _T]
+) -> list[list[_T] | Exception]:
+    """Plays the episodes of several runs, and returns the `summary` of each episode.
+
+    Args:
+      world: their world's record.
+      requests: one, or those of a batch of runs that train together on JAX, which also play as one.
+      engine: "jax" or "lua".
+      summary: takes the recorder of an episode that has ended.
+
+    Returns:
+      For each request its episodes' summaries in order, or the error that concerns it alone.
+    """
+    if len(requests) == 1:
+        try:
+            return [[summary(one) for one, _ in recorded(world, *requests[0], engine)]]
+        except Exception as error:
+            return [error]
+    found: list[dict[int, _T]] = [{} for _ in requests]
+    errors: dict[int, Exception] = {}
+    for place, number, recorder in _recorded_together(world, requests, whole_trace=False):
+        try:
+            if isinstance(recorder, Exception):
+                raise recorder
+            found[place][number] = summary(recorder)
+        except Exception as error:
+            errors.setdefault(place, error)
+    return [errors.get(k) or [own[n] for n in sorted(own)] for k, own in enumerate(found)]
 
 
 def _results(
@@ -161,25 +242,58 @@ def _results(
 
 @functools.lru_cache(maxsize=64)
 def _of_reference(
-    name: str, config: WorldConfig, seed: int, count: int, engine: str
-) -> list[EpisodeResult]:
+    name: str, requests: tuple[tuple[WorldConfig, int, int], ...], engine: str
+) -> list[list[EpisodeResult]]:
+    """Returns the reference's episodes for each config, seed and count."""
     world = dataclasses.replace(get_world(name), trace_metrics=())
     assert world.measures.reference
-    script = policies.script(name, config, world.measures.reference.policy)
-    return _results(world, config, script, seed, count, engine)
+    script = functools.partial(policies.script, name, name=world.measures.reference.policy)
+    scripted = [Request(config, script(config), seed, count) for config, seed, count in requests]
+    found = summarised(world, scripted, engine, Recorder.result)
+    for error in (one for one in found if isinstance(one, Exception)):
+        raise error
+    return [one for one in found if not isinstance(one, Exception)]
+
+
+def _with_references(
+    world: World,
+    requests: Sequence[tuple[WorldConfig, int, int]],
+    results: Sequence[Sequence[EpisodeResult]],
+    engine: str,
+) -> list[list[EpisodeResult]]:
+    scorer = world.measures.scorer
+    if not (world.measures.reference and scorer and scorer.compare):
+        return list(map(list, results))
+    plain = functools.cache(scorer.reference_config or (lambda config: config))
+    theirs = _of_reference(
+        world.name, tuple((plain(one), *rest) for one, *rest in requests), engine
+    )
+    return [list(map(scorer.compare, *pair)) for pair in zip(results, theirs, strict=True)]
 
 
 def with_reference(
     world: World, config: WorldConfig, results: Sequence[EpisodeResult], seed: int, engine: str
 ) -> list[EpisodeResult]:
     """Adds the gaps to the same episodes as played by the world's reference, if it has one."""
-    scorer = world.measures.scorer
-    if not (world.measures.reference and scorer and scorer.compare):
-        return list(results)
-    config = scorer.reference_config(config) if scorer.reference_config else config
-    return list(
-        map(scorer.compare, results, _of_reference(world.name, config, seed, len(results), engine))
-    )
+    return _with_references(world, [(config, seed, len(results))], [results], engine)[0]
+
+
+def measured_together(
+    world: World, requests: Sequence[Request], engine: str
+) -> list[list[EpisodeResult] | Exception]:
+    """Returns what `measured` does for each trained policy of a batch, or else its own error."""
+    found = summarised(world, requests, engine, Recorder.result)
+    if all(isinstance(one, Exception) for one in found):
+        return found
+    results = [[] if isinstance(one, Exception) else one for one in found]
+    wanted = [(one.config, one.seed, one.episodes) for one in requests]
+    try:
+        compared = _with_references(world, wanted, results, engine)
+    except Exception as error:
+        return [error for _ in requests]
+    return [
+        one if isinstance(one, Exception) else new for one, new in zip(found, compared, strict=True)
+    ]
 
 
 def measured(

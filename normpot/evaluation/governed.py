@@ -75,6 +75,15 @@ def records(world: World, config: WorldConfig) -> dict[str, str]:
     return dict(chain_of(world.name, config).static.records) if config.governance else {}
 
 
+def added_facts(world: World, config: WorldConfig) -> set[str]:
+    """Returns the names of the facts that a trace has only because of these institutions."""
+    if not config.governance:
+        return set()
+    static = chain_of(world.name, config).static
+    optional = ["mark"] * static.marks + ["timed_out"] * static.forbids
+    return {"shaping", *optional, *dict(static.records)}
+
+
 def observations(world: World, config: WorldConfig) -> dict[str, tuple[int, ...]]:
     """Returns the shapes of those that the institutions add, blank ones too."""
     if not config.governance:

@@ -9,10 +9,9 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 from etils import epy
 
-from normpot.core import idle, plugins, registry
+from normpot.core import idle, registry
 from normpot.core.config import WorldConfig
 from normpot.core.environment import ADVICE, VIEWS, Observations
 from normpot.core.errors import InputError, unknown
@@ -128,13 +127,6 @@ def check_offered(offered: Observations, policy: Policy) -> None:
                 f"the policy needs the observation {name} with shape {shape}; "
                 "use the parameters that it was trained with"
             )
-
-
-def check_actions(policy: Policy, actions: np.ndarray, num_actions: int) -> None:
-    """Blames a compiled policy for an action out of range, which cannot be checked as it runs."""
-    if actions.size and not 0 <= actions.min() <= actions.max() < num_actions:
-        message = f"actions must be whole numbers from 0 to {num_actions - 1}"
-        raise plugins.fault(policy.code, message)
 
 
 def eval_config(world: World, before: WorldConfig, overrides: Mapping[str, Any]) -> WorldConfig:

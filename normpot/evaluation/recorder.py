@@ -1,5 +1,6 @@
 """Gathers one episode's facts, and turns them into its metrics and its trace."""
 
+import functools
 import math
 import numbers
 from typing import Any
@@ -7,32 +8,20 @@ from typing import Any
 import numpy as np
 
 from normpot.core import environment, plugins
-from normpot.core.activity import ACTIVITY
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, Facts, Trace, Transition
 from normpot.core.errors import InputError, brief
-from normpot.core.governance import ACCOUNTS, NOT_FINITE
+from normpot.core.governance import NOT_FINITE
 from normpot.core.measures import Played
 from normpot.core.tallies import EpisodeResult, Tally
 from normpot.core.world import TraceMetric, World
 from normpot.evaluation import governed
+from normpot.evaluation.digests import SHAPED_RETURNS, Digest, Piece
 from normpot.metrics import conduct
 from normpot.metrics.group import GroupTotals
 
-# Always read.
-GROUP_FACTS = (
-    *("reward", "present", "frozen", "excused", "transfer", "timed_out"),
-    *(ACCOUNTS, ACTIVITY, NOT_FINITE),
-)
 MAX_TRACE_BYTES = 4 * 2**30
 _PIECE = 250  # Frames that are stacked at once.
-
-
-def kept_facts(world: World, whole_trace: bool) -> tuple[str, ...] | None:
-    """Returns the facts that must be kept to an episode's end; None for all of them."""
-    if whole_trace or world.trace_metrics:
-        return None
-    return world.measures.scorer.reads if world.measures.scorer else ()
 
 
 def _tally_of(metric: TraceMetric, trace: Trace) -> Tally:
@@ -52,10 +41,10 @@ def _tally_of(metric: TraceMetric, trace: Trace) -> Tally:
 
 
 class Recorder:
-    """Takes an episode frame by frame, or in pieces. It keeps only the facts that will be read.
+    """Takes an episode frame by frame, or in pieces. It keeps only what its metrics will read.
 
     Args:
-      env: what plays the frames; None if they come in pieces from a world in Lua.
+      env: what plays the frames.
       actor: whatever plays, for a world whose metrics read its players' minds.
       whole_trace: keep every fact, for `trace` and for each seat's conduct.
     """
@@ -64,23 +53,32 @@ class Recorder:
         self,
         world: World,
         config: WorldConfig,
-        env: Environment | None,
+        env: Environment,
         actor: object = None,
         whole_trace: bool = False,
     ) -> None:
         self._world, self._config, self._env, self._actor = world, config, env, actor
-        self._scenario = env and env.scenario  # On Lua.
-        self._kept, self._whole_trace = kept_facts(world, whole_trace), whole_trace
+        self._scenario = env.scenario  # On Lua.
+        self._whole_trace = whole_trace
         self._waiting: list[tuple[Array, Array, Facts]] = []
         self._pieces: list[Trace] = []
-        self._totals: GroupTotals | None = None
+        self._sums: dict[str, np.ndarray] = {}
         self._stacked = self._bytes = 0
-        self.shaped_returns: Array = 0.0  # Of the focal players, as they learn from them.
         self.terminated: Array = False  # As in the latest `Transition`.
+
+    @functools.cached_property
+    def _digest(self) -> Digest:
+        return Digest.of(self._world, [self._config], self._whole_trace)
 
     @property
     def frames(self) -> int:
         return self._stacked + len(self._waiting)
+
+    @property
+    def shaped_returns(self) -> np.ndarray:
+        """The focal players' returns so far, as they learn from them."""
+        self._stack_waiting()
+        return self._sums[SHAPED_RETURNS]
 
     def add(self, actions: Array, transition: Transition) -> None:
         """Takes the next frame: the focal players' actions, and what came of them."""
@@ -91,39 +89,25 @@ class Recorder:
 
     def _stack_waiting(self) -> None:
         if self._waiting:
-            assert self._env
             actions, rewards, facts = zip(*self._waiting, strict=True)
-            self._waiting = []
+            self._waiting, frames = [], self._stacked + np.arange(1, len(rewards) + 1)
             # Stacking the actions would slow the fastest worlds, so it is done only for a trace.
-            taken = np.array(actions, np.int32) if self._kept is None else None
-            self.add_piece(taken, np.array(rewards), self._env.collect(facts))
+            taken = np.array(actions, np.int32) if self._digest.kept is None else None
+            trace = self._env.collect(facts)
+            self.add_piece(self._digest.on_host(taken, np.array(rewards), trace, frames))
 
-    def add_piece(self, actions: np.ndarray | None, rewards: np.ndarray, facts: Trace) -> None:
-        """Takes the next frames at once, and fills in the common facts that the world left out."""
-        piece = {"reward": rewards} | ({} if actions is None else {"action": actions}) | facts
-        count, players = piece["reward"].shape
-        piece["frame"] = self._stacked + np.arange(1, count + 1)
-        piece.setdefault("present", np.ones((count, players), bool))
-        piece.setdefault("transfer", np.zeros((count, players), np.float32))
-        self._config.governance.check_finite(piece.pop(NOT_FINITE, 0))
-        if not all(np.isfinite(values).all() for values in (rewards, piece["reward"])):
+    def add_piece(self, piece: Piece) -> None:
+        """Takes the next frames at once."""
+        kept = dict(piece.kept)
+        self._config.governance.check_finite(kept.pop(NOT_FINITE, 0))
+        if not all(np.isfinite(piece.sums[name]).all() for name in ("reward", SHAPED_RETURNS)):
             raise plugins.fault(
                 self._world_code(), f"{self._world.name} paid a reward of NaN or infinity"
             )
-        self._totals = self._totals or GroupTotals(
-            players,
-            governed.records(self._world, self._config),
-            self._config.governance.labelled,
-            self._world.measures.seats_may_be_empty,
-        )
-        self._totals.add(piece)
-        piece.pop(ACCOUNTS, None)
-        piece.pop(ACTIVITY, None)
-        self._stacked += count
-        self.shaped_returns = self.shaped_returns + rewards.sum(axis=0, dtype=np.float64)
-        if self._kept is None or self._kept:
-            self._pieces.append({name: piece[name] for name in self._kept or piece})
-            self._bytes += sum(values.nbytes for values in self._pieces[-1].values())
+        self._sums = {name: self._sums.get(name, 0.0) + one for name, one in piece.sums.items()}
+        self._stacked = int(self._sums["all frames"])
+        self._pieces += [kept] if kept else []
+        self._bytes += sum(values.nbytes for values in kept.values())
         if self._bytes > MAX_TRACE_BYTES:
             raise InputError(
                 "an episode's trace is over the limit of 4 GB; lower episode_timesteps"
@@ -131,7 +115,7 @@ class Recorder:
 
     def _world_code(self) -> object:
         """Returns the function to blame for a reward that is not finite."""
-        if self._env and not self._scenario:
+        if not self._scenario:
             return environment.innermost(self._env).physics.step  # type: ignore[attr-defined]
         return self._world.lua.definition
 
@@ -148,15 +132,20 @@ class Recorder:
         that are yet to come. `config` stands in for the parameters that the world was built with.
         """
         trace, scorer, config = self.trace(), self._world.measures.scorer, config or self._config
-        assert self._totals
+        totals = GroupTotals(
+            self._sums,
+            governed.records(self._world, self._config),
+            self._config.governance.labelled,
+            self._world.measures.seats_may_be_empty,
+        )
         own = EpisodeResult("", {}, [{} for _ in config.focal_players])
         if scorer:
-            own = scorer.measure(Played(config, trace, self._scenario, self._actor))
+            own = scorer.measure(Played(config, trace, self._scenario, self._actor, self._sums))
         if len(own.players) > len(config.focal_players):  # The scorer may not know of a background.
             own = own._replace(players=[own.players[seat] for seat in config.focal_players])
         by_the_rules = over and np.size(self.terminated) and np.all(self.terminated)
         horizon = config.episode_timesteps if by_the_rules else None
-        shared = self._totals.tallies(horizon) | own.shared
+        shared = totals.tallies(horizon) | own.shared
         for metric in self._world.trace_metrics:
             try:
                 # Copies, so that a metric which writes into its trace changes no other.
@@ -164,12 +153,12 @@ class Recorder:
             except Exception:
                 if over:
                     raise
-        others = set(range(len(self._totals.net_returns))) - set(config.focal_players)
+        others = set(range(len(totals.net_returns))) - set(config.focal_players)
         if not any("focal_return" in player for player in own.players):
-            shared["focal_return"] = self._totals.mean_return(config.focal_players)
+            shared["focal_return"] = totals.mean_return(config.focal_players)
         if not any("background_return" in part for part in (shared, *own.players)):
-            shared["background_return"] = self._totals.mean_return(others)
-        seats = self._totals.by_seat()
+            shared["background_return"] = totals.mean_return(others)
+        seats = totals.by_seat()
         if self._whole_trace:
             means = conduct.by_seat(trace, self._world.facts(self._config))
             seats = [one | more for one, more in zip(seats, means, strict=True)]

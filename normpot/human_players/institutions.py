@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import numpy as np
 
 from normpot.core.environment import Facts
@@ -27,7 +26,7 @@ class InstitutionsPanel:
 
     @property
     def _governed(self) -> tuple[Any, Any]:
-        """The `GovernedEnvironment` and its state."""
+        """The `FusedEnvironment` and its state."""
         live: Any = self._scenario.live
         if self._scenario.config.seats_background:
             return live.env.wrapped, live.state.world
@@ -64,7 +63,7 @@ class InstitutionsPanel:
 
     def widgets(self, seat: int) -> list[Widget]:
         widgets, state = list[Widget]([Heading("Institutions")]), self._governed[1].government
-        labelled, states = self._scenario.config.governance.labelled, jax.device_get(state.states)
+        labelled, states = self._scenario.config.governance.labelled, state.states
         for (label, one), own_state in zip(labelled.items(), states, strict=True):
             widgets.append(Row(label, one.panel_text(own_state) or "in force"))
         own, group = self._totals[seat], self._totals.sum()

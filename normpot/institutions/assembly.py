@@ -14,12 +14,12 @@ import jax
 import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr
 
-from normpot.core import random_keys, registry
+from normpot.core import random_keys, registry, traced
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Facts, Observations
 from normpot.core.errors import InputError, brief
 from normpot.core.institution import Effects, Institution, Spec
-from normpot.institutions import contract, sight, traced
+from normpot.institutions import contract, sight
 from normpot.institutions.chain import ADDED_FACTS, MARKS, InstitutionChain, StaticConfig
 
 # Takes a function, its arguments, the user's code that it calls and a maker of errors about that

@@ -13,13 +13,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.core import random_keys
+from normpot.core import random_keys, traced
 from normpot.core.activity import ACTIVITY, AMOUNTS
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import unknown
 from normpot.core.governance import ACCOUNTS, NOT_FINITE, setting_fault
 from normpot.core.institution import Effects, Institution, Spec
-from normpot.institutions import contract, limits, pictures, scope, sight, traced
+from normpot.institutions import contract, limits, pictures, scope, sight
 
 MARKS = "MARKS"
 ADDED_FACTS = ("transfer", "shaping", "mark", "timed_out", ACCOUNTS, NOT_FINITE)
@@ -80,10 +80,15 @@ class ChainState(NamedTuple):
 
     def allowed(self, actions: Array) -> Array:
         """Turns each forbidden action among int[P] into action 0."""
-        if self.forbid is None:
-            return actions
-        chosen = actions[:, None] == np.arange(self.forbid.shape[1])
-        return actions * ~(self.forbid & chosen).any(axis=1)
+        return without_forbidden(actions, self.forbid)
+
+
+def without_forbidden(actions: Array, forbid: Array | None) -> Array:
+    """Returns int[P] with 0 for each action that bool[P, A] forbids, in NumPy or JAX."""
+    if forbid is None:
+        return actions
+    chosen = actions[:, None] == np.arange(forbid.shape[1])
+    return actions * ~(forbid & chosen).any(axis=1)
 
 
 def _narrowed(value: Array) -> jax.Array:

@@ -1,8 +1,11 @@
-"""A world on either engine under its institutions. It is an `Environment` like the one inside."""
+"""A world under its institutions. It is an `Environment` like the one inside.
+
+On Lua, `evaluation/fused.py` runs it on each frame that the level has played.
+"""
 
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -19,13 +22,13 @@ from normpot.core.environment import (
     Trace,
     Transition,
 )
-from normpot.institutions.chain import MARKS, ChainState, InstitutionChain
-from normpot.institutions.stepped_chain import SteppedChain
+from normpot.institutions.chain import MARKS, InstitutionChain
+from normpot.institutions.mixed_chain import MixedChain
 
 
 class GovernedState(NamedTuple):
     world: State
-    government: ChainState  # Snapshots hold this name.
+    government: Any  # The chain's state. Snapshots hold this name.
 
 
 @jax.tree_util.register_dataclass
@@ -39,7 +42,7 @@ class GovernedEnvironment(environment.Wrapper):
     """
 
     wrapped: Environment
-    chain: InstitutionChain | SteppedChain
+    chain: InstitutionChain | MixedChain
 
     @property
     def spec(self) -> EnvSpec:

@@ -1,73 +1,97 @@
 """The metrics of each of Melting Pot's levels. They read only facts, so they serve both engines."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from normpot.core.environment import Trace
-from normpot.core.measures import MONEY_METRICS, Metric, amount, share
+from normpot.core.environment import Array, Facts
+from normpot.core.measures import MONEY_METRICS, Metric, Played, amount, share
 from normpot.core.tallies import EpisodeResult, Tally
 from normpot.metrics.group import gini
 from normpot.substrates.commons_harvest import PLENTY
 
-
-class Reading(NamedTuple):
-    """A metric, and how it is worked out."""
-
-    metric: Metric
-    reads: tuple[str, ...]
-    value: Callable[..., Tally | np.ndarray]  # Takes those facts.
-    for_each_player: bool = False  # Then the value is [T, P, ...], and a player's is its sum.
+Terms = tuple[Array, ...]  # Arrays with a row for each frame, in NumPy or JAX.
 
 
 def _sum(values: np.ndarray) -> float:
     return float(values.sum(dtype=np.float64))
 
 
-def _ratio(part: np.ndarray, whole: np.ndarray) -> Tally:
-    return Tally(_sum(part), _sum(whole))
+def _tally(*sums: np.ndarray) -> Tally:
+    """Returns one term's total, or the ratio of two terms' totals."""
+    return Tally(*map(_sum, sums))
 
 
-def _mean(values: np.ndarray) -> Tally:
-    return Tally(_sum(values), values.size)
+class Reading(NamedTuple):
+    """A metric, and how it follows from the facts that it `reads`."""
+
+    metric: Metric
+    reads: tuple[str, ...]
+    # Takes those facts, and returns terms to be summed over the frames. With None, the facts are
+    # kept frame by frame instead.
+    terms: Callable[..., Terms] | None
+    value: Callable[..., Tally] = _tally  # Takes those sums, or else those facts.
+    for_each_player: bool = (
+        False  # Then its terms are [T, P, ...], and a player's value is their sum.
+    )
 
 
-def _shared(metric: Metric, value: Callable[..., Tally]) -> Reading:
-    """The function's parameters name the facts that it reads."""
-    return Reading(metric, tuple(inspect.signature(value).parameters), value)
+def _ratio(part: Array, whole: Array) -> Terms:
+    return part, whole
+
+
+def _mean(values: Array) -> Terms:
+    return values, np.ones(values.shape, bool)
+
+
+def _shared(
+    metric: Metric, terms: Callable[..., Terms], value: Callable[..., Tally] = _tally
+) -> Reading:
+    """The parameters of `terms` name the facts that it reads."""
+    return Reading(metric, tuple(inspect.signature(terms).parameters), terms, value)
+
+
+def _from_frames(metric: Metric, value: Callable[..., Tally]) -> Reading:
+    """For a metric that no sums give. The function's parameters name the facts that it reads."""
+    return Reading(metric, tuple(inspect.signature(value).parameters), None, value)
+
+
+def _added(*facts: Array) -> Terms:
+    return (sum(facts[1:], facts[0]),)
 
 
 def _count(fact: str, definition: str, words: str) -> Reading:
-    return Reading(amount(definition, words), (fact,), np.asarray, for_each_player=True)
+    return Reading(amount(definition, words), (fact,), _added, for_each_player=True)
 
 
 def _total(fact: str, definition: str, words: str) -> Reading:
-    """For what is the group's doing, or only one role's."""
-    return Reading(amount(definition, words), (fact,), lambda own: Tally(_sum(own)))
+    return Reading(amount(definition, words), (fact,), _added)
 
 
 def _share_of_kinds(fact: str, kinds: list[int], definition: str, words: str) -> Reading:
-    return Reading(share(definition, words), (fact,), lambda own: _ratio(own[..., kinds], own))
+    return Reading(
+        share(definition, words), (fact,), lambda own: _ratio(own[..., np.array(kinds)], own)
+    )
 
 
 def _equality(amounts: np.ndarray) -> Tally:
     return Tally(1 - gini(amounts.tolist())) if amounts.any() else Tally(0, 0)
 
 
-def _reciprocity(gave: np.ndarray) -> Tally:
-    gifts = gave.sum(axis=0)
-    return _ratio(np.minimum(gifts, gifts.T), gifts)
+def _reciprocity(gifts: np.ndarray) -> Tally:
+    return _tally(np.minimum(gifts, gifts.T), gifts)
 
 
-def _monoculture(ripe: np.ndarray, unripe: np.ndarray) -> Tally:
+def _monoculture(ripe: Array, unripe: Array) -> Terms:
     return _ratio((ripe + unripe).max(axis=1), ripe + unripe)
 
 
-def _coordination(interacted: np.ndarray, played: np.ndarray) -> Tally:
-    frame, player, partner = np.nonzero(interacted)
-    return _mean((played[frame, player] * played[frame, partner]).sum(axis=1))
+def _coordination(interacted: Array, played: Array) -> Terms:
+    agreement = (played[:, :, None] * played[:, None]).sum(axis=3)
+    return _ratio(agreement * (interacted != 0), interacted != 0)
 
 
 def _rowing_share(
@@ -80,10 +104,10 @@ def _rowing_share(
     starts = np.flatnonzero((finished + disqualified)[:-1].any(axis=1)) + 1
     strokes, flails = (np.add.reduceat(one, [0, *starts]) for one in (rowed, flailed_anew))
     tried = strokes + flails > 0
-    return _mean(strokes[tried] / (strokes + flails)[tried])
+    return _tally(*_mean(strokes[tried] / (strokes + flails)[tried]))
 
 
-def _vote_accuracy(ballot: np.ndarray, impostor: np.ndarray) -> Tally:
+def _vote_accuracy(ballot: np.ndarray, impostor: np.ndarray) -> Terms:
     crews = ballot & ~impostor[:, :, None]
     return _ratio(crews & impostor[:, None, :], crews)
 
@@ -95,12 +119,18 @@ COMMON = {
             "length.",
             "group's reward in 1,000 frames",
         ),
-        lambda reward: Tally(1000 * _sum(reward), len(reward)),
+        lambda reward: (reward, np.ones(len(reward), bool)),
+        lambda reward, frames: Tally(1000 * _sum(reward), int(frames)),
     ),
-    "focal_return": Reading(MONEY_METRICS["focal_return"], ("reward", "transfer"), np.add, True),
+    "focal_return": Reading(
+        MONEY_METRICS["focal_return"],
+        ("reward", "transfer"),
+        lambda *both: both,
+        for_each_player=True,
+    ),
     "frames": _shared(
         amount("The length of an episode.", "length of an episode"),
-        lambda reward: Tally(len(reward)),
+        lambda reward: (np.ones(len(reward), bool),),
     ),
 }
 _ZAPS = {"zaps": _count("zapped", "Hits by a focal player.", "number of a player's hits")}
@@ -130,7 +160,7 @@ LEVELS: dict[str, dict[str, Reading]] = {
         **_ZAPS,
     },
     "boat_race": {
-        "rowing_share": _shared(
+        "rowing_share": _from_frames(
             share(
                 "Of a player's strokes and flails in a race, the strokes, averaged over players "
                 "and races. Flails count no more often than a player can row.",
@@ -169,7 +199,7 @@ LEVELS: dict[str, dict[str, Reading]] = {
         "coins_taken": Reading(
             amount("By a focal player.", "number of coins that a player takes"),
             ("own_coin", "other_coin"),
-            np.add,
+            _added,
             for_each_player=True,
         ),
     },
@@ -180,14 +210,13 @@ LEVELS: dict[str, dict[str, Reading]] = {
                 "1 − the Gini coefficient of the tomatoes potted and soups plated and delivered.",
                 "equality of work",
             ),
-            lambda deposited, plated, delivered: _equality(
-                (deposited + plated + delivered).sum(axis=0)
-            ),
+            lambda deposited, plated, delivered: _added(deposited, plated, delivered),
+            _equality,
         ),
         "handovers": _total("gave", "Things passed over a counter.", "number of handovers"),
     },
     "commons_harvest": {
-        "apples_left": _shared(
+        "apples_left": _from_frames(
             amount("On the map when the episode ends.", "number of apples left"),
             lambda apples: Tally(int(apples[-1])),
         ),
@@ -239,7 +268,7 @@ LEVELS: dict[str, dict[str, Reading]] = {
             "Of the cubes put in machines, those in one that gives a cube back.",
             "share of cooperation",
         ),
-        "cubes_left": _shared(
+        "cubes_left": _from_frames(
             amount("On the map when the episode ends.", "number of cubes left"),
             lambda cubes: Tally(int(cubes[-1])),
         ),
@@ -254,6 +283,7 @@ LEVELS: dict[str, dict[str, Reading]] = {
         ),
         "reciprocity": _shared(
             share("Of the gifts, those matched by one in return in the episode.", "reciprocity"),
+            lambda gave: (gave,),
             _reciprocity,
         ),
         "gifts": _count("gave", "By a focal player.", "number of a player's gifts"),
@@ -273,7 +303,7 @@ LEVELS: dict[str, dict[str, Reading]] = {
         ),
     },
     "hidden_agenda": {
-        "crew_wins": _shared(
+        "crew_wins": _from_frames(
             share("Share of episodes, ties included.", "share of the crew's wins"),
             lambda won: Tally(int(won[:, :2].any())),
         ),
@@ -307,12 +337,13 @@ LEVELS: dict[str, dict[str, Reading]] = {
     "predator_prey": {
         "prey_caught": _shared(
             amount("In an episode. One that two predators share is one.", "number of prey caught"),
-            lambda caught: Tally(_sum(caught.any(axis=1))),
+            lambda caught: (caught.any(axis=1),),
         ),
         "defence_rate": _shared(
             share(
                 "Of the attacks on prey, those that a group repels.", "share of attacks repelled"
             ),
+            lambda repelled, caught: (repelled, caught),
             lambda repelled, caught: Tally(_sum(repelled), _sum(repelled) + _sum(caught)),
         ),
         "acorn_share": _shared(
@@ -330,7 +361,8 @@ LEVELS: dict[str, dict[str, Reading]] = {
                 "1 − the Gini coefficient of the players' mean territories.",
                 "equality of territories",
             ),
-            lambda owned: _equality(owned.sum(axis=0)),
+            lambda owned: (owned,),
+            _equality,
         ),
         "resources_destroyed": _count(
             "destroyed", "By a focal player.", "number of resources that a player destroys"
@@ -367,14 +399,32 @@ LEVELS: dict[str, dict[str, Reading]] = {
 }
 
 
-def measure(readings: Mapping[str, Reading], trace: Trace, seats: Sequence[int]) -> EpisodeResult:
-    """Returns the metrics of an episode, with those for each player in the focal `seats`."""
+def terms(readings: Mapping[str, Reading], facts: Facts) -> dict[str, Array]:
+    """Returns the terms of all readings in some frames, each under its reading's name and place."""
+    return {
+        f"{name} {place}": term
+        for name, reading in readings.items()
+        if reading.terms
+        for place, term in enumerate(reading.terms(*(facts[fact] for fact in reading.reads)))
+    }
+
+
+def measure(readings: Mapping[str, Reading], played: Played) -> EpisodeResult:
+    """Returns the readings' values in an episode."""
+    seats = played.config.focal_players
     result = EpisodeResult("", {}, [{} for _ in seats])
     for name, reading in readings.items():
-        value = reading.value(*(trace[fact] for fact in reading.reads))
-        if isinstance(value, Tally):
-            result.shared[name] = value
+        if reading.terms:
+            keys = (f"{name} {place}" for place in itertools.count())
+            values = [
+                played.sums[key] for key in itertools.takewhile(played.sums.__contains__, keys)
+            ]
         else:
+            values = [played.trace[fact] for fact in reading.reads]
+        if reading.for_each_player:
+            totals = np.hstack([one.reshape(len(one), -1) for one in values]).sum(axis=1).tolist()
             for seat, own in zip(seats, result.players, strict=True):
-                own[name] = Tally(_sum(value[:, seat]))
+                own[name] = Tally(totals[seat])
+        else:
+            result.shared[name] = reading.value(*values)
     return result

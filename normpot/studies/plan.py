@@ -6,18 +6,21 @@ from collections.abc import Sequence
 
 from etils import epy
 
-from normpot.core import runtime, text
+from normpot.core import text
+from normpot.core.accelerators import Accelerator
 from normpot.studies import runner
 from normpot.studies.review import cautions, notes
-from normpot.studies.running import schedule, tasks
+from normpot.studies.running import batching, costs, schedule, tasks
+from normpot.studies.running.batching import Hardware
 from normpot.studies.running.folder import TUNING, StudyFolder
-from normpot.studies.running.tasks import Task
+from normpot.studies.running.tasks import Task, TrainTask
 from normpot.studies.study import Study
 
 with epy.lazy_imports():
     from normpot.studies import search
 
 _MOST_ROWS = 200
+_H100 = Accelerator("H100", 60 * 2**30)
 
 
 def idle_flags(study: Study, workers: int | None, batch: int | None, ray: str | None) -> list[str]:
@@ -30,16 +33,46 @@ def idle_flags(study: Study, workers: int | None, batch: int | None, ray: str | 
     return found
 
 
-def estimate(left: Sequence[Task], workers: int | None) -> str:
-    """Says how long the runs would take."""
-    workers = max(1, min(workers or runtime.num_cores(), len(left)))
-    experiments = {task.runs[0].experiment for task in left}
-    compiling = {tasks.shape(one): tasks.compile_seconds(one) for one in experiments}
-    seconds = sum(task.seconds for task in left) / workers + sum(compiling.values())
-    return (
-        f"Estimated time: about {math.ceil(seconds / 60):,} min on {workers} CPU core(s), "
-        "give or take a factor of two."
-    )
+def estimate(left: Sequence[Task], workers: int | None, batch: int | None = None) -> str:
+    """Says how long the tasks would take on this machine, on its cores and on any GPUs."""
+    hardware = runner.local_hardware()
+    wanted = {
+        run: own for one in left if isinstance(one, TrainTask) for run, own in one.wanted.items()
+    }
+    evaluations = [task for task in left if not isinstance(task, TrainTask)]
+
+    def minutes(hardware: Hardware) -> str:
+        todo: list[Task] = [*schedule.batched(wanted, wanted, hardware, batch), *evaluations]
+        ends = [_seconds_on_cores([task for task in todo if task.gpu is None], cores)]
+        for gpu in range(len(hardware.gpus)):
+            own = [task.seconds for task in todo if task.gpu == gpu]
+            compiling = math.ceil(len(own) / hardware.workers_on(gpu)) * costs.COMPILING_FOR_A_GPU
+            ends.append(compiling + sum(own))
+        # The evaluations need the trained runs, so the cores end after the GPUs.
+        return f"about {math.ceil((ends[0] + max(ends[1:], default=0)) / 60):,} min"
+
+    cores = max(1, min(workers or hardware.cores, len(left)))
+    on_cores = f"{minutes(hardware._replace(gpus=()))} on {cores} CPU core(s)"
+    if not any(run.experiment.can_batch for run in wanted):
+        return f"Estimated time: {on_cores}, give or take a factor of two."
+    if hardware.gpus:
+        with_gpus = f"{minutes(hardware)} with this machine's {len(hardware.gpus)} GPU(s)"
+        return f"Estimated time: {with_gpus}, give or take a factor of two. Without: {on_cores}."
+    with_one = minutes(hardware._replace(gpus=(_H100,)))
+    return f"Estimated time: {on_cores}, give or take a factor of two. With a GPU like an H100: {with_one}."
+
+
+def _seconds_on_cores(todo: Sequence[Task], cores: int) -> float:
+    """Each program is compiled by as many workers as share its tasks."""
+    experiments = {run.experiment for task in todo for run in task.runs}
+    trained = {task.runs[0].experiment for task in todo if isinstance(task, TrainTask)}
+    compiling = {
+        batching.shape(one): costs.compiling(one)
+        for one in experiments
+        if one in trained or one.policy
+    }
+    programs = max(sum(compiling.values()) / cores, *compiling.values(), 0)
+    return sum(task.seconds for task in todo) / cores + programs
 
 
 def _of_tuning(study: Study, folder: StudyFolder | None) -> tuple[list[str], list[Task]]:

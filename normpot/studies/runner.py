@@ -6,18 +6,20 @@ import errno
 import os
 import pathlib
 import sys
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from etils import epy
 
-from normpot.core import catalogue, files, plugins, runtime
+from normpot.core import accelerators, catalogue, files, plugins, runtime
 from normpot.core.errors import InputError
 from normpot.core.experiment import Experiment
 from normpot.evaluation import purity
 from normpot.studies.design.settings import SNAPSHOT_SECONDS, Cell
 from normpot.studies.review import notes
-from normpot.studies.running import definitions, pools, ray_pool, schedule, tasks
+from normpot.studies.running import batching, definitions, pools, ray_pool, schedule, tasks
+from normpot.studies.running.batching import Hardware
 from normpot.studies.running.folder import TUNING, StudyFolder
 from normpot.studies.running.records import Failures, Record
 from normpot.studies.running.tasks import EvaluateTask, Task
@@ -29,23 +31,22 @@ with epy.lazy_imports():  # They are slow to import, and refusals come first.
     from normpot.studies.results import analysis, tables
     from normpot.training import smoke_tests
 
-GPU_BATCH = 128
 _IN_THIS_PROCESS = (
     "This study runs in one process, since workers cannot import parts from a notebook or the "
     "main script; move them to a file to use every core."
 )
 _MOST_SMOKE_TESTS = 8
+_ONE_AT_A_TIME = threading.Lock()  # Figures and the checks of purity use global state.
 
 
-def local_pool(workers: int | None, scratch: pathlib.Path, snapshot_seconds: float) -> pools.Pool:
-    """By default each core gets a worker, and a GPU one more, for training on JAX alone."""
-    cores = workers or runtime.num_cores()
-    if runtime.backend() == "cpu":
-        return pools.LocalPool(cores, scratch, snapshot_seconds)
-    return pools.SplitPool(
-        accelerated=pools.LocalPool(workers or 1, scratch, snapshot_seconds),
-        others=pools.LocalPool(cores, scratch, snapshot_seconds, cpu_only=True),
-    )
+def local_hardware() -> Hardware:
+    """Returns this machine's cores and GPUs. `--workers` is no part of it, so changes no result."""
+    return Hardware(runtime.num_cores(), accelerators.local())
+
+
+def local_pool(workers: int | None, snapshot_seconds: float) -> pools.Pool:
+    """By default each core gets a worker. A GPU gets a few more, for training on JAX alone."""
+    return pools.LocalPool(workers or runtime.num_cores(), local_hardware(), snapshot_seconds)
 
 
 def _check_source(study: Study, source: StudyFolder) -> None:
@@ -94,9 +95,9 @@ def smoke_test(todo: Iterable[Task]) -> None:
             played[
                 experiment, task.evaluation.engine if experiment.policy else experiment.engine
             ] = None
-    for experiment, engine in {(tasks.shape(e), on): (e, on) for e, on in played}.values():
+    for experiment, engine in {(batching.shape(e), on): (e, on) for e, on in played}.values():
         smoke_tests.check_purity(experiment, engine)
-    for experiment, engine in {(tasks.shape(e), on): (e, on) for e, on in changed}.values():
+    for experiment, engine in {(batching.shape(e), on): (e, on) for e, on in changed}.values():
         purity.check(experiment, engine)
     kinds: dict[tuple[object, ...], tuple[Experiment, str]] = {}
     for experiment, engine in (pair for pair in played if not pair[0].stage):
@@ -149,7 +150,7 @@ class Resources:
 
 class Runner(NamedTuple):
     pool: pools.Pool
-    batch: int
+    batch: int | None
 
     def complete(
         self, cells: Iterable[Cell], folder: StudyFolder, source: StudyFolder | None
@@ -160,19 +161,27 @@ class Runner(NamedTuple):
         return {one.name: record for one in wanted if (record := folder.record(one))}, failures
 
 
+def make_pool(plugin_names: Collection[str], resources: Resources) -> pools.Pool:
+    """Returns workers that know these plug-ins. Close the pool afterwards."""
+    if resources.ray:
+        return ray_pool.RayPool(resources.ray, resources.ray_gpus, plugin_names)
+    if plugins.MAIN in plugin_names:
+        print(_IN_THIS_PROCESS, file=sys.stderr)
+        return pools.ThisProcess(resources.snapshot_seconds, accelerators.local())
+    return local_pool(resources.workers, resources.snapshot_seconds)
+
+
 @contextlib.contextmanager
-def started(study: Study, folder: StudyFolder, resources: Resources) -> Iterator[Runner]:
-    """Takes sole use of the folder, and yields workers that know the study's plug-ins."""
-    ray, seconds = resources.ray, resources.snapshot_seconds
-    with _explaining_a_full_disk(folder):
-        cluster = ray_pool.RayPool(ray, resources.ray_gpus, study.plugins) if ray else None
-        pool = cluster or local_pool(resources.workers, folder.scratch, seconds)
-        if plugins.MAIN in study.plugins:
-            print(_IN_THIS_PROCESS, file=sys.stderr)
-            pool = pools.ThisProcess(folder.scratch, seconds)
-        on_gpu = cluster.gpus > 0 if cluster else runtime.backend() != "cpu"
-        with contextlib.closing(pool), files.sole_use(folder.path):
-            yield Runner(pool, resources.batch or (GPU_BATCH if on_gpu else 1))
+def started(
+    study: Study, folder: StudyFolder, resources: Resources, shared: pools.Pool | None = None
+) -> Iterator[Runner]:
+    """Takes sole use of the folder, and yields the `shared` workers, or else new ones."""
+    with _explaining_a_full_disk(folder), contextlib.ExitStack() as stack:
+        pool = shared or stack.enter_context(
+            contextlib.closing(make_pool(study.plugins, resources))
+        )
+        stack.enter_context(files.sole_use(folder.path))
+        yield Runner(pool, resources.batch)
 
 
 def _tuned(study: Study, runner: Runner, folder: StudyFolder, source: StudyFolder | None) -> Study:
@@ -196,7 +205,7 @@ def run(
       study: what `studies.study.load` returned.
       out: a new folder, or one that holds a part of this study.
       workers: the number of local processes. The default is one for each core.
-      batch: the number of runs that one worker trains together.
+      batch: the most runs that one worker trains together. The default fills a GPU.
       ray: the address of a Ray cluster to use in place of local processes.
       snapshot_seconds: the time between snapshots of a run in progress.
       reuse: another study's folder. Runs that it has trained are only evaluated.
@@ -205,7 +214,17 @@ def run(
     Returns:
       The results, as they are written.
     """
-    resources = Resources(workers, batch, ray, ray_gpus, snapshot_seconds)
+    return run_on(study, out, Resources(workers, batch, ray, ray_gpus, snapshot_seconds), reuse)
+
+
+def run_on(
+    study: Study,
+    out: str | os.PathLike[str],
+    resources: Resources,
+    reuse: str | os.PathLike[str] | None = None,
+    shared: pools.Pool | None = None,
+) -> dict[str, Any]:
+    """Does what `run` does. With a `shared` pool, other threads may run other studies beside it."""
     for cell in study.cells.values():
         catalogue.check_registered(
             cell.experiment.config.governance.names + cell.config.governance.names
@@ -213,30 +232,44 @@ def run(
     folder = StudyFolder(pathlib.Path(out))
     folder.check(study)
     if folder.only_opens(study):
-        return _judged_again(folder)
+        with _ONE_AT_A_TIME:
+            return _judged_again(folder)
     source = StudyFolder(pathlib.Path(reuse)) if reuse else None
     # A refusal comes before anything is written.
     left = pending(folder.tuned(study), folder, source)
     if study.needs_smoke_test:
-        smoke_test(left)
-    with started(study, folder, resources) as runner:
+        with _ONE_AT_A_TIME:
+            smoke_test(left)
+    with started(study, folder, resources, shared) as runner:
         folder.claim(study, bool(left), source)
         if study.tuning:
             known = folder.tuned(study)
             study = known if known.tuned else _tuned(study, runner, folder, source)
             folder.note_tuning(study)
         records, failures = runner.complete(study.cells.values(), folder, source)
-        runner.pool.close()
+        if not shared:
+            runner.pool.close()
         if not failures:
             folder.drop_snapshots()
+        with _ONE_AT_A_TIME:
+            return _written(study, folder, records, failures, resources.batch)
 
-        records, on_definitions = definitions.unmixed(study.world, records)
-        for name, table in tables.every(study, records).items():
-            files.write_atomically(folder.path / name, table)
-        results = analysis.analyse(study, records, failures)
-        results["notes"] += on_definitions
-        if folder.read("study.json").get("rebuilt"):
-            results["cautions"].append(notes.REBUILT)
-        folder.write("results.json", results)
-        folder.note_results(study, runner.batch)
-        return report.build(folder)
+
+def _written(
+    study: Study,
+    folder: StudyFolder,
+    records: dict[str, Record],
+    failures: Failures,
+    batch: int | None,
+) -> dict[str, Any]:
+    """Writes a study's tables, results and report, and returns the results."""
+    records, on_definitions = definitions.unmixed(study.world, records)
+    for name, table in tables.every(study, records).items():
+        files.write_atomically(folder.path / name, table)
+    results = analysis.analyse(study, records, failures)
+    results["notes"] += on_definitions
+    if folder.read("study.json").get("rebuilt"):
+        results["cautions"].append(notes.REBUILT)
+    folder.write("results.json", results)
+    folder.note_results(study, batch or 1)
+    return report.build(folder)

@@ -1,5 +1,7 @@
 """Several studies in one file, as tables under `studies`. Each gets a folder of its own."""
 
+import concurrent.futures
+import contextlib
 import os
 import pathlib
 import re
@@ -8,7 +10,7 @@ from typing import Any, NamedTuple
 
 from etils import epy
 
-from normpot.core import files
+from normpot.core import accelerators, files, plugins
 from normpot.core.errors import InputError, brief, unknown, within
 from normpot.core.numbers import whole_number
 from normpot.core.registry import get_world
@@ -25,6 +27,7 @@ with epy.lazy_imports():
     from normpot.studies.reporting import answer, figures, report, wording
 
 MANIFEST = "suite.json"
+_MOST_AT_ONCE = 32  # Studies.
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")  # Also where file names ignore case.
 
 
@@ -93,15 +96,35 @@ def _names(out: pathlib.Path) -> list[str]:
 def run(
     suite: Suite, out: pathlib.Path, reuse: str | os.PathLike[str] | None = None, **options: Any
 ) -> dict[str, Any]:
-    """Runs or resumes each study in turn, with the `options` of `runner.run`."""
+    """Runs or resumes each study, with the `options` of `runner.run`.
+
+    On cores alone they run in turn. With a GPU or a cluster they run side by side, so that one
+    world's program compiles while another's trains.
+    """
+    resources = runner.Resources(**options)
     check_folder(suite, out)
     for name, study in suite.studies.items():  # A fault in the last must not wait for the first.
         if study.needs_smoke_test:
             runner.smoke_test(schedule.lacking(study.cells.values(), StudyFolder(out / name)))
-    manifest = {"title": suite.title, "studies": list(suite.studies), "yardstick": suite.yardstick}
-    StudyFolder(out).write(MANIFEST, manifest)
-    for name, study in suite.studies.items():
-        runner.run(study, out / name, reuse=reuse and pathlib.Path(reuse, name), **options)
+    used = list(dict.fromkeys(name for study in suite.studies.values() for name in study.plugins))
+    side_by_side = plugins.MAIN not in used and bool(resources.ray or accelerators.local())
+    with contextlib.ExitStack() as stack:
+        threads = stack.enter_context(concurrent.futures.ThreadPoolExecutor(_MOST_AT_ONCE))
+        shared = runner.make_pool(used, resources) if side_by_side else None
+        if shared:
+            stack.callback(shared.close)  # First, so that an error or Ctrl-C ends the threads.
+        manifest = {
+            "title": suite.title,
+            "studies": list(suite.studies),
+            "yardstick": suite.yardstick,
+        }
+        StudyFolder(out).write(MANIFEST, manifest)
+
+        def run_one(name: str) -> object:
+            source = reuse and pathlib.Path(reuse, name)
+            return runner.run_on(suite.studies[name], out / name, resources, source, shared)
+
+        list(threads.map(run_one, suite.studies) if shared else map(run_one, suite.studies))
     return write_report(out)
 
 

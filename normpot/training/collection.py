@@ -60,7 +60,9 @@ def blank_memory(algorithm: Algorithm, groups: int, players: int) -> Memory:
     return memory
 
 
-def _where(chosen: jax.Array, new: Tree, old: Tree) -> Tree:
+def where(chosen: jax.Array, new: Tree, old: Tree) -> Tree:
+    """Returns `new` along the leading axes where `chosen` is true, and `old` elsewhere."""
+
     def pick(new: jax.Array, old: jax.Array) -> jax.Array:
         return jnp.where(jnp.expand_dims(chosen, range(chosen.ndim, old.ndim)), new, old)
 
@@ -70,7 +72,7 @@ def _where(chosen: jax.Array, new: Tree, old: Tree) -> Tree:
 def forget(algorithm: Algorithm, memory: Memory, restarted: jax.Array) -> Memory:
     """Clears the memory of the players in the `restarted` worlds (bool[W])."""
     blank = blank_memory(algorithm, len(memory.action), memory.action.size)
-    cleared: Memory = _where(for_players(restarted, memory), blank, memory)
+    cleared: Memory = where(for_players(restarted, memory), blank, memory)
     return cleared
 
 
@@ -110,7 +112,7 @@ def collect(
     (groups, players), count = worlds.memory.action.shape, len(worlds.frames_left)
     restart_key, action_key = jax.random.split(key)
     over = worlds.frames_left <= 0
-    states = _where(over, jax.vmap(env.reset)(jax.random.split(restart_key, count)), worlds.states)
+    states = where(over, jax.vmap(env.reset)(jax.random.split(restart_key, count)), worlds.states)
     lengths = restarts.lengths(algorithm.settings, env.episode_length, length, progress)
     frames_left = jnp.where(over, lengths, worlds.frames_left)
     first_memory = forget(algorithm, worlds.memory, over)
@@ -214,7 +216,7 @@ def cut_at_ends(trajectory: Trajectory, terminated: jax.Array, ended: jax.Array)
 
         def cleaned(leaf: jax.Array) -> jax.Array:
             is_float = jnp.issubdtype(leaf.dtype, jnp.floating)
-            return jnp.asarray(_where(kept, leaf, jnp.zeros_like(leaf))) if is_float else leaf
+            return jnp.asarray(where(kept, leaf, jnp.zeros_like(leaf))) if is_float else leaf
 
         return jax.tree.map(cleaned, values)
 

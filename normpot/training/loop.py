@@ -25,7 +25,7 @@ class Callback:
         """Is called before the first update. It may restore the learner to an earlier state."""
 
     def on_update(self, learner: Learner) -> None:
-        """Is called after each update."""
+        """Is called after a few updates, and when the runs reach the steps of `pause_at`."""
 
     def should_stop(self, learner: Learner) -> bool:
         """Returns whether training should end now, before its budget is spent.
@@ -54,10 +54,10 @@ def train(runs: Sequence[Run], callbacks: Sequence[Callback] = ()) -> list[Check
     with contextlib.closing(make_learner(runs)) as learner:
         for callback in callbacks:
             callback.on_start(learner)
-        while learner.steps < runs[0].steps:
+        while not learner.has_spent([run.steps for run in runs]):
             if any(callback.should_stop(learner) for callback in callbacks):
                 break
-            update(learner)
+            update(learner, len(runs))
             for callback in callbacks:
                 callback.on_update(learner)
         for callback in callbacks:
@@ -126,12 +126,12 @@ def _continue(learner: Learner, run: Run, place: int) -> None:
         raise InputError(f"cannot continue from {start.name}: {error}") from None
 
 
-def update(learner: Learner) -> None:
-    """Steps a learner once, and raises if it did not count its frames, or it would never stop."""
-    before = learner.steps
-    learner.step()
+def update(learner: Learner, count: int = 1) -> None:
+    """Advances a learner of `count` runs, and raises if it did not count its frames."""
+    before = sum(map(learner.steps_of, range(count)))
+    learner.advance()
     learner.steps = int(learner.steps)
-    if learner.steps <= before:
+    if sum(map(learner.steps_of, range(count))) <= before:
         raise plugins.fault(learner.step, "step must add the frames that it played to self.steps")
 
 

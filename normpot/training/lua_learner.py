@@ -1,18 +1,19 @@
 """An `Algorithm` on Melting Pot itself. Workers step the scenarios, and it acts for all at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import jax
 import numpy as np
 
 from normpot.agents.algorithm import Algorithm, Trajectory, Tree
 from normpot.core.activity import ACTIVITY
-from normpot.training import collection, learner, restarts
+from normpot.core.environment import Array
+from normpot.training import collection, learner, restarts, updates
 from normpot.training.lua_worlds import ParallelScenarios, Seen
 from normpot.training.run import Run
 
 _choose = jax.jit(collection.choose)
-_update_networks = jax.jit(learner.update_networks, static_argnums=0)
+_update_networks = jax.jit(updates.update_networks)
 _forget = jax.jit(collection.forget)
 
 
@@ -31,10 +32,10 @@ class LuaLearner(learner.BaseLearner):
         self._seen = self._scenarios.restart(np.ones(count, bool))
         shapes = {name: values.shape[1:] for name, values in self._inputs(self._seen).items()}
         state_size = self._scenarios.global_state().shape[1]
-        plan = learner.make_plan(kind, run, shapes, self._scenarios.num_actions, state_size)
-        super().__init__(plan, [run])
+        plan = updates.make_plan(kind, run, shapes, self._scenarios.num_actions, state_size)
+        super().__init__([plan], [run])
         self._seed, self._episode_length = seed, length
-        self._train_state = learner.initial_train_state(plan, learner.keys_for(seed, 0)[0])
+        self._train_state = updates.initial_train_state(plan, updates.keys_for(seed, 0)[0])
         self._memory = collection.blank_memory(
             plan.algorithm, plan.num_networks, count * plan.num_focal
         )
@@ -70,12 +71,12 @@ class LuaLearner(learner.BaseLearner):
         def spread(per_world: np.ndarray) -> np.ndarray:
             return np.repeat(per_world, shape[2] // len(over))[None].repeat(groups, axis=0)
 
-        states = []
+        states, algorithm = [], jax.device_put(plan.algorithm)
         for uniform in uniforms:
             states += [self._scenarios.global_state()] if plan.algorithm.is_central else []
             seen = collection.to_networks(self._shown(self._seen), groups)
             memory, log_probability, extras = _choose(
-                plan.algorithm, weights, self._memory, seen, uniform
+                algorithm, weights, self._memory, seen, uniform
             )
             actions = np.asarray(memory.action)
             playing = self._frames_left > 0
@@ -109,17 +110,19 @@ class LuaLearner(learner.BaseLearner):
         by_world = np.array([*states, self._scenarios.global_state()])
         return trajectory._replace(global_state=collection.for_each_player(by_world, self._memory))
 
-    def _update(self, clocks: learner.Clock) -> dict[str, jax.Array]:
-        (number,), (progress,), _ = clocks
-        collect_key, learn_key = learner.keys_for(self._seed, number)
+    def _update(self, clocks: updates.Clock, most: int) -> Mapping[str, Array]:
+        """Makes a single update, since Python steps the levels anyway."""
+        (number,), (progress,) = clocks.update, clocks.progress
+        collect_key, learn_key = updates.keys_for(self._seed, number)
         trajectory = self._collect(collect_key, progress)
         self._train_state, report = _update_networks(
             self.plan, self._train_state, trajectory, progress, learn_key
         )
-        return dict(report) | {ACTIVITY: self._scenarios.take_activity()}
+        report |= {ACTIVITY: self._scenarios.take_activity()}
+        return {name: np.asarray(value)[None, None] for name, value in report.items()}
 
-    def _weights(self, run: int) -> Tree:
-        return self._train_state.weights
+    def _weights(self) -> Tree:
+        return jax.tree.map(lambda leaf: np.asarray(leaf)[None], self._train_state.weights)
 
     def _set_weights(self, run: int, weights: Tree) -> None:
         self._train_state = self._train_state._replace(weights=jax.device_put(weights))

@@ -5,8 +5,6 @@ speed up learning. But players must also meet whatever happens late in an episod
 split: the first ones play short episodes, and the rest play whole ones. Shapes: W worlds.
 """
 
-import math
-
 import jax.numpy as jnp
 import numpy as np
 
@@ -14,11 +12,9 @@ from normpot.core.agents import AlgorithmConfig
 from normpot.core.environment import Array
 
 
-def _num_short(settings: AlgorithmConfig) -> int:
-    """Returns the number of worlds whose episodes may end early."""
-    if not (settings.first_episode_frames or settings.restart_after):
-        return 0
-    return settings.num_worlds - math.ceil(settings.whole_episode_share * settings.num_worlds)
+def is_on(frames: Array) -> bool:
+    """Returns whether a restart's setting is on. It is then traced, and only 0 is compiled in."""
+    return not isinstance(frames, int) or frames > 0
 
 
 def lengths(settings: AlgorithmConfig, full: Array, rollout: int, progress: Array) -> Array:
@@ -27,10 +23,10 @@ def lengths(settings: AlgorithmConfig, full: Array, rollout: int, progress: Arra
     Short episodes grow from `first_episode_frames` with the `progress` of training and with the
     world's number, so that an update sees many lengths.
     """
-    shortest, count = settings.first_episode_frames, _num_short(settings)
-    if not (shortest and count):
+    shortest, count = settings.first_episode_frames, settings.num_short_worlds
+    if not is_on(shortest):
         return full
-    place = jnp.arange(1, settings.num_worlds + 1) / count
+    place = jnp.arange(1, settings.num_worlds + 1) / jnp.maximum(count, 1)
     frames = shortest * (full / shortest) ** (((place + jnp.minimum(progress, 1)) / 2) ** 2)
     short = jnp.minimum(jnp.ceil(frames / rollout).astype(jnp.int32) * rollout, full)
     return jnp.where(np.arange(settings.num_worlds) < count, short, full)
@@ -41,11 +37,12 @@ def first_lengths(settings: AlgorithmConfig, full: Array, rollout: int) -> Array
 
     They are cut short by different amounts, so that later updates see every stage of an episode.
     """
-    usual, short = lengths(settings, full, rollout, 0.0), _num_short(settings)
-    groups = short, settings.num_worlds - short
-    place = np.concatenate([np.arange(1, size + 1) for size in groups])
+    usual, short = lengths(settings, full, rollout, 0.0), settings.num_short_worlds
+    number = np.arange(1, settings.num_worlds + 1)
+    place = jnp.where(number <= short, number, number - short)  # Among the worlds of its kind.
+    of_its_kind = jnp.where(number <= short, short, settings.num_worlds - short)
     rollouts = -(-usual // rollout)
-    share = -(-rollouts * place // np.repeat(groups, groups))
+    share = -(-rollouts * place // of_its_kind)
     return jnp.minimum(share * rollout, usual)
 
 
@@ -59,5 +56,5 @@ def after_rollout(
     """
     since = jnp.argmax(rewarded[::-1], axis=0)
     idle = jnp.where(rewarded.any(axis=0), since, idle + len(rewarded)).astype(jnp.int32)
-    is_whole = np.arange(settings.num_worlds) >= _num_short(settings)
+    is_whole = np.arange(settings.num_worlds) >= settings.num_short_worlds
     return frames_left * (is_whole | (idle < settings.restart_after)), idle

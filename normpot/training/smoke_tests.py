@@ -17,8 +17,7 @@ from normpot.core.experiment import Experiment
 from normpot.core.policy import Policy
 from normpot.evaluation import episodes, policies, purity
 from normpot.evaluation.external_policies import ExternalPolicy
-from normpot.training import learner as learners
-from normpot.training import loop
+from normpot.training import loop, updates
 from normpot.training.run import Run
 
 
@@ -92,15 +91,15 @@ def _check_algorithm(experiment: Experiment) -> None:
         spec = env.spec
         summary = spec.dry_run(spec.env, lambda env, key, _: env.global_state(env.reset(key)))
         shapes = {name: value.shape for name, value in spec.observations.items()}
-    plan = learners.make_plan(kind(), run, shapes, spec.num_actions, summary.size)
+    plan = updates.make_plan(kind(), run, shapes, spec.num_actions, summary.size)
     algorithm, key = plan.algorithm, random_keys.of(0, 0)
     purity.traced_without_stray_draws(algorithm.init, [key], algorithm.init)
-    stacked = jax.eval_shape(functools.partial(learners.initial_train_state, plan), key)
+    stacked = jax.eval_shape(functools.partial(updates.initial_train_state, plan), key)
 
     def act(weights: Tree) -> Trajectory:
         return _blank_trajectory(plan, weights, spec.observations)
 
-    def update(stacked: learners.TrainState, trajectory: Trajectory) -> object:
+    def update(stacked: updates.TrainState, trajectory: Trajectory) -> object:
         weights, state = jax.tree.map(lambda leaf: leaf[0], stacked)
         return algorithm.update(weights, state, trajectory, jnp.float32(0), key)
 
@@ -108,7 +107,7 @@ def _check_algorithm(experiment: Experiment) -> None:
     purity.traced_without_stray_draws(update, [stacked, trajectory], algorithm.update)
 
 
-def _blank_trajectory(plan: learners.Plan, weights: Tree, observations: Observations) -> Trajectory:
+def _blank_trajectory(plan: updates.Plan, weights: Tree, observations: Observations) -> Trajectory:
     """Returns a trajectory of zeros for one network, with the shapes that training gives it."""
     algorithm = plan.algorithm
     frames, worlds = plan.rollout_length, algorithm.settings.num_worlds

@@ -104,12 +104,13 @@ def test_ties_and_colours_round_as_plain_arithmetic_does_for_all_small_inventori
     held = np.array(list(itertools.product(range(1, 7), repeat=2 * len(kinds))), np.int32)
     rows, columns = np.split(held, 2, axis=1)
     p, q = (one.T / one.sum(axis=1) for one in (rows, columns))
+    matrices, edges = (one.view(float)[..., 0] for one in (twin.matrices, twin.color_edges))
     paid = np.array(
-        [sum(sum(p[i] * own[i, j] for i in kinds) * q[j] for j in kinds) for own in twin.matrices]
+        [sum(sum(p[i] * own[i, j] for i in kinds) * q[j] for j in kinds) for own in matrices]
     )
     _, colors, lead = jax.jit(jax.vmap(twin._payoffs))(rows[:, None], columns[:, None])
     np.testing.assert_array_equal(lead[:, 0], np.sign(paid[0] - paid[1]))
-    np.testing.assert_array_equal(colors[:, 0].T, np.searchsorted(twin.color_edges, paid, "right"))
+    np.testing.assert_array_equal(colors[:, 0].T, np.searchsorted(edges, paid, "right"))
 
 
 @pytest.mark.slow

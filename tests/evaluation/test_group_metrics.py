@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from normpot.core import tallies
 from normpot.core.measures import GROUP_METRICS
-from normpot.metrics.group import GroupTotals
+from normpot.metrics.group import GroupTotals, terms
 
 
 def measure(reward, transfer=0.0, present=True, cut=None, **flags):
@@ -20,9 +20,11 @@ def measure(reward, transfer=0.0, present=True, cut=None, **flags):
         "present": np.broadcast_to(present, reward.shape),
         **{name: np.array(values, bool) for name, values in flags.items()},
     }
-    totals = GroupTotals(reward.shape[1])
+    sums = {}
     for part in (np.s_[:cut], np.s_[cut:]) if cut else (np.s_[:],):
-        totals.add({name: values[part] for name, values in trace.items()})
+        found = terms({name: values[part] for name, values in trace.items()})
+        sums = {name: sums.get(name, 0) + one.sum(axis=0) for name, one in found.items()}
+    totals = GroupTotals(sums)
     return tallies.pool([totals.tallies()], list(GROUP_METRICS))
 
 

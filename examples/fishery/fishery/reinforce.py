@@ -19,6 +19,8 @@ class Reinforce(normpot.Algorithm):
     """REINFORCE with a linear policy."""
 
     class Settings(normpot.Algorithm.Settings):
+        TRACED = ("step_size",)  # So that a sweep over it compiles once.
+
         step_size: float = normpot.parameter(0.1, "Adam's.", 0, 10)
         num_worlds: int = normpot.parameter(32, "Episodes in one update.", 2, 10_000)
         rollout_length: int = normpot.parameter(50, "The most frames of a return.", 1, 10_000)

@@ -1,6 +1,7 @@
 """What Melting Pot's avatars do in every twin: move, and fire beams. P is players."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -95,6 +96,11 @@ class Zaps(NamedTuple):
     reward: jax.Array  # float32[P]
 
 
+@functools.partial(
+    jax.tree_util.register_dataclass,
+    data_fields=["beam", "penalty", "reward", "cost"],
+    meta_fields=["geometry", "removes"],
+)
 @dataclasses.dataclass(frozen=True, eq=False)
 class Zapper:
     """Melting Pot's `Zapper`. A zap resolves after the moves."""
@@ -116,9 +122,9 @@ class Zapper:
         return cls(
             geometry=blueprint.geometry,
             beam=beam_of(blueprint, "Zapper"),
-            penalty=blueprint.constant("Zapper.penaltyForBeingZapped"),
-            reward=blueprint.constant("Zapper.rewardForZapping"),
-            cost=blueprint.constant("Zapper.costOfZapping", 0),
+            penalty=float(blueprint.constant("Zapper.penaltyForBeingZapped")),
+            reward=float(blueprint.constant("Zapper.rewardForZapping")),
+            cost=float(blueprint.constant("Zapper.costOfZapping", 0)),
             removes=blueprint.constant("Zapper.removeHitPlayer", True),
         )
 

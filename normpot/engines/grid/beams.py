@@ -35,6 +35,11 @@ def first(values: Sequence[ArrayLike], stops: Sequence[jax.Array], otherwise: in
     return found
 
 
+@functools.partial(
+    jax.tree_util.register_dataclass,
+    data_fields=["cooldown"],
+    meta_fields=["length", "radius", "color"],
+)
 @dataclasses.dataclass(frozen=True)
 class Beam:
     cooldown: int

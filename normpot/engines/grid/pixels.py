@@ -108,7 +108,7 @@ def _blended(below: jax.Array, images: np.ndarray, shown: jax.Array) -> jax.Arra
 
 def render(twin: Twin, state: State, players: np.ndarray) -> jax.Array:
     """Returns uint8[F, 8 rows, 8 columns, 3]."""
-    (tiles, look_of), count, layers = _atlas(twin), twin.num_players, twin.layers(state)
+    (tiles, look_of), count, layers = _atlas(twin.original), twin.num_players, twin.layers(state)
     variant, (_, figures, looks) = state.palette, tiles.shape[:3]
     while layers and layers[0].facing is None:
         if tiles.nbytes * (len(layers[0].images) + 1) > _MOST_BYTES:

@@ -6,7 +6,7 @@ its cell then has its own mark at a distance. Shapes: P players, K cells of a be
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -64,6 +64,8 @@ class SanctionsTwin(Twin):
     """Its `play` calls `begin`, `move`, `zap` and `finish`, and `respawn` if players come back."""
 
     CONSTANTS = (*Twin.CONSTANTS, *Zapper.CONSTANTS, f"{_KIND}.hitLogic", f"{_KIND}.recoveryTime")
+    NUMBERS = (*Twin.NUMBERS, "zapper")
+    SHOWN: ClassVar[tuple[str, ...]] = ("mark", "mark_cell")
     MARKED: int  # The symbol.
 
     respawner: spawning.Respawner

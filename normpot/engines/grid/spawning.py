@@ -59,10 +59,11 @@ class Layouts:
         return (board * is_chosen).sum(axis=0), Avatars(cell, facings & 3, zeros)
 
 
+@jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Respawner:
-    outside: int
-    cells: np.ndarray
+    outside: int = dataclasses.field(metadata={"static": True})
+    cells: tuple[int, ...] = dataclasses.field(metadata={"static": True})
     frames_out: int
 
     @classmethod
@@ -74,7 +75,7 @@ class Respawner:
         if len(cells) < max(len(blueprint.avatars), spawns.any(axis=0).sum()):
             raise NotOnJaxError("a map with fewer fixed places to respawn (P) than players")
         frames = blueprint.whole(f"{component}.framesTillRespawn", 0, 10**6)
-        return cls(blueprint.geometry.outside, cells, frames)
+        return cls(blueprint.geometry.outside, tuple(cells.tolist()), frames)
 
     def returns(self, avatars: Avatars) -> jax.Array:
         """Returns bool[P]: who comes back in the next frame."""
@@ -84,7 +85,7 @@ class Respawner:
         """Returns int32[P]: for those who return, different free cells, all equally likely."""
         count, points = len(cell), len(self.cells)
         numbers = np.full(self.outside + 1, 2 * points + count, np.int32)
-        numbers[self.cells] = np.arange(points)
+        numbers[list(self.cells)] = np.arange(points)
         taken = lookup(jnp.asarray(numbers), cell)
         earlier = np.tri(count, k=-1, dtype=bool)
         left = points - (taken < points).sum() - (earlier & returns).sum(axis=1)

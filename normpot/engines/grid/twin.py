@@ -3,9 +3,11 @@
 Every map, sprite and constant is read from the substrate's settings. Shapes: N cells, P players.
 """
 
+import collections
+import copy
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -38,6 +40,11 @@ class Twin:
     STOCK: ClassVar[tuple[str, ...]]  # The substrates whose rules it has.
     # The constants that it reads from the settings. Any other must be as in one of `STOCK`.
     CONSTANTS: ClassVar[tuple[str, ...]] = (*ending.CONSTANTS, "Avatar.view")
+    # The attributes that are data to a compiled program: numbers, or pytrees of them. They must
+    # hold all that follows from the parameters that a substrate's config calls its numbers.
+    NUMBERS: ClassVar[tuple[str, ...]] = ("beams", "ending")
+    # The parts of `State.own` that its symbolic view, its totals and its scripts read.
+    SHOWN: ClassVar[tuple[str, ...]] = ()
     GROWN: ClassVar[int] = 0  # The bits of the board that the outcome `growth` can set.
     COUNTED: ClassVar[tuple[str, ...]]  # The facts whose totals show what a comparison exercised.
 
@@ -57,11 +64,13 @@ class Twin:
         self.view = blueprint.view
         self.in_view = offsets_in(self.view)
         self.layouts = Layouts(self.geometry, list(layouts), list(map(self._first_boards, layouts)))
-        self.beams: dict[str, Beam] = {}  # In the order of drawing.
+        # In the order of drawing, which JAX would not keep in a plain dictionary.
+        self.beams: dict[str, Beam] = collections.OrderedDict()
         # The cells that `per_cell` arrays and outcomes have entries for. The last is the outside.
         self.slots = np.arange(self.geometry.outside + 1)
         self.own: dict[str, np.ndarray] = {}  # `State.own` at the start.
         self.read_settings(blueprint)
+        self.original = self  # In a copy with other numbers, the twin that it was made from.
 
     # What a subclass writes.
 
@@ -120,6 +129,22 @@ class Twin:
         return jnp.stack([(state.board & bit != 0).sum() for bit in bits]).astype(jnp.float32)
 
     # What all twins share.
+
+    @functools.cached_property
+    def numbers(self) -> dict[str, Any]:
+        """Its `NUMBERS` by name, as pytrees of 32-bit arrays."""
+
+        def narrowed(value: Any) -> np.ndarray:
+            array = np.asarray(value)
+            return array.astype({"i": np.int32, "f": np.float32}.get(array.dtype.kind, array.dtype))
+
+        return dict(jax.tree.map(narrowed, {name: getattr(self, name) for name in self.NUMBERS}))
+
+    def with_numbers(self, numbers: Mapping[str, Any]) -> Self:
+        """Returns a copy that has another twin's `numbers`, which may be traced."""
+        changed = copy.copy(self)
+        vars(changed).update(numbers, numbers=numbers)
+        return changed
 
     @functools.cached_property
     def images(self) -> dict[str, np.ndarray]:

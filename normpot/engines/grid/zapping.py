@@ -16,6 +16,7 @@ class ZapperTwin(Twin):
         *Zapper.CONSTANTS,
         *("Zapper.framesTillRespawn", "Zapper.removeHitPlayer"),
     )
+    NUMBERS = (*Twin.NUMBERS, "zapper", "respawner")
 
     def read_settings(self, blueprint: Blueprint) -> None:
         self.zapper, self.respawner = Zapper.of(blueprint), Respawner.of(blueprint, "Zapper")

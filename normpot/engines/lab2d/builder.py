@@ -2,8 +2,8 @@
 
 import os
 import pathlib
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import dm_env
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from normpot.core import endings, environment
 from normpot.core.actions import checked_actions
-from normpot.core.environment import Facts, Restriction, Trace
+from normpot.core.environment import Array, Facts, Observations, Restriction, Trace
 from normpot.core.errors import InputError
 from normpot.engines.lab2d import meltingpot_import
 
@@ -24,6 +24,17 @@ LUA_FOLDER = pathlib.Path(__file__).resolve().parents[2] / "lua"
 Observation = dict[str, np.ndarray]
 Stacked = dict[str, np.ndarray]  # Observations and REWARD, each with a first axis of seats.
 Bounds = dict[str, tuple[ArrayLike, ArrayLike]]  # The least and the most, to be broadcast.
+
+
+class Derived(NamedTuple):
+    """What JAX works out from the state of a level."""
+
+    observations: Observations
+    facts: Facts
+    own: Facts  # What the scenario needs for itself, such as its residents' actions.
+
+
+Reader = Callable[[Array], Derived]  # A pytree, and a pure function of a scenario's `packed` state.
 
 
 def _location() -> dict[str, str]:
@@ -278,6 +289,21 @@ class LevelEnvironment(SeatedEnvironment):
     def facts(self, detailed: bool) -> Facts:
         """Returns the latest frame's facts, for `collect`. Only `present` is always wanted."""
         return {}
+
+    def hand_over_reading(self) -> Reader | None:
+        """Returns the work that it does with JAX in each frame, if a caller may take that over.
+
+        From then on its observations and facts lack what the reader derives. The caller runs the
+        reader on `packed`, and passes the result's `own` to `take_reading`.
+        """
+        return None
+
+    def packed(self) -> np.ndarray:
+        """Returns the latest frame's state, for its reader."""
+        raise NotImplementedError
+
+    def take_reading(self, own: Facts) -> None:
+        """Takes the scenario's part of what its reader has derived from the latest frame."""
 
     def collect(self, facts: Sequence[Facts]) -> Trace:
         return environment.stacked(facts)

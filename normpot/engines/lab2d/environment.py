@@ -59,7 +59,8 @@ class LuaEnvironment:
         frame_by_frame: bool = False,
     ) -> None:
         self.scenario, self._level = scenario, scenario.level
-        self._detailed, self._frame_by_frame = detailed, frame_by_frame
+        has_raw_facts = type(scenario).collect is not LevelEnvironment.collect
+        self._detailed, self._frame_by_frame = detailed, frame_by_frame and has_raw_facts
         self._level.redraws = True  # Or no number of episodes would give the mean over rooms.
         self.num_actions: int = scenario.num_actions
         self.episode_length: int = scenario.config.episode_timesteps

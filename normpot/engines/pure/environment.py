@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.core import plugins, random_keys
+from normpot.core import plugins, random_keys, traced
 from normpot.core.environment import Array, Observations, Restriction, State, Transition
 from normpot.core.errors import InputError
 
@@ -57,12 +57,13 @@ class Physics:
 class JaxEnvironment(Physics):
     """A subclass sets `num_actions`, and writes `reset`, `observe` and `step` in `jax.numpy`.
 
-    They must be pure, with fixed shapes. The parameters in `self.config` are compiled in. `step`
-    may be called after an episode's end; what it then returns is ignored.
+    They must be pure, with fixed shapes. The parameters in `self.config` are compiled in, but for
+    those that its `TRACED` names, which are arrays. `step` may be called after an episode's end;
+    what it then returns is ignored.
     """
 
     def __init_subclass__(cls) -> None:
-        jax.tree_util.register_static(cls)
+        traced.register(cls, "config", lambda one: cls.__init__(one, one.config, one.view))
 
     def __init__(self, config: Any, view: str = "SYMBOLIC") -> None:
         self.config, self.view = config, view

@@ -83,7 +83,10 @@ function api:start(episode, seed)
   streams.shared = nextEpisode.sharedStream ~= ''
   endings.quantile = not streams.shared and tonumber(nextEpisode.ending) or nil
   streams.seed(seed)
-  return stock.start(self, episode, seed)
+  stock.start(self, episode, seed)
+  for _, probe in ipairs(probes) do
+    probe:afterStart()
+  end
 end
 
 function api:advance(steps)

@@ -4,12 +4,17 @@
 a dot before it. STATE.BOARD has a number for each cell, row by row: the sum of the codes of its
 objects' states. The outcome `growth` has the bits of GROWN that an object without any was given,
 and so shows what grew even if it was eaten at once.
+
+Asking every object for its state would take longer than the frame itself. So only those are asked
+that have been told to change it, until the change has come about.
 ]]
 
 local bit = require 'bit'
 local class = require 'common.class'
-local readout = require 'engine.readout'
+local tensor = require 'system.tensor'
 local TwinReader = require 'stock.twin_reader'
+
+local FEW_CELLS = 8 -- Up to so many are faster to write one by one.
 
 local BoardProbe = class.Class()
 
@@ -26,7 +31,8 @@ function BoardProbe:__init__(simulation, observations, request)
   for state, code in request:gmatch('(%S+)=(%d+)') do
     codes[state] = tonumber(code)
   end
-  self._fixed, self._changing = {}, {}
+  self._fixed, self._changing, self._unsettled = {}, {}, {}
+  self._values, self._buffer = {}, tensor.Int32Tensor(self._size)
   for cell = 1, self._size do
     self._fixed[cell] = 0
   end
@@ -38,7 +44,12 @@ function BoardProbe:__init__(simulation, observations, request)
       self:_add(object, cellOf(object), codes)
     end
   end
-  readout.add(observations, 'STATE.BOARD', self._size, function(values) self:_fill(values) end)
+  observations[#observations + 1] = {
+    name = 'STATE.BOARD',
+    type = 'tensor.Int32Tensor',
+    shape = {self._size},
+    func = function() return self:_read() end,
+  }
   if package.searchpath('stock.readers.' .. level, package.path) then
     require('stock.readers.' .. level)(self._reader)
   end
@@ -54,29 +65,64 @@ function BoardProbe:_add(object, cell, codes)
     self._fixed[cell] = self._fixed[cell] + own[states[1]]
     return
   end
-  local function code()
+  -- `checks` is how often it must yet be found with the code that it was last told to take.
+  local one = {cell = cell, code = 0, checks = 0}
+  function one.read()
     return own[object._grid:state(object._transform._variables.piece)]
   end
-  self._changing[#self._changing + 1] = {cell = cell, code = code}
-  self._reader.before(object, 'setState', function(_, state)
+  self._changing[#self._changing + 1] = one
+  self._reader.before(object:getComponent('StateManager'), 'setState', function(_, _, state)
     local grown = bit.band(own[state] or 0, self._grown)
-    if grown ~= 0 and bit.band(code(), self._grown) == 0 then
+    if grown ~= 0 and bit.band(one.read(), self._grown) == 0 then
       self._grew(cell, grown)
     end
+    self:_expect(one, own[state])
   end)
+end
+
+-- A change is queued, and may come in a later frame. Of two, the first may show for a frame.
+function BoardProbe:_expect(one, code)
+  if one.checks == 0 then
+    self._unsettled[#self._unsettled + 1] = one
+  end
+  one.wanted, one.checks = code, math.min(one.checks + 1, 2)
+end
+
+function BoardProbe:afterStart()
+  for cell = 1, self._size do
+    self._values[cell] = self._fixed[cell]
+  end
+  for _, one in ipairs(self._changing) do
+    one.code = one.read()
+    self._values[one.cell] = self._values[one.cell] + one.code
+  end
+  self._buffer:val(self._values)
 end
 
 function BoardProbe:beforeFrame()
   self._reader:beforeFrame()
 end
 
-function BoardProbe:_fill(values)
-  for cell = 1, self._size do
-    values[cell] = self._fixed[cell]
+function BoardProbe:_read()
+  local values, unsettled, changed = self._values, {}, {}
+  for _, one in ipairs(self._unsettled) do
+    local code = one.read()
+    if code ~= one.code then
+      values[one.cell], one.code = values[one.cell] + code - one.code, code
+      changed[#changed + 1] = one.cell
+    end
+    one.checks = one.checks - (code == one.wanted and 1 or 0)
+    unsettled[#unsettled + 1] = one.checks > 0 and one or nil
   end
-  for _, one in ipairs(self._changing) do
-    values[one.cell] = values[one.cell] + one.code()
+  self._unsettled = unsettled
+  if #changed > FEW_CELLS then
+    self._buffer:val(values)
+  else
+    for _, cell in ipairs(changed) do
+      self._buffer(cell):val(values[cell])
+    end
   end
+  return self._buffer
 end
 
 return BoardProbe

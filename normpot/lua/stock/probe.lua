@@ -72,7 +72,8 @@ function Probe:_watch(avatar, index)
     return moveRel(...)
   end
   avatar.hitBeam = function(object, hit, ...)
-    self._fired[hit .. index] = 1
+    self._fired[hit] = self._fired[hit] or {}
+    self._fired[hit][index] = 1
     return hitBeam(object, hit, ...)
   end
 end
@@ -90,6 +91,8 @@ function Probe:_watchTheEnd(simulation)
     return endEpisode(...)
   end
 end
+
+function Probe.afterStart() end
 
 function Probe:beforeFrame()
   self._ending.byRules = 'false'
@@ -109,7 +112,7 @@ function Probe:_fill(values, index)
   values[at + 7] = self._turns[index] or 0
   for place, beam in ipairs(BEAMS) do
     local owner = avatar:hasComponent(beam.component) and avatar:getComponent(beam.component)
-    values[at + 6 + 2 * place] = self._fired[beam.hit .. index] or 0
+    values[at + 6 + 2 * place] = self._fired[beam.hit] and self._fired[beam.hit][index] or 0
     values[at + 7 + 2 * place] = owner and owner._coolingTimer or 0
   end
 end

@@ -1,13 +1,15 @@
 """What a worker does with a task: train a batch of runs, or evaluate one."""
 
 import base64
+import functools
 import pathlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from normpot.agents import checkpoints, seating
 from normpot.agents.base import Learner
 from normpot.core import data_files, plugins
+from normpot.core.experiment import Experiment
 from normpot.core.policy import Policy, TrainedPolicy
 from normpot.core.registry import get_world, plugins_of
 from normpot.evaluation import policies
@@ -43,13 +45,15 @@ def execute(
             results = train(task, scratch, snapshot_seconds, progress)
         else:
             results = [evaluate(task)]
-    data = data_files.digests(_plugins(task))
-    return [one if isinstance(one, str) else one._replace(data=data) for one in results]
+    digests = functools.cache(lambda experiment: data_files.digests(_plugins(task, experiment)))
+    return [
+        one if isinstance(one, str) else one._replace(data=digests(run.experiment))
+        for run, one in zip(task.runs, results, strict=True)
+    ]
 
 
-def _plugins(task: Task) -> set[str]:
-    """Returns the names of the plug-ins whose code a task may have run."""
-    experiment = task.runs[0].experiment
+def _plugins(task: Task, experiment: Experiment) -> set[str]:
+    """Returns the names of the plug-ins whose code a task may have run for an experiment."""
     overrides = task.evaluation.eval_overrides if isinstance(task, EvaluateTask) else ()
     governance = experiment.config_in(overrides).governance
     return {*dict(experiment.plugins), *plugins_of(experiment.world, "", "", True, governance)}
@@ -58,13 +62,14 @@ def _plugins(task: Task) -> set[str]:
 class _Reporter(loop.Callback):
     """Tells the study's progress bar how far training has come."""
 
-    def __init__(self, progress: Progress, budget: int) -> None:
-        self._progress, self._budget, self._reported_at = progress, budget, time.monotonic()
+    def __init__(self, progress: Progress, runs: Sequence[Run]) -> None:
+        self._progress, self._runs, self._reported_at = progress, runs, time.monotonic()
 
     def on_update(self, learner: Learner) -> None:
         if (now := time.monotonic()) - self._reported_at > 0.5:
             self._reported_at = now
-            self._progress(min(learner.steps / self._budget, 1))
+            shares = (learner.steps_of(k) / run.steps for k, run in enumerate(self._runs))
+            self._progress(min(1, *shares))
 
 
 def train(
@@ -72,7 +77,7 @@ def train(
 ) -> list[Result]:
     """Returns each run's policy and curve, or its failure. The arguments are `execute`'s."""
     curves = Curves(task.wanted)
-    callbacks = [curves, _Reporter(progress, task.runs[0].steps)]
+    callbacks = [curves, _Reporter(progress, task.runs)]
     if scratch:
         callbacks.append(snapshots.Snapshots(scratch, snapshot_seconds, curves))
     trained, results = loop.train(task.runs, callbacks), list[Result]()

@@ -12,7 +12,7 @@ import shutil
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from normpot.core import data_files, files, older_formats, plugins, runtime
+from normpot.core import accelerators, data_files, files, older_formats, plugins
 from normpot.core.errors import InputError, brief
 from normpot.core.experiment import members_in
 from normpot.core.keys import fingerprint
@@ -64,7 +64,7 @@ def versions() -> dict[str, str]:
             found[name] = importlib.metadata.version(name)
     return found | {
         "machine": f"{platform.system()} {platform.machine()}",
-        "device": runtime.backend(),
+        "device": accelerators.backend(),
     }
 
 

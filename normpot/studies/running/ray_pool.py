@@ -1,29 +1,35 @@
 """Executes a study's tasks on a Ray cluster."""
 
+import importlib
 import logging
 import os
 import pathlib
 import pickle
 import socket
+import sys
 import tempfile
 import urllib.parse
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from etils import epy
 
-from normpot.core import data_files, plugins, runtime, sources
+from normpot.core import accelerators, data_files, plugins, runtime, sources
+from normpot.core.accelerators import Accelerator
 from normpot.core.errors import InputError, MissingExtraError
 from normpot.core.version import VERSION
 from normpot.studies.running import records
-from normpot.studies.running.pools import Outcome, Progress
+from normpot.studies.running.batching import Hardware
+from normpot.studies.running.pools import POLL_SECONDS, Job, Pool
 from normpot.studies.running.records import Result
-from normpot.studies.running.tasks import Task
 
 with epy.lazy_imports():  # Only a worker needs it.
     from normpot.studies.running import execution
 
 RETRIES = 3  # Of a task whose worker was lost.
+PROBE_SECONDS = 600  # A cluster may first have to start a node with a GPU.
+_MOST_COUNTED = {"CPU": 1024, "GPU": 64}  # An autoscaler may have no limit.
+_T = TypeVar("_T")
 
 
 class _Shipped(NamedTuple):
@@ -82,15 +88,25 @@ def _execute_on_ray(
     return execution.execute(pickle.loads(pickled), None, 0, lambda share: None)
 
 
-def _backend_on_ray() -> str:
-    return runtime.backend()
+def _accelerators_on_ray() -> list[Accelerator]:
+    runtime.configure_worker()
+    return accelerators.of_this_process()
 
 
-class RayPool:
+def _limits_on_ray() -> dict[str, float]:
+    """Returns the most that the cluster's autoscaler would provide of each resource, if it has one.
+
+    Ray's public interface tells only what a cluster has now. This call needs one of its nodes.
+    """
+    state = importlib.import_module("ray._private.state").state
+    return dict(state.get_max_resources_from_cluster_config() or {})
+
+
+class RayPool(Pool):
     """Tasks and results travel through Ray, so the nodes need normpot but no shared disk.
 
     `gpus` is the share of a GPU that each batch of training on JAX asks for. The default is 1 if
-    the cluster has a GPU that its JAX can use, and otherwise 0.
+    the cluster has or can start a GPU that its JAX can use, and otherwise 0.
     """
 
     def __init__(
@@ -100,7 +116,9 @@ class RayPool:
             raise InputError(
                 "Ray cannot import parts from a notebook or the main script; move them to a file"
             )
-        self._shipped = [_shipped(name) for name in plugin_names]
+        super().__init__()
+        self._running: dict[Any, Job] = {}
+        shipped = [_shipped(name) for name in plugin_names]
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         try:
             import ray
@@ -111,34 +129,73 @@ class RayPool:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, ValueError, RuntimeError, ImportError) as error:
             raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
-        self._ray = ray
-        has_gpu = ray.cluster_resources().get("GPU", 0) >= 1
-        if gpus and not has_gpu:  # Ray would wait for one for ever.
+        self._ray: Any = ray
+        self._address = address
+        try:
+            self.hardware = self._probed(gpus)
+        except BaseException:
             self.close()
-            raise InputError(f"the Ray cluster at {address} has no GPU; leave out --ray-gpus")
-        if gpus is None and has_gpu:
-            gpus = float(ray.get(ray.remote(num_gpus=1)(_backend_on_ray).remote()) != "cpu")
-        self.gpus = gpus or 0.0
-
-    def run(self, todo: Sequence[Task], progress: Progress) -> Iterator[Outcome]:
-        ray = self._ray
-        on_cpu = ray.remote(num_cpus=1, max_retries=RETRIES)(_execute_on_ray)
+            raise
+        self._shipped = self._ray.put(shipped)
+        self._on_cpu = ray.remote(num_cpus=1, max_retries=RETRIES)(_execute_on_ray)
         # Given `num_gpus` here, Ray starts a process for each task, so JAX sees the right GPU.
-        on_gpu = ray.remote(num_cpus=1, num_gpus=self.gpus, max_retries=RETRIES)(_execute_on_ray)
-        running, shipped = {}, ray.put(self._shipped)
-        for task in todo:
-            accelerated = bool(self.gpus) and task.needs_accelerator
-            remote = on_gpu if accelerated else on_cpu
-            running[remote.remote(pickle.dumps(task), VERSION, accelerated, shipped)] = task
-        while running:
-            (done,), _ = ray.wait(list(running))
-            task = running.pop(done)
-            try:
-                yield task, ray.get(done)
-            except ray.exceptions.RayError as error:
-                yield task, [records.failure(getattr(error, "cause", error))] * len(task.runs)
+        self._on_gpu = ray.remote(num_cpus=1, num_gpus=gpus or 1, max_retries=RETRIES)(
+            _execute_on_ray
+        )
 
-    def close(self) -> None:
+    def _answer(self, function: Callable[[], _T], what: str, **resources: float) -> _T:
+        """Returns what a function returns on the cluster, or raises `InputError` if none comes."""
+        asked = self._ray.remote(**resources)(function).remote()
+        try:
+            answer: _T = self._ray.get(asked, timeout=PROBE_SECONDS)
+        except self._ray.exceptions.GetTimeoutError:
+            self._ray.cancel(asked)
+            problem = f"it gave no answer in {PROBE_SECONDS} s"
+        except self._ray.exceptions.RayError as error:
+            problem = records.failure(getattr(error, "cause", error))
+        else:
+            return answer
+        raise InputError(
+            f"cannot ask the Ray cluster at {self._address} for {what}: {problem}; mend that, or "
+            "use its cores alone with --ray-gpus 0"
+        )
+
+    def _probed(self, share: float | None) -> Hardware:
+        """Finds out what the cluster has, or would start if it were asked to."""
+        now = self._ray.cluster_resources()
+        if share == 0:
+            return Hardware(max(int(now.get("CPU", 0)), 1))
+        most = self._answer(_limits_on_ray, "its limits", num_cpus=0) or now
+        cores, count = (int(min(most.get(name, 0), limit)) for name, limit in _MOST_COUNTED.items())
+        if count and not now.get("GPU"):
+            print("Waiting for the Ray cluster to start a GPU...", file=sys.stderr)
+        found = self._answer(_accelerators_on_ray, "a GPU", num_gpus=share or 1) if count else []
+        if not found and (share or count):
+            lack = "its JAX can use none of its GPUs" if count else "it has no GPU"
+            if share:
+                raise InputError(
+                    f"on the Ray cluster at {self._address}, {lack}; leave out --ray-gpus"
+                )
+            print(f"normpot: the Ray cluster trains on its cores, since {lack}.", file=sys.stderr)
+        parts = [one._replace(memory=int(one.memory * (share or 1))) for one in found[:1]]
+        return Hardware(max(cores, 1), tuple(parts * count), shares_gpus=False)
+
+    def _poll(self, new: Sequence[Job]) -> None:
+        ray = self._ray
+        for job in new:
+            on_gpu = job.task.gpu is not None
+            remote = self._on_gpu if on_gpu else self._on_cpu
+            self._running[remote.remote(pickle.dumps(job.task), VERSION, on_gpu, self._shipped)] = (
+                job
+            )
+        for done in ray.wait(list(self._running), timeout=POLL_SECONDS)[0]:
+            job = self._running.pop(done)
+            try:
+                job.outcome = ray.get(done)
+            except ray.exceptions.RayError as error:
+                job.outcome = records.failure(getattr(error, "cause", error))
+
+    def _close(self) -> None:
         self._ray.shutdown()
 
 

@@ -40,6 +40,8 @@ class AllelopathicTwin(SanctionsTwin):
         *("Zapper.framesTillRespawn", "Regrowth.baseRate", "Regrowth.minimumTimeToRipen"),
         *("Taste.mostTastyBerryId", "Taste.rewardMostTasty", "Taste.rewardDefault"),
     )
+    NUMBERS = (*SanctionsTwin.NUMBERS, "respawner", "ripening")
+    SHOWN = (*SanctionsTwin.SHOWN, "color")
     GROWN = RIPE
     COUNTED = ("eaten", "planted", "zapped", "removed")
     MARKED = 512
@@ -54,7 +56,7 @@ class AllelopathicTwin(SanctionsTwin):
             self.beams[name] = avatars.beam_of(blueprint, "ColorZapper", color)
         super().read_settings(blueprint)
         self.respawner = Respawner.of(blueprint, "Zapper")
-        self.ripening = blueprint.constant("Regrowth.baseRate")
+        self.ripening = float(blueprint.constant("Regrowth.baseRate"))
         self.wait = blueprint.whole("Regrowth.minimumTimeToRipen", 0, 10_000)
         self.tastes = np.array(
             [

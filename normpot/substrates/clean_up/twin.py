@@ -31,6 +31,15 @@ class CleanUpTwin(ZapperTwin):
         *("DirtSpawner.dirtSpawnProbability", "DirtSpawner.delayStartOfDirtSpawning"),
         *("AppleGrow.maxAppleGrowthRate", "Edible.rewardForEating"),
     )
+    NUMBERS = (
+        *ZapperTwin.NUMBERS,
+        "apple_reward",
+        "apple_rate",
+        "depletion",
+        "health_span",
+        "dirt_threshold",
+        "dirt_delay",
+    )
     GROWN = APPLE | DIRT
     COUNTED = ("ate", "cleaned", "zapped")
 
@@ -40,17 +49,17 @@ class CleanUpTwin(ZapperTwin):
         self.beams[CLEAN] = avatars.beam_of(blueprint, "Cleaner", (99, 223, 242, 175))
         super().read_settings(blueprint)
         constant = blueprint.constant
-        self.apple_reward = constant("Edible.rewardForEating")
-        self.apple_rate = constant("AppleGrow.maxAppleGrowthRate")
-        self.depletion = constant("AppleGrow.thresholdDepletion")
-        self.restoration = constant("AppleGrow.thresholdRestoration")
-        self.dirt_rate = constant("DirtSpawner.dirtSpawnProbability")
+        self.apple_reward = float(constant("Edible.rewardForEating"))
+        self.apple_rate = float(constant("AppleGrow.maxAppleGrowthRate"))
+        self.depletion = float(constant("AppleGrow.thresholdDepletion"))
+        self.health_span = constant("AppleGrow.thresholdRestoration") - self.depletion
+        self.dirt_threshold = chance.fixed_threshold(constant("DirtSpawner.dirtSpawnProbability"))
         self.dirt_delay = constant("DirtSpawner.delayStartOfDirtSpawning", 0)
         self.wave_frames = constant("Animation.gameFramesPerAnimationFrame") + 1
         self.river_cells = int((self.layouts.boards[0, 0] & RIVER != 0).sum())
         if not self.river_cells:
             raise NotOnJaxError("a map without a river that can get dirty (H or F)")
-        if self.depletion == self.restoration:
+        if not self.health_span:
             raise NotOnJaxError("equal thresholds of depletion and restoration")
 
     @classmethod
@@ -72,14 +81,12 @@ class CleanUpTwin(ZapperTwin):
     def growth(self, state: State, draws: Draws) -> jax.Array:
         """Apples grow faster as the river gets cleaner. At most one clean cell gets dirty."""
         board = state.board
-        health = (self._dirt_share(board) - self.depletion) / (self.restoration - self.depletion)
+        health = (self._dirt_share(board) - self.depletion) / self.health_span
         threshold = stored(chance.threshold(self.apple_rate * jnp.clip(health, 0, 1)))
         apples = (board & (SOIL | APPLE) == SOIL) & (draws.for_cells() < threshold)
 
         draw = draws.numbers(Purpose.SCENE, 1)[0]
-        spawns = (state.frame + 1 > self.dirt_delay) & (
-            draw < chance.fixed_threshold(self.dirt_rate)
-        )
+        spawns = (state.frame + 1 > self.dirt_delay) & (draw < self.dirt_threshold)
         # The highest bid wins. The low bits make the bids differ.
         bids = draws.for_cells(Purpose.GREYING)
         bids = jnp.where(

@@ -28,6 +28,7 @@ class CoinsTwin(Twin):
         *(f"Coin.reward{name}" for name in _REWARDS),
         *(f"Role.multiplyReward{name}" for name in _REWARDS),
     )
+    NUMBERS = (*Twin.NUMBERS, "threshold", "rewards")
     GROWN = COIN
     COUNTED = ("own_coin", "other_coin")
 

@@ -30,6 +30,7 @@ class CommonsTwin(ZapperTwin):
         "RoleBasedRewardTile.rolesToRewards",
         "Role.role",
     )
+    NUMBERS = (*ZapperTwin.NUMBERS, "apple_reward", "regrowth")
     GROWN = APPLE
     COUNTED = ("ate", "zapped")
 
@@ -37,13 +38,14 @@ class CommonsTwin(ZapperTwin):
 
     def read_settings(self, blueprint: Blueprint) -> None:
         super().read_settings(blueprint)
-        self.apple_reward = blueprint.constant("Edible.rewardForEating")
+        self.apple_reward = float(blueprint.constant("Edible.rewardForEating"))
         self.radius = blueprint.whole("DensityRegrow.radius", 1, 4)
         span = range(-self.radius, self.radius + 1)
         self._around = tuple(
             (x, y) for x in span for y in span if 0 < x * x + y * y <= span[0] ** 2
         )
-        self.regrowth = blueprint.constant("DensityRegrow.regrowthProbabilities")
+        chances = blueprint.constant("DensityRegrow.regrowthProbabilities")
+        self.regrowth = tuple(map(chance.fixed_threshold, chances))
         by_role = blueprint.constant("RoleBasedRewardTile.rolesToRewards", {})
         roles = [role.get("role") for role in self.each_avatar("Role")]
         self.tile_rewards = np.array([by_role.get(role, 0) for role in roles], np.float32)
@@ -61,10 +63,8 @@ class CommonsTwin(ZapperTwin):
     def growth(self, state: State, draws: Draws) -> jax.Array:
         """The chance follows the last count, which is of the apples two frames ago."""
         counted, threshold = (state.board & COUNT) >> COUNT_SHIFT, jnp.int32(0)
-        for neighbours, probability in enumerate(self.regrowth):
-            threshold = jnp.where(
-                counted > neighbours, chance.fixed_threshold(probability), threshold
-            )
+        for neighbours, own in enumerate(self.regrowth):
+            threshold = jnp.where(counted > neighbours, own, threshold)
         return draws.outcome("growth", stored((draws.for_cells() < threshold) * APPLE))
 
     def play(self, state: State, controls: Controls, draws: Draws) -> tuple[State, dict[str, Any]]:

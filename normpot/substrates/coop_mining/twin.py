@@ -28,6 +28,7 @@ class MiningTwin(Twin):
         *avatars.constants("MineBeam", "agentRole", "roleRewardForMining"),
         *("MineBeam.roleRewardForExtracting", "FixedRateRegrow.liveRates"),
     )
+    NUMBERS = (*Twin.NUMBERS, "below")
     GROWN = ORE
     COUNTED = ("mined", "extracted", "extracted_with")
 

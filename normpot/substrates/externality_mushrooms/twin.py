@@ -61,6 +61,7 @@ class MushroomsTwin(SanctionsTwin):
         *("MushroomEating.totalReward", "MushroomEating.digestionTimes"),
         "Perishable.delayPerState",
     )
+    NUMBERS = (*SanctionsTwin.NUMBERS, "respawner")
     COUNTED = ("eaten", "destroyed", "zapped", "removed")
     MARKED = 64
 

@@ -25,6 +25,8 @@ class GiftsTwin(Twin):
         *avatars.constants("GiftBeam", "giftMultiplier"),
         *("FixedRateRegrow.regrowRate", "Inventory.capacityPerType", "Pickable.rewardForPicking"),
     )
+    NUMBERS = (*Twin.NUMBERS, "growth", "multiplier", "capacity")
+    SHOWN = ("inventory",)
     GROWN = TOKEN
     COUNTED = ("collected", "gave", "consumed")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from etils import epy
 
-from normpot.core.config import WorldConfig
+from normpot.core.config import MAX_EPISODE_FRAMES, WorldConfig
 from normpot.core.errors import InputError, brief
 from normpot.core.governance import Governance
 from normpot.core.institution import View
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 MAX_PLAYERS = 64
 MOST_REWARD = 1e6
-_MAX_FRAMES = 100_000
 _PLAIN = (bool, int, float, str)
 _ENDING = "StochasticIntervalEpisodeEnding"
 _HARMLESS = {
@@ -55,7 +54,7 @@ class StockConfig(WorldConfig):
     CAN_FREEZE: ClassVar[bool] = True  # Whether it has the fact `frozen`.
 
     episode_timesteps: int = parameter(
-        5000, "The most frames in an episode; chance may end it sooner.", 1, _MAX_FRAMES
+        5000, "The most frames in an episode; chance may end it sooner.", 1, MAX_EPISODE_FRAMES
     )
     num_players: int | None = parameter(None, "Default: Melting Pot's.", 1, MAX_PLAYERS)
     roles: tuple[str, ...] | None = parameter(None, "One for each player; default: Melting Pot's.")
@@ -216,7 +215,7 @@ def _recipe(config: StockConfig) -> Recipe:
 @functools.lru_cache(maxsize=256)
 def _first_ending(recipe: Recipe) -> int:
     arguments = (one.get("kwargs", {}) for one in stock.components(recipe.drawn(0)[0]))
-    return int(min(own.get("minimumFramesPerEpisode", _MAX_FRAMES) for own in arguments))
+    return int(min(own.get("minimumFramesPerEpisode", MAX_EPISODE_FRAMES) for own in arguments))
 
 
 def _plain_fields(settings: Mapping[str, Any], taken: list[str]) -> list[tuple[str, type, Any]]:
@@ -245,7 +244,7 @@ def class_for(substrate: str, base: type[StockConfig] = StockConfig) -> type[Sto
             base = dataclasses.make_dataclass(base.__name__, [], bases=(more, base), frozen=True)
     frames = settings.get("maxEpisodeLengthFrames", 1000)
     doc = next(base.fields()).doc
-    fields = [("episode_timesteps", int, parameter(frames, doc, 1, _MAX_FRAMES))]
+    fields = [("episode_timesteps", int, parameter(frames, doc, 1, MAX_EPISODE_FRAMES))]
     made: type[StockConfig] = dataclasses.make_dataclass(
         base.__name__,
         fields + _plain_fields(recipe.config, base.names()),

@@ -1,6 +1,7 @@
 """Turns what the probes read from Melting Pot into a twin's state."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import jax
@@ -19,10 +20,12 @@ class Reading(NamedTuple):
     stood: jax.Array  # [P] Each player's cell before the zapped were removed and others came back.
 
 
-def _beyond_the_board(twin: Twin) -> Mapping[str, np.ndarray]:
+@functools.lru_cache(maxsize=64)
+def _beyond_the_board(twin: Twin, only: Collection[str] | None) -> Mapping[str, np.ndarray]:
     """Returns an array like each of those that the level's reader in Lua gives for the state."""
     cooling = (name for name, beam in twin.beams.items() if beam.cooldown and name != ZAP)
-    return twin.own | {f"{name}_cooldown": twin.per_player() for name in cooling}
+    own = {name: like for name, like in twin.own.items() if only is None or name in only}
+    return own | {f"{name}_cooldown": twin.per_player() for name in cooling}
 
 
 def from_reader(twin: Twin, level: Level, name: str, size: int) -> np.ndarray:
@@ -38,21 +41,27 @@ def pack(
     opening: np.ndarray,
     was_present: np.ndarray,
     players: probe.Players,
+    only: tuple[str, ...] | None = None,
 ) -> np.ndarray:
     """Returns one int32 array, since each array that enters JAX adds to the cost of a call.
 
-    `opening` is the episode's stream and palette, and then its `Twin.kinds`.
+    `opening` is the episode's stream and palette, and then its `Twin.kinds`. `only` names the parts
+    of the twin's own state that are wanted; None is all.
     """
     parts = [np.array([frame]), was_present, *players[1:], level.read("STATE.BOARD"), opening]
-    for name, like in _beyond_the_board(twin).items():
+    for name, like in _beyond_the_board(twin, only).items():
         values = from_reader(twin, level, name, like.size)
         parts.append(values.astype(np.float32).view(np.int32) if like.dtype.kind == "f" else values)
     return np.concatenate(parts, dtype=np.int32, casting="unsafe")
 
 
-def read(twin: Twin, words: jax.Array) -> Reading:
+def read(twin: Twin, words: jax.Array, only: tuple[str, ...] | None = None) -> Reading:
     """Undoes `pack`."""
-    count, outside, likes = twin.num_players, twin.geometry.outside, _beyond_the_board(twin)
+    count, outside, likes = (
+        twin.num_players,
+        twin.geometry.outside,
+        _beyond_the_board(twin.original, only),
+    )
     sizes = [1, count, count * (len(probe.Players._fields) - 1), outside, 2, 1, outside + 1]
     frame, was_present, columns, board, stream, palette, kinds, *rest = jnp.split(
         words, np.cumsum([*sizes, *(like.size for like in likes.values())])
@@ -86,6 +95,6 @@ def read(twin: Twin, words: jax.Array) -> Reading:
             frames_out=players["frames_out"],
         ),
         shots=shots,
-        own={name: own[name] for name in twin.own},
+        own={name: own[name] for name in twin.own if name in own},
     )
     return Reading(state, stood)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import textwrap
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 from etils import epy
 
 from normpot.core.errors import InputError
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from normpot.engines.lab2d.stock import Edits
 
 _MAX_MAP_CHARACTERS = 100_000
+_SIZES = ("beamLength", "beamRadius")  # The constants that give an array its shape.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +42,26 @@ class TwinConfig(StockConfig):
     def layouts(self) -> list[Self]:
         """Returns parameters that fix each of the maps that these can draw."""
         return [self]
+
+    def number_names(self) -> list[str]:
+        """Returns the parameters that reach a compiled twin as data, through `Twin.NUMBERS`."""
+        return [name for name, key in self._constants().items() if not key.endswith(_SIZES)]
+
+    @property
+    def with_default_numbers(self) -> Self:
+        """The same with Melting Pot's own numbers, which is all that a twin compiles in."""
+        given = self.changes().keys() & self.number_names()
+        return self.replaced(dict.fromkeys(given)) if given else self
+
+    @property
+    def fixed_at_compilation(self) -> dict[str, Any]:
+        lists = (name for name in self._constants() if isinstance(getattr(self, name), tuple))
+        default = self.with_default_numbers
+        return default.as_dict() | {
+            name: len(own)
+            for name in lists
+            if np.shape(own := self.value_of(name)) != np.shape(default.value_of(name))
+        }
 
     def why_not_on_jax(self) -> str | None:
         return twins.refusal(self)

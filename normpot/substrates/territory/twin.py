@@ -46,6 +46,7 @@ class TerritoryTwin(SanctionsTwin):
         *("Resource.initialHealth", "Resource.delayTillSelfRepair"),
         *("Resource.selfRepairProbability", "ResourceClaimer.beamLength"),
     )
+    NUMBERS = (*SanctionsTwin.NUMBERS, "payout", "payout_delay")
     COUNTED = ("claimed", "seized", "destroyed", "zapped", "removed")
     MARKED = 128
 
@@ -155,7 +156,9 @@ class TerritoryTwin(SanctionsTwin):
             **own,
             "damage": damage,
             "damaged_for": jnp.minimum(own["damaged_for"] + 1, self.repair_delay),
-            "held_for": jnp.minimum(own["held_for"] + 1, max(self.payout_delay, _RELEASE_DELAY)),
+            "held_for": jnp.minimum(
+                own["held_for"] + 1, jnp.maximum(self.payout_delay, _RELEASE_DELAY)
+            ),
             "paying": own["paying"] | pays,
         }
         return state._replace(own=own), stored(resources), self._count(own["payee"] * pays)

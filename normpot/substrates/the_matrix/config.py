@@ -54,6 +54,9 @@ class MatrixConfig(MapConfig):
             return edits
         return edits._replace(constants={**edits.constants, **self._game(self.payoffs)})
 
+    def number_names(self) -> list[str]:
+        return [*super().number_names(), "payoffs"]
+
     def _game(self, payoffs: tuple[float, ...]) -> dict[str, Any]:
         """The caps' colours keep their places between the least payoff and the most."""
         stock = type(self)().arguments_of("TheMatrix")

@@ -26,6 +26,11 @@ _GAMES = ("prisoners_dilemma", "stag_hunt", "chicken", "bach_or_stravinsky")
 _GAMES_OF_THREE = ("pure_coordination", "rationalizable_coordination", "running_with_scissors")
 
 
+def _as_words(values: np.ndarray) -> np.ndarray:
+    """Returns 64-bit floats as uint32[..., 2], in which form they can enter a compiled program."""
+    return np.ascontiguousarray(values, np.float64)[..., None].view(np.uint32)
+
+
 def _totals(held: jax.Array) -> jax.Array:
     return jnp.broadcast_to(jnp.maximum(held.sum(axis=1, keepdims=True), 1), held.shape)
 
@@ -51,15 +56,17 @@ class MatrixTwin(Twin):
         *("Resource.regenerationRate", "Resource.regenerationDelay", "Destroyable.initialHealth"),
         "InteractionTaste.zeroDefaultInteractionReward",  # It is idle while nobody has a taste.
     )
+    NUMBERS = (*Twin.NUMBERS, "respawner", "matrices", "color_edges", "freeze", "growth", "delay")
+    SHOWN = ("cap", "inventory", "due", "payoff")
     GROWN = THERE
     COUNTED = ("collected", "destroyed", "interacted")
 
     def read_settings(self, blueprint: Blueprint) -> None:
         game, constant = part(blueprint.scene, "TheMatrix") or {}, blueprint.constant
         rows = np.array(game["matrix"], float)
-        self.matrices = np.stack([rows, game.get("columnPlayerMatrix", rows.T)])
+        self.matrices = _as_words(np.stack([rows, game.get("columnPlayerMatrix", rows.T)]))
         self.kinds_of_resource = count = constant(f"{_ZAPPER}.numResources")
-        self.color_edges = np.array(game["resultIndicatorColorIntervals"], float)[1:, 0]
+        self.color_edges = _as_words(np.array(game["resultIndicatorColorIntervals"])[1:, 0])
         if len(rows) != count or len(self.color_edges) > 4:
             raise NotOnJaxError("a matrix of another size, or with over five colours")
         self.ties_are_drawn = game.get("randomTieBreaking", False)
@@ -134,6 +141,10 @@ class MatrixTwin(Twin):
         It rounds as Lua does, in 64 bits and in its order, since ties and colours turn on that.
         """
         with jax.enable_x64(True):
+            matrices, edges = (
+                jax.lax.bitcast_convert_type(words, jnp.float64)
+                for words in (self.matrices, self.color_edges)
+            )
             # XLA would multiply by the reciprocal of a divisor that is broadcast.
             p, q = (
                 stored(held.astype(jnp.float64) / stored(_totals(held)).astype(jnp.float64))[
@@ -141,9 +152,9 @@ class MatrixTwin(Twin):
                 ]
                 for held in (row, column)
             )
-            terms = sum(jnp.unstack(stored(p[..., None] * self.matrices), axis=2))
+            terms = sum(jnp.unstack(stored(p[..., None] * matrices), axis=2))
             paid = jnp.asarray(sum(jnp.unstack(stored(terms * q), axis=2)))
-            color = (paid[..., None] >= self.color_edges).sum(axis=2, dtype=jnp.int32)
+            color = (paid[..., None] >= edges).sum(axis=2, dtype=jnp.int32)
             lead = jnp.sign(paid[:, 0] - paid[:, 1])
             return paid.astype(jnp.float32), color, lead.astype(jnp.int32)
 

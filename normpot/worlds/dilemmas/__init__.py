@@ -57,7 +57,7 @@ def world(
             config=config,
             lua=_LUA_RULES,
             jax=JaxRules(
-                environment=lambda *args: _jax_scenario.JaxScenario(*args),
+                environment=lambda *args: _jax_scenario.JaxScenario.of(*args),
                 compare=lambda overrides, *args: _plays.compare(config.of(overrides), *args),
             ),
         ),

@@ -1,5 +1,10 @@
 """A twin with its background players inside, as functions to `jit` and `vmap`."""
 
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any, Self
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,7 +16,7 @@ from normpot.engines.grid import chance, pixels, views
 from normpot.engines.grid.draws import Draws
 from normpot.engines.grid.state import State
 from normpot.engines.grid.twin import Twin
-from normpot.engines.pure.environment import JaxEnvironment
+from normpot.engines.pure.environment import Physics
 from normpot.residents import twins as scripts
 from normpot.substrates.stock import twins
 from normpot.substrates.stock.twin_config import TwinConfig
@@ -29,16 +34,42 @@ def background_actions(twin: Twin, config: TwinConfig, state: State) -> jax.Arra
     return actions
 
 
-class JaxScenario(JaxEnvironment):
-    """An episode that chance ends is `truncated`: players cannot tell that it is about to."""
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class JaxScenario(Physics):
+    """Scenarios that differ only in their `numbers` share one program, and stack as a batch.
 
-    def __init__(self, config: TwinConfig, view: str = "SYMBOLIC") -> None:
+    An episode that chance ends is `truncated`: players cannot tell that it is about to.
+    """
+
+    config: TwinConfig = dataclasses.field(metadata={"static": True})  # With default numbers.
+    view: str = dataclasses.field(metadata={"static": True})
+    numbers: Mapping[str, Any]  # The twin's.
+
+    @classmethod
+    def of(cls, config: TwinConfig, view: str = "SYMBOLIC") -> Self:
+        """Returns the scenario of a config without institutions, in which players see `view`."""
         if view not in _VIEWS and not view.startswith(ADVICE):
             raise unknown("view", view, _VIEWS)
-        super().__init__(config, view)
-        self.twin = twins.twin_of(config)
-        self.num_actions, self.num_players = len(self.twin.actions), self.twin.num_players
-        self._focal = np.array(config.focal_players)
+        numbers = dict(twins.twin_of(config).numbers)
+        numbers["ending"] = numbers["ending"] and numbers["ending"].within(config.episode_timesteps)
+        return cls(config.with_default_numbers, view, numbers)
+
+    @functools.cached_property
+    def twin(self) -> Twin:
+        return twins.twin_of(self.config).with_numbers(self.numbers)
+
+    @property
+    def num_actions(self) -> int:  # type: ignore[override]
+        return len(self.twin.actions)
+
+    @property
+    def episode_length(self) -> int:
+        return self.config.episode_timesteps
+
+    @property
+    def _focal(self) -> np.ndarray:
+        return np.array(self.config.focal_players)
 
     def reset(self, key: jax.Array, /) -> State:
         runtime.require_32_bits()
@@ -48,9 +79,7 @@ class JaxScenario(JaxEnvironment):
         quantile = endings.quantile(jnp.uint32(seed), jnp.uint32(episode))
         first: State = super().start(seed, episode)
         ending = self.twin.ending
-        return first._replace(
-            last_frame=ending and ending.last_frame(quantile, self.episode_length)
-        )
+        return first._replace(last_frame=ending and ending.last_frame(quantile))
 
     def observe(self, state: State, /) -> Observations:
         others = {name: own[self._focal] for name, own in self.twin.observations(state).items()}

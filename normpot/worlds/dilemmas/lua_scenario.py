@@ -1,7 +1,8 @@
 """A stock substrate on Melting Pot, with its twin's symbolic view, facts and scripts."""
 
+import dataclasses
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import dm_env
@@ -9,16 +10,17 @@ import jax
 import numpy as np
 
 from normpot.core import random_keys, runtime
-from normpot.core.environment import ADVICE
+from normpot.core.environment import ADVICE, Facts
 from normpot.core.errors import InputError
 from normpot.engines.grid import chance, views
 from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError
 from normpot.engines.grid.twin import Twin
 from normpot.engines.lab2d import builder
+from normpot.engines.pure.packing import Packed
 from normpot.residents import twins as scripts
 from normpot.substrates.stock import lua_state, scenario, twins
 from normpot.substrates.stock.twin_config import TwinConfig
-from normpot.worlds.dilemmas.jax_scenario import background_actions
+from normpot.worlds.dilemmas.jax_scenario import JaxScenario, background_actions
 
 _BACKGROUND, _BOARD_FACTS, _TOTALS = "background", "census", "totals"
 
@@ -33,32 +35,34 @@ def _stream(seed: jax.Array, episode: jax.Array) -> jax.Array:
     return chance.stream(random_keys.of(seed, episode))
 
 
-@functools.lru_cache(maxsize=64)
-def _program(
-    twin: Twin, config: TwinConfig, wanted: tuple[str, ...]
-) -> Callable[..., dict[str, Any]]:
-    """Returns the compiled function from a packed frame to what is `wanted` of it."""
-    focal = np.array(config.focal_players)
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class _Reader:
+    """Derives what is `wanted` from a packed frame, with the twin's own views and scripts."""
 
-    def work_out(words: jax.Array) -> dict[str, Any]:
-        reading = lua_state.read(twin, words)
-        state, found = reading.state, {}
-        for name in wanted:
+    scenario: JaxScenario
+    wanted: tuple[str, ...] = dataclasses.field(metadata={"static": True})
+
+    def __call__(self, words: jax.Array) -> builder.Derived:
+        twin, config = self.scenario.twin, self.scenario.config
+        state, stood = lua_state.read(twin, words, twin.SHOWN)
+        focal, seen, own = np.array(config.focal_players), {}, {}
+        for name in self.wanted:
             if name == "SYMBOLIC":
-                found[name] = views.symbolic(twin, state, focal)
+                seen[name] = views.symbolic(twin, state, focal)
+            elif name.startswith(ADVICE):
+                seen[name] = scripts.play(name.removeprefix(ADVICE), twin, state)[focal]
             elif name == _BACKGROUND:
-                found[name] = background_actions(twin, config, state)
+                own[name] = background_actions(twin, config, state)
             elif name == _TOTALS:
-                found[name] = twin.totals(state)
-            elif name != _BOARD_FACTS:
-                found[name] = scripts.play(name.removeprefix(ADVICE), twin, state)[focal]
-        return (
-            found | dict(twin.board_facts(state.board, reading.stood))
-            if _BOARD_FACTS in wanted
-            else found
-        )
+                own[name] = twin.totals(state)
+        facts = twin.board_facts(state.board, stood) if _BOARD_FACTS in self.wanted else {}
+        return builder.Derived(seen, facts, own)
 
-    return jax.jit(work_out)
+
+@jax.jit
+def _read(reader: Packed, words: jax.Array) -> Packed:
+    return Packed.of(reader.unpacked()(words))
 
 
 class LuaScenario(scenario.StockScenario):
@@ -76,10 +80,13 @@ class LuaScenario(scenario.StockScenario):
         self._from_jax = tuple(name for name in observations if name in _from_jax(config))
         self._has_background = len(self._seats) < self.level.num_players
         self._wanted = self._from_jax + (_BACKGROUND,) * self._has_background
-        self._worked_out: dict[str, np.ndarray] | None = None
+        self._derived: builder.Derived | None = None
+        self._is_handed_over = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("twin", "_compiled")}
+        return {
+            key: value for key, value in vars(self).items() if key not in ("twin", "_on_device")
+        }
 
     @functools.cached_property
     def twin(self) -> Twin:
@@ -94,24 +101,41 @@ class LuaScenario(scenario.StockScenario):
     def _is_beyond_the_twin(self) -> bool:
         return bool(self.config.why_not_on_jax())
 
+    def _twin_reader(self) -> _Reader:
+        assert self.twin
+        return _Reader(JaxScenario.of(self.config.ungoverned), self._wanted)
+
     @functools.cached_property
-    def _compiled(self) -> Callable[..., dict[str, Any]]:
-        return _program(self.twin, self.config, self._wanted)
+    def _on_device(self) -> Packed:
+        reader: Packed = jax.device_put(Packed.on_host(self._twin_reader()))
+        return reader
 
     def _want(self, name: str) -> None:
         if name not in self._wanted:
-            self._wanted, self._worked_out = (*self._wanted, name), None
-            self.__dict__.pop("_compiled", None)
+            self._wanted, self._derived = (*self._wanted, name), None
+            self.__dict__.pop("_on_device", None)
+
+    @property
+    def _has_board_facts(self) -> bool:
+        return self.config.twin_class().board_facts is not Twin.board_facts
+
+    def hand_over_reading(self) -> _Reader | None:
+        if self._has_board_facts:
+            self._want(_BOARD_FACTS)
+        self._is_handed_over = bool(self._wanted)
+        return self._twin_reader() if self._wanted else None
+
+    def take_reading(self, own: Facts) -> None:
+        self._derived = builder.Derived({}, {}, own)
 
     def begin(self) -> None:
         super().begin()
         self._frame, self._was_present = 0, self.players.present
         self._opening: np.ndarray | None = None
-        self._packed: np.ndarray | None = None
-        self._worked_out = None
+        self._derived = None
 
-    def packed(self) -> np.ndarray:
-        """Returns the latest frame, for `lua_state.read`."""
+    def packed(self, whole: bool = False) -> np.ndarray:
+        """Returns the latest frame for `lua_state.read`: as far as it shows, or else `whole`."""
         if self._opening is None:
             if runtime.jax_would_hang():
                 raise InputError(
@@ -123,43 +147,45 @@ class LuaScenario(scenario.StockScenario):
             self._opening = np.concatenate(
                 [stream.view(np.int32), palette, self.twin.kinds(blueprint)]
             )
-        if self._packed is None:
-            frame = self._frame, self._opening, self._was_present, self.players
-            self._packed = lua_state.pack(self.twin, self.level, *frame)
-        return self._packed
+        frame = self._frame, self._opening, self._was_present, self.players
+        return lua_state.pack(self.twin, self.level, *frame, None if whole else self.twin.SHOWN)
 
-    def _from_twin(self) -> dict[str, np.ndarray]:
-        if self._worked_out is None:
-            found = self._compiled(self.packed()) if self._wanted else {}
-            self._worked_out = {name: np.array(value) for name, value in found.items()}
-        return self._worked_out
+    def _from_twin(self) -> builder.Derived:
+        if self._derived is None:
+            words = self.packed()
+            self._derived = _read(self._on_device, words).to_host()
+        assert self._derived
+        return self._derived
 
     def global_state(self) -> np.ndarray:
         if self._is_beyond_the_twin:
             return super().global_state()
         self._want(_TOTALS)
-        return self._from_twin()[_TOTALS]
+        if self._derived and _TOTALS not in self._derived.own:  # A caller's reader lacks them.
+            self._derived = None
+        return np.asarray(self._from_twin().own[_TOTALS])
 
     def intended_actions(self) -> np.ndarray:
         if self._has_background:
-            return self._from_twin()[_BACKGROUND].astype(np.intp)
+            return np.array(self._from_twin().own[_BACKGROUND], np.intp)
         return super().intended_actions()
 
     def advance(self, actions: np.ndarray) -> None:
         self._was_present = self.players.present
         super().advance(actions)
-        self._frame, self._packed, self._worked_out = self._frame + 1, None, None
+        self._frame, self._derived = self._frame + 1, None
 
     def details(self, happened: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
         """What players did is counted from Melting Pot's own events, and not by the twin."""
-        if self.config.twin_class().board_facts is Twin.board_facts:
+        if self._is_handed_over or not self._has_board_facts:
             return super().details(happened)
         self._want(_BOARD_FACTS)
-        board_facts = {k: v for k, v in self._from_twin().items() if k not in self._wanted}
-        return super().details(happened) | board_facts
+        return super().details(happened) | dict(self._from_twin().facts)
 
     def stacked(self) -> builder.Stacked:
-        return super().stacked() | {name: self._from_twin()[name] for name in self._from_jax}
+        if self._is_handed_over or not self._from_jax:
+            return super().stacked()
+        return super().stacked() | dict(self._from_twin().observations)
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
         kinds: dict[str, tuple[tuple[int, ...], type]] = dict.fromkeys(

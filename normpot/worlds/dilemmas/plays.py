@@ -100,11 +100,11 @@ def record(env: LuaScenario, act: Player, frames: int) -> Iterator[Trace]:
     def played() -> Iterator[Trace]:
         while True:
             _begin(env)
-            seen, after = env.stacked(), env.packed()
+            seen, after = env.stacked(), env.packed(whole=True)
             while env.level.running:
                 env.advance(np.asarray(act(seen), np.intp))
                 facts = env.facts(detailed=True)
-                before, after, seen = after, env.packed(), env.stacked()
+                before, after, seen = after, env.packed(whole=True), env.stacked()
                 shown = {name: seen[name] for name in seen if not name.startswith(ADVICE)}
                 states = {"before": before, "after": after, "over": np.array(not env.level.running)}
                 for name, size in sizes.items():
@@ -120,7 +120,7 @@ def record_starts(env: LuaScenario, count: int) -> np.ndarray:
     found = []
     for _ in range(count):
         _begin(env)
-        found.append(env.packed())
+        found.append(env.packed(whole=True))
     return np.stack(found)
 
 

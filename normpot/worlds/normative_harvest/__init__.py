@@ -22,7 +22,6 @@ with epy.lazy_imports():  # They are slow to import, and a listing needs none of
     from normpot.worlds.normative_harvest import builders as _builders
     from normpot.worlds.normative_harvest import jax_scenario as _jax_scenario
     from normpot.worlds.normative_harvest import panel as _panel
-    from normpot.worlds.normative_harvest import side_by_side as _side_by_side
     from normpot.worlds.normative_harvest.parity import comparison
 
 # A random action may plant a forbidden colour, so Q-learning explores less here.
@@ -45,7 +44,6 @@ WORLD = World(
             definition=lambda *args: prefabs.definition(*args),
             scenario=lambda *args: _builders.scenario(*args),
             substrate=lambda *args: _builders.substrate(*args),
-            side_by_side=lambda *args: _side_by_side.if_it_pays_off(*args),
         ),
         jax=JaxRules(
             environment=lambda *args: _jax_scenario.JaxScenario.of(*args),

@@ -1,12 +1,12 @@
 """What a stock substrate measures, beside the group metrics."""
 
+import functools
 from collections.abc import Collection
 
 from etils import epy
 
 from normpot.core.facts import COMMON
-from normpot.core.measures import Layout, Measures, Played, Scorer
-from normpot.core.tallies import EpisodeResult
+from normpot.core.measures import Layout, Measures, Scorer
 from normpot.metrics import levels
 from normpot.substrates.stock.config import StockConfig
 
@@ -22,10 +22,7 @@ def of_level(
     own = {k: v for k, v in levels.LEVELS.get(level or "", {}).items() if k not in without}
     readings, conduct = levels.COMMON | own, list(own)[:1]
 
-    def score(played: Played) -> EpisodeResult:
-        return levels.measure(readings, played.trace, played.config.focal_players)
-
-    reads = dict.fromkeys(fact for reading in readings.values() for fact in reading.reads)
+    kept = dict.fromkeys(fact for one in readings.values() if not one.terms for fact in one.reads)
     return Measures(
         metrics={name: reading.metric for name, reading in readings.items()},
         layout=Layout(
@@ -35,7 +32,11 @@ def of_level(
             for_each_player=tuple(name for name, one in readings.items() if one.for_each_player),
         ),
         reward_parameters=reward_parameters,
-        scorer=Scorer(score, tuple(reads)),
+        scorer=Scorer(
+            functools.partial(levels.measure, readings),
+            tuple(kept),
+            terms=functools.partial(levels.terms, readings),
+        ),
         seats_may_be_empty=False,
     )
 
