@@ -1,11 +1,11 @@
 """An algorithm with its weights, acting for the focal players, and the Acme actor of that."""
 
 import dataclasses
+import functools
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import acme
-import dm_env
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,9 +13,13 @@ import numpy as np
 from normpot.agents.acting import action_key, decide, sample, within
 from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Memory, Tree
 from normpot.agents.networks import FORBIDDEN, OFFSETS, Observations
+from normpot.agents.teams import Team
 from normpot.core.config import WorldConfig
+from normpot.core.environment import Array
 from normpot.core.errors import InputError
 from normpot.core.policy import TrainedPolicy
+from normpot.engines.lab2d.builder import Stacked
+from normpot.engines.pure.packing import Layout, Packed, layout_of
 
 
 def _by_name(weights: Tree) -> dict[str, Any]:
@@ -144,46 +148,66 @@ class AlgorithmPolicy(TrainedPolicy):
         return actions, Memory(hidden, actions, memory.reward)
 
 
+class _Frame(NamedTuple):
+    seen: Observations
+    reward: Array  # The last frame's.
+    moment: Array  # uint32[3]: the seed, the episode and the frame.
+
+
 @jax.jit
-def _act(policy: AlgorithmPolicy, memory: Memory, seen: Observations, moment: jax.Array) -> Any:
-    return policy.act(memory, seen, action_key(*moment))
+def _act(
+    packed_policy: Packed, packed_memory: Packed, packed_frame: Packed
+) -> tuple[Packed, Array]:
+    policy, frame = packed_policy.unpacked(), packed_frame.unpacked()
+    memory = policy.remember(packed_memory.unpacked(), frame.reward)
+    actions, memory = policy.act(memory, frame.seen, action_key(*frame.moment))
+    return Packed.of(memory), actions
 
 
-class PolicyActor(acme.Actor):
+class PolicyActor(Team):
     """Samples from a trained policy. Given a `source`, `update` fetches its latest weights."""
 
     def __init__(
         self, policy: AlgorithmPolicy, seed: int = 0, source: acme.VariableSource | None = None
     ):
-        self.needs = self._needs = policy.observations
-        self._policy = jax.device_put(policy)
-        self._seed, self._source = seed, source
+        self.needs = self._inputs = policy.observations
+        self._policy, self._seed, self._source = policy, seed, source
         self._episode, self._frame = -1, 0
 
-    def observe_first(self, timestep: dm_env.TimeStep) -> None:
-        self._policy.check_seats(len(timestep.observation))
+    @functools.cached_property
+    def _on_device(self) -> Packed:
+        packed: Packed = jax.device_put(Packed.on_host(jax.device_get(self._policy)))
+        return packed
+
+    def begin(self, seen: Stacked) -> None:
+        count = len(seen["REWARD"])
+        self._policy.check_seats(count)
         for name, shape in self._policy.algorithm.spec.inputs:
-            if name in self._needs and np.shape(timestep.observation[0].get(name, [])) != shape:
+            if name in self._inputs and np.shape(seen.get(name, []))[1:] != shape:
                 raise InputError(
                     f"the policy needs the observation {name} with shape {shape}; build the "
                     "scenario with the parameters that it was trained with"
                 )
-        self._memory = self._policy.init(len(timestep.observation))
-        self._episode, self._frame = self._episode + 1, 0
+        self._memory = jax.device_put(Packed.on_host(jax.device_get(self._policy.init(count))))
+        self._reward, self._episode, self._frame = np.zeros(count), self._episode + 1, 0
+        self._layout: Layout | None = None
 
-    def _seen(self, observation: Sequence[Observations]) -> dict[str, np.ndarray]:
-        return {name: np.array([own[name] for own in observation]) for name in self._needs}
+    def _shown(self, seen: Stacked) -> Stacked:
+        """Returns what the network gets. A subclass may add `OFFSETS`."""
+        return {name: seen[name] for name in self._inputs}
 
-    def select_action(self, observation: Sequence[Observations]) -> list[int]:
-        seen = self._seen(observation)
+    def act(self, seen: Stacked) -> Any:
         moment = np.array([self._seed, self._episode, self._frame], np.uint32)
-        actions, self._memory = _act(self._policy, self._memory, seen, moment)
-        self._frame += 1
-        return list(np.asarray(actions).tolist())
+        frame = _Frame(self._shown(seen), self._reward, moment)
+        self._layout, self._frame = self._layout or layout_of(frame), self._frame + 1
+        packed = Packed.on_host(frame, self._layout)
+        self._memory, actions = _act(self._on_device, self._memory, packed)
+        return np.asarray(actions)
 
-    def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
-        self._memory = self._memory._replace(reward=np.array(next_timestep.reward, np.float32))
+    def learn(self, seen: Stacked, last: bool) -> None:
+        self._reward = np.asarray(seen["REWARD"], float)
 
     def update(self, wait: bool = False) -> None:
         if self._source:
-            (self._policy,) = jax.device_put(self._source.get_variables(["policy"]))
+            (self._policy,) = self._source.get_variables(["policy"])
+            self.__dict__.pop("_on_device", None)

@@ -80,10 +80,10 @@ class Idle(Team):
 
 
 class Advised(Team):
-    """Takes the actions that an observation holds, of a script or a policy inside the world."""
+    """Follows a script that runs inside the world, where the privileged state is."""
 
-    def __init__(self, observation: str, code: object = None) -> None:
-        self.needs, self._advice, self.code = (observation,), observation, code
+    def __init__(self, observation: str) -> None:
+        self.needs, self._advice = (observation,), observation
 
     def act(self, seen: Stacked) -> Any:
         return seen[self._advice]

@@ -42,11 +42,8 @@ class Transition(NamedTuple):
         """Says whether it ends the episode, apart from the clock. Not for use under `jit`."""
         if self.truncated:
             return True
-        return (
-            self.terminated is not False
-            and np.size(self.terminated) > 0
-            and bool(np.all(self.terminated))
-        )
+        flags = np.asarray(self.terminated).tolist()
+        return bool(flags) and (not isinstance(flags, list) or all(flags))
 
 
 class Environment(Protocol):

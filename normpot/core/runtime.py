@@ -53,6 +53,16 @@ def require_32_bits() -> None:
         )
 
 
+def dispatch_inline() -> None:
+    """Makes JAX run programs for the CPU in the caller's thread, if it has not yet started.
+
+    Waking another thread takes longer than a program that is called in every frame.
+    """
+    import jax
+
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+
 def use_cpu() -> None:
     """Leaves any GPU to other processes."""
     _set_jax_options({"jax_platforms": "cpu"})

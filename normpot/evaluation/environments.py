@@ -10,7 +10,6 @@ from etils import epy
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment
 from normpot.core.experiment import Experiment
-from normpot.core.policy import Policy
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import governed, policies
@@ -18,8 +17,8 @@ from normpot.evaluation import governed, policies
 with epy.lazy_imports():  # A Lua world without institutions or a background needs no JAX.
     from normpot.engines.lab2d import environment as lua_world
     from normpot.engines.pure import world as jax_world
-    from normpot.evaluation import compiled_background, fused, populated, stepped_background
-    from normpot.institutions import wrapper
+    from normpot.evaluation import compiled_background, populated, stepped_background
+    from normpot.institutions import governed_level, wrapper
 
 Names = Collection[str] | None  # Of observations. None stands for the world's usual ones.
 
@@ -33,7 +32,6 @@ def make_env(
     all_facts: bool = False,
     zeros: bool = True,
     options: Mapping[str, object] | None = None,
-    policy: Policy | None = None,
 ) -> Environment:
     """Returns the environment in which an experiment's focal players act.
 
@@ -48,8 +46,6 @@ def make_env(
       all_facts: on Lua, whether a step gives every fact, or only those that every metric needs.
       zeros: on Lua, whether an observation that this arm withholds is shown as zeros or refused.
       options: on Lua, what the focal policy brings to the scenario, such as its colonists.
-      policy: on Lua without a background, a policy to compile together with the rest of a frame's
-        work on JAX. Its actions are then the observation `fused.CHOICE`.
 
     Returns:
       The environment. On Lua, close it afterwards.
@@ -80,8 +76,8 @@ def make_env(
         env = wrapper.GovernedEnvironment(env, chain) if chain else env
     else:
         env = on_lua = _on_lua(world, inside, seed, names, {*blank, *hidden}, all_facts, options)
-        if chain or policy:
-            env = fused.FusedEnvironment(on_lua, config.governance, chain, policy)
+        if chain:
+            env = governed_level.GovernedLevel(on_lua, config.governance, chain)
 
     if background:
         unseen = frozenset(hidden).difference(governed.observations(world, config))

@@ -16,7 +16,7 @@ from normpot.core import plugins
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, Transition
 from normpot.core.experiment import Experiment
-from normpot.core.policy import Actor, Policy, TrainedPolicy
+from normpot.core.policy import Actor, Policy
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
@@ -26,9 +26,8 @@ from normpot.evaluation.environments import make_env
 from normpot.evaluation.recorder import Recorder
 
 with epy.lazy_imports():
-    from normpot.agents import teams
     from normpot.engines.pure import stepwise
-    from normpot.evaluation import batches, compiled, external_policies, fused, live_episode
+    from normpot.evaluation import batches, compiled, external_policies, live_episode
 
 MAX_EPISODES = 100_000
 _T = TypeVar("_T")
@@ -127,25 +126,6 @@ def _recorded_in_order(world: World, request: Request, whole_trace: bool) -> Ite
             following += 1
 
 
-def _on_lua(
-    world: World, config: WorldConfig, policy: Policy, seed: int, all_facts: bool
-) -> tuple[Environment, Actor]:
-    """Returns the world on Melting Pot, and the actor that plays the policy in it."""
-    actor = policies.actor_for(world, config, policy, seed)
-    is_pure = policy.compiles and isinstance(policy, TrainedPolicy) and not world.players.actor
-    fuses = is_pure and bool(config.focal_players) and not config.seats_background
-    env = make_env(
-        Experiment(world.name, config),
-        "lua",
-        observations=policies.needs_of(world, config, policy, actor),
-        seed=seed,
-        all_facts=all_facts,
-        options=policy.scenario_options,
-        policy=policy if fuses else None,
-    )
-    return env, teams.Advised(fused.CHOICE, policy.code) if fuses else actor
-
-
 def recorded(
     world: World,
     config: WorldConfig,
@@ -176,12 +156,18 @@ def recorded(
         yield from ((recorder, []) for recorder in _recorded_in_order(world, request, whole_trace))
         return
 
+    actor, repeats = policies.actor_for(world, config, policy, seed), collections.Counter(marks)
     if engine == "jax":
-        actor = policies.actor_for(world, config, policy, seed)
         env = _stepped_on_jax(world, config, policy)
     else:
-        env, actor = _on_lua(world, config, policy, seed, whole_trace or bool(world.trace_metrics))
-    repeats = collections.Counter(marks)
+        env = make_env(
+            Experiment(world.name, config),
+            "lua",
+            observations=policies.needs_of(world, config, policy, actor),
+            seed=seed,
+            all_facts=whole_trace or bool(world.trace_metrics),
+            options=policy.scenario_options,
+        )
     with contextlib.closing(env):
         for episode in range(count):
             if episode and world.players.renewed_each_episode and world.players.actor:

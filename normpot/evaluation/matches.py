@@ -22,6 +22,7 @@ class Match:
     Args:
       observations: those to make, beside the ones that the policy reads.
       measured: record the episode, for `result`.
+      engine: the default is Lua if the world has that.
     """
 
     def __init__(
@@ -32,14 +33,16 @@ class Match:
         seed: int,
         observations: Collection[str],
         measured: bool,
+        engine: str | None = None,
     ) -> None:
         self._world, self._config, self._measured = world, config, measured
         self._policy = policy
-        purity.check(Experiment(world.name, config), world.engines[0], policy)
+        engine = engine or world.engines[0]
+        purity.check(Experiment(world.name, config), engine, policy)
         needs = policies.needs_of(
             world, config, policy, policies.actor_for(world, config, policy, seed)
         )
-        if needs is None and world.rules.lua:
+        if needs is None and engine == "lua":
             needs = governed.usual_on_lua(world, config)
         self._needs, names = needs, None if needs is None else [*observations, *needs]
         self.env = scenarios.build(
@@ -48,8 +51,9 @@ class Match:
             seed,
             names,
             zeros=True,
-            all_facts=measured and bool(world.trace_metrics),
+            all_facts=measured and bool(world.trace_metrics or engine == "jax"),
             options=policy.scenario_options,
+            engine=engine,
         )
         self.level, self.focal = self.env.level, config.focal_players
         self.level.redraws = measured  # As in an evaluation.
@@ -78,10 +82,9 @@ class Match:
         chosen = np.zeros(self.level.num_players, np.intp)
         chosen[focal] = live.propose()
         given = dict(forced if recorded is None else enumerate(recorded.tolist()))
-        for place, seat in enumerate(focal):
-            if seat in forced or given.get(seat, chosen[seat]) != chosen[seat]:
+        for place, (seat, own) in enumerate(zip(focal, chosen[focal].tolist(), strict=True)):
+            if given.setdefault(seat, own) != own or seat in forced:
                 live.team.overruled(place, given[seat])
-            given.setdefault(seat, chosen[seat])
         seats, actions = list(given), list(given.values())
         chosen[seats] = actions
 

@@ -7,7 +7,7 @@ import dm_env
 import numpy as np
 from etils import epy
 
-from normpot.core import runtime
+from normpot.core import environment, runtime
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment, Restriction, State
 from normpot.core.errors import InputError
@@ -15,12 +15,15 @@ from normpot.core.experiment import Experiment
 from normpot.core.world import World
 from normpot.engines.lab2d import builder, tables
 from normpot.evaluation import governed, purity
+from normpot.evaluation.engines import choose_engine
 from normpot.evaluation.environments import make_env
 from normpot.evaluation.live_episode import LiveEpisode
 
 with epy.lazy_imports():
     from normpot.engines.pure import stepwise
     from normpot.evaluation import populated
+
+_ADDED = "transfer", "shaping"  # The facts that institutions add to a reward.
 
 
 class Scenario(builder.SeatedEnvironment):
@@ -110,25 +113,27 @@ class Scenario(builder.SeatedEnvironment):
 
     def finished(self) -> list[bool]:
         terminated = self.live.transition.terminated
-        return list(np.broadcast_to(terminated, len(self._seats)).tolist())
+        flags = np.asarray(terminated).tolist()
+        return flags if isinstance(flags, list) else [flags] * len(self._seats)
 
-    def _added(self, seat: int) -> dict[str, float]:
-        """Returns what institutions added to a player's latest reward."""
-        facts, names = self.live.transition.facts, ("transfer", "shaping")
+    def _added(self) -> list[dict[str, float]]:
+        """Returns what institutions added to each player's latest reward."""
+        facts, count = self.live.transition.facts, self.level.num_players
         if not self.config.governance:
-            return {}
-        return {name: float(facts[name][seat]) if facts else 0.0 for name in names}
+            return [{}] * count
+        transfers, shaping = (facts[name].tolist() if facts else [0.0] * count for name in _ADDED)
+        return [{"transfer": t, "shaping": s} for t, s in zip(transfers, shaping, strict=True)]
 
     def paid(self, seat: int) -> float:
-        return self.scenario.paid(seat) + sum(self._added(seat).values())
+        return self.scenario.paid(seat) + sum(self._added()[seat].values())
 
     def earned(self, rewards: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
-        paid = self.scenario.paid
-        return [np.array(paid(seat) + self._added(seat).get("transfer", 0)) for seat in self._seats]
+        paid, added = self.scenario.paid, self._added()
+        return [np.array(paid(seat) + added[seat].get("transfer", 0)) for seat in self._seats]
 
     def reward_parts(self) -> list[dict[str, float]]:
-        own = self._of_focal(self.scenario.reward_parts())
-        return [parts | self._added(seat) for seat, parts in zip(self._seats, own, strict=True)]
+        own, added = self._of_focal(self.scenario.reward_parts()), self._added()
+        return [parts | added[seat] for seat, parts in zip(self._seats, own, strict=True)]
 
     def close(self) -> None:
         self.env.close()
@@ -145,29 +150,37 @@ class _NoLevel(builder.Level):
 
     @property
     def lab2d(self) -> Any:
-        raise InputError("this world runs on JAX alone, so it has no pictures and no properties")
+        raise InputError("on JAX a world has no picture of its whole, and no properties")
 
 
 class ScenarioOnJax(Scenario):
-    """A world without Lua. Its episodes are those that `evaluate` plays with the same seed."""
+    """A world on JAX. Its episodes are those that `evaluate` plays there with the same seed."""
 
     has_pictures = False
 
     def __init__(
-        self, world: World, config: WorldConfig, seed: int, observations: Collection[str] | None
+        self,
+        world: World,
+        config: WorldConfig,
+        seed: int,
+        observations: Collection[str] | None,
+        zeros: bool = False,
+        all_facts: bool = False,
     ) -> None:
-        level = _NoLevel(seed, config.num_seats)
+        level, wanted = _NoLevel(seed, config.num_seats), tables.as_names(observations)
         builder.SeatedEnvironment.__init__(self, level, config.focal_players)
-        self.config, self.env = (
-            config,
-            stepwise.Stepwise(make_env(Experiment(world.name, config), "jax")),
-        )
-        shapes, transition = self.env.spec.observations, self.env.spec.transition
+        pure = make_env(Experiment(world.name, config), "jax", observations=wanted)
+        withheld = () if zeros and wanted else config.withheld_observations
+        shapes = {k: v for k, v in pure.spec.observations.items() if k not in withheld}
         specs = {
             name: dm_env.specs.Array(shapes[name].shape[1:], shapes[name].dtype, name)
-            for name in tables.chosen(observations, shapes, shapes)
+            for name in tables.chosen(wanted, shapes, shapes)
         }
-        self._specs, self.players_leave = [specs] * len(self._seats), transition.terminated.ndim > 0
+        self.config, self._specs = config, [specs] * len(self._seats)
+        self.env = stepwise.Stepwise(pure, specs, None if all_facts else _ADDED)
+        self.players_leave = pure.spec.transition.terminated.ndim > 0
+        physics = environment.innermost(pure).physics  # type: ignore[attr-defined]
+        self._bounds: builder.Bounds = dict.fromkeys(physics.FROM_0_TO_1, (0, 1))
 
     def first_state(self, held_out: bool = False) -> State:
         if runtime.jax_would_hang():
@@ -180,10 +193,11 @@ class ScenarioOnJax(Scenario):
         self.level.running = not self.live.over
 
     def observation_bounds(self) -> builder.Bounds:
-        return {}
+        return self._bounds
 
     def reward_parts(self) -> list[dict[str, float]]:
-        paid = zip(self.live.seen["REWARD"].tolist(), map(self._added, self._seats), strict=True)
+        added = map(self._added().__getitem__, self._seats)
+        paid = zip(self.live.seen["REWARD"].tolist(), added, strict=True)
         return [{"reward": total - sum(added.values()), **added} for total, added in paid]
 
     def events(self) -> list[tuple[str, Sequence[object]]]:
@@ -201,9 +215,11 @@ def build(
     zeros: bool = False,
     all_facts: bool = False,
     options: Mapping[str, object] | None = None,
+    engine: str | None = None,
 ) -> Scenario:
-    """Builds any world: on Lua if it has that, and otherwise on JAX."""
-    purity.check(Experiment(world.name, config), world.engines[0])
-    if world.rules.lua:
+    """Builds any world on an engine. The default is Lua if the world has that, and else JAX."""
+    engine = choose_engine(world, config, engine) if engine else world.engines[0]
+    purity.check(Experiment(world.name, config), engine)
+    if engine == "lua":
         return Scenario(world, config, seed, observations, zeros, all_facts, options)
-    return ScenarioOnJax(world, config, seed, observations)
+    return ScenarioOnJax(world, config, seed, observations, zeros, all_facts)

@@ -26,7 +26,7 @@ class InstitutionsPanel:
 
     @property
     def _governed(self) -> tuple[Any, Any]:
-        """The `FusedEnvironment` and its state."""
+        """The `GovernedLevel` and its state."""
         live: Any = self._scenario.live
         if self._scenario.config.seats_background:
             return live.env.wrapped, live.state.world

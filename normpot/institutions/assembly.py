@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr
 
-from normpot.core import random_keys, registry, traced
+from normpot.core import random_keys, registry, runtime, traced
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Facts, Observations
 from normpot.core.errors import InputError, brief
@@ -141,6 +141,7 @@ def chain(config: WorldConfig, world: Host, trace: Tracer = _traced) -> Institut
     Returns:
       The institutions, ready to run.
     """
+    runtime.dispatch_inline()
     shared, labelled = _shared_spec(config, world), config.governance.labelled
     common = _with_actions(shared, world, [*config.governance.extra_actions, *shared.extra_actions])
     static = StaticConfig(

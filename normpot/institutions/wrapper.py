@@ -1,6 +1,6 @@
 """A world under its institutions. It is an `Environment` like the one inside.
 
-On Lua, `evaluation/fused.py` runs it on each frame that the level has played.
+On Lua, `governed_level.py` runs it on each frame that the level has played.
 """
 
 import dataclasses

@@ -75,11 +75,13 @@ class RegisteredEnv(GymnasiumEnv):
         *,
         observations: Collection[str] | None = None,
         others: Any = None,
+        engine: str | None = None,
         render_mode: str | None = None,
         at_least_1d: bool = True,
         **config: Any,
     ) -> None:
-        env = SingleAgent(world, seed, observations, others, config)
+        rendering.check_engine(render_mode, engine)
+        env = SingleAgent(world, seed, observations, others, config, engine)
         super().__init__(env, render_mode, at_least_1d)
         warn(env.idle_settings)
 
@@ -90,15 +92,28 @@ def gymnasium_env(
     *,
     observations: Collection[str] | None = None,
     others: Any = None,
+    engine: str | None = None,
     render_mode: str | None = None,
     at_least_1d: bool = False,
     **config: Any,
 ) -> GymnasiumEnv:
     """You act for the first focal player. The policy `others` fills any other focal seats.
 
-    With `at_least_1d`, an observation of shape () gets the shape (1,), as Stable-Baselines3 needs.
+    Args:
+      world: a world's name.
+      seed: decides its episodes, until `reset` is given another. The default is drawn.
+      observations: the names of those to make. The default is what a player usually gets.
+      others: a script's name, a checkpoint or an agent of your own.
+      engine: as in `pettingzoo_env`.
+      render_mode: "rgb_array" or "human".
+      at_least_1d: give an observation of shape () the shape (1,), as Stable-Baselines3 needs.
+      **config: the world's parameters, its population, and `institutions` with their dotted keys.
+
+    Returns:
+      The environment.
     """
-    seat = SingleAgent(world, seed, observations, others, config)
+    rendering.check_engine(render_mode, engine)
+    seat = SingleAgent(world, seed, observations, others, config, engine)
     env = GymnasiumEnv(seat, render_mode, at_least_1d)
     warn(seat.idle_settings + spaces.idle_settings(seat.observation_spec(), at_least_1d))
     return env

@@ -4,15 +4,16 @@ import functools
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-import dm_env
 import gymnasium
 import numpy as np
 import pettingzoo
 from gymnasium.utils import seeding
 
+from normpot.core.actions import checked_actions
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, warn
 from normpot.core.registry import get_world
+from normpot.engines.lab2d.builder import Stacked
 from normpot.evaluation import scenarios
 from normpot.interop import idle_settings, infos, rendering, spaces
 from normpot.interop.rebuilt import Seeded, idle_options
@@ -20,8 +21,10 @@ from normpot.interop.rebuilt import Seeded, idle_options
 ByAgent = dict[str, Any]
 
 
-def _scenario(world: str, config: WorldConfig, names: Collection[str] | None, seed: int) -> Any:
-    return scenarios.build(get_world(world), config, seed, names)
+def _scenario(
+    world: str, config: WorldConfig, names: Collection[str] | None, engine: str | None, seed: int
+) -> Any:
+    return scenarios.build(get_world(world), config, seed, names, engine=engine)
 
 
 class PettingZooEnv(pettingzoo.ParallelEnv):  # type: ignore[type-arg]
@@ -36,11 +39,13 @@ class PettingZooEnv(pettingzoo.ParallelEnv):  # type: ignore[type-arg]
         render_mode: str | None,
         at_least_1d: bool = False,
         keep_dead: bool = False,
+        engine: str | None = None,
     ) -> None:
+        rendering.check_engine(render_mode, engine)
         self._renderer = rendering.Renderer(render_mode, world)
         self.metadata, self.render_mode = rendering.METADATA | {"name": world}, render_mode
         self._world = Seeded(
-            functools.partial(_scenario, world, config, observations), config, seed
+            functools.partial(_scenario, world, config, observations, engine), config, seed
         )
         self._keep_dead, self._ended = keep_dead, False
         # Wrappers draw from this, as they do from a Gymnasium environment's.
@@ -50,10 +55,13 @@ class PettingZooEnv(pettingzoo.ParallelEnv):  # type: ignore[type-arg]
         specs, bounds = env.observation_spec(), env.observation_bounds()
         self.possible_agents = [f"player_{seat}" for seat in config.focal_players]
         self.agents: list[str] = []
+        self._num_actions = env.num_actions
         self.observation_spaces = {
             agent: spaces.of_observation(spec, bounds, at_least_1d)
             for agent, spec in zip(self.possible_agents, specs, strict=True)
         }
+        first = self.observation_spaces[self.possible_agents[0]]
+        self._shapes = {name: (len(specs), *(first[name].shape or ())) for name in specs[0]}
         self.action_spaces = {
             agent: gymnasium.spaces.Discrete(env.num_actions) for agent in self.possible_agents
         }
@@ -79,13 +87,18 @@ class PettingZooEnv(pettingzoo.ParallelEnv):  # type: ignore[type-arg]
 
     def _by_agent(self, values: Iterable[Any]) -> ByAgent:
         named = dict(zip(self.possible_agents, values, strict=True))
+        if len(self.agents) == len(named):
+            return named
         return {agent: named[agent] for agent in self.agents}
 
-    def _observations(self, timestep: dm_env.TimeStep) -> ByAgent:
-        return {
-            agent: spaces.fitted(own, self.observation_space(agent))
-            for agent, own in self._by_agent(timestep.observation).items()
-        }
+    def _observations(self, seen: Stacked) -> ByAgent:
+        """Each agent's are rows of one new array, which is faster than a copy for each."""
+        each: list[dict[str, np.ndarray]] = [{} for _ in self.possible_agents]
+        for name, shape in self._shapes.items():
+            rows = np.array(seen[name]).reshape(shape)
+            for place, own in enumerate(each):
+                own[name] = rows[place, ...]
+        return self._by_agent(each)
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -95,7 +108,8 @@ class PettingZooEnv(pettingzoo.ParallelEnv):  # type: ignore[type-arg]
         if seed is not None:
             self.np_random, _ = seeding.np_random(self._world.given_seed)
         self._world.built.level.episode, self.agents = episode - 1, list(self.possible_agents)
-        seen = self._observations(self._world.built.reset())
+        self._world.built.begin()
+        seen = self._observations(self._world.built.stacked())
         self._renderer.update_window(self._world.picture)
         # SuperSuit writes these infos over those of an episode's last step, so they stay empty.
         return seen, {agent: {} for agent in self.agents}
@@ -107,20 +121,25 @@ class PettingZooEnv(pettingzoo.ParallelEnv):  # type: ignore[type-arg]
             if self._ended and not actions:  # How SuperSuit's `black_death_v3` finds the end.
                 return {}, {}, {}, {}, {}
             raise InputError("no episode is in progress; call reset")
-        if missing := [agent for agent in self.agents if agent not in actions]:
-            raise InputError(f"there is no action for {missing[0]}; give one for each of `agents`")
-        env = self._world.built
-        timestep = env.step([actions[a] if a in self.agents else 0 for a in self.possible_agents])
+        try:
+            chosen = {agent: actions[agent] for agent in self.agents}
+        except KeyError as error:
+            message = f"there is no action for {error.args[0]}; give one for each of `agents`"
+            raise InputError(message) from None
+        env, everybody = self._world.built, [chosen.get(one, 0) for one in self.possible_agents]
+        env.advance_focal(checked_actions(everybody, len(everybody), self._num_actions))
         self._renderer.update_window(self._world.picture)
 
-        if self._keep_dead and not timestep.last():
+        stacked, is_last = env.stacked(), not env.level.running
+        if self._keep_dead and not is_last:
             terminated = dict.fromkeys(self.agents, False)
         else:
             terminated = self._by_agent(env.finished())
-        truncated = {agent: timestep.last() and not terminated[agent] for agent in self.agents}
-        seen, rewards = self._observations(timestep), self._by_agent(map(float, timestep.reward))
+        truncated = {agent: is_last and not own for agent, own in terminated.items()}
+        seen = self._observations(stacked)
+        rewards = self._by_agent(np.asarray(stacked["REWARD"], float).tolist())
         info = self._by_agent(infos.after_step(env))
-        self.agents = [agent for agent in seen if not (terminated[agent] or truncated[agent])]
+        self.agents = [] if is_last else [agent for agent, own in terminated.items() if not own]
         self._ended = not self.agents
         return seen, rewards, terminated, truncated, info
 
@@ -142,6 +161,7 @@ def pettingzoo_env(
     seed: int | None = None,
     *,
     observations: Collection[str] | None = None,
+    engine: str | None = None,
     render_mode: str | None = None,
     at_least_1d: bool = False,
     keep_dead: bool = False,
@@ -150,13 +170,25 @@ def pettingzoo_env(
     """You act for every player, unless `config` names the focal ones and leaves residents.
 
     Args:
+      world: a world's name.
+      seed: decides its episodes, until `reset` is given another. The default is drawn.
+      observations: the names of those to make. The default is what a player usually gets.
+      engine: "lua", which is the default where the world has it, or "jax". JAX is several times
+        faster and shows the symbolic view by default, but has no events and cannot render.
+      render_mode: "rgb_array" or "human".
       at_least_1d: give an observation of shape () the shape (1,), as Stable-Baselines3 needs.
       keep_dead: keep the dead in `agents` until the episode ends, as vector environments need.
+      **config: the world's parameters, its population, and `institutions` with their dotted keys.
+
+    Returns:
+      A PettingZoo `ParallelEnv`.
     """
     world = get_world(world).name
     parameters = get_world(world).config.of(config).without_residents(config)
     if not parameters.focal_players:
         raise InputError("there is no focal player to act for; set ego_index to a seat")
-    env = PettingZooEnv(world, parameters, seed, observations, render_mode, at_least_1d, keep_dead)
+    env = PettingZooEnv(
+        world, parameters, seed, observations, render_mode, at_least_1d, keep_dead, engine
+    )
     warn(idle_settings.of_scenario(parameters, observations) + env.idle_settings)
     return env

@@ -12,6 +12,12 @@ METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps"
 _WINDOW_SIDE = 720  # Pixels, at most, unless the picture itself is larger.
 
 
+def check_engine(mode: str | None, engine: str | None) -> None:
+    """Raises `InputError` if a render mode is asked of an engine that cannot draw the world."""
+    if mode and engine == "jax":
+        raise InputError('render_mode needs engine="lua", since JAX draws only the players\' views')
+
+
 class Renderer:
     """Returns a picture, or shows it in a window that opens with the first one."""
 

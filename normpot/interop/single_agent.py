@@ -52,6 +52,7 @@ class SingleAgent(dm_env.Environment):
         observations: Collection[str] | None,
         others: Any,
         overrides: dict[str, Any],
+        engine: str | None = None,
     ) -> None:
         record = get_world(world)
         world = record.name
@@ -59,11 +60,11 @@ class SingleAgent(dm_env.Environment):
         config, make_policy = seated.config, policies.factory(record, seated)
         if not config.focal_players:
             raise InputError("there is no focal player to act for; set ego_index to a seat")
-        with scenarios.build(record, config, 0, observations) as env:
+        with scenarios.build(record, config, 0, observations, engine=engine) as env:
             self._observation_spec = env.observation_spec()[0]
             self._action_spec = env.action_spec()[0]
         self.seat, names = config.focal_players[0], tuple(self._observation_spec)
-        build = functools.partial(_match, world, config, make_policy, names)
+        build = functools.partial(_match, world, config, make_policy, names, engine)
         self._world, self._running = Seeded(build, config, seed), False
         self.world = world
 
@@ -94,7 +95,7 @@ class SingleAgent(dm_env.Environment):
         if not self._running:
             raise InputError("no episode is in progress; call reset")
         match = self._world.built
-        (chosen,) = checked_actions([action], 1, match.env.num_actions)
+        (chosen,) = checked_actions([action], 1, self._action_spec.num_values)
         match.step({self.seat: int(chosen)})
         reward, finished = float(match.env.live.seen["REWARD"][0]), match.env.finished()[0]
         self._running = match.level.running and not finished
@@ -128,9 +129,10 @@ def _match(
     config: WorldConfig,
     make_policy: Callable[[], Policy],
     names: Collection[str],
+    engine: str | None,
     seed: int,
 ) -> Match:
-    return Match(get_world(world), config, make_policy(), seed, names, measured=False)
+    return Match(get_world(world), config, make_policy(), seed, names, False, engine)
 
 
 def single_agent_env(
@@ -139,9 +141,13 @@ def single_agent_env(
     *,
     observations: Collection[str] | None = None,
     others: Any = None,
+    engine: str | None = None,
     **config: Any,
 ) -> SingleAgent:
-    """You act for the first focal player. The policy `others` fills any other focal seats."""
-    env = SingleAgent(world, seed, observations, others, config)
+    """You act for the first focal player. The policy `others` fills any other focal seats.
+
+    The arguments are those of `gymnasium_env`.
+    """
+    env = SingleAgent(world, seed, observations, others, config, engine)
     warn(env.idle_settings)
     return env

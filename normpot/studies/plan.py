@@ -20,6 +20,7 @@ with epy.lazy_imports():
     from normpot.studies import search
 
 _MOST_ROWS = 200
+_ROUGHLY = "give or take a factor of two"
 _H100 = Accelerator("H100", 60 * 2**30)
 
 
@@ -54,12 +55,12 @@ def estimate(left: Sequence[Task], workers: int | None, batch: int | None = None
     cores = max(1, min(workers or hardware.cores, len(left)))
     on_cores = f"{minutes(hardware._replace(gpus=()))} on {cores} CPU core(s)"
     if not any(run.experiment.can_batch for run in wanted):
-        return f"Estimated time: {on_cores}, give or take a factor of two."
+        return f"Estimated time: {on_cores}, {_ROUGHLY}."
     if hardware.gpus:
         with_gpus = f"{minutes(hardware)} with this machine's {len(hardware.gpus)} GPU(s)"
-        return f"Estimated time: {with_gpus}, give or take a factor of two. Without: {on_cores}."
+        return f"Estimated time: {with_gpus}, {_ROUGHLY}. Without: {on_cores}."
     with_one = minutes(hardware._replace(gpus=(_H100,)))
-    return f"Estimated time: {on_cores}, give or take a factor of two. With a GPU like an H100: {with_one}."
+    return f"Estimated time: {on_cores}, {_ROUGHLY}. With a GPU like an H100: {with_one}."
 
 
 def _seconds_on_cores(todo: Sequence[Task], cores: int) -> float:

@@ -173,7 +173,7 @@ class Clock(NamedTuple):
 
     @classmethod
     def of(cls, updates: Array, steps: Array, budgets: Array, limits: Array) -> "Clock":
-        """Takes each run's updates and steps so far, its budget, and the steps at which it waits."""
+        """Takes each run's updates and steps so far, its budget, and the steps where it waits."""
         high, low = np.divmod(steps, 2**_LOW_BITS)
         left = np.clip(limits - steps, 0, 2**31 - 1)
         high, low, left = np.array([high, low, left], np.int32)
@@ -186,7 +186,7 @@ class Clock(NamedTuple):
         return (high * 2**_LOW_BITS + low) / self.budget
 
     def after(self, frames: Array) -> "Clock":
-        """Returns it after an update of so many frames, which are 0 for a run that has waited."""
+        """Returns it after an update of so many frames, or of 0 where a run has waited."""
         high, low = jnp.divmod(self.low_steps + frames, 2**_LOW_BITS)
         update = self.update + (frames > 0)
         return Clock(update, self.high_steps + high, low, self.budget, self.left - frames)

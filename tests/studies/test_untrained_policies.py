@@ -33,7 +33,7 @@ PLUGIN = """
 def calls(forget_plugins, tmp_path, monkeypatch):
     (path := tmp_path / "counting.py").write_text(textwrap.dedent(PLUGIN))
     plugins.load(str(path))
-    monkeypatch.setattr(runner, "local_pool", lambda _, *options: pools.ThisProcess(*options))
+    monkeypatch.setattr(runner, "local_pool", lambda _, seconds: pools.ThisProcess(seconds))
     return __import__("counting").calls
 
 

@@ -14,6 +14,7 @@ from normpot.agents.trust import brake
 from normpot.core.errors import InputError
 from normpot.core.policy import TrainedPolicy
 from normpot.core.tallies import Tallies
+from normpot.engines.lab2d.builder import Stacked
 from normpot.substrates.grid_trust.config import Action
 
 SIGNAL = "COOLDOWN_TILES"
@@ -24,26 +25,28 @@ BRAKED[[Action.STAY, Action.HARVEST]] = brake.STAY_BONUS, networks.FORBIDDEN
 class BrakedActor(PolicyActor, brake.Trusting):
     def __init__(self, policy: "BrakedPolicy", seed: int) -> None:
         super().__init__(policy.unbraked, seed)
-        self.needs = (*self.needs, SIGNAL)
+        self.needs = (*policy.unbraked.observations, SIGNAL)
         self._policy_stored, self._trust = policy, [brake.Trust(*own) for own in policy.counters]
 
     def observe_first(self, timestep: dm_env.TimeStep) -> None:
-        self._policy_stored.check_seats(len(timestep.observation))
         if SIGNAL not in timestep.observation[0]:
             raise InputError(f"the brake needs the observation {SIGNAL}; ask the scenario for it")
         super().observe_first(timestep)
+
+    def begin(self, seen: Stacked) -> None:
+        self._policy_stored.check_seats(len(seen["REWARD"]))
+        super().begin(seen)
         self._braked = np.zeros(len(self._trust), int)
 
-    def _seen(self, observation: Sequence[networks.Observations]) -> dict[str, np.ndarray]:
-        braked = np.array([one.brakes(observation[0][SIGNAL]) for one in self._trust])
+    def _shown(self, seen: Stacked) -> Stacked:
+        braked = np.array([one.brakes(seen[SIGNAL][0]) for one in self._trust])
         self._braked += braked
-        return super()._seen(observation) | {networks.OFFSETS: braked[:, None] * BRAKED}
+        return super()._shown(seen) | {networks.OFFSETS: braked[:, None] * BRAKED}
 
-    def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
-        super().observe(action, next_timestep)
-        cooldown_tiles = float(next_timestep.observation[0][SIGNAL])
-        for one, reward in zip(self._trust, next_timestep.reward, strict=True):
-            one.count(*brake.experience(float(reward), cooldown_tiles))
+    def learn(self, seen: Stacked, last: bool) -> None:
+        super().learn(seen, last)
+        for one, reward in zip(self._trust, seen["REWARD"].tolist(), strict=True):
+            one.count(*brake.experience(float(reward), float(seen[SIGNAL][0])))
 
     def minds(self) -> list[Tallies]:
         pairs = zip(self._trust, self._braked.tolist(), strict=True)

@@ -85,9 +85,35 @@ def _column(values: jax.Array) -> jax.Array:
     return stored(stored(values).ravel())
 
 
+_COMBINED: dict[str, Callable[[jax.Array, jax.Array], jax.Array]] = {
+    "add": jnp.add,
+    "set": lambda old, new: new,
+    "max": jnp.maximum,
+}
+
+
+def _written_in_turn(
+    operation: str, row: jax.Array, index: jax.Array, updates: jax.Array
+) -> jax.Array:
+    """Does a scatter's work in a loop, so that XLA can make one kernel of a world's frame."""
+
+    def write(step: jax.Array, row: jax.Array) -> jax.Array:
+        place, new = (
+            jax.lax.dynamic_index_in_dim(one, step, keepdims=False) for one in (index, updates)
+        )
+        old = jax.lax.dynamic_index_in_dim(row, place, keepdims=False)
+        new = jnp.where((place >= 0) & (place < len(row)), _COMBINED[operation](old, new), old)
+        return jnp.asarray(jax.lax.dynamic_update_index_in_dim(row, new, place, 0))
+
+    written: jax.Array = jax.lax.fori_loop(0, len(index), write, row)
+    return written
+
+
 def _writer(operation: str) -> Callable[[jax.Array, jax.Array, Any], jax.Array]:
     @_over_rows
     def write_rows(values: jax.Array, index: jax.Array, updates: jax.Array) -> jax.Array:
+        if len(values) == 1 and index.size and jax.default_backend() == "cpu":
+            return _written_in_turn(operation, values[0], index.ravel(), updates.ravel())[None]
         flat = jnp.where(index < values.shape[1], _flat(values, index), values.size)
         write = getattr(values.ravel().at[_column(flat)], operation)
         written: jax.Array = write(_column(updates), mode="drop", wrap_negative_indices=False)

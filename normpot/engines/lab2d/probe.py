@@ -1,5 +1,6 @@
 """What `lua/stock/probe.lua` and `board_probe.lua` read from a stock level."""
 
+import operator
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from normpot.engines.lab2d.builder import Level
 
 LOCATION = ("POSITION", "ORIENTATION")
 
-_COLUMNS = [0, 1, 2, 3, 4, 5, 7, 8]  # The others serve only a recording's checksum.
+_COLUMNS = operator.itemgetter(
+    0, 1, 2, 3, 4, 5, 7, 8
+)  # The others serve only a recording's checksum.
 
 
 class Players(NamedTuple):
@@ -26,7 +29,7 @@ class Players(NamedTuple):
 
 
 def players(level: Level) -> Players:
-    return Players(*level.read("STATE.PLAYERS").reshape(level.num_players, -1).T[_COLUMNS])
+    return Players(*_COLUMNS(level.read("STATE.PLAYERS").reshape(level.num_players, -1).T))
 
 
 def board_request(level: str, width: int, height: int, grown: int, codes: Mapping[str, int]) -> str:

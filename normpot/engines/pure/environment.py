@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +22,7 @@ class Physics:
     """
 
     num_actions: int
+    FROM_0_TO_1: ClassVar[tuple[str, ...]] = ()  # The observations that have these bounds.
 
     @property
     def episode_length(self) -> Array:

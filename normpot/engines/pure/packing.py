@@ -1,4 +1,4 @@
-"""Packs a pytree's arrays into two, for programs that Python calls in every frame.
+"""Packs a pytree's arrays into one, for programs that Python calls in every frame.
 
 Each array that enters or leaves a compiled program costs a few microseconds. A frame has dozens,
 which would take longer than the world's own step.
@@ -19,14 +19,16 @@ from normpot.core.environment import Array
 
 Tree = Any
 _Form = tuple[tuple[int, ...], np.dtype[Any]] | None  # A shape and a type. None stays unpacked.
-_UNITS = {1: np.uint8, 4: np.int32}  # Of the two arrays, by their items' bytes.
+_WORD = 4  # Bytes.
+_MOST_BYTES = 2**14  # Of a packed leaf of single bytes. A picture is faster by itself.
 
 
 def _form(leaf: Array) -> _Form:
-    if random_keys.is_key(leaf):
+    if random_keys.is_key(leaf) or not np.size(leaf):
         return None
     dtype = np.dtype(jax.dtypes.canonicalize_dtype(jnp.result_type(leaf)))
-    return (np.shape(leaf), dtype) if dtype.itemsize in _UNITS and np.size(leaf) else None
+    fits = dtype.itemsize == _WORD or (dtype.itemsize == 1 and np.size(leaf) <= _MOST_BYTES)
+    return (np.shape(leaf), dtype) if fits else None
 
 
 class Layout:
@@ -34,19 +36,14 @@ class Layout:
 
     def __init__(self, structure: Any, forms: Sequence[_Form]) -> None:
         self.structure, self.forms = structure, forms
-        # For each of the two arrays, a record with a field for each of its leaves.
-        self.records = [
-            np.dtype(
-                [(str(k), f[1], f[0]) for k, f in enumerate(forms) if f and f[1].itemsize == n]
-            )
-            for n in _UNITS
-        ]
-        # For each leaf: which of the arrays holds it, or else the `others`, and its key there.
-        unpacked = iter(range(len(forms)))
-        self.places: list[tuple[int, Any]] = [
-            (list(_UNITS).index(form[1].itemsize), str(k)) if form else (2, next(unpacked))
-            for k, form in enumerate(forms)
-        ]
+        self.names = [form and str(place) for place, form in enumerate(forms)]  # In the record.
+        fields = [(str(place), form[1], form[0]) for place, form in enumerate(forms) if form]
+        fields.sort(key=lambda field: -field[1].itemsize)
+        self.num_words = sum(math.prod(shape) for _, dtype, shape in fields if dtype.itemsize > 1)
+        self.padding = _WORD - np.dtype(fields).itemsize % _WORD
+        # The leaves of words, and then those of single bytes.
+        self.record = np.dtype([*fields, ("padding", np.uint8, (self.padding,))])
+        self.offsets = {name: one[1] for name, one in dict(self.record.fields or {}).items()}
 
 
 @functools.lru_cache(maxsize=1024)
@@ -63,61 +60,58 @@ def layout_of(tree: Tree) -> Layout:
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(slots=True)
 class Packed:
-    """A pytree as one array of bytes and one of 32-bit words. Either is None if it is empty."""
+    """A pytree as one array of 32-bit words."""
 
-    bytes: Array
     words: Array
-    others: tuple[Array, ...]  # The rare leaves of another width.
+    others: tuple[Array, ...]  # The rare leaves that do not fit it, such as pictures and keys.
     layout: Layout = dataclasses.field(metadata={"static": True})
 
     @classmethod
     def of(cls, tree: Tree) -> "Packed":
         """Packs a pytree inside a compiled program."""
-        layout, parts = layout_of(tree), [list[Array]() for _ in range(3)]
-        for leaf, (part, _) in zip(jax.tree.leaves(tree), layout.places, strict=True):
-            parts[part].append(leaf)
-        arrays = (
-            jnp.concatenate([jnp.ravel(leaf).view(unit) for leaf in leaves]) if leaves else None
-            for leaves, unit in zip(parts, _UNITS.values(), strict=False)
-        )
-        return cls(next(arrays), next(arrays), tuple(parts[2]), layout)
+        layout, words, small, others = layout_of(tree), [], [], []
+        for leaf, form in zip(jax.tree.leaves(tree), layout.forms, strict=True):
+            if form is None:
+                others.append(leaf)
+            elif form[1].itemsize == _WORD:
+                words.append(jnp.ravel(leaf).view(np.int32))
+            else:
+                small.append(jnp.ravel(leaf).view(np.uint8))
+        joined = jnp.concatenate([*small, np.zeros(layout.padding, np.uint8)])
+        return cls(jnp.concatenate([*words, joined.view(np.int32)]), tuple(others), layout)
 
     def unpacked(self) -> Tree:
         """Returns the pytree inside a compiled program."""
-        leaves, arrays = [], (self.bytes, self.words)
-        for form, (part, key) in zip(self.layout.forms, self.layout.places, strict=True):
+        layout, others, leaves = self.layout, iter(self.others), []
+        small = self.words[layout.num_words :].view(np.uint8)
+        for form, name in zip(layout.forms, layout.names, strict=True):
             if form is None:
-                leaves.append(self.others[key])
+                leaves.append(next(others))
                 continue
-            (shape, dtype), record = form, self.layout.records[part]
-            start = (record.fields or {})[key][1] // dtype.itemsize
-            leaves.append(arrays[part][start : start + math.prod(shape)].view(dtype).reshape(shape))
-        return self.layout.structure.unflatten(leaves)
+            (shape, dtype), offset = form, layout.offsets[str(name)]
+            if dtype.itemsize == _WORD:
+                flat = self.words[offset // _WORD :]
+            else:
+                flat = small[offset - _WORD * layout.num_words :]
+            leaves.append(flat[: math.prod(shape)].view(dtype).reshape(shape))
+        return layout.structure.unflatten(leaves)
 
     @classmethod
     def on_host(cls, tree: Tree, layout: Layout | None = None) -> "Packed":
         """Packs NumPy's arrays, in 32 bits. It is faster if it is given their `layout`."""
         layout = layout or layout_of(tree)
-        small, large = (np.empty(1, record) for record in layout.records)
-        others: dict[int, Array] = {}
-        parts: Any = small, large, others
-        for leaf, (part, key) in zip(
-            layout.structure.flatten_up_to(tree), layout.places, strict=True
-        ):
-            parts[part][key] = leaf
-        return cls(
-            small.view(np.uint8) if small.itemsize else None,
-            large.view(np.int32) if large.itemsize else None,
-            tuple(others.values()),
-            layout,
-        )
+        record, others = np.zeros(1, layout.record), []
+        for leaf, name in zip(layout.structure.flatten_up_to(tree), layout.names, strict=True):
+            if name:
+                record[name] = leaf
+            else:
+                others.append(leaf)
+        return cls(np.frombuffer(record, np.int32), tuple(others), layout)
 
     def to_host(self) -> Tree:
         """Returns the pytree in NumPy, in memory of its own."""
         layout = self.layout
-        parts: Any = (
-            self.bytes is None or np.array(self.bytes).view(layout.records[0])[0],
-            self.words is None or np.array(self.words).view(layout.records[1])[0],
-            [one if random_keys.is_key(one) else np.array(one) for one in self.others],
-        )
-        return layout.structure.unflatten([parts[part][key] for part, key in layout.places])
+        record = np.frombuffer(bytearray(self.words), layout.record)[0]
+        others = (one if random_keys.is_key(one) else np.array(one) for one in self.others)
+        leaves = [record[name] if name else next(others) for name in layout.names]
+        return layout.structure.unflatten(leaves)

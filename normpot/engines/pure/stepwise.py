@@ -17,6 +17,7 @@ from normpot.core.environment import (
     Transition,
     Wrapper,
 )
+from normpot.engines.pure import per_frame
 from normpot.engines.pure.packing import Packed
 
 
@@ -56,7 +57,6 @@ def _start(parts: Packed, seed: jax.Array, episode: jax.Array) -> tuple[Packed, 
     return tuple(_packed(env, wanted, env.start(seed, episode), None))
 
 
-@jax.jit
 def _step(parts: Packed, state: Packed, actions: jax.Array) -> tuple[Packed, Packed]:
     env, wanted = parts.unpacked()
     return tuple(_packed(env, wanted, *env.step(state.unpacked(), actions)))
@@ -78,11 +78,12 @@ class Stepwise(Wrapper):
         facts: Collection[str] | None = None,
     ) -> None:
         self.wrapped = wrapped
+        self._program: per_frame.Program | None = None
         self._wanted = _Wanted(*(None if one is None else tuple(one) for one in (shown, facts)))
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out JAX's arrays, since loading them would start it."""
-        return {name: value for name, value in vars(self).items() if name != "_parts"}
+        return {"wrapped": self.wrapped, "_wanted": self._wanted, "_program": None}
 
     @functools.cached_property
     def _parts(self) -> Packed:
@@ -104,7 +105,9 @@ class Stepwise(Wrapper):
         return np.asarray(self.wrapped.global_state(state.world.unpacked()))
 
     def step(self, state: _Stepped, actions: Array, /) -> tuple[State, Transition]:
-        world, results = _step(self._parts, state.world, np.asarray(actions, np.int32))
+        arguments = self._parts, state.world, np.asarray(actions, np.int32)
+        self._program = self._program or per_frame.compiled(_step, *arguments)
+        world, results = self._program(*arguments)
         seen, transition = results.to_host()
         return _Stepped(world, seen), transition
 

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 import jax
 import numpy as np
 
-from normpot.core import environment, random_keys
+from normpot.core import environment, random_keys, runtime
 from normpot.core.config import WorldConfig
 from normpot.core.environment import (
     Array,
@@ -61,6 +61,7 @@ class JaxWorld:
         Returns:
           The environment.
         """
+        runtime.dispatch_inline()
         physics = tuple(world.jax.environment(config, view) for view in views)
         for one in physics:
             if isinstance(one, JaxEnvironment):

@@ -4,6 +4,7 @@ Melting Pot walks a hash table and builds a closure for every hit, contact and c
 ]]
 
 local GameObject = require('meltingpot.lua.modules.game_object').GameObject
+local StateManager = require('meltingpot.lua.modules.component_library').StateManager
 
 local function components(gameObject)
   gameObject._ordered = gameObject._ordered or gameObject:getComponents()
@@ -47,4 +48,14 @@ end
 
 function GameObject:_onExit(piece, contactName)
   notify(self, 'onExit', piece, contactName)
+end
+
+-- Many levels ask for every cell's state in every frame, which Melting Pot does in nine calls.
+function StateManager:getState()
+  local object = self.gameObject
+  local variables = object._transform._variables
+  if not (variables.started and variables.piece) then
+    return self._config.initialState
+  end
+  return object._grid:state(variables.piece):sub(#self._config.uniqueStatePrefix + 1)
 end

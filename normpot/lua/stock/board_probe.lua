@@ -71,13 +71,20 @@ function BoardProbe:_add(object, cell, codes)
     return own[object._grid:state(object._transform._variables.piece)]
   end
   self._changing[#self._changing + 1] = one
-  self._reader.before(object:getComponent('StateManager'), 'setState', function(_, _, state)
-    local grown = bit.band(own[state] or 0, self._grown)
-    if grown ~= 0 and bit.band(one.read(), self._grown) == 0 then
-      self._grew(cell, grown)
+  local manager = object:getComponent('StateManager')
+  local setState = manager.setState
+  manager.setState = function(_, grid, state)
+    local code = own[state] or 0
+    -- Some levels tell every cell its present state again in every frame.
+    if code ~= one.code or one.checks > 0 then
+      local grown = bit.band(code, self._grown)
+      if grown ~= 0 and bit.band(one.read(), self._grown) == 0 then
+        self._grew(cell, grown)
+      end
+      self:_expect(one, code)
     end
-    self:_expect(one, own[state])
-  end)
+    return setState(manager, grid, state)
+  end
 end
 
 -- A change is queued, and may come in a later frame. Of two, the first may show for a frame.

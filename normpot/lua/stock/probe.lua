@@ -101,14 +101,14 @@ end
 
 function Probe:_fill(values, index)
   local avatar, at = self._avatars[index], COLUMNS * (index - 1)
-  local body = avatar:getComponent('Avatar')
-  local transform = avatar._grid:transform(avatar:getPiece())
+  local body, piece = avatar:getComponent('Avatar'), avatar:getPiece()
+  local transform = avatar._grid:transform(piece)
   local removed = body:isWait()
   values[at + 1] = body:getReward()
   values[at + 2], values[at + 3] = transform.pos[1], transform.pos[2]
   values[at + 4] = FACINGS[transform.orientation]
   values[at + 5] = removed and 0 or 1
-  values[at + 6] = removed and avatar._grid:frames(avatar:getPiece()) or 0
+  values[at + 6] = removed and avatar._grid:frames(piece) or 0
   values[at + 7] = self._turns[index] or 0
   for place, beam in ipairs(BEAMS) do
     local owner = avatar:hasComponent(beam.component) and avatar:getComponent(beam.component)

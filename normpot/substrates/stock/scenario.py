@@ -88,8 +88,9 @@ class StockScenario(builder.LevelEnvironment):
     def details(self, happened: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
         """Returns the latest frame's facts beyond `reward` and `present`, given its events."""
         players = self.players
-        position = np.where(players.present > 0, [players.x, players.y], -1).T.astype(np.int32)
-        facing = np.where(players.present > 0, players.facing, 0).astype(np.int32)
+        present = players.present.astype(np.int32)
+        x, y, facing = np.array(players[1:4], np.int32) * present
+        position = np.array([x, y]).T + present[:, None] - 1  # An absent player is at -1, -1.
         facts = {"action": self._actions, "position": position, "facing": facing}
         fired = {"fired": players.zap_fired > 0} if self.has_zapper else {}
         return facts | fired | self._reader.read(self.level, happened)
@@ -97,6 +98,10 @@ class StockScenario(builder.LevelEnvironment):
     def stacked(self) -> builder.Stacked:
         seen = self.level.stacked(self._seats, self._from_lua)
         return seen | {"REWARD": self.players.reward[self._seats]}
+
+    def reward_parts(self) -> list[dict[str, float]]:
+        rewards = self.players.reward.tolist()
+        return [{"reward": rewards[seat]} for seat in self._seats]
 
     def observation_spec(self) -> list[dict[str, dm_env.specs.Array]]:
         return [

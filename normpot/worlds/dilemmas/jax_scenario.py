@@ -46,6 +46,8 @@ class JaxScenario(Physics):
     view: str = dataclasses.field(metadata={"static": True})
     numbers: Mapping[str, Any]  # The twin's.
 
+    FROM_0_TO_1 = "SYMBOLIC", "READY_TO_SHOOT"
+
     @classmethod
     def of(cls, config: TwinConfig, view: str = "SYMBOLIC") -> Self:
         """Returns the scenario of a config without institutions, in which players see `view`."""

@@ -74,6 +74,7 @@ class LuaScenario(scenario.StockScenario):
     config: TwinConfig
 
     def __init__(self, config: TwinConfig, seed: int, observations: Collection[str]) -> None:
+        runtime.dispatch_inline()
         probes = functools.partial(twins.probes, config.twin_class())
         own = [name for name in observations if name not in _from_jax(config)]
         super().__init__(config, seed, own, probes)

@@ -76,6 +76,7 @@ class JaxScenario(Physics):
     view: str = dataclasses.field(default="SYMBOLIC", metadata={"static": True})
 
     num_actions = len(Action)
+    FROM_0_TO_1 = "SYMBOLIC", "READY_TO_SHOOT", SIGNAL
 
     @classmethod
     def of(cls, config: HarvestConfig, view: str = "SYMBOLIC") -> Self:

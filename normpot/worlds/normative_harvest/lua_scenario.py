@@ -117,6 +117,7 @@ class LuaScenario(builder.LevelEnvironment):
         seed: int,
         observations: Collection[str],
     ) -> None:
+        runtime.dispatch_inline()
         super().__init__(prefabs.level(config, seed), config.focal_players)
         self.config = config
         advisers = tuple(name for name in harvest.SCRIPTS if ADVICE + name in observations)
