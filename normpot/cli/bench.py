@@ -17,13 +17,26 @@ from normpot.core.workers import MAX_WORKERS
 from normpot.engines.lab2d import meltingpot_import
 
 with epy.lazy_imports():
-    from normpot.bench import commands, dilemmas, growth, learners, learners_figure, speed, worlds
+    from normpot.bench import (
+        commands,
+        dilemmas,
+        growth,
+        interfaces,
+        learners,
+        learners_figure,
+        speed,
+        studies,
+        worlds,
+    )
 
 _OUT = pathlib.Path("runs/bench-learners")
 _PARTS = {
     "speed": "Speed on one core; the ratio is to stock Allelopathic Harvest in the same round",
     "dilemmas": "The twins on one core; the ratio is to the same stock substrate in the same round",
     "institutions": "PPO in the commons on one core; the ratio is to no institution",
+    "interfaces": "Evaluation and the adapters under an institution; the ratio is to stock",
+    "batches": "Short studies in batches as on a GPU; these counts do not depend on the machine",
+    "gpu": "Whole studies on this machine's GPUs, from the command to the report",
     "worlds": "The other worlds, in frames a second on one core; memory is after so many frames",
     "workers": "Four runs of a study",
     "start-up": "Start of a command",
@@ -59,6 +72,9 @@ def _measure(part: str, repeats: int) -> Any:
         "start-up": commands.start_up,
         "dilemmas": dilemmas.measure,
         "institutions": dilemmas.institutions,
+        "interfaces": interfaces.measure,
+        "batches": studies.batches,
+        "gpu": studies.on_a_gpu,
     }
     return (parts | {"growth": growth.measure, "worlds": worlds.measure})[part](repeats)
 

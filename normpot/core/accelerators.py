@@ -20,7 +20,7 @@ with epy.lazy_imports():
 # So many devices of the CPU then stand in for GPUs, which tests a study's scheduling anywhere.
 SIMULATE = "NORMPOT_SIMULATED_GPUS"
 PROBE_SECONDS = 120
-_USUAL_BYTES = 16 * 2**30  # For a device that does not say how much it has.
+USUAL_BYTES = 16 * 2**30  # For a device that does not say how much it has.
 _ADVICE = "mend JAX's installation, or set JAX_PLATFORMS=cpu to use the cores alone"
 _PROBE = "from normpot.core import accelerators; accelerators.print_devices()"
 
@@ -37,7 +37,7 @@ def _simulated() -> int:
 def of_this_process() -> list[Accelerator]:
     """Starts JAX, and returns its accelerators."""
     return [
-        Accelerator(one.device_kind, (one.memory_stats() or {}).get("bytes_limit", _USUAL_BYTES))
+        Accelerator(one.device_kind, (one.memory_stats() or {}).get("bytes_limit", USUAL_BYTES))
         for one in jax.local_devices()
         if one.platform != "cpu"
     ]
@@ -59,7 +59,7 @@ def local() -> tuple[Accelerator, ...]:
       InputError: if JAX has a plug-in for one, but fails to start or does not answer.
     """
     if count := _simulated():
-        return (Accelerator("simulated GPU", _USUAL_BYTES),) * count
+        return (Accelerator("simulated GPU", USUAL_BYTES),) * count
     has_plugin = importlib.metadata.entry_points(group="jax_plugins")
     return _probed() if has_plugin and os.environ.get("JAX_PLATFORMS") != "cpu" else ()
 

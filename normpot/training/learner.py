@@ -49,7 +49,7 @@ class BaseLearner(Learner):
                 Plan(type(p.algorithm)(p.algorithm.settings, spec), p.rollout_length) for p in plans
             ]
         self._plans, self.plan = plans, plans[0]
-        self.steps = self.updates = 0
+        self._logger, self.steps, self.updates = runs[0].logger, 0, 0
         self._steps, self._updates = np.zeros((2, len(runs)), np.int64)
         self._pauses = self._budgets = np.array([run.steps for run in runs], np.int64)
         self._faults = np.zeros(len(runs), int)  # They are kept, so that each costs only its run.
@@ -111,7 +111,7 @@ class BaseLearner(Learner):
             self._updates += has_played
             self._activity += activity[number]
             means = {name: float(rows[number][has_played].mean()) for name, rows in log.items()}
-            self._runs[0].logger.write(self._counted() | means)
+            self._logger.write(self._counted() | means)
 
     def _counted(self) -> dict[str, int]:
         """A batch has come as far as its slowest run."""

@@ -18,7 +18,7 @@ from normpot.engines.grid import chance
 from normpot.evaluation import policies
 from normpot.evaluation.episodes import measured
 from normpot.studies.running import snapshots
-from normpot.training import collection, learner, loop
+from normpot.training import collection, loop, updates
 from normpot.training.experiments import make_experiment
 from normpot.training.run import Run
 from normpot.worlds.normative_harvest.jax_scenario import episode_stream
@@ -130,9 +130,8 @@ def test_a_batch_of_seeds_and_arms_trains_each_as_it_would_alone():
 
 def test_an_update_never_calls_back_to_the_host():
     learning = loop.make_learner([Run(experiment("normative_harvest", **CORRIDOR), 0)] * 3)
-    clocks = learner.Clock(np.ones(3, np.uint32), np.zeros(3, np.float32), np.zeros(3, bool))
-    arguments = learning.envs, np.zeros(3, np.uint32), learning.states, clocks
-    program = learner._update_all.lower(learning.plan, *arguments).as_text()
+    clocks = updates.Clock.of(*np.ones((4, 3), int))
+    program = updates.advance.lower(learning.batch, learning.states, clocks, 1).as_text()
     assert "stablehlo.while" in program
     assert not any(word in program for word in ("callback", "infeed", "outfeed", "stablehlo.send"))
 
@@ -197,7 +196,7 @@ def test_the_convolutional_learner_learns_on_lua_whatever_the_number_of_workers(
 
 def test_training_and_evaluation_never_share_a_stream_of_chance():
     evaluated = {tuple(episode_stream(5, number).tolist()) for number in range(20)}
-    keys = (key for update in range(5) for key in learner.keys_for(5, update))
+    keys = (key for update in range(5) for key in updates.keys_for(5, update))
     streams = (jax.vmap(chance.stream)(jax.random.split(key, 64)) for key in keys)
     practised = {tuple(stream) for batch in streams for stream in batch.tolist()}
     assert (len(evaluated), len(practised)) == (20, 640)

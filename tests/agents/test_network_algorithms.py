@@ -24,7 +24,7 @@ from normpot.core.environment import innermost
 from normpot.core.experiment import Experiment
 from normpot.evaluation.environments import make_env
 from normpot.studies.design.settings import Cell
-from normpot.training import learner, loop, restarts
+from normpot.training import loop, restarts, updates
 from normpot.training.experiments import make_experiment
 from normpot.training.run import Run
 
@@ -62,7 +62,7 @@ def updated(kind=PPO, unit=1.0, state=1.0, others=1.0, **settings):
     `state` scales the global state's last frames, and `others` what the second seat sees.
     """
     algorithm = kind(kind.Settings.of(SMALL | settings), SPEC)
-    plan, rng = learner.Plan(algorithm, FRAMES), np.random.default_rng(0)
+    plan, rng = updates.Plan(algorithm, FRAMES), np.random.default_rng(0)
     seen = rng.normal(size=(FRAMES + 1, WORLDS, SEATS, 3)) * np.array([[1], [others]])
     reward, action = rng.normal(size=seen.shape[:3]), rng.integers(2, size=seen.shape[:3])
     whole = np.broadcast_to(
@@ -84,9 +84,9 @@ def updated(kind=PPO, unit=1.0, state=1.0, others=1.0, **settings):
 
     @jax.jit
     def update(key):
-        before = learner.initial_train_state(plan, key)
+        before = updates.initial_train_state(plan, key)
         frames = jax.vmap(played)(before.weights, *map(by_network, (seen, reward, action, whole)))
-        return learner.update_networks(plan, before, frames, 0.1, key)[0].weights
+        return updates.update_networks(plan, before, frames, 0.1, key)[0].weights
 
     return np.concatenate([own[0].ravel() for own in update(jax.random.key(0)).values()])
 

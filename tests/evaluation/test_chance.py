@@ -71,7 +71,7 @@ def test_lengths_have_melting_pots_distribution_and_a_seeds_mean_is_steady():
     twin, count = twins.twin_of(world.config()), world.measures.default_episodes(world.config())
     seeds, numbers = np.meshgrid(np.arange(4000), np.arange(count), indexing="ij")
     quantiles = endings.quantile(seeds.astype(np.uint32), numbers.astype(np.uint32))
-    drawn = jax.vmap(lambda one: twin.ending.last_frame(one))(quantiles.ravel())
+    drawn = jax.vmap(twin.ending.within(50).last_frame)(quantiles.ravel())
     drawn = np.minimum(drawn, 5000).reshape(seeds.shape)
     for episode in (0, 7):  # From frame 1,099, each 100th frame ends it with a chance of 0.15.
         tries = np.minimum((drawn[:, episode] - 1099) // 100, 20)

@@ -15,8 +15,8 @@ from normpot.agents import checkpoints
 from normpot.studies import study
 from normpot.studies.design.settings import Cell
 from normpot.studies.review import cautions
-from normpot.studies.running import tasks
-from normpot.training import learner, loop
+from normpot.studies.running import batching
+from normpot.training import loop, updates
 from normpot.training.run import Run
 
 SMALL = BUSY[COMMONS] | {"num_worlds": 2, "minibatches": 1, "hidden_size": 4}
@@ -54,12 +54,12 @@ def test_arms_start_from_the_same_network_and_a_sweep_compiles_once():
         "MARKS",
         "VOTE",
     }
-    before = learner._update_all._cache_size()
+    before = updates.advance._cache_size()
     for one in others:
         one.step()
-    assert learner._update_all._cache_size() == before + 1
+    assert updates.advance._cache_size() == before + 1
     assert not np.array_equal(*(one.policy().weights["input_MARKS"] for one in others[1:]))
-    assert len({tasks.shape(cell.experiment) for cell in cells.values()}) == 2
+    assert len({batching.shape(cell.experiment) for cell in cells.values()}) == 2
     assert len({cell.experiment.key for cell in cells.values()}) == 4
 
 

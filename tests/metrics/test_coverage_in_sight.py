@@ -126,11 +126,11 @@ def test_residents_who_never_close_in_keep_their_coverage_and_lose_it_in_sight(m
     ours = measured()
     # They still take every clean shot that comes their way.
     monkeypatch.setattr(residents, "PLAYER_SIGHT", 0)
-    compiled._play_batch.clear_cache()
+    compiled._play.clear_cache()
     try:
         idle = measured()
     finally:
-        compiled._play_batch.clear_cache()
+        compiled._play.clear_cache()
     assert ours["coverage"] == idle["coverage"] == 1
     assert ours["coverage_in_sight"] > 0.99
     assert idle["coverage_in_sight"] < 0.95  # What the design expects.

@@ -132,10 +132,10 @@ def test_runs_whose_episodes_end_apart_are_the_same_in_a_batch_that_is_resumed(m
     advance, calls = loop.update, itertools.count()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
 
-        def interrupted(learner):
-            if next(calls) == 3:
+        def interrupted(*arguments):
+            if next(calls) == 1:
                 raise KeyboardInterrupt
-            advance(learner)
+            advance(*arguments)
 
         patch.setattr(loop, "update", interrupted)
         execution.execute(batch, pathlib.Path("snapshots"), 0, print)

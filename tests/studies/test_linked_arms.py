@@ -14,7 +14,7 @@ from normpot.core import registry
 from normpot.studies import study
 from normpot.studies.reporting import conduct
 from normpot.studies.review import cautions
-from normpot.studies.running import schedule, tasks
+from normpot.studies.running import pools, schedule, tasks
 from normpot.studies.running.folder import StudyFolder
 
 ECHO = commands.HERE / "echo_world.py"
@@ -130,13 +130,14 @@ def loaded(arms, **more):
 def test_a_run_whose_lender_has_failed_fails_alone(tmp_path):
     sent = []
 
-    class Failing:
-        def run(self, todo, progress):
-            sent.extend(todo)
-            return [(task, ["it broke"]) for task in todo]
+    class Failing(pools.ThisProcess):
+        def _poll(self, new):
+            sent.extend(new)
+            for job in new:
+                job.outcome = "it broke"
 
     wanted = tasks.runs_of(loaded({"c": {"continue_from": "a"}}).cells.values())
-    failures = schedule.complete(wanted, Failing(), 1, StudyFolder(tmp_path), None)
+    failures = schedule.complete(wanted, Failing(60), 1, StudyFolder(tmp_path), None)
     failures = {key: error for key, error in failures.items() if error != "it broke"}
     assert (len(sent), len(failures)) == (6, 3)
     assert all("it needs the players of runs/" in error for error in failures.values())

@@ -1,21 +1,17 @@
 """What a worker does with a task, and which worker gets it."""
 
-import os
-
 import in_process
 import pytest
 
 from normpot import InputError
-from normpot.core import runtime
 from normpot.core.registry import get_world
-from normpot.studies import runner, study
 from normpot.studies.design.settings import Cell
-from normpot.studies.running import pools, schedule, tasks
-from normpot.studies.running.records import Finished
+from normpot.studies.running import batching, tasks
 from normpot.training import loop
 
 pytestmark = pytest.mark.usefixtures("toy_world")
 YARD = {"num_players": 2, "ascii_map": "PP1PP\nP2PP1\nPPP3P\n1PPPP", "episode_timesteps": 40}
+ONE_CORE = batching.Hardware(1)
 TINY = {"seeds": 1, "num_worlds": 4, "rollout_length": 5, "hidden_size": 4, "curve_episodes": 1}
 
 
@@ -72,31 +68,14 @@ def test_a_policy_evaluated_without_an_observation_sees_zeros_for_it(world, valu
 def test_only_an_algorithm_on_jax_trains_its_seeds_as_one_batch(monkeypatch):
     world = get_world("cue")
     runs = list(tasks.runs_of([Cell.of("", world, {"seeds": 3})]))
-    assert tasks.batches(runs, 128) == [runs] and tasks.batches(runs, 2) == [runs[:2], runs[2:]]
+    assert batching.batches(runs, ONE_CORE, 128) == [runs]
+    assert batching.batches(runs, ONE_CORE, 2) == [runs[:2], runs[2:]]
     own = world.players.agents["ppo"]._replace(learner=lambda run: run.seed)
     monkeypatch.setitem(world.players.agents, "ppo", own)
-    assert [loop.make_learner(batch) for batch in tasks.batches(runs, 128)] == [0, 1, 2]
+    assert [loop.make_learner(batch) for batch in batching.batches(runs, ONE_CORE, 128)] == [
+        0,
+        1,
+        2,
+    ]
     with pytest.raises(InputError, match="one run at a time"):
         loop.make_learner(runs)
-
-
-def test_with_a_gpu_lua_still_gets_a_worker_on_each_core(monkeypatch, tmp_path):
-    monkeypatch.setattr(runtime, "backend", lambda: "gpu")
-    monkeypatch.setattr(runtime, "num_cores", lambda: 3)
-    started = []
-
-    class Recorded(pools.WorkerSlot):
-        def __init__(self, cpu_only):
-            super().__init__(cpu_only)
-            started.append(self.worker.submit(os.getenv, "JAX_PLATFORMS").result())
-
-    monkeypatch.delenv("JAX_PLATFORMS", raising=False)
-    monkeypatch.setattr(pools, "WorkerSlot", Recorded)
-    cells = study.load("grid-trust", {"evaluation_episodes": 1, "curve_episodes": 1}).cells
-    pool = runner.local_pool(None, tmp_path, 60)
-    try:
-        outcomes = list(pool.run(schedule.lacking([cells["random"]], None), print))
-    finally:
-        pool.close()
-    assert [type(result) for _, (result,) in outcomes] == [Finished] * 10
-    assert started == ["cpu"] * 3

@@ -15,7 +15,7 @@ from normpot.studies import runner, search, study
 from normpot.studies.design.ranges import Range
 from normpot.studies.reporting import report
 from normpot.studies.results import analysis
-from normpot.studies.running import execution, tasks
+from normpot.studies.running import batching, execution, tasks
 from normpot.studies.running.folder import StudyFolder
 
 pytestmark = pytest.mark.usefixtures("public_goods")
@@ -46,7 +46,7 @@ def test_it_finds_the_least_fine_that_suffices(tmp_path, monkeypatch):
     arm = {"institutions": ["patrol"], "patrol.upkeep": 0.2, "patrol.amount": AMOUNT}
     document = design(arm, trials=16, seeds=1) | {"steps": 60_000}
     trials = search.like_the_trials(study.load(document))["a"]
-    assert len(trials) == 16 and len({tasks.shape(cell.experiment) for cell in trials}) == 1
+    assert len(trials) == 16 and len({batching.shape(cell.experiment) for cell in trials}) == 1
     results = normpot.run_study(document, tmp_path)
     found = results["tuning"]["a"]
     best = found["best"]["patrol.amount"]

@@ -90,8 +90,9 @@ class Diary(loop.Callback):
 @pytest.mark.usefixtures("toy_world")
 def test_a_callback_follows_a_batch_and_can_stop_it():
     runs, diary = [Run(make_experiment("cue", TINY), seed) for seed in (0, 1)], Diary(stop_at=20)
+    diary.on_start = lambda learner: (Diary.on_start(diary, learner), learner.pause_at([20, 20]))
     trained = loop.train(runs, [diary])
-    assert diary.calls == [("start", 0), ("update", 16), ("update", 32), ("end", 32)]
+    assert diary.calls == [("start", 0), ("update", 32), ("end", 32)]
     assert [(one.training["seed"], one.training["steps"]) for one in trained] == [(0, 32), (1, 32)]
     assert [one.training["steps"] for one in loop.train(runs)] == [160, 160]
 
@@ -149,7 +150,7 @@ def test_a_curve_keeps_its_length_when_a_callback_stops_training():
     run = Run(make_experiment("cue", TINY | {"curve_points": 5, "curve_episodes": 1}), 0)
     curves = Curves({run: ()})
     loop.train([run], [curves, Diary(stop_at=40)])
-    assert [point["steps"] for point in curves.results[0]["curve"]] == [0, 32, 48, 48, 48, 48]
+    assert [point["steps"] for point in curves.results[0]["curve"]] == [0, 32, 64, 64, 64, 64]
 
 
 HIDDEN_DRAWS = """

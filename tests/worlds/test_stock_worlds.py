@@ -246,10 +246,10 @@ def test_ppo_values_a_chance_ending_as_a_cut_off_and_learns_no_action_while_remo
     if engine == "lua":
         rollout = learner._collect(jax.random.key(0))
     else:
-        weights, worlds = jax.tree.map(lambda leaf: leaf[0], learner.states)
+        env, (weights, worlds) = jax.tree.map(lambda x: x[0], (learner.batch.envs, learner.states))
         collect = jax.jit(collection.collect, static_argnums=4)
         rollout = collect(
-            learner.envs, learner.plan.algorithm, weights.weights, worlds, 20, jax.random.key(0)
+            env, learner.plan.algorithm, weights.weights, worlds, 20, jax.random.key(0)
         )[1]
     weights = jax.tree.map(lambda leaf: leaf[0], learner.policy().weights)
     own = jax.tree.map(lambda leaf: leaf[0], rollout)

@@ -5,6 +5,7 @@ several times as long as the operations. A program that is one kernel runs in th
 XLA makes such kernels of small loops, and here it is asked to make one of a whole frame.
 """
 
+import dataclasses
 import functools
 import re
 from collections.abc import Callable
@@ -26,11 +27,10 @@ _MOST_BYTES = 2**16  # Of the arguments and of the results. Pictures are faster 
 
 
 def _as_one_kernel(function: Program, *arguments: Any) -> tuple[Packed, Packed]:
-    leaves, structure = jax.tree.flatten(function(*arguments))
+    state, results = function(*arguments)
     # Marking one result marks the call that makes them all.
-    leaves[0] = set_xla_metadata(leaves[0], inlineable="false", xla_cpu_small_call="true")
-    results: tuple[Packed, Packed] = jax.tree.unflatten(structure, leaves)
-    return results
+    words = set_xla_metadata(results.words, inlineable="false", xla_cpu_small_call="true")
+    return state, dataclasses.replace(results, words=words)
 
 
 def _fastest(function: Program, arguments: tuple[Any, ...]) -> Program:

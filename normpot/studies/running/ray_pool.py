@@ -1,25 +1,21 @@
 """Executes a study's tasks on a Ray cluster."""
 
-import importlib
 import logging
 import os
 import pathlib
 import pickle
 import socket
-import sys
 import tempfile
 import urllib.parse
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from etils import epy
 
-from normpot.core import accelerators, data_files, plugins, runtime, sources
-from normpot.core.accelerators import Accelerator
+from normpot.core import data_files, plugins, runtime, sources
 from normpot.core.errors import InputError, MissingExtraError
 from normpot.core.version import VERSION
-from normpot.studies.running import records
-from normpot.studies.running.batching import Hardware
+from normpot.studies.running import ray_hardware, records
 from normpot.studies.running.pools import POLL_SECONDS, Job, Pool
 from normpot.studies.running.records import Result
 
@@ -27,9 +23,6 @@ with epy.lazy_imports():  # Only a worker needs it.
     from normpot.studies.running import execution
 
 RETRIES = 3  # Of a task whose worker was lost.
-PROBE_SECONDS = 600  # A cluster may first have to start a node with a GPU.
-_MOST_COUNTED = {"CPU": 1024, "GPU": 64}  # An autoscaler may have no limit.
-_T = TypeVar("_T")
 
 
 class _Shipped(NamedTuple):
@@ -88,20 +81,6 @@ def _execute_on_ray(
     return execution.execute(pickle.loads(pickled), None, 0, lambda share: None)
 
 
-def _accelerators_on_ray() -> list[Accelerator]:
-    runtime.configure_worker()
-    return accelerators.of_this_process()
-
-
-def _limits_on_ray() -> dict[str, float]:
-    """Returns the most that the cluster's autoscaler would provide of each resource, if it has one.
-
-    Ray's public interface tells only what a cluster has now. This call needs one of its nodes.
-    """
-    state = importlib.import_module("ray._private.state").state
-    return dict(state.get_max_resources_from_cluster_config() or {})
-
-
 class RayPool(Pool):
     """Tasks and results travel through Ray, so the nodes need normpot but no shared disk.
 
@@ -130,9 +109,8 @@ class RayPool(Pool):
         except (ConnectionError, ValueError, RuntimeError, ImportError) as error:
             raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
         self._ray: Any = ray
-        self._address = address
         try:
-            self.hardware = self._probed(gpus)
+            self.hardware = ray_hardware.of_cluster(ray, gpus)
         except BaseException:
             self.close()
             raise
@@ -142,43 +120,6 @@ class RayPool(Pool):
         self._on_gpu = ray.remote(num_cpus=1, num_gpus=gpus or 1, max_retries=RETRIES)(
             _execute_on_ray
         )
-
-    def _answer(self, function: Callable[[], _T], what: str, **resources: float) -> _T:
-        """Returns what a function returns on the cluster, or raises `InputError` if none comes."""
-        asked = self._ray.remote(**resources)(function).remote()
-        try:
-            answer: _T = self._ray.get(asked, timeout=PROBE_SECONDS)
-        except self._ray.exceptions.GetTimeoutError:
-            self._ray.cancel(asked)
-            problem = f"it gave no answer in {PROBE_SECONDS} s"
-        except self._ray.exceptions.RayError as error:
-            problem = records.failure(getattr(error, "cause", error))
-        else:
-            return answer
-        raise InputError(
-            f"cannot ask the Ray cluster at {self._address} for {what}: {problem}; mend that, or "
-            "use its cores alone with --ray-gpus 0"
-        )
-
-    def _probed(self, share: float | None) -> Hardware:
-        """Finds out what the cluster has, or would start if it were asked to."""
-        now = self._ray.cluster_resources()
-        if share == 0:
-            return Hardware(max(int(now.get("CPU", 0)), 1))
-        most = self._answer(_limits_on_ray, "its limits", num_cpus=0) or now
-        cores, count = (int(min(most.get(name, 0), limit)) for name, limit in _MOST_COUNTED.items())
-        if count and not now.get("GPU"):
-            print("Waiting for the Ray cluster to start a GPU...", file=sys.stderr)
-        found = self._answer(_accelerators_on_ray, "a GPU", num_gpus=share or 1) if count else []
-        if not found and (share or count):
-            lack = "its JAX can use none of its GPUs" if count else "it has no GPU"
-            if share:
-                raise InputError(
-                    f"on the Ray cluster at {self._address}, {lack}; leave out --ray-gpus"
-                )
-            print(f"normpot: the Ray cluster trains on its cores, since {lack}.", file=sys.stderr)
-        parts = [one._replace(memory=int(one.memory * (share or 1))) for one in found[:1]]
-        return Hardware(max(cores, 1), tuple(parts * count), shares_gpus=False)
 
     def _poll(self, new: Sequence[Job]) -> None:
         ray = self._ray
