@@ -82,7 +82,7 @@ MUTANTS = [
     (COMMONS, CommonsTwin, "board_facts", "self._around", "self._around[1:]", "apples_near"),
     (COMMONS, CommonsTwin, "symbols", "(SOIL | DRY)", "SOIL", "symbols beyond the pixels"),
     (COMMONS, Twin, "zap_readiness", "ready, 0)", "ready, ready)", "READY_TO_SHOOT"),
-    (COMMONS, pixels, "render", "occupant == viewer", "False", "RGB"),
+    (COMMONS, pixels._Scene, "tiles", "occupant == viewer", "False", "RGB"),
     (CLEAN_UP, CleanUpTwin, "opening", "board | waves", "board", "board at the start"),
     (CLEAN_UP, CleanUpTwin, "growth", "jnp.clip(health, 0, 1)", "(health > 0)", "growth"),
     (CLEAN_UP, CleanUpTwin, "growth", "0, 1)", "0, 2)", "growth by the share of dirt"),

@@ -51,12 +51,21 @@ def _rows(world: str) -> list[speed.Row]:
     twin = functools.partial(workloads.jax_world, world=world, recycle=True)
     seats = len(get_world(world).config().focal_players)
     peer = f"{world}: stock"
-    pixels = 8 if world in WORLDS[:3] else None  # Larger views and more layers cost more.
+    shared = 45 if world in WORLDS[:2] else 30
     rows = {
         "stock": ("all RGB views and WORLD.RGB", lambda: stock(world), None),
         "twin": ("all symbolic views", lambda: twin("SYMBOLIC", worlds), 100),
-        "twin, pixels": ("all RGB views", lambda: twin("RGB", 2 * worlds // seats), pixels),
-        "PPO, shared weights": ("all symbolic views", lambda: ppo(world, shared_weights=True), 20),
+        "twin, fined and summed": (
+            "all symbolic views",
+            lambda: workloads.jax_world_summed(world, worlds),
+            100,
+        ),
+        "twin, pixels": ("all RGB views", lambda: twin("RGB", 2 * worlds // seats), 8),
+        "PPO, shared weights": (
+            "all symbolic views",
+            lambda: ppo(world, shared_weights=True),
+            shared,
+        ),
         "PPO, a network each": ("all symbolic views", lambda: ppo(world, shared_weights=False), 12),
     }
     return [speed.Row(f"{world}: {name}", *row, peer=peer) for name, row in rows.items()]

@@ -81,6 +81,7 @@ def rows(world: str) -> list[speed.Row]:
         "stock": ("all RGB views and WORLD.RGB", partial(dilemmas.stock, stock), None),
         "evaluation on Lua": (_SYMBOLS, partial(evaluating, world, "lua", 6), 1),
         "evaluation on JAX": (_SYMBOLS, partial(evaluating, world, "jax", 16), 60),
+        "evaluation on JAX, 256 episodes": (_SYMBOLS, partial(evaluating, world, "jax", 256), 60),
         "PettingZoo": (_SYMBOLS, partial(pettingzoo, world, "lua"), 1),
         "PettingZoo on JAX": (_SYMBOLS, partial(pettingzoo, world, "jax"), 3),
         "Gymnasium": (_SYMBOLS, partial(gymnasium, world, "lua"), 1),

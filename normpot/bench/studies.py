@@ -68,7 +68,7 @@ def _calls_in(folder: pathlib.Path) -> int:
     (path,) = folder.rglob("*.xplane.pb")
     planes = jax.profiler.ProfileData.from_file(str(path)).planes
     events = (event for plane in planes for line in plane.lines for event in line.events)
-    return sum(event.name.endswith("Executable::Execute") for event in events)
+    return sum(event.name.endswith("::ExecutePrepare") for event in events)
 
 
 def counts(document: Mapping[str, Any]) -> dict[str, int]:

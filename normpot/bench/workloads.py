@@ -83,6 +83,32 @@ def jax_world(view: str, worlds: int, world: str = WORLD, recycle: bool = False)
     return work
 
 
+def jax_world_summed(world: str, worlds: int) -> Work:
+    """The public `build_jax` under a fine, with every observation summed in its own frame."""
+    env, frames = normpot.build_jax(world, institutions="fine"), 100
+    spec = env.action_spec()
+
+    def frame(states: Any, actions: jax.Array) -> Any:
+        states, timesteps = jax.vmap(env.step)(states, actions)
+        return states, jax.tree.map(jax.numpy.sum, (timesteps.observation, timesteps.reward))
+
+    @jax.jit
+    def play(states: Any, actions: jax.Array) -> Any:
+        return jax.lax.scan(frame, states, actions)
+
+    states, _ = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), worlds))
+    size = 8, frames, worlds, *spec.shape
+    draws = np.random.default_rng(0).integers(spec.maximum + 1, size=size, dtype=np.int32)
+    actions = itertools.cycle(jax.device_put(list(draws)))
+
+    def work() -> int:
+        nonlocal states
+        states, _ = jax.block_until_ready(play(states, next(actions)))
+        return frames * worlds
+
+    return work
+
+
 def _learner(runs: int = 1, **settings: Any) -> learner.JaxLearner:
     values = {"resample_permitted_color": True, "enable_treatment_condition": True, "steps": 10**9}
     experiment = make_experiment(WORLD, values | settings)

@@ -23,10 +23,14 @@ from normpot.core.policy import Policy, PolicyState
 from normpot.evaluation import batches
 from normpot.evaluation.digests import Digest, Piece
 
-LANES = 8  # The same for any number of episodes, so that a study compiles once.
 _STRETCH = 100  # Frames. Melting Pot's episodes end by chance at multiples of it.
 # The most that the facts which are kept frame by frame may take: for one run, and for all.
 _MOST_BYTES_OF_A_RUN, _MOST_BYTES = 2**27, 2**30
+
+
+def num_lanes(episodes: int) -> int:
+    """Returns a run's lanes. The usual numbers of episodes get the same, and so compile once."""
+    return 8 if episodes < 64 else 32
 
 
 class Episode(NamedTuple):
@@ -187,11 +191,12 @@ def episodes(
         each_run = [_Runs(envs[k], policies[k], np.uint32(seeds[k])) for k in places]
         return _Player(batches.stacked(each_run), digest, length, lanes)
 
-    everybody = player(range(len(envs)), LANES)
+    most_lanes = num_lanes(max(counts))
+    everybody = player(range(len(envs)), most_lanes)
     size = max(everybody.bytes_of_an_episode(), 1)
-    lanes = int(np.clip(_MOST_BYTES_OF_A_RUN // size, 1, LANES))
+    lanes = int(np.clip(_MOST_BYTES_OF_A_RUN // size, 1, most_lanes))
     groups = min(-(-len(envs) * lanes * size // _MOST_BYTES), len(envs))
-    if (lanes, groups) == (LANES, 1):
+    if (lanes, groups) == (most_lanes, 1):
         yield from everybody.episodes(np.array(counts))
         return
     # The groups have one size, so that they share a program. The last is filled up with idle runs.

@@ -21,7 +21,11 @@ def other_value(config, name):
     value = config.value_of(name) if name != "zap_cost" else 0
     if np.ndim(value):
         return [one / 2 + 0.01 for one in value]
-    return value + (1 if value < field.high else -1) if "int" in str(field.kind) else (value + field.high) / 2 - 0.125
+    return (
+        value + (1 if value < field.high else -1)
+        if "int" in str(field.kind)
+        else (value + field.high) / 2 - 0.125
+    )
 
 
 @pytest.mark.parametrize("world", WORLDS)

@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.custom_batching import custom_vmap
 from jax.experimental.xla_metadata import set_xla_metadata
 
@@ -78,6 +79,17 @@ def rows(table: jax.Array, index: jax.Array) -> jax.Array:
     if jax.default_backend() == "cpu":
         found = set_xla_metadata(found, inlineable="false")
     return found.reshape(*index.shape, -1)
+
+
+def rows_of_both(shared: np.ndarray, own: jax.Array, index: jax.Array) -> jax.Array:
+    """Returns the `rows` of two tables in a row. Under `vmap` the first is not copied for each."""
+
+    @_over_rows
+    def of_worlds(own: jax.Array, index: jax.Array) -> jax.Array:
+        table = jnp.concatenate([shared, stored(own.reshape(-1, own.shape[-1]))])
+        return rows(table, jnp.where(index < len(shared), index, _flat(own, index)))
+
+    return of_worlds(own[None], index[None])[0]
 
 
 def _column(values: jax.Array) -> jax.Array:

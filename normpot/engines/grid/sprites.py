@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError
-from normpot.engines.grid.kernels import rows, stored
+from normpot.engines.grid.kernels import rows, rows_of_both, stored
 
 SIZE = 8
 
@@ -19,6 +19,8 @@ class Layer(NamedTuple):
     images: np.ndarray  # uint8[S, 8, 8, 4]; with a `facing`, [S, 4, 8, 8, 4] after each turn.
     shown: jax.Array  # int32[N + 1] Each cell's image, from 1; 0 for none.
     facing: jax.Array | None = None  # int32[N + 1]
+    # The few cells in which it can show. One with a `facing` or with many images must give them.
+    cells: jax.Array | None = None
 
 
 def _rgba(color: Sequence[int]) -> tuple[int, ...]:
@@ -90,9 +92,16 @@ def of_level(blueprint: Blueprint) -> dict[str, np.ndarray]:
     return {name: turns for prefab in prefabs for name, turns in of_prefab(prefab).items()}
 
 
-def picture(atlas: np.ndarray, tiles: jax.Array) -> jax.Array:
-    """Returns uint8[F, 8 R, 8 C, 3] from an atlas [T, 8, 8, 3] and tiles int32[F, R, C]."""
+def picture(atlas: np.ndarray, tiles: jax.Array, more: jax.Array | None = None) -> jax.Array:
+    """Returns uint8[F, 8 R, 8 C, 3] from an atlas [T, 8, 8, 3] and tiles int32[F, R, C].
+
+    Tiles from T on are those of `more`, which a frame has made for itself.
+    """
     count, height, width = tiles.shape
     lines = stored(tiles)[:, :, None] * SIZE + jnp.arange(SIZE)[:, None]
-    found = rows(jnp.asarray(atlas.reshape(-1, SIZE * 3)), lines)
+    table = atlas.reshape(-1, SIZE * 3)
+    if more is None:
+        found = rows(jnp.asarray(table), lines)
+    else:
+        found = rows_of_both(table, more.reshape(-1, SIZE * 3), lines)
     return found.reshape(count, height * SIZE, width * SIZE, 3)

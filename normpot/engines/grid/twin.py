@@ -184,7 +184,7 @@ class Twin:
         images, (cell, facing, _) = np.stack([self.images[name] for name in names]), state.avatars
         if (images == images[:, :1]).all():
             return Layer(images[:, 0], self.on_board(cell, shown))
-        return Layer(images, self.on_board(cell, shown), self.on_board(cell, facing))
+        return Layer(images, self.on_board(cell, shown), self.on_board(cell, facing), cell)
 
     def beam_layer(self, state: State, name: str) -> Layer:
         image = sprites.solid(self.beams[name].color)

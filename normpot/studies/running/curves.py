@@ -13,7 +13,7 @@ from normpot.core import activity
 from normpot.core.policy import TrainedPolicy
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
-from normpot.evaluation import competence, episodes
+from normpot.evaluation import competence, compiled, episodes
 from normpot.evaluation.episodes import Request
 from normpot.studies.running import definitions, measuring, records
 from normpot.studies.running.measuring import Curve, Point
@@ -181,13 +181,14 @@ class Curves(loop.Callback):
 
     def _played_here(self, place: int) -> list[Evaluation]:
         """Returns the run's evaluations that begin with the episodes of its curve's last point."""
-        run = self._runs[place]
+        experiment = self._runs[place].experiment
+        lanes = compiled.num_lanes(experiment.curve_episodes)
         return [
             one
-            for one in self._wanted[run]
-            if run.experiment.can_batch
-            and one.engine == "jax"
-            and not (one.eval_overrides or one.conduct)
+            for one in self._wanted[self._runs[place]]
+            if experiment.can_batch
+            and one == Evaluation("jax", one.episodes)
+            and compiled.num_lanes(one.episodes) == lanes
         ]
 
     def _episodes_at(self, place: int, steps: int) -> int:

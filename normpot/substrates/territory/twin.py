@@ -204,20 +204,21 @@ class TerritoryTwin(SanctionsTwin):
         return symbols | jnp.where(owner == players[:, None] + 1, _OWN, (owner > 0) * _OTHERS)
 
     def layers(self, state: State) -> list[Layer]:
-        number, shots = np.arange(self.num_players) + 1, state.shots
+        number = np.arange(self.num_players) + 1
+        brushed, claimed = state.shots[BRUSH].cells, state.shots[CLAIM].cells
         brushes = [
             [sprites.drawn(shape, brush["palette"]) for shape in brush["shape"]]
             for brush in self.each_avatar("Paintbrush")
         ]
-        facing = self.on_board(shots[BRUSH].cells, state.avatars.facing)
+        facing = self.on_board(brushed, state.avatars.facing)
         beams = [sprites.solid(one["color"]) for one in self.each_avatar("ResourceClaimer")]
         cracks = (state.board & DAMAGED != 0).astype(jnp.int32)
         return [
             self.mark_layer(state),
             self.beam_layer(state, ZAP),
-            Layer(np.array(brushes), self.on_board(shots[BRUSH].cells, number), facing),
+            Layer(np.array(brushes), self.on_board(brushed, number), facing, brushed),
             Layer(self.images["DamagedResource"][:1], cracks),
-            Layer(np.stack(beams), self.on_board(shots[CLAIM].cells, number)),
+            Layer(np.stack(beams), self.on_board(claimed, number), cells=claimed),
         ]
 
     def totals(self, state: State) -> jax.Array:
