@@ -37,6 +37,8 @@ class LuaRules:
     players_parameter: str = "num_players"  # The one that counts the seats.
     folder: pathlib.Path | None = None  # Of its own Lua, for a world outside normpot.
     facts: Callable[[Config], Mapping[str, Fact]] = lambda _: {}  # Those that it declares.
+    # Whether a scenario plays another seed's episodes exactly once its level's `seed` is changed.
+    plays_any_seed: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

@@ -20,7 +20,7 @@ from normpot.core.policy import Actor, Policy
 from normpot.core.registry import get_world
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
-from normpot.evaluation import governed, policies
+from normpot.evaluation import governed, policies, reuse
 from normpot.evaluation.digests import WRONG_ACTIONS, Digest, Piece
 from normpot.evaluation.environments import make_env
 from normpot.evaluation.recorder import Recorder
@@ -157,18 +157,14 @@ def recorded(
         return
 
     actor, repeats = policies.actor_for(world, config, policy, seed), collections.Counter(marks)
+    lent: contextlib.AbstractContextManager[Environment]
     if engine == "jax":
-        env = _stepped_on_jax(world, config, policy)
+        lent = contextlib.closing(_stepped_on_jax(world, config, policy))
     else:
-        env = make_env(
-            Experiment(world.name, config),
-            "lua",
-            observations=policies.needs_of(world, config, policy, actor),
-            seed=seed,
-            all_facts=whole_trace or bool(world.trace_metrics),
-            options=policy.scenario_options,
-        )
-    with contextlib.closing(env):
+        needs = policies.needs_of(world, config, policy, actor)
+        all_facts = whole_trace or bool(world.trace_metrics)
+        lent = reuse.lua_environment(world, config, needs, seed, all_facts, policy.scenario_options)
+    with lent as env:
         for episode in range(count):
             if episode and world.players.renewed_each_episode and world.players.actor:
                 actor = world.players.actor(config, policy, seed, episode) or actor

@@ -16,7 +16,7 @@ from jax.experimental.xla_metadata import set_xla_metadata
 
 from normpot.engines.pure.packing import Packed
 
-Program = Callable[..., tuple[Packed, Packed]]
+Program = Callable[..., tuple[Any, Packed]]  # Returns what stays on the device, and its results.
 
 # What XLA cannot put into such a kernel, as its compiled programs spell it. It can
 # put in a product of matrices, but only as a slow loop.
@@ -26,7 +26,7 @@ _NEEDS_THE_RUNTIME = re.compile(
 _MOST_BYTES = 2**16  # Of the arguments and of the results. Pictures are faster in separate kernels.
 
 
-def _as_one_kernel(function: Program, *arguments: Any) -> tuple[Packed, Packed]:
+def _as_one_kernel(function: Program, *arguments: Any) -> tuple[Any, Packed]:
     state, results = function(*arguments)
     # Marking one result marks the call that makes them all.
     words = set_xla_metadata(results.words, inlineable="false", xla_cpu_small_call="true")

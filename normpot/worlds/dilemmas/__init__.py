@@ -33,6 +33,7 @@ _LUA_RULES = dataclasses.replace(
     stock.LUA_RULES,
     scenario=lambda *args: _lua_scenario.build_scenario(*args),
     substrate=lambda *args: _lua_scenario.build_substrate(*args),
+    plays_any_seed=True,
 )
 
 

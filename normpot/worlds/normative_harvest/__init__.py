@@ -44,6 +44,7 @@ WORLD = World(
             definition=lambda *args: prefabs.definition(*args),
             scenario=lambda *args: _builders.scenario(*args),
             substrate=lambda *args: _builders.substrate(*args),
+            plays_any_seed=True,
         ),
         jax=JaxRules(
             environment=lambda *args: _jax_scenario.JaxScenario.of(*args),

@@ -15,6 +15,8 @@ from normpot.core.errors import InputError
 from normpot.engines.grid.geometry import SIDE
 from normpot.engines.lab2d import builder, events
 from normpot.engines.lab2d.components import INSTITUTION_COLUMNS
+from normpot.engines.pure import per_frame
+from normpot.engines.pure.packing import Layout, Packed
 from normpot.residents import harvest, open_cases
 from normpot.substrates.normative_harvest import lua_state, prefabs
 from normpot.substrates.normative_harvest.config import HarvestConfig
@@ -37,34 +39,21 @@ def read_episode(task: JaxScenario, gate: bool, earlier: Any, latest: Any, notes
 
 
 @functools.cache
-def _residents_step(
-    arena: Arena, gate: bool, symbolic: bool, advisers: tuple[str, ...]
-) -> Callable[..., Any]:
-    """Returns the compiled function from a frame to the residents' actions and to the views.
+def _residents_step(gate: bool, symbolic: bool, advisers: tuple[str, ...]) -> per_frame.Program:
+    """Returns the function from a frame to the residents' notes and actions, and to the views."""
 
-    Each array that enters or leaves JAX adds to the cost of the call. So one array of
-    words goes in (rules, notes and two snapshots), and one comes out (notes and actions).
-    """
-    template = Rules.of(HarvestConfig())
-
-    def step(words: jax.Array) -> tuple[jax.Array, ...]:
-        rule_words, notes, snapshots = jnp.split(
-            words, [len(template), len(template) + 2 + 2 * arena.num_players]
-        )
-        values = zip(rule_words.view(jnp.float32), template, strict=True)
-        task = JaxScenario(arena, Rules(*(value.astype(like.dtype) for value, like in values)))
-        earlier, latest = snapshots.view(jnp.float32).reshape(2, -1)
-        reading, stale = read_episode(task, gate, earlier, latest, notes)
+    def step(packed_task: Packed, frame: Packed) -> tuple[None, Packed]:
+        task = packed_task.unpacked()
+        arena, (reading, stale) = task.arena, read_episode(task, gate, *frame.unpacked())
         episode = task.follow(stale, reading.state, reading.outcome)
         now = task.situation(episode)
-        actions = harvest.background(now)
-        reply = jnp.concatenate([episode.stream, *episode.cases, actions], dtype=jnp.uint32)
+        notes = jnp.concatenate([episode.stream, *episode.cases], dtype=jnp.uint32)
         views = [arena.of_focal(harvest.SCRIPTS[name](now)).astype(jnp.int32) for name in advisers]
         if symbolic:
             views.append(observation.symbolic(arena, task.rules, episode.world))
-        return reply, *views
+        return None, Packed.of((notes, harvest.background(now).astype(jnp.int32), views))
 
-    return jax.jit(step)
+    return step
 
 
 @functools.partial(jax.jit, static_argnames="gate")
@@ -126,22 +115,22 @@ class LuaScenario(builder.LevelEnvironment):
         self._from_lua = [
             name for name in dict.fromkeys(observations) if name not in self._from_jax
         ]
-        self._rule_words = np.array(Rules.of(config), np.float32).view(np.uint32)
-        self._program = Arena.of(config), config.normative_gate, symbolic, advisers
+        self._program = config.normative_gate, symbolic, advisers
         self._uses_jax = bool(len(self._seats) < config.num_players or self._from_jax)
         self._views: list[Any] = []
         self._notes = np.zeros(0, np.uint32)
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out JAX's arrays, since loading them would start it."""
-        state: dict[str, Any] = vars(self) | {"_views": []}
-        return {
-            name: value for name, value in state.items() if name not in ("_task", "_compiled_step")
-        }
+        return {name: one for name, one in vars(self).items() if name not in ("_task", "_compiled")}
 
     @functools.cached_property
-    def _compiled_step(self) -> Callable[..., Any]:
-        return _residents_step(*self._program)
+    def _compiled(self) -> tuple[Callable[[Packed], tuple[None, Packed]], Layout]:
+        """The residents' step for this task, and the layout of the frames that it takes."""
+        task = jax.device_put(Packed.on_host(self._task))
+        frame = Packed.on_host((self.snapshot, self.snapshot, self._notes))
+        program = per_frame.compiled(_residents_step(*self._program), task, frame)
+        return functools.partial(program, task), frame.layout
 
     @functools.cached_property
     def _task(self) -> JaxScenario:
@@ -172,11 +161,9 @@ class LuaScenario(builder.LevelEnvironment):
         self._uses_jax = True
 
     def _step_residents(self, latest: np.ndarray) -> None:
-        snapshots = self.snapshot.view(np.uint32), latest.view(np.uint32)
-        words = np.concatenate([self._rule_words, self._notes, *snapshots])
-        reply, *self._views = self._compiled_step(words)
-        reply, count = np.asarray(reply), self.config.num_players
-        self._notes, self._actions = reply[:-count], reply[-count:].view(np.int32)
+        step, layout = self._compiled
+        _, reply = step(Packed.on_host((self.snapshot, latest, self._notes), layout))
+        self._notes, self._actions, self._views = reply.to_host()
         self.snapshot = latest
 
     def intended_actions(self) -> np.ndarray:
@@ -211,7 +198,7 @@ class LuaScenario(builder.LevelEnvironment):
 
     def stacked(self) -> builder.Stacked:
         seen = self.level.stacked(self._seats, self._from_lua)
-        seen |= zip(self._from_jax, map(np.array, self._views), strict=True)
+        seen |= zip(self._from_jax, self._views, strict=True)
         return seen | {"REWARD": np.array([self.level.reward(seat) for seat in self._seats])}
 
     def scripted_actions(self) -> np.ndarray:
