@@ -29,7 +29,8 @@ def lua_environment(
     """Lends an environment like `make_env`'s on Lua, whose episodes the caller must `start`."""
     is_plain = not (options or config.seats_background or config.why_not_on_jax())
     can_reuse = world.lua.plays_any_seed and is_plain
-    key = can_reuse and (world.name, config, observations and tuple(observations), all_facts)
+    names = None if observations is None else tuple(observations)
+    key = (world.name, config, names, all_facts) if can_reuse else None
     if env := _idle.pop(key, None):
         env.scenario.level.seed = seed
     else:

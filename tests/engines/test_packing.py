@@ -38,7 +38,7 @@ def test_keys_and_pictures_travel_beside_the_words_and_wide_numbers_are_narrowed
     [
         (lambda x: kernels.add_at(x, jnp.array([1, 1, 3, -1]), 2), [3, 5, 2], True),
         (jnp.sort, [1, 2, 3], False),
-        (lambda x: x.at[x % 2].add(1), [4, 3, 2], False),
+        (lambda x: x.at[x % 2].add(1), [4, 3, 2], None),
         (lambda x: x @ jnp.outer(x, x).astype(float), [42, 14, 28], None),
     ],
 )

@@ -125,7 +125,8 @@ def test_runs_whose_episodes_end_apart_are_the_same_in_a_batch_that_is_resumed(m
     settings |= {"curve_points": 2, "curve_episodes": 1}
     batch = tasks.TrainTask(tasks.runs_of([Cell.of("", normpot.WORLDS["clock"], settings)]))
     alone = [
-        execution.execute(tasks.TrainTask({run: ()}), None, 60, print)[0] for run in batch.runs
+        execution.execute(tasks.TrainTask(dict([one])), None, 60, print)[0]
+        for one in batch.wanted.items()
     ]
     assert len({one.record["curve"][1]["steps"] for one in alone}) > 1
 

@@ -41,7 +41,7 @@ _LIBRARIES = (
 
 def _source_digest() -> str:
     """Tells apart checkouts that have the same version number."""
-    package = pathlib.Path(__file__).parents[1]
+    package = pathlib.Path(__file__).parents[2]
     sources = sorted([*package.rglob("*.py"), *package.rglob("*.lua")])
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 

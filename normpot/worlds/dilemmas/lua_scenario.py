@@ -16,6 +16,7 @@ from normpot.engines.grid import chance, views
 from normpot.engines.grid.blueprint import Blueprint, NotOnJaxError
 from normpot.engines.grid.twin import Twin
 from normpot.engines.lab2d import builder
+from normpot.engines.pure import per_frame
 from normpot.engines.pure.packing import Packed
 from normpot.residents import twins as scripts
 from normpot.substrates.stock import lua_state, scenario, twins
@@ -60,9 +61,8 @@ class _Reader:
         return builder.Derived(seen, facts, own)
 
 
-@jax.jit
-def _read(reader: Packed, words: jax.Array) -> Packed:
-    return Packed.of(reader.unpacked()(words))
+def _read(reader: Packed, words: jax.Array) -> tuple[None, Packed]:
+    return None, Packed.of(reader.unpacked()(words))
 
 
 class LuaScenario(scenario.StockScenario):
@@ -85,9 +85,7 @@ class LuaScenario(scenario.StockScenario):
         self._is_handed_over = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            key: value for key, value in vars(self).items() if key not in ("twin", "_on_device")
-        }
+        return {key: value for key, value in vars(self).items() if key not in ("twin", "_compiled")}
 
     @functools.cached_property
     def twin(self) -> Twin:
@@ -107,14 +105,15 @@ class LuaScenario(scenario.StockScenario):
         return _Reader(JaxScenario.of(self.config.ungoverned), self._wanted)
 
     @functools.cached_property
-    def _on_device(self) -> Packed:
-        reader: Packed = jax.device_put(Packed.on_host(self._twin_reader()))
-        return reader
+    def _compiled(self) -> per_frame.Program:
+        """Takes what `packed` returns, and reads it."""
+        reader = jax.device_put(Packed.on_host(self._twin_reader()))
+        return functools.partial(per_frame.compiled(_read, reader, self.packed()), reader)
 
     def _want(self, name: str) -> None:
         if name not in self._wanted:
             self._wanted, self._derived = (*self._wanted, name), None
-            self.__dict__.pop("_on_device", None)
+            self.__dict__.pop("_compiled", None)
 
     @property
     def _has_board_facts(self) -> bool:
@@ -154,7 +153,7 @@ class LuaScenario(scenario.StockScenario):
     def _from_twin(self) -> builder.Derived:
         if self._derived is None:
             words = self.packed()
-            self._derived = _read(self._on_device, words).to_host()
+            self._derived = self._compiled(words)[1].to_host()
         assert self._derived
         return self._derived
 

@@ -170,7 +170,7 @@ class LuaScenario(builder.LevelEnvironment):
         """Returns what the background would do, and in the focal seats a resident."""
         if not self._uses_jax:
             self._start_residents()
-        return self._actions.copy()
+        return np.array(self._actions)
 
     def advance(self, everybody: np.ndarray) -> None:
         self.level.advance(everybody)
