@@ -1,4 +1,4 @@
-"""What a user waits for: the start of a command, and a study on more workers."""
+"""What a user waits for: the start of a command, the slowest commands, and more workers."""
 
 import contextlib
 import pathlib
@@ -7,9 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from normpot.core import runtime
+from normpot.engines.lab2d import meltingpot_import
 from normpot.studies import study
 from normpot.studies.running import pools, tasks
 from normpot.studies.running.batching import Hardware
@@ -17,19 +19,52 @@ from normpot.studies.running.batching import Hardware
 _STUDY = {"seeds": 2, "steps": 500_000, "episode_timesteps": 2000, "evaluation_engine": "jax"}
 
 
-def start_up(repeats: int) -> list[dict[str, Any]]:
-    def seconds(word: str) -> float:
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "normpot", word], check=True, capture_output=True)
+_COMMONS = "commons_harvest__open"
+_SWEEP = f"""
+world = "{_COMMONS}"
+seeds = 50
+primary = {{ a = "fined", b = "free", metric = "net_return" }}
+arms = {{ fined.institutions = ["fine"], free = {{}} }}
+sweeps = [{{ zap_cost = {list(range(10))}, learning_rate = {[k / 1000 for k in range(1, 11)]} }}]
+"""
+# Of the commands that train nothing, these take longest. Each has a small input and a large one.
+_SLOWEST = (
+    "study commons-quick --dry-run",
+    "study sweep_of_10000_runs.toml --dry-run",
+    f"evaluate {_COMMONS} --policy greedy --engine jax --episodes 1",
+    f"evaluate {_COMMONS} --policy greedy --engine jax --episodes 1000",
+    "record normative_harvest --out film.mp4 --set episode_timesteps=100",
+    "record normative_harvest --out film.mp4",
+    f"compare-engines {_COMMONS} --frames 1000",
+    f"compare-engines {_COMMONS} --frames 30000",
+)
+
+
+def _timed(commands: Sequence[str], repeats: int) -> list[dict[str, Any]]:
+    def seconds(command: str) -> float:
+        words, start = [sys.executable, "-m", "normpot", *command.split()], time.perf_counter()
+        subprocess.run(words, cwd=folder, check=True, capture_output=True)
         return time.perf_counter() - start
 
-    return [
-        {
-            "command": f"normpot {word}",
-            "seconds": statistics.median(seconds(word) for _ in range(repeats)),
-        }
-        for word in ("--help", "list")
-    ]
+    with tempfile.TemporaryDirectory() as folder:
+        pathlib.Path(folder, "sweep_of_10000_runs.toml").write_text(_SWEEP)
+        return [
+            {
+                "command": f"normpot {command}",
+                "seconds": statistics.median(seconds(command) for _ in range(repeats)),
+            }
+            for command in commands
+        ]
+
+
+def start_up(repeats: int) -> list[dict[str, Any]]:
+    """Times the commands that do nothing but start."""
+    return _timed(("--help", "list"), repeats)
+
+
+def slowest(repeats: int) -> list[dict[str, Any]]:
+    """Times the slowest commands that train nothing. They need Melting Pot."""
+    return _timed(_SLOWEST, repeats) if meltingpot_import.is_installed() else []
 
 
 def _seconds(pool: pools.Pool, todo: list[tasks.TrainTask], scratch: pathlib.Path) -> float:

@@ -40,6 +40,7 @@ _PARTS = {
     "worlds": "The other worlds, in frames a second on one core; memory is after so many frames",
     "workers": "Four runs of a study",
     "start-up": "Start of a command",
+    "commands": "The slowest commands that train nothing, on a small and a large input",
     "growth": "Growth; work, time and memory are multiples of the first case of their kind",
 }
 
@@ -70,6 +71,7 @@ def _measure(part: str, repeats: int) -> Any:
     parts = {
         "workers": commands.workers,
         "start-up": commands.start_up,
+        "commands": commands.slowest,
         "dilemmas": dilemmas.measure,
         "institutions": dilemmas.institutions,
         "interfaces": interfaces.measure,

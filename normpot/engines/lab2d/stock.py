@@ -1,6 +1,7 @@
 """Builds Melting Pot's own substrates, with our seeding and our fast reset."""
 
 import copy
+import functools
 import os
 import random
 import re
@@ -75,7 +76,7 @@ class Recipe:
 
     def __getstate__(self) -> dict[str, Any]:
         """Melting Pot's config holds local functions, so it is looked up again."""
-        return vars(self) | {"config": None}
+        return {name: one for name, one in vars(self).items() if name not in ("config", "example")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, config=config_of(state["name"], state["edits"].plain))
@@ -129,6 +130,11 @@ class Recipe:
             return self.settings(), random.getstate() != unused
         finally:
             random.setstate(callers)
+
+    @functools.cached_property
+    def example(self) -> Settings:
+        """The settings for seed 0, which all callers share and none may change."""
+        return self.drawn(0)[0]
 
     def _refusal(self, error: Exception) -> InputError:
         """Lua's errors start with the place in its source, and end with a stack."""

@@ -78,7 +78,7 @@ class StockConfig(WorldConfig):
                 "give one of the two"
             )
         if self.roles or self.num_players or any(self.edits):
-            self.recipe.drawn(0)
+            _ = self.recipe.example  # It raises if Melting Pot refuses these.
 
     def _constants(self) -> dict[str, str]:
         fields = dataclasses.fields(self)
@@ -86,7 +86,7 @@ class StockConfig(WorldConfig):
 
     def arguments_of(self, kind: str) -> Mapping[str, Any]:
         """Returns those of the level's first component of this kind."""
-        parts = stock.components(self.recipe.drawn(0)[0])
+        parts = stock.components(self.recipe.example)
         return dict(next(one["kwargs"] for one in parts if one["component"] == kind))
 
     def value_of(self, name: str) -> Any:
@@ -116,7 +116,7 @@ class StockConfig(WorldConfig):
 
     @property
     def field_of_view(self) -> View:
-        settings = self.recipe.drawn(0)[0]
+        settings = self.recipe.example
         avatar = next(one for one in stock.components(settings) if one["component"] == "Avatar")
         rows = settings["simulation"]["map"].strip("\n").split("\n")
         wraps = settings.get("topology") == "TORUS"
@@ -214,7 +214,7 @@ def _recipe(config: StockConfig) -> Recipe:
 
 @functools.lru_cache(maxsize=256)
 def _first_ending(recipe: Recipe) -> int:
-    arguments = (one.get("kwargs", {}) for one in stock.components(recipe.drawn(0)[0]))
+    arguments = (one.get("kwargs", {}) for one in stock.components(recipe.example))
     return int(min(own.get("minimumFramesPerEpisode", MAX_EPISODE_FRAMES) for own in arguments))
 
 
@@ -237,7 +237,7 @@ def _plain_fields(settings: Mapping[str, Any], taken: list[str]) -> list[tuple[s
 def class_for(substrate: str, base: type[StockConfig] = StockConfig) -> type[StockConfig]:
     """Returns the parameters of a substrate, with its own length, zap, ending and settings."""
     recipe = stock.Recipe(substrate)
-    settings = recipe.drawn(0)[0]
+    settings = recipe.example
     kinds = {part["component"] for part in stock.components(settings)}
     for kind, more in (_ENDING, EndingConfig), ("Zapper", ZapConfig):
         if kind in kinds and not issubclass(base, more):

@@ -34,7 +34,7 @@ _BY_COMPONENT = {
 
 def level_of(config: StockConfig) -> str | None:
     """Returns Melting Pot's name for the level; None for a user's own Lua."""
-    settings = config.recipe.drawn(0)[0]
+    settings = config.recipe.example
     return None if "componentFolder" in settings else str(settings["levelName"])
 
 
@@ -45,7 +45,7 @@ def of(config: StockConfig) -> Table:
 
 @functools.lru_cache(maxsize=256)
 def _of(config: StockConfig) -> Table:
-    parts = list(stock.components(config.recipe.drawn(0)[0]))
+    parts = list(stock.components(config.recipe.example))
     arguments = {part["component"]: part.get("kwargs", {}) for part in reversed(parts)}
     has_twin, level = isinstance(config, TwinConfig), level_of(config)
     table = _FACING | (_FROZEN if config.CAN_FREEZE else {})
