@@ -13,6 +13,7 @@ from normpot.core.errors import InputError
 from normpot.core.population import MAX_SEATS
 from normpot.core.registry import get_world
 from normpot.engines.lab2d import meltingpot_import
+from normpot.training.settings import MAX_STEPS
 
 with epy.lazy_imports():
     from normpot.human_players import films
@@ -37,6 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the deviator's, from 0; default: the next one on each seed",
     )
+    parser.add_argument(
+        "--max-steps",
+        type=options.count("max-steps", 1, MAX_STEPS),
+        metavar="N",
+        help="raise each check's budget up to this, until it has settled; default: the study's",
+    )
     study.add_resources(parser)
 
 
@@ -52,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     if not only:
         raise InputError(f"--only takes one or more of {', '.join(stored.CHECKS)}")
     resources = runner.Resources(**study.resources(args))
-    audit = audit_run.Audit.of(args.folder, only, args.seat)
+    audit = audit_run.Audit.of(args.folder, only, args.seat, args.max_steps)
     if args.seat is not None and "deviation" not in only:
         options.warn(["--seat does nothing without the check deviation."])
     if args.dry_run:

@@ -27,6 +27,7 @@ class LearnerConfig(Parameters):
     """What every learner's settings offer."""
 
     IDLE: ClassVar[Sequence[Idle]] = ()
+    BUDGET: ClassVar[tuple[str, ...]] = ()  # Other keys than `steps` that say how long it trains.
 
     def world_defaults(self, steps: int | None) -> dict[str, Any]:
         """Parameters of the world that hold unless they are given. `steps` is None unless given."""

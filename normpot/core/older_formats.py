@@ -3,6 +3,7 @@
 So the rest of the code sees only today's formats. `key_baseline.py` does the same for run keys.
 """
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -10,6 +11,7 @@ from normpot.core.key_baseline import BASELINE
 
 Json = dict[str, Any]
 
+_NOT_CHECKED = "the release that ran this study did not check that"
 _TESTED_AGAIN = (
     "This study was first judged by a test of means. The verdicts here are those of rank tests on "
     "the same seeds."
@@ -55,7 +57,7 @@ def unmarked_revision(measured: Collection[str], metric: str, current: int) -> i
 
 
 def results(stored: Json) -> Json:
-    """Returns a `results.json` with `notes` and `trends`, and `same_seeds` in each contrast."""
+    """Returns a `results.json` with `notes` and `trends`, and each contrast's newer keys."""
 
     def seeds(cell: str) -> set[int]:
         failed = (one["seed"] for one in stored["failures"] if one["arm"] == cell)
@@ -64,6 +66,23 @@ def results(stored: Json) -> Json:
     def contrast(row: Json, a: str, b: str) -> Json:
         """Format 2 first said `paired` for it, and the trends of format 1 did not say it."""
         return row | {"same_seeds": row.get("same_seeds", row.get("paired", seeds(a) == seeds(b)))}
+
+    def tested(row: Json) -> Json:
+        """Nothing shows that the final values of an earlier release's learners had settled."""
+        recipes = (stored["cells"][row[side]]["recipe"] for side in "ab")
+        steps = max((one["steps"] for one in recipes if not one["policy"]), default=0)
+        trains = steps and stored["world"] != "mars_colony"  # There, steps are one life.
+        is_speed = re.fullmatch("(steps_to|reached)_.*|.*_auc", row["metric"])
+        unchecked: Json = {
+            "settled": False,
+            "steps": steps,
+            "changes": [],
+            "not_checked": _NOT_CHECKED,
+        }
+        known: Json = {"by_budget": []} | (
+            unchecked if trains and not is_speed else {"settled": None}
+        )
+        return contrast(row if "settled" in row else row | known, row["a"], row["b"])
 
     def point(row: Json) -> Json:
         effect = row["effect"] and contrast(row["effect"], row["effect"]["a"], row["effect"]["b"])
@@ -75,7 +94,7 @@ def results(stored: Json) -> Json:
 
     return stored | {
         "notes": stored.get("notes", []) + [_TESTED_AGAIN] * (stored["format_version"] < 2),
-        "contrasts": [contrast(row, row["a"], row["b"]) for row in stored["contrasts"]],
+        "contrasts": list(map(tested, stored["contrasts"])),
         "sweeps": [one | {"points": list(map(point, one["points"]))} for one in stored["sweeps"]],
         "trends": list(map(trend, stored.get("trends", ()))),
     }

@@ -21,6 +21,11 @@ def counted(count: int, thing: str) -> str:
     return f"1 {thing}" if count == 1 else f"{count:,} {thing}s"
 
 
+def listed(things: Sequence[str], last: str = "and") -> str:
+    """Joins words as in "a, b and c"."""
+    return f" {last} ".join(filter(None, (", ".join(things[:-1]), things[-1])))
+
+
 def interval(row: Mapping[str, Any], centre: str = "mean") -> str:
     """Writes an estimate or a difference with its bounds."""
     text = number(row[centre], signed=centre != "mean")

@@ -3,6 +3,7 @@
 import math
 import pathlib
 from collections.abc import Sequence
+from typing import Any
 
 from etils import epy
 
@@ -12,13 +13,14 @@ from normpot.studies import runner
 from normpot.studies.review import cautions, notes
 from normpot.studies.running import batching, costs, schedule, tasks
 from normpot.studies.running.batching import Hardware
-from normpot.studies.running.folder import TUNING, StudyFolder
+from normpot.studies.running.folder import BUDGETS, TUNING, StudyFolder
 from normpot.studies.running.tasks import Task, TrainTask
 from normpot.studies.study import Study
 
 with epy.lazy_imports():
-    from normpot.studies import search
+    from normpot.studies import ladder, longer_trials, search
 
+_Part = tuple[list[Any], list[Any], list[Any]]  # Lines, and the least and the most tasks.
 _MOST_ROWS = 200
 _ROUGHLY = "give or take a factor of two"
 _H100 = Accelerator("H100", 60 * 2**30)
@@ -63,6 +65,18 @@ def estimate(left: Sequence[Task], workers: int | None, batch: int | None = None
     return f"Estimated time: {on_cores}, {_ROUGHLY}. With a GPU like an H100: {with_one}."
 
 
+def estimates(least: Sequence[Task], most: Sequence[Task], workers: int | None) -> str:
+    """Gives the time of the tasks that are sure to be needed and, if they differ, of the most."""
+    if list(least) == list(most):
+        return estimate(least, workers)
+    return "\n".join(
+        [
+            f"At the least, if the first budget has settled. {estimate(least, workers)}",
+            f"At the most, if it rises to max_steps. {estimate(most, workers)}",
+        ]
+    )
+
+
 def _seconds_on_cores(todo: Sequence[Task], cores: int) -> float:
     """Each program is compiled by as many workers as share its tasks."""
     experiments = {run.experiment for task in todo for run in task.runs}
@@ -76,10 +90,10 @@ def _seconds_on_cores(todo: Sequence[Task], cores: int) -> float:
     return sum(task.seconds for task in todo) / cores + programs
 
 
-def _of_tuning(study: Study, folder: StudyFolder | None) -> tuple[list[str], list[Task]]:
+def _of_tuning(study: Study, folder: StudyFolder | None) -> _Part:
     """Returns a line for each arm that is yet to be tuned, and runs like those of its trials."""
     if not study.tuning or study.tuned:
-        return [], []
+        return [], [], []
 
     trials, goals, seeds, spaces = study.tuning
     aim = " and ".join(f"{direction} {metric}" for metric, direction in goals.items())
@@ -92,7 +106,39 @@ def _of_tuning(study: Study, folder: StudyFolder | None) -> tuple[list[str], lis
         if len(cells) < trials:
             lines.append(notes.early_end(arm, len(cells), trials))
     every = [cell for cells in by_arm.values() for cell in cells]
-    return lines, schedule.lacking(every, folder and folder.part(TUNING))
+    longer = [
+        cell
+        for arm, cells in by_arm.items()
+        for cell in longer_trials.like_the_carried(study, arm, cells)
+    ]
+    if longer:
+        lines.append(
+            f"Up to {longer_trials.CARRIED} trials of each arm train for longer, while they tie or "
+            "have not settled."
+        )
+    part = folder and folder.part(TUNING)
+    return lines, schedule.lacking(every, part), schedule.lacking([*every, *longer], part)
+
+
+def _of_budget(study: Study, folder: StudyFolder | None, source: StudyFolder | None) -> _Part:
+    """Returns lines on the study's other budgets, and its own runs with those of its pilots."""
+    lines, left = [], runner.pending(study, folder, source)
+    if trained := {one.name: one for one in study.shorter_cells if not one.experiment.policy}:
+        lines.append(
+            f"To show whether the results have settled, {len(next(iter(trained.values())).seeds)} "
+            f"seeds of {text.counted(len(trained), 'arm')} also train for a quarter of the budget."
+        )
+    if study.pilots or not (rungs := ladder.rungs(study.questions[study.primary])):
+        return lines, left, left
+    budgets = ", ".join(f"{rung.longer.steps:,}" for rung in rungs)
+    lines.append(
+        f"First, {len(rungs[0].longer.cells[0].seeds)} pilot seeds of the primary contrast's arms "
+        f"find the budget. They stop at the first of these steps that has settled: {budgets}."
+    )
+    part, longest = folder and folder.part(BUDGETS), {"steps": study.budget.max_steps}
+    every = schedule.lacking([cell for rung in rungs for cell in rung.cells], part)
+    at_most = runner.pending(study.with_pilots(longest), folder, source)
+    return lines, [*schedule.lacking(rungs[0].cells, part), *left], [*every, *at_most]
 
 
 def describe(
@@ -101,8 +147,9 @@ def describe(
     folder, source = (StudyFolder(path) if path else None for path in (out, reuse))
     if folder:
         folder.check(study)
-        study = folder.tuned(study)
-    left, (on_tuning, trials) = runner.pending(study, folder, source), _of_tuning(study, folder)
+        study = folder.resumed(study)
+    parts = _of_tuning(study, folder), _of_budget(study, folder, source)
+    about, least, most = ([*first, *then] for first, then in zip(*parts, strict=True))
     rows = [["arm", "player", "seeds", "steps", "evaluated on"]]
     for cell in list(study.cells.values())[:_MOST_ROWS]:
         experiment = cell.experiment
@@ -112,16 +159,17 @@ def describe(
             else (experiment.agent, f"{experiment.steps:,}")
         )
         rows.append([cell.name, player, f"{cell.seeds[0]} to {cell.seeds[-1]}", steps, cell.engine])
-    (a, b, metric), unfinished = study.primary, len({task.runs[0] for task in left})
+    (a, b, metric), own = study.primary, tasks.runs_of(study.cells.values())
+    unfinished = len({task.runs[0] for task in least} & own.keys())
     lines = [study.title, "", text.table(rows, left=2)]
     if len(study.cells) > _MOST_ROWS:
         lines.append(f"... and {len(study.cells) - _MOST_ROWS:,} more")
     lines += [
         "",
         f"Primary contrast: {metric}, {a} minus {b}. Secondary contrasts: {len(study.secondary)}.",
-        f"{len(tasks.runs_of(study.cells.values())):,} distinct runs, {unfinished:,} still to do.",
-        *on_tuning,
-        estimate([*trials, *left], workers),
+        f"{len(own):,} distinct runs, {unfinished:,} still to do.",
+        *about,
+        estimates(least, most, workers),
         *notes.about(study),
         *(f"Warning: {caution}" for caution in cautions.about(study)),
     ]

@@ -1,5 +1,7 @@
 """Runs what a study's folder still lacks, and writes the results."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import errno
@@ -20,13 +22,13 @@ from normpot.studies.design.settings import SNAPSHOT_SECONDS, Cell
 from normpot.studies.review import notes
 from normpot.studies.running import batching, definitions, pools, ray_pool, schedule, tasks
 from normpot.studies.running.batching import Hardware
-from normpot.studies.running.folder import TUNING, StudyFolder
+from normpot.studies.running.folder import BUDGETS, TUNING, StudyFolder
 from normpot.studies.running.records import Failures, Record
 from normpot.studies.running.tasks import EvaluateTask, Task
 from normpot.studies.study import Study
 
 with epy.lazy_imports():  # They are slow to import, and refusals come first.
-    from normpot.studies import search
+    from normpot.studies import ladder, search
     from normpot.studies.reporting import report
     from normpot.studies.results import analysis, tables
     from normpot.training import smoke_tests
@@ -51,8 +53,8 @@ def local_pool(workers: int | None, snapshot_seconds: float) -> pools.Pool:
 
 def _check_source(study: Study, source: StudyFolder) -> None:
     source.check_plugins(source.read("study.json"), required=False)
-    # Which runs a tuned arm needs is not known yet.
-    if not (study.tuning or any(map(source.has_policy, tasks.runs_of(study.cells.values())))):
+    is_known = not (study.tuning or study.budget.max_steps)  # Which runs it will need.
+    if is_known and not (any(map(source.has_policy, tasks.runs_of(study.cells.values())))):
         raise InputError(
             f"{source.path} has no trained run with this study's settings and seeds; "
             "give both studies the same, or leave out --reuse"
@@ -76,7 +78,8 @@ def pending(
         return []
     if source:
         _check_source(study, source)
-    return schedule.lacking(study.cells.values(), folder, source)
+    own, lent = (one and one.for_runs_of(study) for one in (folder, source))
+    return schedule.lacking([*study.cells.values(), *study.shorter_cells], own, lent)
 
 
 def smoke_test(todo: Iterable[Task]) -> None:
@@ -184,9 +187,21 @@ def started(
         yield Runner(pool, resources.batch)
 
 
-def _tuned(study: Study, runner: Runner, folder: StudyFolder, source: StudyFolder | None) -> Study:
-    parts = folder.part(TUNING), source and source.part(TUNING)
-    return search.tuned(study, lambda cells: runner.complete(cells, *parts))
+def _chosen(study: Study, runner: Runner, folder: StudyFolder, source: StudyFolder | None) -> Study:
+    """Returns the study with its best settings and its budget. It finds those that it lacks."""
+
+    def within(part: str) -> ladder.Complete:
+        own, lent = folder.part(part), source and source.part(part)
+        return lambda cells: runner.complete(cells, own, lent)
+
+    study = folder.resumed(study)
+    if study.tuning and not study.tuned:
+        study = search.tuned(study, within(TUNING))
+        folder.note_choices(study)
+    if not study.pilots:
+        study = study.with_pilots(ladder.climbed(study.questions[study.primary], within(BUDGETS)))
+        folder.note_choices(study)
+    return study
 
 
 def run(
@@ -236,17 +251,19 @@ def run_on(
             return _judged_again(folder)
     source = StudyFolder(pathlib.Path(reuse)) if reuse else None
     # A refusal comes before anything is written.
-    left = pending(folder.tuned(study), folder, source)
+    known = folder.resumed(study)
+    left = pending(known, folder, source)
     if study.needs_smoke_test:
         with _ONE_AT_A_TIME:
             smoke_test(left)
     with started(study, folder, resources, shared) as runner:
-        folder.claim(study, bool(left), source)
-        if study.tuning:
-            known = folder.tuned(study)
-            study = known if known.tuned else _tuned(study, runner, folder, source)
-            folder.note_tuning(study)
-        records, failures = runner.complete(study.cells.values(), folder, source)
+        folder.claim(study, bool(left or (study.budget.max_steps and not known.pilots)), source)
+        study = _chosen(study, runner, folder, source)
+        records, failures = runner.complete(
+            [*study.cells.values(), *study.shorter_cells],
+            folder.for_runs_of(study),
+            source and source.for_runs_of(study),
+        )
         if not shared:
             runner.pool.close()
         if not failures:

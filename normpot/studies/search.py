@@ -5,31 +5,25 @@ It resumes by making the same proposals again, and finding their runs in the fol
 """
 
 import collections
-import dataclasses
 import functools
 import itertools
-import operator
-import statistics
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import optuna
 
 from normpot.core.errors import InputError
-from normpot.core.world import MAXIMIZE
-from normpot.studies.design import cells, points, quantities
+from normpot.studies import longer_trials, trials
+from normpot.studies.design import points
 from normpot.studies.design.points import Point
 from normpot.studies.design.ranges import Choices, Range
 from normpot.studies.design.settings import Cell
-from normpot.studies.design.sweeps import cell_name
 from normpot.studies.design.tuning import Tuning
-from normpot.studies.results import analysis
-from normpot.studies.running.records import Failures, Record, failure_in
+from normpot.studies.ladder import Complete
 from normpot.studies.study import Study
+from normpot.studies.trials import Trial
 
-Complete = Callable[[Sequence[Cell]], tuple[Mapping[str, Record], Failures]]
-Trial = dict[str, Any]  # Its `settings`, and its `values` and `by_seed`, or else its `error`.
 _ROUND = 4
 
 
@@ -39,19 +33,6 @@ def _distribution(one: Range | Choices) -> optuna.distributions.BaseDistribution
     if one.whole:
         return optuna.distributions.IntDistribution(int(one.low), int(one.high), one.log)
     return optuna.distributions.FloatDistribution(one.low, one.high, one.log)
-
-
-def _trial_cell(study: Study, tuning: Tuning, arm: str, settings: Mapping[str, Any]) -> Cell:
-    """Returns a trial's cell. It is scored where it trains, and has a curve only for a metric."""
-    spec = study.specs[arm].fixed(settings)
-    if not any(quantities.is_from_curves(study.world.measures, one) for one in tuning.goals):
-        spec = spec.changed({"curve_points": 1})
-    name = f"trial of {cell_name(arm, settings)}"
-    spec = spec._replace(arms={**spec.arms, arm: name})  # It may meet its own other seeds.
-    cell = cells.built(study.world, study.specs | {name: spec}, [name])[name]
-    is_named = cell.experiment.policy and "evaluation_engine" in spec.values
-    engine = cell.engine if is_named else cell.experiment.engine
-    return dataclasses.replace(cell, seeds=tuning.seeds, engine=engine)
 
 
 class _Untried:
@@ -72,7 +53,7 @@ class _Untried:
             return None
         self._seen.add(repr(settings))
         try:
-            cell = _trial_cell(self._study, self._tuning, self._arm, settings)
+            (cell,) = trials.question_of(self._study, self._tuning, self._arm, settings).cells
         except InputError:  # Values that are each in their range may not fit together.
             return None
         if cell.experiment.key in self._experiments:
@@ -145,25 +126,7 @@ class _Search:
         return self._optuna.ask(self._distributions), taken[1]
 
 
-def _outcome(
-    study: Study, tuning: Tuning, cell: Cell, records: Mapping[str, Record], failures: Failures
-) -> Trial:
-    """Only a failure that would recur may steer the search. Any other stops it."""
-    for error in filter(None, (failure_in(cell, seed, failures) for seed in cell.seeds)):
-        if "training diverged" not in error:
-            raise InputError(f"{cell.name} failed: {error}; the same command tries it again")
-        return {"error": "training diverged"}
-    finished = analysis.finished(cell, records).values()
-    runs = [analysis.run_values(study.world, cell, record) for record in finished]
-    values, by_seed = {}, {metric: [run.get(metric) for run in runs] for metric in tuning.goals}
-    for metric, scores in by_seed.items():
-        if not (known := [score for score in scores if score is not None]):
-            return {"error": f"{metric} has no value"}
-        values[metric] = statistics.fmean(known)
-    return {"values": values, "by_seed": by_seed}
-
-
-def _trials(
+def _searched(
     study: Study, tuning: Tuning, arms: Sequence[str], complete: Complete
 ) -> dict[str, list[Trial]]:
     """Runs the arms' searches side by side. Half the trials, and at least four, are spread."""
@@ -187,53 +150,11 @@ def _trials(
         done = complete([cell for *_, cell in running])
         for arm, asked, cell in running:
             trial = {"settings": points.settings(tuning.spaces[arm], asked.params)}
-            found[arm].append(trial := trial | _outcome(study, tuning, cell, *done))
+            found[arm].append(trial := trial | trials.outcome(study, tuning, cell, *done))
             if "values" in trial:
                 asked.study.tell(asked, list(trial["values"].values()))
             else:
                 asked.study.tell(asked, state=optuna.trial.TrialState.FAIL)
-    return found
-
-
-def _on_equal_terms(trials: Sequence[Trial]) -> list[Trial]:
-    """Takes the score from each trial that has it on fewer seeds than another trial.
-
-    The seeds without a value are often the worst, so the mean of the rest would flatter the trial.
-    """
-    counts = [
-        min((len(row) - row.count(None) for row in one.get("by_seed", {}).values()), default=0)
-        for one in trials
-    ]
-    lacking = {"error": "some of its seeds have no value"}
-    return [
-        {"settings": one["settings"]} | lacking if 0 < count < max(counts) else one
-        for one, count in zip(trials, counts, strict=True)
-    ]
-
-
-def _chosen(tuning: Tuning, arm: str, trials: Sequence[Trial]) -> dict[str, Any]:
-    """Returns the arm's entry under `tuning` in the results."""
-    trials = _on_equal_terms(trials)
-    signs = {name: 1 if goal == MAXIMIZE else -1 for name, goal in tuning.goals.items()}
-    scores = {
-        number: tuple(sign * one["values"][name] for name, sign in signs.items())
-        for number, one in enumerate(trials)
-        if "values" in one
-    }
-    if not scores:
-        reason = trials[0]["error"] if trials else "the checks refuse all of its settings"
-        raise InputError(f"no trial of {arm} has a result: {reason}")
-    best = trials[max(scores, key=lambda number: scores[number])]["settings"]
-    found = tuning.described(arm) | {"best": best, "trials": list(trials)}
-    found["ended_early"] = len(trials) < tuning.trials
-    if end := tuning.other_end(arm):
-        found["front"] = [
-            number
-            for number, own in scores.items()
-            if not any(one != own and all(map(operator.ge, one, own)) for one in scores.values())
-        ]
-        other = trials[max(scores, key=lambda number: scores[number][::-1])]
-        found["other_end"] = {"cell": end, "settings": other["settings"]}
     return found
 
 
@@ -250,6 +171,8 @@ def tuned(study: Study, complete: Complete) -> Study:
         return study.cells[arm].experiment.stage
 
     for _, arms in itertools.groupby(sorted(tuning.spaces, key=turn), key=turn):
-        for arm, trials in _trials(study.with_best(found), tuning, list(arms), complete).items():
-            found[arm] = _chosen(tuning, arm, trials)
+        so_far = study.with_best(found)
+        searched = _searched(so_far, tuning, list(arms), complete)
+        first = {arm: trials.chosen(tuning, arm, own) for arm, own in searched.items()}
+        found |= longer_trials.carried_up(so_far, first, complete)
     return study.with_best({arm: found[arm] for arm in tuning.spaces})

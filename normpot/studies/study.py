@@ -1,10 +1,12 @@
 """Checks what a study file says, and expands it into cells and contrasts."""
 
 import dataclasses
+import functools
 import itertools
 import pathlib
 import unicodedata
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from typing import Any, Self
 
 from normpot.core import governance, registry
@@ -14,7 +16,8 @@ from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import members
 from normpot.evaluation.results import with_metrics_for
-from normpot.studies.design import alike, contrasts, empty, ranges, ties, trends, tuning
+from normpot.studies.design import alike, budgets, contrasts, empty, ranges, ties, trends, tuning
+from normpot.studies.design.budgets import BudgetSettings, Question
 from normpot.studies.design.cells import CellSpec, built
 from normpot.studies.design.contrasts import Contrast as Contrast
 from normpot.studies.design.reading import (
@@ -58,7 +61,50 @@ class Study:
     margins: dict[Contrast, float] = dataclasses.field(default_factory=dict)
     tuning: Tuning | None = None  # Until it is done, a range has its first value in the cells.
     tuned: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # What it found, by arm.
-    as_written: Self | None = None  # With its ranges, once those are fixed.
+    budget: BudgetSettings = BudgetSettings()
+    pilots: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # What they found.
+    as_written: Self | None = None  # With its ranges and its first budget, once those are fixed.
+
+    @functools.cached_property
+    def questions(self) -> dict[Contrast, Question]:
+        """Each contrast that gets a verdict, with the primary one first."""
+        return {
+            one: Question(
+                self.world,
+                self.specs,
+                (self.cells[one.a], self.cells[one.b]),
+                one.metric,
+                self.budget,
+                self.margins.get(one),
+            )
+            for one in (self.primary, *self.secondary)
+        }
+
+    @property
+    def shorter_cells(self) -> list[Cell]:
+        """Those that train for a quarter of the budget, to show whether a contrast has settled."""
+        return [cell for question in self.questions.values() for cell in question.shorter_cells]
+
+    def with_max_steps(self, steps: int) -> Self:
+        """Returns the study with another `max_steps`, for the checks of its audit."""
+        with within("--max-steps"):
+            changed = dataclasses.replace(self, budget=self.budget.replaced({"max_steps": steps}))
+            _check_max_steps(changed)
+        return changed
+
+    def with_pilots(self, found: Mapping[str, Any]) -> Self:
+        """Takes what the pilots found, and raises every arm's budget in proportion."""
+        if not found:
+            return self
+        share = Fraction(found["steps"], self.questions[self.primary].steps)
+        specs = dict(self.specs)
+        for name, cell in self.cells.items():
+            # A script's steps are only the length of its flat curve, unless they are its episode's.
+            sets_length = self.world.measures.within_episode or cell.experiment.learner.BUDGET
+            if budgets.has_a_budget(cell) or not sets_length:
+                specs[name] = budgets.scaled(specs[name], cell, share)
+        cells, first = built(self.world, specs, specs), self.as_written or self
+        return dataclasses.replace(self, specs=specs, cells=cells, pilots=found, as_written=first)
 
     def with_best(self, found: Mapping[str, Any]) -> Self:
         """Takes `tuning` of the results, or a part of it, and fixes those arms' ranges."""
@@ -226,8 +272,25 @@ def _specs(
     return specs
 
 
+def _check_max_steps(study: Study) -> None:
+    most, question = study.budget.max_steps, study.questions[study.primary]
+    if most is None:
+        return
+    if not any(map(budgets.has_a_budget, question.cells)):
+        raise InputError("no arm of the primary contrast has a training budget to raise; delete it")
+    if not question.applies:
+        raise InputError(
+            f"{question.metric} measures the speed of learning, which never settles; make a final "
+            "value the primary metric, or delete it"
+        )
+    if most < question.steps:
+        raise InputError(f"it must be at least the first budget, steps = {question.steps:,}")
+    if any("steps" in sweep.values for sweep in study.sweeps):
+        raise InputError("a sweep has budgets of its own; delete one of the two")
+
+
 def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[str, Any]) -> Study:
-    top_level = [*_SECTIONS, *RunSettings.names()]
+    top_level = [*_SECTIONS, *RunSettings.names(), *BudgetSettings.names()]
     for key in document:
         if key != key.lower() and key.lower() in top_level:
             raise unknown("key", key, top_level)
@@ -258,8 +321,14 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
         else:
             settings[key] = value
     common = {key: value for key, value in document.items() if key not in _SECTIONS}
+    budget = {key: common.pop(key) for key in BudgetSettings.names() if key in common}
+    common |= document["set"]
+    for key in set(BudgetSettings.names()) - set(_known_keys(world)):  # Grid Trust has max_steps.
+        for table in (one for one in (common, settings) if key in one):
+            budget[key] = table.pop(key)
+        for arm in (arm for arm in arms if key in arms[arm]):
+            raise InputError(f"arm {brief(arm)}: {key} is for the whole study; move it to the top")
     with within("set"):
-        common |= document["set"]
         split(world, common)
     with within("--set"):
         split(world, settings)
@@ -304,7 +373,7 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     for arm in search.spaces if search else ():
         if search and (end := search.other_end(arm)):
             specs[end], cells[end] = specs[arm], dataclasses.replace(cells[arm], name=end)
-    return Study(
+    study = Study(
         text=text,
         document=document,
         overrides=overrides,
@@ -319,7 +388,11 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
         default_engine=default_engine,
         margins=margins,
         tuning=search,
+        budget=BudgetSettings.of(budget),
     )
+    with within("max_steps"):
+        _check_max_steps(study)
+    return study
 
 
 def _new(source: str, text: str, overrides: Mapping[str, Any] | None) -> Study:

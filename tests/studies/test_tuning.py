@@ -98,7 +98,9 @@ def test_arms_that_are_tuned_over_nothing_seldom_differ_though_their_best_trials
         document = design(a, b, trials=4, seeds=1) | {"first_seed": 10 * number}
         document["set"] = {"policy": "noop", "evaluation_episodes": 1, "curve_episodes": 1}
         tuned = search.tuned(study.load(document), in_memory)
-        results = analysis.judged(tuned, in_memory(tuned.cells.values())[0])
+        results = analysis.judged(
+            tuned, tuned.questions[tuned.primary], in_memory(tuned.cells.values())[0]
+        )
         verdicts.append(results["contrasts"][0]["verdict"])
         best = max(one["values"]["net_return"] for one in tuned.tuned["a"]["trials"])
         flattery += best > results["arms"]["a"]["net_return"]["mean"]

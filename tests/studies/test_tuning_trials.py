@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import normpot
 from normpot.core.registry import get_world
-from normpot.studies import plan, search, study
+from normpot.studies import plan, search, study, trials
 from normpot.studies.design import ties
 from normpot.studies.design.ranges import Range
 from normpot.studies.reporting import figures, report
@@ -42,7 +42,7 @@ def searched(monkeypatch):
         def outcome(study, tuning, cell, *runs):
             return {"values": {"net_return": score(cell.given)}}
 
-        monkeypatch.setattr(search, "_outcome", outcome)
+        monkeypatch.setattr(trials, "outcome", outcome)
         return search.tuned(study.load(document), lambda cells: ({}, {}))
 
     return run

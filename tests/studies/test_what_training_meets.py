@@ -9,7 +9,7 @@ import pytest
 
 import normpot
 from normpot.core import plugins
-from normpot.studies import search
+from normpot.studies import trials
 from normpot.studies.reporting import answer
 
 pytestmark = pytest.mark.usefixtures("public_goods")
@@ -148,5 +148,5 @@ def test_a_trial_that_lacks_a_seed_is_not_chosen_over_a_whole_one():
         return {"settings": {}, "values": {"m": max(scores[0], 0)}, "by_seed": {"m": list(scores)}}
 
     whole, partial = trial(1, 1), trial(9, None)
-    assert ["values" in one for one in search._on_equal_terms([whole, partial])] == [True, False]
-    assert search._on_equal_terms([partial, partial]) == [partial, partial]
+    assert ["values" in one for one in trials._on_equal_terms([whole, partial])] == [True, False]
+    assert trials._on_equal_terms([partial, partial]) == [partial, partial]

@@ -23,6 +23,8 @@ MINDS = {
 class LifeConfig(LearnerConfig):
     """Training is the life of one colony, so its steps are its cycles."""
 
+    BUDGET = ("episode_timesteps",)
+
     log_interval: int = parameter(100, "Cycles between the rows of `train`'s log.", 1, 10**9)
 
     def world_defaults(self, steps: int | None) -> dict[str, Any]:

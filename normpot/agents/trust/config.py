@@ -13,6 +13,7 @@ from normpot.core.parameters import parameter
 
 @dataclasses.dataclass(frozen=True)
 class GridTrustConfig(LearnerConfig):
+    BUDGET = ("episodes",)
     IDLE = (
         Idle(
             ("max_steps",),

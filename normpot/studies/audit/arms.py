@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError
 from normpot.core.population import ARM, BACKGROUND
 from normpot.studies.design import cells
+from normpot.studies.design.budgets import Question
 from normpot.studies.design.cells import CellSpec
 from normpot.studies.design.settings import Cell
-from normpot.studies.results import analysis
+from normpot.studies.results.runs import finished
 from normpot.studies.running.records import Record, evaluation_of
 from normpot.studies.statistics import estimates, pairing, verdicts
 from normpot.studies.study import Study
@@ -23,14 +25,39 @@ _FEWEST_ON_JAX = 12  # Episodes. One seat's return varies far more than a group'
 
 
 class Check(NamedTuple):
+    """The cells that a check runs, and how it reads their records.
+
+    Attributes:
+      result: takes the records of all their runs.
+      question: what its pilots ask, if it trains any players.
+      at: returns the same check with a multiple of that question's budget.
+    """
+
     cells: Sequence[Cell]
-    result: Callable[[Records], dict[str, Any]]  # Takes the records of all their runs.
+    result: Callable[[Records], dict[str, Any]]
+    question: Question | None = None
+    at: Callable[[Fraction], "Check"] | None = None
 
 
 def built(study: Study, specs: Mapping[str, CellSpec], names: Sequence[str]) -> list[Cell]:
     """`specs` join the study's. The cells are scored where they train, which is far quicker."""
     found = cells.built(study.world, study.specs | dict(specs), names).values()
     return [dataclasses.replace(cell, engine=cell.experiment.engine) for cell in found]
+
+
+def question(
+    study: Study, specs: Mapping[str, CellSpec], names: Sequence[str], only_these: bool = False
+) -> Question:
+    """Returns the study's primary question, asked of the cells named. `specs` join the study's.
+
+    With `only_these`, another budget is one for the new `specs`, and not for the arms they need.
+    """
+    return dataclasses.replace(
+        study.questions[study.primary],
+        specs=study.specs | dict(specs),
+        cells=tuple(built(study, specs, names)),
+        own=tuple(specs) if only_these else None,
+    )
 
 
 def episodes_for_a_seat(cell: Cell) -> int:
@@ -79,7 +106,7 @@ def seating(study: Study, config: WorldConfig, seats: Sequence[int], others: str
 
 def evaluations(cell: Cell, records: Records) -> dict[int, Any]:
     """Returns each run's final evaluation, by its seed."""
-    runs = analysis.finished(cell, records)
+    runs = finished(cell, records)
     return {seed: evaluation_of(cell, record) for seed, record in runs.items()}
 
 

@@ -1,8 +1,10 @@
 """One player's best response to the fixed others. What it gains is a lower bound."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from normpot.core.errors import InputError
 from normpot.metrics.conduct import A_FRAME
 from normpot.studies.audit import arms
 from normpot.studies.audit.arms import Check, Records
+from normpot.studies.design.budgets import Question
 from normpot.studies.design.settings import Cell
 from normpot.studies.results.stored import is_clear
 from normpot.studies.study import Study
@@ -27,7 +30,7 @@ def _seats_in_turn(cell: Cell) -> list[int]:
     return [seat for seat in turns if seat is not None]
 
 
-def _deviators(study: Study, cell: Cell, seat: int) -> dict[str, Cell]:
+def _deviators(study: Study, cell: Cell, seat: int) -> dict[str, Question]:
     """Returns those in this seat, by how they start. They train for as long as a member did."""
     experiment, members = cell.experiment, arms.players_of(study, cell.name)
     values = arms.settings_of(cell.config) | {"training_engine": experiment.engine}
@@ -40,9 +43,12 @@ def _deviators(study: Study, cell: Cell, seat: int) -> dict[str, Cell]:
     specs = {AFRESH: arms.beside_the_arms(study, spec)}
     if experiment.agent_record.continues and not experiment.policy:
         specs[CONTINUED] = arms.continued(specs[AFRESH], members)
-    names = {f"deviator in {cell.name}, seat {seat}, {start}": one for start, one in specs.items()}
-    found = dict(zip(specs, arms.built(study, names, list(names)), strict=True))
-    if found[AFRESH].experiment.policy:
+    found = {}
+    for start, one in specs.items():
+        name = f"deviator in {cell.name}, seat {seat}, {start}"
+        asked = arms.question(study, {name: one}, [name], only_these=True)
+        found[start] = dataclasses.replace(asked, metric="focal_return", margin=None)
+    if found[AFRESH].cells[0].experiment.policy:
         raise InputError(f"{experiment.agent} learns as it plays, and trains no best response")
     return found
 
@@ -106,16 +112,22 @@ def _result(
     }
 
 
-def check(study: Study, arm: str, seat: int | None) -> Check:
-    """Each seed's deviator takes the next of the focal seats, unless `seat` names one for all."""
+def check(study: Study, arm: str, seat: int | None, share: Fraction = Fraction(1)) -> Check:
+    """Each seed's deviator takes the next of the focal seats, unless `seat` names one for all.
+
+    It trains for `share` times as long as a member did.
+    """
     cell = study.cells[arm]
     seats = (_seats_in_turn(cell) if seat is None else [seat])[: len(cell.seeds)]
     scored: Any = {"episodes": 2 * arms.episodes_for_a_seat(cell), "conduct": True}
     member = dataclasses.replace(cell, engine=cell.experiment.engine, **scored)
+    asked = {own: _deviators(study, cell, own) for own in seats}
     deviators = {
         own: {
-            start: dataclasses.replace(one, seeds=cell.seeds[turn :: len(seats)], **scored)
-            for start, one in _deviators(study, cell, own).items()
+            start: dataclasses.replace(
+                one.at(share).cells[0], seeds=cell.seeds[turn :: len(seats)], **scored
+            )
+            for start, one in asked[own].items()
         }
         for turn, own in enumerate(seats)
     }
@@ -123,4 +135,5 @@ def check(study: Study, arm: str, seat: int | None) -> Check:
     for one in (one.experiment for one in cells if one.experiment.learns_online):
         if one.steps < member.episodes * one.config.episode_timesteps:
             raise InputError(f"{one.agent} plays too few episodes to pick and score a deviator")
-    return Check(cells, lambda records: _result(member, deviators, records))
+    result = functools.partial(_result, member, deviators)
+    return Check(cells, result, asked[seats[0]][AFRESH], functools.partial(check, study, arm, seat))

@@ -4,16 +4,18 @@ import dataclasses
 import functools
 import pathlib
 from collections.abc import Callable, Collection
+from fractions import Fraction
 from typing import Any, Self
 
 from normpot.core import files, text
 from normpot.core.errors import InputError, unknown
-from normpot.studies import plan, runner
+from normpot.studies import ladder, plan, runner
 from normpot.studies.audit import deviation, schelling, variations
 from normpot.studies.audit.arms import Check, Records
 from normpot.studies.design.settings import Cell
 from normpot.studies.reporting import report
-from normpot.studies.results import activity, analysis
+from normpot.studies.results import activity
+from normpot.studies.results.runs import finished
 from normpot.studies.results.stored import (
     AUDIT_FILE,
     CHECKS,
@@ -55,16 +57,33 @@ class Audit:
     study: Study
     results: dict[str, Any]  # The study's.
     parts: dict[Part, Check | str]  # The text says why a check does not apply.
+    pilots: dict[Part, dict[str, Any]] = dataclasses.field(default_factory=dict)  # What they found.
 
     @classmethod
     def of(
-        cls, path: pathlib.Path, only: Collection[str] = CHECKS, seat: int | None = None
+        cls,
+        path: pathlib.Path,
+        only: Collection[str] = CHECKS,
+        seat: int | None = None,
+        max_steps: int | None = None,
     ) -> Self:
-        """Plans the checks named for the study in this folder. `seat` is the deviator's."""
+        """Plans an audit.
+
+        Args:
+          path: the folder of a finished study.
+          only: the checks to make.
+          seat: the deviator's. By default it takes the next one on each seed.
+          max_steps: up to which each check's budget may rise. The default is the study's.
+
+        Returns:
+          The audit, which has run nothing yet.
+        """
         for name in only:
             if name not in CHECKS:
                 raise unknown("check", name, CHECKS)
         study, results = _finished_study(folder := StudyFolder(path))
+        if max_steps:
+            study = study.with_max_steps(max_steps)
         pair = study.primary[:2]
         for arm in pair if seat is not None else ():
             if seat not in (seats := study.cells[arm].config.focal_players):
@@ -107,15 +126,35 @@ class Audit:
             evaluated = {task.run for task in left if isinstance(task, EvaluateTask)}
             rows.append([name, f"{training:,}", f"{len(evaluated):,}"])
         title = "Audit of {metric}, {a} minus {b}".format(**self.study.primary._asdict())
-        estimate = plan.estimate(lacking(self.cells), workers)
+        least, most = list[Cell](), list[Cell]()
+        for check in (one for one in self.parts.values() if isinstance(one, Check)):
+            if check.question and check.at and (rungs := ladder.rungs(check.question)):
+                least += [*rungs[0].cells, *check.cells]
+                most += [cell for rung in rungs for cell in rung.cells]
+                most += check.at(rungs[-1].share).cells
+            else:
+                least += check.cells
+                most += check.cells
+        estimate = plan.estimates(lacking(least), lacking(most), workers)
         return "\n".join([title, "", text.table(rows), "", *skipped, estimate])
+
+    def _at_settled_budgets(self, complete: ladder.Complete) -> Self:
+        """Returns the audit with each check at the budget that its pilots find, if it may rise."""
+        parts, pilots = dict(self.parts), {}
+        for part, check in self.parts.items():
+            if isinstance(check, str) or not (check.question and check.at):
+                continue
+            if found := ladder.climbed(check.question, complete):
+                parts[part] = check.at(Fraction(found["steps"], check.question.steps))
+                pilots[part] = found
+        return dataclasses.replace(self, parts=parts, pilots=pilots)
 
     def _rare(self, check: Check, records: Records) -> list[str]:
         """Returns the institutions that the study's or a check's learners hardly trained under."""
         own = (self.results["cells"][arm] for arm in self.study.primary[:2])
         found = [label for cell in own for label in cell.get(RARE_IN_TRAINING, ())]
         for cell in check.cells:
-            found += activity.rare_in_training(cell, analysis.finished(cell, records).values())
+            found += activity.rare_in_training(cell, finished(cell, records).values())
         return list(dict.fromkeys(found))
 
     def _worked_out(self, records: Records, failures: Failures) -> dict[str, Any]:
@@ -133,6 +172,8 @@ class Audit:
                     why = f"its learners hardly met {' and '.join(rare)} in training"
                 elif not failed:
                     entry = check.result(records)
+                    if pilots := self.pilots.get((name, arm)):
+                        entry["pilots"] = pilots
             if name in VARIATIONS:
                 unmade = {"outcome": variations.INCONCLUSIVE, "why": why}
                 found["checks"][name] = entry or unmade | {"applies": isinstance(check, Check)}
@@ -160,8 +201,10 @@ class Audit:
         """Runs or resumes the checks, adds them to the report, and returns `audit.json`."""
         folder = self.folder
         with runner.started(self.study, folder, resources) as workers:
-            records, failures = workers.complete(self.cells, folder.part(AUDIT), folder)
-            found = self._worked_out(definitions.unmixed(self.study.world, records)[0], failures)
+            complete = functools.partial(workers.complete, folder=folder.part(AUDIT), source=folder)
+            audit = self._at_settled_budgets(complete)
+            records, failures = complete(audit.cells)
+            found = audit._worked_out(definitions.unmixed(self.study.world, records)[0], failures)
             workers.pool.close()
             if not found["failures"]:
                 folder.drop_snapshots()

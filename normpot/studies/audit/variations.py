@@ -1,8 +1,8 @@
 """The checks that ask the study's question again, with one thing changed in both arms."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,18 @@ from normpot.core.agents import AlgorithmConfig
 from normpot.core.errors import InputError
 from normpot.studies.audit import arms
 from normpot.studies.audit.arms import Check, Records
-from normpot.studies.design import quantities
+from normpot.studies.design import budgets, quantities
+from normpot.studies.design.budgets import Question
 from normpot.studies.design.cells import CellSpec
-from normpot.studies.design.contrasts import Contrast
 from normpot.studies.design.settings import Cell
-from normpot.studies.reporting import answer
+from normpot.studies.reporting import answer, settling
 from normpot.studies.results import analysis
-from normpot.studies.results.stored import FLAWS
+from normpot.studies.results.stored import FLAWS, UNSETTLED
 from normpot.studies.statistics import verdicts
 from normpot.studies.study import Study
 
 Row = Mapping[str, Any]
 HOLDS, WEAKENS, FAILS, INCONCLUSIVE = "holds", "weakens", "fails", "inconclusive"
-BUDGETS = 4
 _STUDY = "the study"
 _MOST, _NEXT_TO_NOTHING = 0.5, 0.1  # Shares of the effect.
 
@@ -46,6 +45,8 @@ def outcome(reference: Row, found: Row, whose: str = _STUDY) -> tuple[str, str]:
         return INCONCLUSIVE, f"{whose} has no verdict, since {why}"
     if reference["verdict"] == "inconclusive":
         return INCONCLUSIVE, f"{whose} is inconclusive, so it shows no effect to compare with"
+    if reference["verdict"] == "equivalent" and found["withheld"] == UNSETTLED:
+        return UNSETTLED, f"the arms are equivalent again, {settling.clause(found)}"
     # A check fails only if no values of its missing seeds could save it.
     low, high = (found.get(f"{end}_at_worst", found[end]) for end in ("low", "high"))
     widest = {"low": -math.inf if low is None else low, "high": math.inf if high is None else high}
@@ -54,6 +55,10 @@ def outcome(reference: Row, found: Row, whose: str = _STUDY) -> tuple[str, str]:
         return INCONCLUSIVE, "it would fail, but seeds without a value could overturn that"
     if judged[0] == INCONCLUSIVE:
         return INCONCLUSIVE, answer.why_withheld(found) or judged[1]
+    if found.get("settled") is False:  # More training may yet bring the effect.
+        return UNSETTLED if judged[0] == FAILS else judged[
+            0
+        ], f"{judged[1]}, {settling.clause(found)}"
     return judged
 
 
@@ -79,15 +84,6 @@ def _by_interval(reference: Row, found: Row) -> tuple[str, str]:
     return INCONCLUSIVE, "the interval has room for half the effect, and for none"
 
 
-def _judged(study: Study, pair: Sequence[Cell], records: Records) -> dict[str, Any]:
-    a, b = pair
-    contrast = Contrast(a.name, b.name, study.primary.metric)
-    margins = {contrast: study.margins[study.primary]} if study.primary in study.margins else {}
-    cells = {a.name: a, b.name: b}
-    own = dataclasses.replace(study, cells=cells, primary=contrast, secondary=[], margins=margins)
-    return analysis.judged(own, records)
-
-
 def _entry(
     change: str, reference: Row, results: Mapping[str, Any], whose: str = _STUDY
 ) -> dict[str, Any]:
@@ -107,21 +103,40 @@ def _learners(study: Study) -> list[Cell]:
     return found
 
 
-def _in_every_learner(study: Study, change: Callable[[CellSpec, Cell], CellSpec]) -> list[Cell]:
+def _in_every_learner(study: Study, change: Callable[[CellSpec, Cell], CellSpec]) -> Question:
     """Returns the two arms. Those whose players they need are changed with them."""
     trained = (cell for cell in study.cells.values() if not cell.experiment.policy)
     specs = {cell.name: change(study.specs[cell.name], cell) for cell in trained}
-    a, b = arms.built(study, specs, study.primary[:2])
+    question = arms.question(study, specs, study.primary[:2])
+    a, b = question.cells
     before = study.cells[a.name], study.cells[b.name]
     if len({(one.experiment.key, one.eval_overrides) for one in (a, b)}) < len(
         {(one.experiment.key, one.eval_overrides) for one in before}
     ):
         raise InputError("that is all that the arms differ in")
-    return [a, b]
+    return question
 
 
-def _repeated(study: Study, reference: Row, change: str, pair: list[Cell]) -> Check:
-    return Check(pair, lambda records: _entry(change, reference, _judged(study, pair, records)))
+def _check(
+    questions: Sequence[Question], result: Callable[..., dict[str, Any]], study: Study
+) -> Check:
+    """Returns the check of some questions, of which the first decides the budget of all.
+
+    `result` takes what `analysis.judged` finds for each.
+    """
+
+    def of_records(records: Records) -> dict[str, Any]:
+        return result(*(analysis.judged(study, one, records) for one in questions))
+
+    def at(share: Fraction) -> Check:
+        return _check([one.at(share) for one in questions], result, study)
+
+    cells = [cell for one in questions for cell in (*one.cells, *one.shorter_cells)]
+    return Check(cells, of_records, questions[0], at)
+
+
+def _repeated(study: Study, reference: Row, change: str, question: Question) -> Check:
+    return _check([question], lambda results: _entry(change, reference, results), study)
 
 
 def learner(study: Study, reference: Row) -> Check:
@@ -176,15 +191,16 @@ def networks(study: Study, reference: Row) -> Check:
 def budget(study: Study, reference: Row) -> Check:
     """It also keeps the difference between the longer runs' curves."""
     steps = max(cell.experiment.steps for cell in _learners(study))
-    pair = _in_every_learner(
-        study, lambda spec, cell: spec.changed({"steps": BUDGETS * cell.experiment.steps})
+    question = _in_every_learner(
+        study, lambda spec, cell: budgets.scaled(spec, cell, Fraction(budgets.FACTOR))
     )
 
-    def result(records: Records) -> dict[str, Any]:
-        results = _judged(study, pair, records)
-        found = _entry("with four times the training", reference, results)
-        found["steps"] = [steps, BUDGETS * steps]
-        a, b = (results["cells"][cell.name] for cell in pair)
+    def result(results: Mapping[str, Any]) -> dict[str, Any]:
+        a, b = (results["cells"][cell.name] for cell in question.cells)
+        longer = max(one["recipe"]["steps"] for one in (a, b) if not one["recipe"]["policy"])
+        times = "four" if longer == budgets.FACTOR * steps else f"{longer / steps:.3g}"
+        found = _entry(f"with {times} times the training", reference, results)
+        found["steps"] = [steps, longer]
         metric = quantities.source(study.world.measures, study.primary.metric)
         if metric == study.primary.metric and len(a["curve_steps"]) == len(b["curve_steps"]) > 0:
             first, second = (np.array(one["curves"][metric], float).mean(axis=0) for one in (a, b))
@@ -197,7 +213,7 @@ def budget(study: Study, reference: Row) -> Check:
             ]
         return found
 
-    return Check(pair, result)
+    return _check([question], result, study)
 
 
 def _treated_first(a: Cell, b: Cell) -> tuple[Cell, Cell]:
@@ -241,15 +257,16 @@ def withdrawal(study: Study, reference: Row) -> Check:
         f"{treated.name}, going on": going_on(treated, {}),
         f"{control.name}, going on": going_on(control, {}),
     }
-    withdrawn, kept, baseline = every = arms.built(study, specs, list(specs))
-    if study.primary.metric not in analysis.measured_in(study.world, withdrawn):
+    withdrawn, kept, baseline = specs
+    questions = [
+        arms.question(study, specs, (name, baseline)[:: 1 if treated is a else -1], only_these=True)
+        for name in (withdrawn, kept)
+    ]
+    without = questions[0].cells[0 if treated is a else 1]
+    if study.primary.metric not in analysis.measured_in(study.world, without):
         raise InputError(f"{study.primary.metric} is a record of the institution, and goes with it")
 
-    def result(records: Records) -> dict[str, Any]:
-        gone, staying = (
-            _judged(study, (cell, baseline) if treated is a else (baseline, cell), records)
-            for cell in (withdrawn, kept)
-        )
+    def result(gone: Mapping[str, Any], staying: Mapping[str, Any]) -> dict[str, Any]:
         (under_it,) = staying["contrasts"]
         change = f"once {treated.name} trains on under the rules of {control.name}"
         found = _entry(change, under_it, gone, "a group that keeps it") | {"kept": under_it}
@@ -260,4 +277,4 @@ def withdrawal(study: Study, reference: Row) -> Check:
             found |= {"outcome": INCONCLUSIVE, "why": why}
         return found
 
-    return Check(every, result)
+    return _check(questions, result, study)

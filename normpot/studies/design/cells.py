@@ -92,9 +92,30 @@ class _Links:
         return self.experiments[name]
 
 
-def built(world: World, specs: Mapping[str, CellSpec], names: Collection[str]) -> dict[str, Cell]:
-    """Returns the cells named, with an experiment in each member that is written `arm:NAME`."""
-    links, found = _Links(functools.cache(lambda name: specs[name].cell(name, world)), specs), {}
+def built(
+    world: World,
+    specs: Mapping[str, CellSpec],
+    names: Collection[str],
+    change: Callable[[CellSpec, Cell], CellSpec] | None = None,
+) -> dict[str, Cell]:
+    """Makes cells, with an experiment in each member that is written `arm:NAME`.
+
+    Args:
+      world: the study's world.
+      specs: of those cells, and of any whose players they need.
+      names: the cells to make.
+      change: takes the spec and the cell of each that is needed, and returns the spec to use.
+
+    Returns:
+      The cells by their names.
+    """
+
+    @functools.cache
+    def unlinked(name: str) -> Cell:
+        cell = specs[name].cell(name, world)
+        return change(specs[name], cell).cell(name, world) if change else cell
+
+    links, found = _Links(unlinked, specs), {}
     for name, cell in [(name, links.cell(name)) for name in names]:
         with within(f"arm {brief(name)}"):
             experiment = links.experiment(name)

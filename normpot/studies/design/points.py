@@ -74,17 +74,8 @@ def grid(space: Space, seed: int) -> list[Point]:
     return [dict(zip(space, row, strict=True)) for row in itertools.product(*axes)]
 
 
-def nearest_first(space: Space, points: list[Point], target: Point) -> Iterator[Point]:
-    """Yields points in order of their distance from a target.
-
-    Args:
-      space: an arm's ranges. Each has the length 1, and two different choices are 1 apart.
-      points: those to order.
-      target: any point in the space.
-
-    Returns:
-      The points. Equally distant ones keep their order.
-    """
+def _distances(space: Space, points: list[Point], target: Point) -> np.ndarray:
+    """Returns the squared distances. Each range has the length 1, and two choices are 1 apart."""
     distances = np.zeros(len(points))
     for key, one in space.items():
         if isinstance(one, Choices):
@@ -92,4 +83,40 @@ def nearest_first(space: Space, points: list[Point], target: Point) -> Iterator[
         else:
             shares = np.array([one.share(point[key]) for point in points])
             distances += np.square(shares - one.share(target[key]))
-    return (points[place] for place in np.argsort(distances.round(12), kind="stable"))
+    return distances.round(12)
+
+
+def nearest_first(space: Space, points: list[Point], target: Point) -> Iterator[Point]:
+    """Yields points in order of their distance from a target.
+
+    Args:
+      space: an arm's ranges.
+      points: those to order.
+      target: any point in the space.
+
+    Returns:
+      The points. Equally distant ones keep their order.
+    """
+    order = np.argsort(_distances(space, points, target), kind="stable")
+    return (points[place] for place in order)
+
+
+def farthest_first(
+    space: Space, tried: list[dict[str, Any]], first: list[dict[str, Any]], count: int
+) -> list[dict[str, Any]]:
+    """Picks settings that are spread over a space, each as far as possible from those before it.
+
+    Args:
+      space: an arm's ranges.
+      tried: the settings to pick from.
+      first: those to start with.
+      count: the most to return.
+
+    Returns:
+      The settings, in the order in which they were picked.
+    """
+    picked = [one for place, one in enumerate(first) if one not in first[:place]]
+    while len(picked) < count and (left := [one for one in tried if one not in picked]):
+        nearest = np.min([_distances(space, left, one) for one in picked], axis=0)
+        picked.append(left[int(nearest.argmax())])
+    return picked

@@ -4,22 +4,19 @@ import dataclasses
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from normpot.core import population, registry
+from normpot.core import population
 from normpot.core.errors import InputError, brief, unknown, within
 from normpot.core.experiment import members_in
-from normpot.core.measures import GROUP_METRICS
 from normpot.core.numbers import MAX_SEED
 from normpot.core.parameters import Parameters, parameter
-from normpot.core.registry import get_world
 from normpot.core.world import DIRECTIONS, MAXIMIZE, MINIMIZE, World
-from normpot.studies.design import contrasts, quantities, ranges
+from normpot.studies.design import contrasts, directions, quantities, ranges
 from normpot.studies.design.cells import CellSpec
 from normpot.studies.design.ranges import Range, Space
 from normpot.studies.design.settings import Cell
 from normpot.training.settings import MAX_RUNS
 
 KEY = "tune"
-_GOODS = ("reward_rate", "apples_eaten")  # Of the stock worlds.
 _SEEDS_APART = 1_000_000
 
 
@@ -54,29 +51,8 @@ class Tuning(NamedTuple):
         return f"{arm} (best {others[0]})" if others else None
 
 
-def _known_direction(world: World, metric: str) -> str | None:
-    """Returns the direction that a metric declares, or that is plain for one of normpot's own."""
-    measures = world.measures
-    name, own = quantities.source(measures, metric), get_world(world.name).measures.metrics
-    declared = {one.name: one.direction for one in world.trace_metrics}
-    if name in declared:
-        return declared[name]
-    costs = measures.groups.costs if measures.groups else ()
-    if name in costs or metric in measures.reference_metrics[:1]:
-        return MINIMIZE
-    if name == measures.score:
-        return MAXIMIZE
-    # A user's world or institution may mean something else by one of our names.
-    if registry.plugins_of(world.name) and own.get(name) != GROUP_METRICS.get(name):
-        return None
-    if name in ("burnt", "minted"):
-        return MINIMIZE
-    is_good = name in (*GROUP_METRICS, "focal_return") or (name in _GOODS and name in own)
-    return MAXIMIZE if is_good else None
-
-
 def _direction(world: World, metric: str) -> str:
-    if direction := _known_direction(world, metric):
+    if direction := directions.known(world, metric):
         return direction
     is_registered = quantities.source(world.measures, metric) in (
         one.name for one in world.trace_metrics
@@ -94,10 +70,10 @@ def _goals(settings: TuneSettings, default: str, world: World) -> dict[str, str]
     for metric in metrics:
         if metric not in world.measures.study_metrics:
             raise unknown("metric", metric, world.measures.study_metrics)
-    directions = settings.direction or [_direction(world, one) for one in metrics]
-    if len(directions) != len(metrics):
+    ways = settings.direction or [_direction(world, one) for one in metrics]
+    if len(ways) != len(metrics):
         raise InputError(f"direction needs {len(metrics)}: one for each metric")
-    return dict(zip(metrics, directions, strict=True))
+    return dict(zip(metrics, ways, strict=True))
 
 
 def _space(world: World, spec: CellSpec, cell: Cell) -> Space:

@@ -8,12 +8,14 @@ import numpy as np
 from normpot.core import governance, text
 from normpot.studies.design import quantities
 from normpot.studies.design.sweeps import spelled
+from normpot.studies.reporting import settling
 from normpot.studies.results.stored import (
     FLAWS,
     INACTIVE,
     LEARNERS_FAILED,
     RARE_IN_TRAINING,
     SHARED_PLAYERS,
+    UNSETTLED,
     Results,
 )
 from normpot.studies.results.world_description import world_of
@@ -29,6 +31,7 @@ _WITHHELD = {
     "extreme seeds outweigh the rest",
     verdicts.MEAN_BEYOND_MARGIN: "the typical difference is within the margin, but a few extreme "
     "seeds put the mean beyond it",
+    UNSETTLED: "the difference is within the margin so far, but has not been shown to have settled",
     verdicts.MOSTLY_TIED: "the seeds that differ point one way, but most do not differ at all",
 }
 
@@ -134,6 +137,19 @@ def _is_about_learning(results: Results) -> bool:
 
 def headline(results: Results) -> str:
     """Returns the verdict as one sentence, without the name of a metric."""
+    row, sentence = results["contrasts"][0], _verdict(results)
+    if row.get("settled") is False and row["verdict"] != INACTIVE:
+        if row["withheld"] == UNSETTLED:
+            words = quantities.of(world_of(results).measures, row["metric"]).words
+            sentence = (
+                f"No verdict yet: the {words} differs by less than {row['margin']:g} between the "
+                f"{row['a']} arm and the {row['b']} arm."
+            )
+        return f"{sentence.removesuffix('.')}, {settling.clause(row)}."
+    return sentence
+
+
+def _verdict(results: Results) -> str:
     measures, row = world_of(results).measures, results["contrasts"][0]
     a, b, verdict = f"{row['a']} arm", f"{row['b']} arm", row["verdict"]
     words = quantities.of(measures, row["metric"]).words
@@ -165,7 +181,7 @@ def headline(results: Results) -> str:
 
 
 def seeds_needed(row: Mapping[str, Any]) -> str:
-    """Returns the seeds an arm that would settle an inconclusive contrast, or else nothing."""
+    """Returns the seeds an arm that would decide an inconclusive contrast, or else nothing."""
     is_withheld = row["withheld"] and not _lacks_seeds(row)
     if row["verdict"] != "inconclusive" or is_withheld or row["p"] is None:
         return ""
@@ -233,6 +249,8 @@ def about_secondary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     for row in rows:
         if (why := why_withheld(row)) and (widths or _missing(row) or not _lacks_seeds(row)):
             found.append(f"No verdict on {row['metric']} of {row['a']} minus {row['b']}: {why}.")
+    if unsettled := sum(row.get("settled") is False for row in rows):
+        found.append(f"More training may still change {unsettled} of these {len(rows)}.")
     return found
 
 
@@ -262,9 +280,15 @@ def size(results: Results) -> str:
     if seeds_needed(row):
         sentences.append("That does not show that the arms are equal.")
         sentences.append(
-            f"A difference of this size would take {seeds_needed(row)} seeds an arm to settle."
+            f"A difference of this size would take {seeds_needed(row)} seeds an arm to show."
         )
     return " ".join(sentences)
+
+
+def stability(results: Results) -> str:
+    """Says whether the primary contrast has settled, and which arms have two outcomes."""
+    own = settling.sentences(results["contrasts"][0], has_max_steps="pilots" in results)
+    return " ".join(filter(None, [own, *settling.two_outcomes(results)]))
 
 
 def measure(results: Results) -> str:

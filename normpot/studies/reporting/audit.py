@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from normpot.core import older_formats, text
-from normpot.studies.reporting import answer, wording
+from normpot.studies.reporting import answer, settling, wording
 from normpot.studies.results.stored import VARIATIONS, Results, is_clear
 from normpot.studies.statistics import verdicts
 
@@ -20,12 +20,15 @@ _OF_OUTCOMES = {
     "holds": "It holds {}.",
     "weakens": "It weakens {}.",
     "fails": "It fails {}.",
+    "unsettled": "It is too early to tell {}, since those learners may still be changing.",
     "inconclusive": "The audit cannot tell whether it holds {}.",
 }
 _OF_WITHDRAWAL = {
     "holds": "The effect lasts {}.",
     "weakens": "A part of the effect lasts {}.",
     "fails": "The effect does not last {}.",
+    "unsettled": "It is too early to tell whether the effect lasts {}, since the learners may "
+    "still be changing.",
     "inconclusive": "The audit cannot tell whether an effect lasts {}.",
 }
 _OF_INCENTIVES = {
@@ -34,10 +37,6 @@ _OF_INCENTIVES = {
     "fear": "a lone one of them gains by switching: there is fear",
     "neither": "no gain from switching is shown: neither fear nor greed",
 }
-
-
-def _listed(things: list[str], last: str = "and") -> str:
-    return f" {last} ".join(filter(None, (", ".join(things[:-1]), things[-1])))
 
 
 def _signed(row: Row, centre: str = "difference") -> str:
@@ -106,7 +105,7 @@ def sentences(results: Results, audit: Audit) -> list[str]:
             if name in made and name != "withdrawal" and made[name]["outcome"] == outcome
         ]
         last = "or" if outcome == "inconclusive" else "and"
-        first += [sentence.format(_listed(changes, last))] if changes else []
+        first += [sentence.format(text.listed(changes, last))] if changes else []
     if last_one := made.get("withdrawal"):
         first.append(_OF_WITHDRAWAL[last_one["outcome"]].format(last_one["change"]))
     paragraphs = (
@@ -118,22 +117,31 @@ def sentences(results: Results, audit: Audit) -> list[str]:
     return [" ".join(one) for one in paragraphs if one]
 
 
+def _trained(entry: Row) -> str:
+    """Says for how long a check trained, if its pilots chose that."""
+    return f", for {settling.frames(entry['pilots']['steps'])}" if "pilots" in entry else ""
+
+
 def table(audit: Audit) -> list[list[str]]:
     """Returns a heading, and a row for each check: its name, outcome, estimate and reason."""
     study = audit["contrast"]
     rows = [["check", "outcome", "estimate [95%]", "what that means"]]
     about = "{metric}: {a} minus {b}".format(**study)
+    about += f", {settling.clause(study)}" if study.get("settled") is False else ""
     rows.append(["the study", study["verdict"], _signed(study, "typical_difference"), about])
     for name, one in (
         (name, audit["checks"][name]) for name in VARIATIONS if name in audit["checks"]
     ):
         if "contrast" in one:
             estimate = _signed(one["contrast"], "typical_difference")
-            rows.append([name, one["outcome"], estimate, f"{one['change']}: {one['why']}"])
+            rows.append(
+                [name, one["outcome"], estimate, f"{one['change']}{_trained(one)}: {one['why']}"]
+            )
         else:
             rows.append([name, one["outcome"], "–", one["why"]])
     for arm, one in audit["deviation"].items():
         about = f"over a member's {text.number(one['member'])}; group {_signed(one['group'])}"
+        about += _trained(one)
         rows.append([f"deviation in {arm}", kind_of_gain(one), _signed(one, "gain"), about])
     for arm, one in audit["schelling"].items():
         about = f"gain from switching among cooperators; for a lone one, {_signed(one['fear'])}"

@@ -14,7 +14,7 @@ from normpot.core.keys import fingerprint
 from normpot.core.measures import GROUP_METRICS
 from normpot.studies.design.quantities import Quantity
 from normpot.studies.design.sweeps import spelled_settings
-from normpot.studies.reporting import answer, figures, wording
+from normpot.studies.reporting import answer, figures, settling, wording
 from normpot.studies.reporting import audit as of_audit
 from normpot.studies.results import comparisons, means
 from normpot.studies.results.stored import AUDIT_FILE, Results, completed
@@ -96,6 +96,7 @@ def page(
             of_audit=of_audit,
             spelled_settings=spelled_settings,
             answer=answer,
+            settling=settling,
             wording=wording,
             cautions=wording.cautions(results, manifest),
             gap_metric=gap_metric,

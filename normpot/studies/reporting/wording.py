@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from normpot.core import text
-from normpot.studies.reporting import answer
+from normpot.studies.reporting import answer, settling
 from normpot.studies.results.stored import LEARNERS_FAILED, Results, completed
 from normpot.studies.results.world_description import world_of
 
@@ -74,6 +74,11 @@ def cautions(results: Results, manifest: Mapping[str, Any]) -> list[str]:
             "Seeds were added after results had been written. If those results prompted it, "
             "the p-values are too small; confirm on fresh seeds with first_seed."
         )
+    if manifest.get("ladder_changed"):
+        found.append(
+            "max_steps or pilot_seeds was changed after results had been written. If those results "
+            "prompted it, confirm on fresh seeds with first_seed."
+        )
     if len(manifest["versions"]) > 1:
         found.append("Its runs come from different versions or devices; study.json lists them.")
     return found
@@ -122,21 +127,32 @@ def summary(results: Results, manifest: Mapping[str, Any]) -> str:
     """Returns the text for the terminal: the tables, and then the verdict with any warnings."""
     results = completed(results)
     secondary = results["contrasts"][1:]
-    about = paragraphs([engines(results), *results["notes"]])
+    # Nobody should read the numbers of an unsettled result before knowing that it is one.
+    first = [answer.headline(results)] * (results["contrasts"][0].get("settled") is False)
+    about = paragraphs([*first, engines(results), *results["notes"]])
     parts = [f"{results['title']}\n{about}", _table_of_arms(results)]
     if secondary:
-        rows = [["secondary contrast", "metric", "typical difference", "verdict"]]
+        rows = [["secondary contrast", "metric", "typical difference", "verdict", "settled"]]
         for row in secondary:
             difference = text.interval(row, "typical_difference")
             verdict = row["verdict"]
             verdict += f" (margin {row['margin']:g})" if "margin" in row else ""
-            rows.append([f"{row['a']} - {row['b']}", row["metric"], difference, verdict])
+            rows.append(
+                [
+                    f"{row['a']} - {row['b']}",
+                    row["metric"],
+                    difference,
+                    verdict,
+                    settling.state(row),
+                ]
+            )
         parts += [text.table(rows, left=2), paragraphs(answer.about_secondary(secondary))]
     if results["trends"]:
         parts.append(paragraphs(map(answer.trend, results["trends"])))
     prose = [
         f"Verdict: {answer.headline(results)}",
         answer.size(results),
+        *filter(None, [answer.stability(results)]),
         answer.conditions(results, manifest["defaults"]),
         *(f"Warning: {caution}" for caution in cautions(results, manifest)),
     ]

@@ -8,7 +8,8 @@ from typing import Any
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import governed
-from normpot.studies.design import quantities, trends
+from normpot.studies.design import directions, quantities, trends
+from normpot.studies.design.budgets import Question
 from normpot.studies.design.settings import Cell
 from normpot.studies.design.sweeps import Sweep, cell_name, spelled
 from normpot.studies.results import (
@@ -17,8 +18,10 @@ from normpot.studies.results import (
     failed_learners,
     means,
     money,
+    settling,
     world_description,
 )
+from normpot.studies.results.runs import Curve, finished, run_values
 from normpot.studies.results.stored import (
     INACTIVE,
     LEARNERS_FAILED,
@@ -32,61 +35,8 @@ from normpot.studies.running.records import (
     curve_of,
     evaluation_of,
     failed_runs,
-    serves,
 )
 from normpot.studies.study import Contrast, Study
-
-Values = dict[str, float | None]
-Curve = Sequence[Mapping[str, Any]]
-
-
-def _area(curve: Curve, metric: str) -> float | None:
-    """Points without a case are left out. A curve that predates the metric in part has no area."""
-    if any(metric not in point for point in curve):
-        return None
-    heights = [point[metric] for point in curve if point[metric] is not None]
-    return sum(heights) / len(heights) if heights else None
-
-
-def learning_speed(world: World, curve: Curve, marks: Sequence[int]) -> Values:
-    """Returns each metric's area, as its curve's mean height, and the steps to the reference.
-
-    A run that never gets there counts as its whole budget, which makes the mean over seeds a
-    restricted mean; the share of runs that did get there stands beside it. These steps are the
-    points' `marks`. The steps taken would tell two arms apart by the size of their updates alone.
-    """
-    measures, curve = world.measures, curve[-len(marks) :]  # The point at step 0 does not count.
-    values: Values = {
-        f"{name}_auc": _area(curve, name)
-        for name in measures.metrics
-        if quantities.is_area(measures, f"{name}_auc")
-    }
-    if measures.reference:
-        gaps = [point.get(measures.reference.gap) for point in curve]
-        level = [
-            mark for mark, gap in zip(marks, gaps, strict=True) if gap is not None and gap <= 0
-        ]
-        steps_to, reached = measures.reference_metrics
-        values[steps_to] = float(level[0] if level else marks[-1])
-        values[reached] = float(bool(level))
-    return values
-
-
-def finished(cell: Cell, records: Mapping[str, Record]) -> dict[int, Record]:
-    """Returns the cell's runs that have all that it needs, by their seeds."""
-    names = {seed: cell.experiment.run_name(seed) for seed in cell.seeds}
-    stored = {seed: records[name] for seed, name in names.items() if name in records}
-    return {seed: record for seed, record in stored.items() if serves(record, cell)}
-
-
-def run_values(world: World, cell: Cell, record: Record) -> Values:
-    """Returns a run's final metrics, with those from its curve unless it has `evaluate`."""
-    final: Values = dict(evaluation_of(cell, record)["metrics"])
-    return (
-        final
-        if cell.eval_overrides
-        else final | learning_speed(world, curve_of(cell, record), cell.experiment.curve_steps)
-    )
 
 
 def measured_in(world: World, cell: Cell) -> tuple[str, ...]:
@@ -264,6 +214,13 @@ class _Analysis:
         row |= self.flaws((contrast.a, contrast.b))
         return row | {INACTIVE: empty} if (empty := self.emptying(*contrast[:2])) else row
 
+    def tested(self, contrast: Contrast, role: str, question: Question) -> dict[str, Any]:
+        """Returns a contrast that gets a verdict, with whether its result has settled."""
+        row = self.contrast(contrast, role) | settling.of_contrast(question, self.records)
+        if role == "primary" and self.study.pilots:
+            row["by_budget"] = self.study.pilots["by_budget"]
+        return row | {"direction": directions.known(self.study.world, contrast.metric)}
+
     def trend(self, sweep: Sweep, trend: trends.Trend) -> dict[str, Any]:
         row = trend._asdict() | {"same_seeds": self.study.is_paired_in(sweep, trend)}
         own, other = (
@@ -303,14 +260,19 @@ class _Analysis:
         return {**found, "contrasts": [self.contrast(one, "front") for one in ends]}
 
 
-def judged(study: Study, records: Mapping[str, Record]) -> dict[str, Any]:
-    """Returns the `arms` and `cells` of `results.json`, and its primary contrast alone."""
-    analysis = _Analysis(study, records)
+def judged(study: Study, question: Question, records: Mapping[str, Record]) -> dict[str, Any]:
+    """Returns the `arms` and `cells` of `results.json`, for one question that a study may raise."""
+    a, b = question.cells
+    contrast = Contrast(a.name, b.name, question.metric)
+    margins = {contrast: question.margin} if question.margin else {}
+    study = dataclasses.replace(study, cells={a.name: a, b.name: b}, margins=margins, pilots={})
+    analysis = _Analysis(dataclasses.replace(study, primary=contrast, secondary=[]), records)
     return comparisons.worked_out(
         {
             "arms": {name: analysis.arm(name) for name in study.cells},
             "cells": {name: analysis.cell(cell) for name, cell in study.cells.items()},
-            "contrasts": [analysis.contrast(study.primary, "primary")],
+            "contrasts": [analysis.tested(contrast, "primary", question)],
+            "main_arms": [],
             "sweeps": [],
             "failures": [],
             "world": study.world.name,
@@ -329,14 +291,15 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
         "world": study.world.name,
         "main_arms": list(study.arms),
         "contrasts": [
-            analysis.contrast(study.primary, "primary"),
-            *(analysis.contrast(one, "secondary") for one in study.secondary),
+            analysis.tested(one, "primary" if one == study.primary else "secondary", question)
+            for one, question in study.questions.items()
         ],
         "cautions": cautions.about(study)
         + failed_learners.cautions(analysis.failed)
         + activity.cautions(analysis.rare)
         + analysis.identical_contrasts()
         + notes.overruns(study, cells)
+        + notes.failed_shorter_runs(study, failures)
         + notes.bounds_reached(study)
         + money.minting(study, arms),
         "notes": notes.about(study)
@@ -356,4 +319,6 @@ def analyse(study: Study, records: Mapping[str, Record], failures: Failures) -> 
     }
     if study.tuned:
         results["tuning"] = {arm: analysis.tuning(arm, one) for arm, one in study.tuned.items()}
+    if study.pilots:
+        results["pilots"] = {key: study.pilots[key] for key in ("steps", "settled")}
     return comparisons.worked_out(results)

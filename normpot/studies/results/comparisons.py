@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from normpot.core.measures import Measures
-from normpot.studies.results import means
+from normpot.studies.results import means, two_outcomes
 from normpot.studies.results.stored import (
     FLAWS,
     INACTIVE,
+    UNSETTLED,
     Results,
     planned_seeds,
 )
@@ -91,6 +92,8 @@ def contrasts(results: Results, rows: Sequence[Row]) -> list[dict[str, Any]]:
         found.append(row | _storable(tested))
         if one.extremes:
             found[-1] |= _widest(one, tested["confidence"])
+        if tested["verdict"] == "equivalent" and row.get("settled") is False:
+            found[-1] |= {"verdict": "inconclusive", "withheld": UNSETTLED}
         found[-1] |= _for_flaws(row)
         if row.get(INACTIVE):
             found[-1] |= {"verdict": INACTIVE, "withheld": None, "seeds_needed": None}
@@ -186,4 +189,5 @@ def worked_out(results: Results) -> dict[str, Any]:
         "contrasts": contrasts(results, [primary]) + contrasts(results, secondary),
         "sweeps": [_sweep(results, sweep) for sweep in results["sweeps"]],
         "trends": _trends(results),
+        "two_outcomes": two_outcomes.found(results),
     }

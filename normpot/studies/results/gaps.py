@@ -30,7 +30,7 @@ def closed(results: Results, yardstick: str) -> dict[str, Any]:
     arms = {
         one["a"]: {"share": share(one["typical_difference"])}
         | {end: share(one[end]) for end in ("low", "high")}
-        | {key: one[key] for key in ("verdict", "withheld")}
+        | {key: one[key] for key in ("verdict", "withheld", "settled")}
         for one in results["contrasts"]
         if (one["b"], one["metric"]) == (floor, metric) and one["a"] != yardstick
     }

@@ -12,6 +12,8 @@ RARE_IN_TRAINING = "rare_in_training"  # In a cell, the institutions; in a contr
 SHARED_PLAYERS = "shared_players"  # In a contrast, the cells whose runs are not independent.
 # Each of these keys of a contrast or a trend withholds its verdict, whatever the test found.
 FLAWS = RARE_IN_TRAINING, LEARNERS_FAILED, SHARED_PLAYERS
+UNSETTLED = "unsettled"  # Why equivalence is withheld; and an outcome of an audit's check.
+LEVEL, EFFECT, CONDUCT = "level", "effect", "conduct"  # The kinds of a contrast's `changes`.
 AUDIT_FILE = "audit.json"
 VARIATIONS = "learner", "networks", "budget", "withdrawal"  # An audit's checks with an outcome.
 FOR_EACH_ARM = "deviation", "schelling"

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from normpot.studies.design.settings import Cell
-from normpot.studies.results import analysis
+from normpot.studies.results.runs import finished, run_values
 from normpot.studies.running.records import Record, curve_of, evaluation_of
 from normpot.studies.study import Study
 
@@ -85,7 +85,7 @@ def _runs(study: Study, records: Mapping[str, Record]) -> Iterator[_Run]:
     for name, cell in study.cells.items():
         arm, settings = study.specs[name].arm, _settings(cell)
         values = [settings.get(key) for key in swept]
-        for seed, record in analysis.finished(cell, records).items():
+        for seed, record in finished(cell, records).items():
             yield _Run(cell, seed, record, labels=[arm, name, seed, *values])
 
 
@@ -110,7 +110,7 @@ def _episodes_table(study: Study, runs: Sequence[_Run]) -> str:
 def _runs_table(study: Study, runs: Sequence[_Run]) -> str:
     metrics, rows = list(dict.fromkeys(study.world.measures.study_metrics)), []
     for run in runs:
-        values = analysis.run_values(study.world, run.cell, run.record)
+        values = run_values(study.world, run.cell, run.record)
         rows.append([*run.labels, *map(values.get, metrics)])
     return as_csv(_header(study, [], metrics), rows)
 

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from normpot.core import text
 from normpot.engines.lab2d import meltingpot_import
 from normpot.studies.design.settings import Cell
 from normpot.studies.design.sweeps import spelled, spelled_settings
+from normpot.studies.running.records import Failures, failed_runs
 from normpot.studies.study import Study
 
 REBUILT = (
@@ -68,6 +70,8 @@ def _choice(
             f"in {metric}."
         )
     trials = f"{len(search['trials'])} trials on other seeds"
+    if "shorter" in search:
+        trials = f"the {len(search['trials'])} trials that went on to {search['steps']:,} steps"
     found = f"{start}: of {trials}, the one that {direction}s {metric}."
     if tied > 1:
         found += f" It could not be told apart from {tied - 1} of the others."
@@ -91,7 +95,15 @@ def about(study: Study) -> list[str]:
         if end := search.get("other_end"):
             found.append(_choice(end["cell"], end["settings"], end["ties"], search, place=1))
         if search.get("ended_early"):
-            found.append(early_end(arm, len(search["trials"]), study.tuning.trials))
+            first = search.get("shorter", [search])[0]
+            found.append(early_end(arm, len(first["trials"]), study.tuning.trials))
+    if study.pilots:
+        steps = f"{study.pilots['steps']:,} steps"
+        found.append(
+            f"Pilots on other seeds settled at {steps}, so that is the study's budget."
+            if study.pilots["settled"]
+            else f"Pilots on other seeds had not settled at max_steps, so the study has {steps}."
+        )
     return list(dict.fromkeys(found))
 
 
@@ -114,4 +126,15 @@ def bounds_reached(study: Study) -> list[str]:
         "range. If the setting can go further, a better one may lie beyond."
         for arm, found in study.tuned.items()
         for key, end in found["at_bounds"].items()
+    ]
+
+
+def failed_shorter_runs(study: Study, failures: Failures) -> list[str]:
+    """Returns a caution if any run at a quarter of the budget has failed."""
+    trained = (cell for cell in study.shorter_cells if not cell.experiment.policy)
+    failed = {(one["arm"], one["seed"]): one["error"] for one in failed_runs(trained, failures)}
+    return [
+        f"{text.counted(len(failed), 'run')} at a quarter of the budget failed, such as seed "
+        f"{seed} of {arm} ({error}). Run the study again to retry."
+        for (arm, seed), error in list(failed.items())[:1]
     ]

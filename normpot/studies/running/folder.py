@@ -9,7 +9,7 @@ import pathlib
 import platform
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any, NoReturn
 
 from normpot.core import accelerators, data_files, files, older_formats, plugins
@@ -23,7 +23,7 @@ from normpot.studies.study import Study, reopened
 from normpot.training.run import Run
 
 FORMAT_VERSION = 1
-TUNING, AUDIT = "tuning", "audit"  # Its parts.
+TUNING, AUDIT, BUDGETS = "tuning", "audit", "budgets"  # Its parts.
 RESULTS_VERSION = 2  # In format 1, an interval was that of the difference of means.
 _FINGERPRINT = "[0-9a-f]" * 16
 _LIBRARIES = (
@@ -79,6 +79,9 @@ def _design(study: Study) -> dict[str, Any]:
     contrasts = study.primary, *study.secondary
     named = {
         "margins": [[*one, study.margins[one]] for one in contrasts if one in study.margins],
+        "margins of settling": [
+            [key, value] for key, value in study.budget.changes().items() if "margin" in key
+        ],
         "trends": [[k, *one] for k, sweep in enumerate(study.sweeps) for one in sweep.trends],
         "tuning": study.tuning
         and [
@@ -87,6 +90,11 @@ def _design(study: Study) -> dict[str, Any]:
     }
     design = {"arms": cells, "contrasts": [list(one) for one in contrasts]}
     return design | {key: rows for key, rows in named.items() if rows}
+
+
+def _ladder(study: Study) -> list[int | None] | None:
+    """What decides its pilots and how far its trials go. It may change from one run to the next."""
+    return [study.budget.max_steps, study.budget.pilot_seeds] if study.budget.max_steps else None
 
 
 def _difference(held: dict[str, Any], wanted: dict[str, Any]) -> str | None:
@@ -99,9 +107,8 @@ def _difference(held: dict[str, Any], wanted: dict[str, Any]) -> str | None:
         for aspect, old, new in itertools.zip_longest(aspects, held["arms"][name], values):
             if old != new:
                 return f"{brief(name)} differs in {aspect}"
-    changed = (
-        key for key in ("contrasts", "margins", "trends") if held.get(key) != wanted.get(key)
-    )
+    named = "contrasts", "margins", "margins of settling", "trends"
+    changed = (key for key in named if held.get(key) != wanted.get(key))
     return next((f"its {key} differ" for key in changed), None)
 
 
@@ -143,14 +150,32 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 class StudyFolder:
-    """`runs` is the folder of its runs. A tuning and an audit each keep theirs apart."""
+    """A study's folder, or the view of it that keeps runs in one of its parts.
 
-    def __init__(self, path: pathlib.Path, runs: str = "runs") -> None:
-        self.path, self.runs = path, runs
+    Args:
+      path: the folder.
+      runs: where in it runs are kept. A tuning, an audit and the pilots each keep theirs apart.
+      shorter: the names of the runs that are kept with the pilots', and not in `runs`.
+    """
+
+    def __init__(self, path: pathlib.Path, runs: str = "runs", shorter: Set[str] = frozenset()):
+        self.path, self.runs, self._shorter = path, runs, shorter
         self.scratch = path / "unfinished"
 
     def part(self, name: str) -> "StudyFolder":
         return StudyFolder(self.path, f"{name}/runs")
+
+    def for_runs_of(self, study: Study) -> "StudyFolder":
+        """Returns the view that keeps a study's shorter runs apart from its own."""
+        shorter, own = (
+            {run.name for run in tasks.runs_of(cells)}
+            for cells in (study.shorter_cells, study.cells.values())
+        )
+        own |= {path.name for path in (self.path / self.runs).glob("*")}  # Of an earlier budget.
+        return StudyFolder(self.path, self.runs, shorter - own)
+
+    def _place_of(self, run: str) -> str:
+        return f"{BUDGETS}/runs/{run}" if run in self._shorter else f"{self.runs}/{run}"
 
     def read(self, name: str) -> dict[str, Any]:
         path = self.path / name
@@ -196,6 +221,8 @@ class StudyFolder:
         """Says whether this study filled the folder, by what is left without `study.json`."""
         if study.tuning:  # Only its trials can tell which runs are its own.
             return (self.path / TUNING).is_dir()
+        if study.budget.max_steps and (self.path / BUDGETS).is_dir():
+            return True
         if runs := {path.name for path in self.path.glob(f"runs/{_FINGERPRINT}-seed*")}:
             return runs <= {run.name for run in tasks.runs_of(study.cells.values())}
         if (self.path / "results.json").exists():  # Every run failed.
@@ -299,19 +326,28 @@ class StudyFolder:
             directions = searches[0]["directions"] if searches else ()
         study = reopened(self.path / "study.toml", _overrides(manifest), directions)
         self.check(study)
-        return self.tuned(study)
+        return self.resumed(study)
 
-    def tuned(self, study: Study) -> Study:
-        """Returns the study with its best settings, once a search here has fixed them."""
-        if not (study.tuning and (self.path / "study.json").exists()):
+    def resumed(self, study: Study) -> Study:
+        """Returns the study with the settings and the budget that have been found for it here."""
+        if not (self.path / "study.json").exists():
+            return study
+        manifest = self.read("study.json")
+        if manifest.get("ladder") != _ladder(study):  # They are chosen again, from the stored runs.
             return study
         with self.blaming_damage():
-            found = self.read("study.json").get("tuning")
-            return study.with_best(found) if found else study
+            if study.tuning and manifest.get("tuning"):
+                study = study.with_best(manifest["tuning"])
+            return study.with_pilots(manifest.get("pilots", {}))
 
-    def note_tuning(self, study: Study) -> None:
-        """Fixes the best settings before any of the study's own seeds is run."""
-        self.write("study.json", self.read("study.json") | {"tuning": study.tuned})
+    def note_choices(self, study: Study) -> None:
+        """Fixes the best settings and the budget, before any of the study's own seeds is run."""
+        manifest = self.read("study.json")
+        if "command" in manifest and manifest.get("ladder") != _ladder(study):
+            manifest["ladder_changed"] = True
+        choices = {"tuning": study.tuned, "pilots": study.pilots, "ladder": _ladder(study)}
+        kept = {key: value for key, value in manifest.items() if key not in choices}
+        self.write("study.json", kept | {key: value for key, value in choices.items() if value})
 
     def claim(self, study: Study, will_run: bool, source: "StudyFolder | None" = None) -> None:
         """Records the study before any run, so that its contrasts are named in advance."""
@@ -342,14 +378,14 @@ class StudyFolder:
 
     def record(self, run: Run) -> Record | None:
         """Returns what is stored of a run, which may still lack evaluations."""
-        name = f"{self.runs}/{run.name}/run.json"
+        name = f"{self._place_of(run.name)}/run.json"
         if not (self.path / name).exists():
             return None
         return older_formats.run_record(self.read(name))
 
     def has_policy(self, run: Run) -> bool:
         """Returns whether it holds the run with a policy that can be evaluated."""
-        paths = (self.path / self.runs / run.name / name for name in ("policy.npz", "run.json"))
+        paths = (self.path / self._place_of(run.name) / name for name in ("policy.npz", "run.json"))
         return run.experiment.is_evaluated_afterwards and all(path.exists() for path in paths)
 
     def trained(self, run: Run) -> Finished | None:
@@ -360,9 +396,11 @@ class StudyFolder:
     def policy(self, run: str) -> bytes:
         """Returns the checkpoint of the run with that name, for another run to use."""
         try:
-            return (self.path / self.runs / run / "policy.npz").read_bytes()
+            return (self.path / self._place_of(run) / "policy.npz").read_bytes()
         except FileNotFoundError:
-            raise InputError(f"it needs the players of {self.runs}/{run}, which has none") from None
+            raise InputError(
+                f"it needs the players of {self._place_of(run)}, which has none"
+            ) from None
 
     def keep(self, run: Run, finished: Finished) -> None:
         """Stores a new run, or adds an evaluation's result to a stored one."""
@@ -370,12 +408,14 @@ class StudyFolder:
         if finished.data:
             self.note_data(finished.data)
         if finished.policy:
-            files.write_atomically(self.path / self.runs / run.name / "policy.npz", finished.policy)
+            files.write_atomically(
+                self.path / self._place_of(run.name) / "policy.npz", finished.policy
+            )
         elif before := self.record(run):
             evaluations = dict(sorted((before["evaluations"] | record["evaluations"]).items()))
             curve = record["curve"] if records.has_whole_curve(record) else before["curve"]
             record = {"curve": curve, "evaluations": evaluations}
-        self.write(f"{self.runs}/{run.name}/run.json", record)
+        self.write(f"{self._place_of(run.name)}/run.json", record)
 
     def drop_snapshots(self, task_name: str = _FINGERPRINT) -> None:
         """Removes one task's snapshots, or all. What a user put beside them stays."""

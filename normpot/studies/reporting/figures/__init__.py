@@ -8,7 +8,16 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from normpot.studies.design import quantities
-from normpot.studies.reporting.figures import arms, audit, curves, drawing, gaps, sweeps, tuning
+from normpot.studies.reporting.figures import (
+    arms,
+    audit,
+    budgets,
+    curves,
+    drawing,
+    gaps,
+    sweeps,
+    tuning,
+)
 from normpot.studies.reporting.figures.drawing import Subject, encoded, styled
 
 __all__ = [
@@ -138,6 +147,8 @@ def _of_sweep(subject: Subject, sweep: sweeps.Sweep) -> Named:
 def every(subject: Subject, audited: Mapping[str, Any] | None = None) -> Named:
     """Yields each figure with the name of its file, starting with the primary contrast's."""
     yield "primary", _primary(subject)
+    if budgets.is_wanted(subject):
+        yield "budget", budgets.against_the_budget(subject)
     yield from _of_curves(subject)
     yield from _of_arms(subject)
     for number, sweep in enumerate(subject.results["sweeps"], start=1):

@@ -44,6 +44,7 @@ def shares(suite: Mapping[str, Any]) -> Figure:
             ink = "white" if abs(colors[row, column]) > 0.6 else "#111" if decided else "#666"
             style: dict[str, Any] = {"ha": "center", "va": "center", "color": ink}
             share, interval = _words(cell)
+            share += "*" * (cell.get("settled") is False)
             weight = "bold" if decided else "normal"
             axes.text(column, row - 0.14, share, size=11, weight=weight, **style)
             axes.text(column, row + 0.22, interval, size=8, **style)
@@ -62,5 +63,7 @@ def shares(suite: Mapping[str, Any]) -> Figure:
     figure.colorbar(image, format=PercentFormatter(1), label=label, extend="both", aspect=30)
     measured = ", ".join(dict.fromkeys(one["contrasts"][0]["metric"] for one in studies.values()))
     note = _NOTE.format(measured=measured, yardstick=suite["yardstick"])
+    if any(cell.get("settled") is False for one in gaps.values() for cell in one["arms"].values()):
+        note += " A star marks a result that is not shown to have settled at its budget."
     figure.supxlabel(textwrap.fill(note, int(15 * figure.get_figwidth())), size=8, color="#555")
     return figure
