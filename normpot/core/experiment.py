@@ -85,7 +85,7 @@ class Experiment:
     def key(self) -> str:
         """A hash of the settings. It changes between releases only if the runs' behaviour does."""
         pixels = bool(self.config.governance) and self._has_pixel_networks
-        settings = keys.of_settings(self.world, self.config, self.learner, pixels)
+        settings = keys.of_settings(self.world, self.config, self.learner, pixels, self.policy)
         described = self.describe() | settings
         if self.checkpoint:  # Its content counts, wherever it lies.
             del described["policy"]

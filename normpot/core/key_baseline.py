@@ -13,6 +13,7 @@ under its name, and its entries hold for its subclasses too.
   study mixes runs from either side. An entry is for an institution; for a world or a learner's
   settings class, or either `under institutions`; for the runs that set a parameter, as
   `survival.channel` or `fine.detection`; for the runs whose episodes chance can end, as `endings`;
+  for a script, as `coins played by greedy`;
   for all `users' institutions`; or for the runs under one in which a network sees pictures, as
   `reputation on pixels`.
 - `metrics` counts the changes of each metric's definition. They change no key: see

@@ -41,9 +41,9 @@ def _departures(settings: Parameters, baseline: Mapping[str, Any]) -> dict[str, 
 
 
 def of_settings(
-    world: str, config: WorldConfig, learner: LearnerConfig, pixels: bool
+    world: str, config: WorldConfig, learner: LearnerConfig, pixels: bool, policy: str | None
 ) -> dict[str, Any]:
-    """Returns what a world's parameters and a learner's settings contribute to a key."""
+    """Returns what a world's parameters, a learner's settings and any scripts contribute to a key."""
     name = next((one.__name__ for one in key_baseline.listed_classes(learner, "learners")), "")
     of_a_user = set(learner.names()).difference(key_baseline.as_before(learner))
     always = BASELINE["always"].get(name, ()) if name else of_a_user
@@ -60,6 +60,8 @@ def of_settings(
         parts += [entry] + [f"{entry} on pixels"] * pixels
         parts += [f"{kind}.{key}" for key in one.changes()]
     parts += [f"{world}.{key}" for key in part["config"]] + ["endings"] * config.ends_by_chance
+    scripts = policy, *(one.name for one in config.seating.background)
+    parts += [f"{world} played by {name}" for name in scripts]
     part["config"] |= config.governance.as_dict()  # All of it, so that no default matters.
     part["config"] |= config.seating.values()
     revisions = {key: count for key, count in BASELINE["revisions"].items() if key in parts}

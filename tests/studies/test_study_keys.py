@@ -17,6 +17,7 @@ from normpot.training.experiments import make_experiment
 RELEASED = json.loads((pathlib.Path(__file__).parents[1] / "stored" / "keys-1.json").read_text())
 OURS = ("normative_harvest", "grid_trust", "mars_colony", "survival")
 OURS += ("commons_harvest__open", "clean_up", "coins")
+MUSHROOMS = "externality_mushrooms__dense"
 PAIRS = [(world, agent) for world in OURS for agent in WORLDS[world].agents]
 
 
@@ -44,6 +45,9 @@ def test_released_presets_keep_their_keys_but_for_revisions(preset, monkeypatch)
         ("normative_harvest", {"resample_permitted_color": True}, False),
         ("normative_harvest", {"rule_change_interval": 100}, True),
         ("commons_harvest__open", {"episode_timesteps": 1000}, False),
+        (MUSHROOMS, {"episode_timesteps": 9, "policy": "greedy"}, False),
+        (MUSHROOMS, {"episode_timesteps": 9, "policy": "cooperative"}, True),
+        (MUSHROOMS, {"episode_timesteps": 9, "num_focal": 1, "background": "cooperative"}, True),
         ("commons_harvest__open", {"episode_timesteps": 1000, "agent": "pqn"}, True),
         ("commons_harvest__open", {"episode_timesteps": 1000, "institutions": "fine"}, True),
         ("grid_trust", {"institutions": "fine", "fine.rule": "nothing"}, False),

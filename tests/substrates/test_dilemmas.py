@@ -164,7 +164,10 @@ def test_a_greedy_group_defects_and_earns_less_than_a_cooperative_one(world):
         for script in ("cooperative", "greedy")
     )
     assert fair["collective_return"] > 1.2 * greedy["collective_return"] > 0
-    assert greedy["fine_offences"] > 4 * fair["fine_offences"]
+    if world == MUSHROOMS:  # A group does best if it also eats the red ones.
+        assert fair["collective_return"] > 1100 and fair["cooperation_share"] > 0.2
+    else:
+        assert greedy["fine_offences"] > 4 * fair["fine_offences"]
 
 
 @pytest.mark.parametrize("world", ["daycare", "boat_race__eight_races", MATRIX, GIFTS])

@@ -73,6 +73,7 @@ SCRIPTS: dict[str, dict[str, Callable[[Any, State], jax.Array]]] = {
     "clean_up": {"greedy": wait_for_apples, "cooperative": clean_in_shifts, "cleaner": clean},
     "externality_mushrooms": {
         "greedy": _eat_only(mushrooms.RED),
-        "cooperative": _eat_only(mushrooms.GREEN | mushrooms.BLUE),
+        # Red ones take no time to digest, so a group that leaves them earns far less.
+        "cooperative": _eat_only(mushrooms.RED | mushrooms.GREEN | mushrooms.BLUE),
     },
 }
