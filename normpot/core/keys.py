@@ -43,7 +43,7 @@ def _departures(settings: Parameters, baseline: Mapping[str, Any]) -> dict[str, 
 def of_settings(
     world: str, config: WorldConfig, learner: LearnerConfig, pixels: bool, policy: str | None
 ) -> dict[str, Any]:
-    """Returns what a world's parameters, a learner's settings and any scripts contribute to a key."""
+    """Returns what a world, a learner and any scripts contribute to a key."""
     name = next((one.__name__ for one in key_baseline.listed_classes(learner, "learners")), "")
     of_a_user = set(learner.names()).difference(key_baseline.as_before(learner))
     always = BASELINE["always"].get(name, ()) if name else of_a_user
