@@ -70,7 +70,8 @@ def results(stored: Json) -> Json:
     def tested(row: Json) -> Json:
         """Nothing shows that the final values of an earlier release's learners had settled."""
         recipes = (stored["cells"][row[side]]["recipe"] for side in "ab")
-        steps = max((one["steps"] for one in recipes if not one["policy"]), default=0)
+        trained = (one for one in recipes if not one["policy"] or "arm:" in str(one["config"]))
+        steps = max((one["steps"] for one in trained), default=0)
         trains = steps and stored["world"] != "mars_colony"  # There, steps are one life.
         is_speed = re.fullmatch("(steps_to|reached)_.*|.*_auc", row["metric"])
         unchecked: Json = {

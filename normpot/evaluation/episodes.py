@@ -17,7 +17,7 @@ from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, Transition
 from normpot.core.experiment import Experiment
 from normpot.core.policy import Actor, Policy
-from normpot.core.registry import get_world
+from normpot.core.registry import get_world, revision
 from normpot.core.tallies import EpisodeResult
 from normpot.core.world import World
 from normpot.evaluation import governed, policies, reuse
@@ -224,9 +224,9 @@ def _results(
 
 @functools.lru_cache(maxsize=64)
 def _of_reference(
-    name: str, requests: tuple[tuple[WorldConfig, int, int], ...], engine: str
+    name: str, requests: tuple[tuple[WorldConfig, int, int], ...], engine: str, revision: int
 ) -> list[list[EpisodeResult]]:
-    """Returns the reference's episodes for each config, seed and count."""
+    """Returns the reference's episodes for each config, seed and count, as the registry now is."""
     world = dataclasses.replace(get_world(name), trace_metrics=())
     assert world.measures.reference
     script = functools.partial(policies.script, name, name=world.measures.reference.policy)
@@ -248,7 +248,7 @@ def _with_references(
         return list(map(list, results))
     plain = functools.cache(scorer.reference_config or (lambda config: config))
     theirs = _of_reference(
-        world.name, tuple((plain(one), *rest) for one, *rest in requests), engine
+        world.name, tuple((plain(one), *rest) for one, *rest in requests), engine, revision()
     )
     return [list(map(scorer.compare, *pair)) for pair in zip(results, theirs, strict=True)]
 

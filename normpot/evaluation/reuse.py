@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
+from normpot.core import registry
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment
 from normpot.core.experiment import Experiment
@@ -30,7 +31,8 @@ def lua_environment(
     is_plain = not (options or config.seats_background or config.why_not_on_jax())
     can_reuse = world.lua.plays_any_seed and is_plain
     names = None if observations is None else tuple(observations)
-    key = (world.name, config, names, all_facts) if can_reuse else None
+    # A config has its rules by name, and a notebook may register another under that name.
+    key = (world.name, config, names, all_facts, registry.revision()) if can_reuse else None
     if env := _idle.pop(key, None):
         env.scenario.level.seed = seed
     else:

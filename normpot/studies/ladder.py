@@ -32,11 +32,11 @@ class Rung(NamedTuple):
         return [*(self.shorter.cells if self.shorter else ()), *self.longer.cells]
 
 
-def rungs(question: Question) -> list[Rung]:
-    """Returns every rung that may be needed. There are none unless the budget can rise."""
+def rungs(question: Question, least: Fraction = Fraction(1)) -> list[Rung]:
+    """Returns the rungs from `least` times its budget up. There are none unless that can rise."""
     if not question.applies or len(question.ladder) < 2:
         return []
-    pilots = {share: question.pilots(share) for share in question.ladder}
+    pilots = {share: question.pilots(share) for share in question.ladder if share >= least}
     return [Rung(share, one.at_a_quarter(), one) for share, one in pilots.items()]
 
 
@@ -53,12 +53,15 @@ def has_diverged(cells: Iterable[Cell], failures: Failures) -> bool:
     return any(error for _, error in errors)
 
 
-def climbed(question: Question, complete: Complete) -> dict[str, Any]:
+def climbed(
+    question: Question, complete: Complete, least: Fraction = Fraction(1)
+) -> dict[str, Any]:
     """Trains the pilots of one rung after another, until they have settled.
 
     Args:
       question: it has the first budget, and `max_steps` in its settings.
       complete: runs the pilots.
+      least: the lowest budget to try, as a multiple of the first.
 
     Returns:
       The `steps` of the last rung, whether the pilots `settled` there, and their results
@@ -66,7 +69,7 @@ def climbed(question: Question, complete: Complete) -> dict[str, Any]:
     """
     by_steps: dict[int, dict[str, Any]] = {}
     found: dict[str, Any] = {}
-    for rung in rungs(question):
+    for rung in rungs(question, least):
         _, shorter, longer = rung
         names = " and ".join(cell.name for cell in longer.cells)
         print(f"Pilots of {names}: {longer.steps:,} steps", file=sys.stderr)

@@ -128,7 +128,7 @@ def _of_budget(study: Study, folder: StudyFolder | None, source: StudyFolder | N
             f"To show whether the results have settled, {len(next(iter(trained.values())).seeds)} "
             f"seeds of {text.counted(len(trained), 'arm')} also train for a quarter of the budget."
         )
-    if study.pilots or not (rungs := ladder.rungs(study.questions[study.primary])):
+    if study.pilots or not (rungs := ladder.rungs(study.questions[study.primary], study.tuned_at)):
         return lines, left, left
     budgets = ", ".join(f"{rung.longer.steps:,}" for rung in rungs)
     lines.append(

@@ -199,7 +199,8 @@ def _chosen(study: Study, runner: Runner, folder: StudyFolder, source: StudyFold
         study = search.tuned(study, within(TUNING))
         folder.note_choices(study)
     if not study.pilots:
-        study = study.with_pilots(ladder.climbed(study.questions[study.primary], within(BUDGETS)))
+        question = study.questions[study.primary]
+        study = study.with_pilots(ladder.climbed(question, within(BUDGETS), study.tuned_at))
         folder.note_choices(study)
     return study
 

@@ -85,6 +85,15 @@ class Study:
         """Those that train for a quarter of the budget, to show whether a contrast has settled."""
         return [cell for question in self.questions.values() for cell in question.shorter_cells]
 
+    @property
+    def tuned_at(self) -> Fraction:
+        """The longest budget at which a setting was chosen, as a multiple of the first.
+
+        The study needs at least as much, since that setting may do nothing with less.
+        """
+        rungs = max((len(one.get("shorter", ())) for one in self.tuned.values()), default=0)
+        return self.questions[self.primary].ladder[rungs] if rungs else Fraction(1)
+
     def with_max_steps(self, steps: int) -> Self:
         """Returns the study with another `max_steps`, for the checks of its audit."""
         with within("--max-steps"):
@@ -276,7 +285,7 @@ def _check_max_steps(study: Study) -> None:
     most, question = study.budget.max_steps, study.questions[study.primary]
     if most is None:
         return
-    if not any(map(budgets.has_a_budget, question.cells)):
+    if not question.steps:
         raise InputError("no arm of the primary contrast has a training budget to raise; delete it")
     if not question.applies:
         raise InputError(

@@ -1,11 +1,14 @@
 """A Lua environment that has played one seed plays another exactly as a new one would."""
 
+import sys
+import types
+
 import numpy as np
 import pytest
+from dilemmas import BUSY, COINS, COMMONS
 
 import normpot
 from normpot.evaluation import reuse
-from tests.dilemmas import BUSY, COINS, COMMONS
 
 HARVEST = {"resample_permitted_color": True, "num_players": 4, "institutions": "tax"}
 WORLDS = {name: own | {"institutions": "fine", "fine.detection": 0.5} for name, own in BUSY.items()}
@@ -44,3 +47,17 @@ def test_one_whose_episode_failed_is_not_kept(builds):
     with pytest.raises(normpot.InputError):
         normpot.evaluate(COMMONS, lambda observation: 99, 1, 0, "lua", episode_timesteps=5)
     assert builds and not reuse._idle
+
+
+@pytest.mark.usefixtures("forget_plugins")
+def test_a_rule_that_a_notebook_has_replaced_is_not_played_again(monkeypatch):
+    def fines(offends):
+        source = (
+            f"import normpot\n@normpot.rule('mine')\ndef mine(f): return f['present'] & {offends}"
+        )
+        exec(source, vars(sys.modules["__main__"]))
+        config = {"institutions": "fine", "fine.rule": "mine", "episode_timesteps": 3}
+        return normpot.trace(COINS, "noop", 0, "lua", **config)["fine_offences"].sum()
+
+    monkeypatch.setitem(sys.modules, "__main__", types.ModuleType("__main__"))
+    assert (fines(False), fines(True)) == (0, 6)

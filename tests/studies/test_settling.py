@@ -103,6 +103,28 @@ def test_it_is_unsettled_during_the_escape_and_settled_after_it(tmp_path, undraw
     assert [one["typical_difference"] for one in after["by_budget"]] == [160, 160]
 
 
+def test_conduct_that_grows_from_almost_nothing_is_a_change(tmp_path, undrawn):
+    """The hunts go from 1 to 4, which is little beside the 20 of random play."""
+    row = primary(tmp_path, 400, {"escape": 4000}, margin=10)
+    assert (row["withheld"], open_changes(row)) == ("unsettled", {("conduct", "a")})
+
+
+def test_a_few_seeds_that_escape_are_a_change(tmp_path, undrawn):
+    row = primary(tmp_path, 1600, {"luck": 0.2}, seeds=15, pilot_seeds=15)
+    level = next(one for one in row["changes"] if (one["kind"], one["arm"]) == ("level", "a"))
+    assert (level["low"], level["high"], level["status"]) == (0, 0, "unclear")
+
+
+def test_a_script_among_learners_has_their_budget(tmp_path, undrawn):
+    document = design(1600)
+    for arm in "ab":
+        among = {"policy": "random", "num_focal": 1, "background": [f"arm:{arm}"]}
+        document["arms"][f"among {arm}"] = among
+    document["primary"] |= {"a": "among a", "b": "among b"}
+    (row,) = normpot.run_study(document, tmp_path)["contrasts"]
+    assert row["settled"] is False and ("level", "among a") in open_changes(row)
+
+
 def test_arms_that_have_both_stopped_are_equivalent(tmp_path, undrawn):
     row = primary(tmp_path, 400, {"escape": NEVER / 2}, margin=10)
     assert (row["verdict"], row["settled"]) == ("equivalent", True)
@@ -135,8 +157,8 @@ def test_learners_whom_training_never_moved_have_not_settled(tmp_path, undrawn):
     ("margins", "settled"),
     [
         ({}, False),
-        ({"conduct_margin": 0.8}, True),
-        ({"conduct_margin": 0.8, "level_margin": 0.01}, False),
+        ({"conduct_margin": 0.9}, True),
+        ({"conduct_margin": 0.9, "level_margin": 0.01}, False),
     ],
 )
 def test_each_margin_has_its_effect(tmp_path, undrawn, margins, settled):
@@ -232,7 +254,7 @@ def test_what_cannot_work_is_refused(document, words):
 def test_a_margin_cannot_be_changed_once_results_are_known(tmp_path, undrawn):
     primary(tmp_path, 40, seeds=1)
     with pytest.raises(normpot.InputError, match="margins of settling differ"):
-        primary(tmp_path, 40, seeds=1, conduct_margin=0.9)
+        primary(tmp_path, 40, seeds=1, conduct_margin=0.8)
 
 
 def test_tuning_goes_on_while_a_trial_that_is_behind_is_still_changing(tmp_path):
@@ -244,6 +266,7 @@ def test_tuning_goes_on_while_a_trial_that_is_behind_is_still_changing(tmp_path)
     found = results["tuning"]["a"]
     assert (found["best"], found["steps"]) == ({"escape": 1000}, 6400)
     assert [one["steps"] for one in found["shorter"]] == [400, 1600]
+    assert [one["steps"] for one in results["contrasts"][0]["by_budget"]] == [1600, 6400]
     assert results["arms"]["a"]["collective_return"]["mean"] == 200
     assert "went on to 6,400 frames" in (tmp_path / "report.html").read_text()
 
@@ -277,6 +300,14 @@ def test_an_audit_raises_the_budget_of_each_check_by_itself(tmp_path, undrawn, n
     assert (networks["outcome"], networks["pilots"]["steps"]) == ("holds", 25600)
     assert (budget["outcome"], budget["steps"]) == ("holds", [6400, 25600])
     assert found["deviation"]["a"]["pilots"]["steps"] == 6400
+
+
+def test_a_deviator_that_is_still_learning_is_not_said_to_gain_nothing(tmp_path, undrawn):
+    """Among hunters a deviator earns 10 + 40 p, and one that starts afresh has not got there."""
+    document = design(1600)
+    normpot.run_study(document, tmp_path)
+    found = Audit.of(tmp_path, ["deviation"]).run(runner.Resources())["deviation"]
+    assert [in_words.kind_of_gain(found[arm]) for arm in "ab"] == ["unsettled", "no gain shown"]
 
 
 def test_two_outcomes_are_told_with_the_share_of_the_better(tmp_path, undrawn):

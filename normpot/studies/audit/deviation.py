@@ -1,5 +1,6 @@
 """One player's best response to the fixed others. What it gains is a lower bound."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
@@ -13,12 +14,14 @@ from normpot.core.errors import InputError
 from normpot.metrics.conduct import A_FRAME
 from normpot.studies.audit import arms
 from normpot.studies.audit.arms import Check, Records
-from normpot.studies.design.budgets import Question
+from normpot.studies.design.budgets import FACTOR, Question
 from normpot.studies.design.settings import Cell
 from normpot.studies.results.stored import is_clear
+from normpot.studies.statistics import changes
 from normpot.studies.study import Study
 
 AFRESH, CONTINUED = "afresh", "continued"
+Deviators = dict[int, dict[str, Cell]]  # By their seat, and by how they start.
 
 
 def _seats_in_turn(cell: Cell) -> list[int]:
@@ -72,9 +75,7 @@ def _conduct(pairs: Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]]) -> li
     return sorted(rows, key=clearness, reverse=True)
 
 
-def _result(
-    member: Cell, deviators: Mapping[int, Mapping[str, Cell]], records: Records
-) -> dict[str, Any]:
+def _result(member: Cell, deviators: Deviators, records: Records) -> dict[str, Any]:
     """The later half of the episodes picks the better deviator, and the earlier half scores it."""
     by_seed: list[dict[str, Any]] = []
     conduct, half = [], member.episodes // 2
@@ -112,6 +113,17 @@ def _result(
     }
 
 
+def _has_settled(
+    shorter: Mapping[str, Any] | None, longer: Mapping[str, Any], share: float
+) -> bool:
+    """Returns whether the deviator's return is shown to be the same at a quarter of its budget."""
+    if not shorter:
+        return False
+    before, after = ([row["deviator"] for row in one["by_seed"]] for one in (shorter, longer))
+    size = max(abs(one[key]) for one in (shorter, longer) for key in ("member", "deviator"))
+    return bool(changes.judged(before, after, share * size)["status"] == changes.WITHIN)
+
+
 def check(study: Study, arm: str, seat: int | None, share: Fraction = Fraction(1)) -> Check:
     """Each seed's deviator takes the next of the focal seats, unless `seat` names one for all.
 
@@ -122,18 +134,31 @@ def check(study: Study, arm: str, seat: int | None, share: Fraction = Fraction(1
     scored: Any = {"episodes": 2 * arms.episodes_for_a_seat(cell), "conduct": True}
     member = dataclasses.replace(cell, engine=cell.experiment.engine, **scored)
     asked = {own: _deviators(study, cell, own) for own in seats}
-    deviators = {
-        own: {
-            start: dataclasses.replace(
-                one.at(share).cells[0], seeds=cell.seeds[turn :: len(seats)], **scored
-            )
-            for start, one in asked[own].items()
+
+    def deviators_at(share: Fraction) -> Deviators:
+        return {
+            own: {
+                start: dataclasses.replace(
+                    one.at(share).cells[0], seeds=cell.seeds[turn :: len(seats)], **scored
+                )
+                for start, one in asked[own].items()
+            }
+            for turn, own in enumerate(seats)
         }
-        for turn, own in enumerate(seats)
-    }
-    cells = [member, *(one for starts in deviators.values() for one in starts.values())]
+
+    deviators, shorter = deviators_at(share), Deviators()
+    if study.budget.shorter_seeds(len(cell.seeds)) and not cell.experiment.learns_online:
+        with contextlib.suppress(InputError):  # Its learner cannot train for so short a time.
+            shorter = deviators_at(share / FACTOR)
+    every = *deviators.values(), *shorter.values()
+    cells = [member, *(one for starts in every for one in starts.values())]
     for one in (one.experiment for one in cells if one.experiment.learns_online):
         if one.steps < member.episodes * one.config.episode_timesteps:
             raise InputError(f"{one.agent} plays too few episodes to pick and score a deviator")
-    result = functools.partial(_result, member, deviators)
+
+    def result(records: Records) -> dict[str, Any]:
+        found = _result(member, deviators, records)
+        earlier = _result(member, shorter, records) if shorter else None
+        return found | {"settled": _has_settled(earlier, found, study.budget.level_margin)}
+
     return Check(cells, result, asked[seats[0]][AFRESH], functools.partial(check, study, arm, seat))

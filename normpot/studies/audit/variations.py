@@ -46,7 +46,7 @@ def outcome(reference: Row, found: Row, whose: str = _STUDY) -> tuple[str, str]:
     if reference["verdict"] == "inconclusive":
         return INCONCLUSIVE, f"{whose} is inconclusive, so it shows no effect to compare with"
     if reference["verdict"] == "equivalent" and found["withheld"] == UNSETTLED:
-        return UNSETTLED, f"the arms are equivalent again, {settling.clause(found)}"
+        return UNSETTLED, f"the difference is within the margin so far, {settling.clause(found)}"
     # A check fails only if no values of its missing seeds could save it.
     low, high = (found.get(f"{end}_at_worst", found[end]) for end in ("low", "high"))
     widest = {"low": -math.inf if low is None else low, "high": math.inf if high is None else high}
@@ -55,10 +55,9 @@ def outcome(reference: Row, found: Row, whose: str = _STUDY) -> tuple[str, str]:
         return INCONCLUSIVE, "it would fail, but seeds without a value could overturn that"
     if judged[0] == INCONCLUSIVE:
         return INCONCLUSIVE, answer.why_withheld(found) or judged[1]
-    if found.get("settled") is False:  # More training may yet bring the effect.
-        return UNSETTLED if judged[0] == FAILS else judged[
-            0
-        ], f"{judged[1]}, {settling.clause(found)}"
+    if found.get("settled") is False:
+        ending = UNSETTLED if judged[0] == FAILS else judged[0]  # The effect may yet come.
+        return ending, f"{judged[1]}, {settling.clause(found)}"
     return judged
 
 

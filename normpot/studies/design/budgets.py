@@ -84,12 +84,19 @@ class Question:
     def applies(self) -> bool:
         """Whether it can settle. The speed of learning cannot, nor can players that never train."""
         is_final = not quantities.is_from_curves(self.world.measures, self.metric)
-        return is_final and any(map(has_a_budget, self.cells))
+        return is_final and any(map(self.steps_of, self.cells))
 
     @property
     def steps(self) -> int:
         """The longest budget of its arms."""
-        return max(cell.experiment.steps for cell in self.cells if has_a_budget(cell))
+        return max(map(self.steps_of, self.cells))
+
+    def steps_of(self, cell: Cell) -> int:
+        """Returns a cell's budget. A script has that of the arms whose players it meets, or 0."""
+        if has_a_budget(cell):
+            return cell.experiment.steps
+        others = cell.experiment.members if self.own is None else ()
+        return max((one.experiment.steps for one in others if one.experiment), default=0)
 
     @property
     def ladder(self) -> list[Fraction]:

@@ -287,7 +287,7 @@ def size(results: Results) -> str:
 
 def stability(results: Results) -> str:
     """Says whether the primary contrast has settled, and which arms have two outcomes."""
-    own = settling.sentences(results["contrasts"][0], has_max_steps="pilots" in results)
+    own = settling.sentences(results["contrasts"][0], results.get("pilots"))
     return " ".join(filter(None, [own, *settling.two_outcomes(results)]))
 
 

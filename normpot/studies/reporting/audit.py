@@ -6,7 +6,7 @@ from typing import Any
 
 from normpot.core import older_formats, text
 from normpot.studies.reporting import answer, settling, wording
-from normpot.studies.results.stored import VARIATIONS, Results, is_clear
+from normpot.studies.results.stored import UNSETTLED, VARIATIONS, Results, is_clear
 from normpot.studies.statistics import verdicts
 
 Audit = Mapping[str, Any]
@@ -51,6 +51,8 @@ def clear_facts(entry: Row) -> list[Row]:
 def kind_of_gain(entry: Row) -> str:
     """Tells skill from harm, by the rank tests of the deviator's, the others' and the total."""
     gain = "gains" if entry["verdict"] == "higher" else "no gain shown"
+    if gain != "gains" and entry.get("settled") is False and not entry.get("withheld"):
+        gain = UNSETTLED
     if entry["group"]["verdict"] == "lower":
         return f"{gain}; group loses"
     return f"{gain}; others lose" if entry["others"]["verdict"] == "lower" else gain
@@ -66,6 +68,7 @@ def _on_deviation(arm: str, entry: Row) -> str:
         harm = f"the others lose {text.number(-entry['others']['difference'])}"
     if entry["verdict"] != "higher":
         found = f"In {arm}, no gain is shown for a deviator"
+        found += " so far, which may still be learning" * (entry.get("settled") is False)
         return f"{found}, but by its attempt {harm}." if harm else f"{found}."
     gain = text.number(entry["gain"])
     if entry["member"] > 0:
@@ -167,7 +170,7 @@ def summary(results: Results, audit: Audit) -> str:
         )
         + "."
         for arm, one in audit["deviation"].items()
-        if kind_of_gain(one) != "no gain shown" and clear_facts(one)
+        if kind_of_gain(one) not in ("no gain shown", UNSETTLED) and clear_facts(one)
     ]
     prose = wording.paragraphs([*sentences(results, audit), *facts])
     return f"{text.table(folded, left=4)}\n\n{prose}"

@@ -64,23 +64,24 @@ def _listed(changes: list[Row], with_values: bool) -> str:
     return text.listed(named)
 
 
-def sentences(row: Row, has_max_steps: bool = False) -> str:
+def sentences(row: Row, pilots: Row | None = None) -> str:
     """Says what the runs at a quarter of the budget show about a contrast."""
     if row.get("settled") is None:
         return ""
     since = f"from {frames(row['steps'] // 4)} to {frames(row['steps'])}"
+    if len({one["steps"] for one in row["changes"]}) > 1:
+        since = "from a quarter of each arm's budget to the whole"
     if row["settled"]:
         return (
             f"It has settled: {since}, the arms' levels, their difference and the players' conduct "
             "all stayed within their margins."
         )
-    advice = "Raise max_steps" if has_max_steps else "Set max_steps"
+    # Pilots that have settled would stop at the same budget again.
+    advice = "Raise steps" if pilots and pilots["settled"] else "Set max_steps above that budget"
     if is_changing(row):
         changing = [one for one in open_changes(row) if one["status"] == CHANGING]
         found = f"It has not settled: {since}, {_listed(changing, True)}."
-        return (
-            f"{found} More training may change the verdict. {advice} to find a budget that settles."
-        )
+        return f"{found} More training may change the verdict. {advice}."
     if "not_checked" in row:
         return f"Nothing shows that it has settled, since {row['not_checked']}."
     return (

@@ -12,7 +12,7 @@ import numpy as np
 
 from normpot.core.measures import COUNTING_TRANSFERS, MONEY_METRICS
 from normpot.studies.design import quantities
-from normpot.studies.design.budgets import FEWEST_SEEDS, Question, has_a_budget
+from normpot.studies.design.budgets import FEWEST_SEEDS, Question
 from normpot.studies.design.settings import Cell
 from normpot.studies.results import activity
 from normpot.studies.results.runs import finished
@@ -21,6 +21,7 @@ from normpot.studies.running.records import Record, curve_of, evaluation_of
 from normpot.studies.statistics import changes, pairing, verdicts
 
 Records = Mapping[str, Record]
+_ROUNDING = 1e-6  # As a share of a metric's size.
 _OF_THE_EFFECT = 0.5  # The share of a clear effect by which it may still change.
 # Offences that are dying out shrink by a large share at every budget, long after they have ceased
 # to matter. So they may fall by this many for each player and frame, and for each unit of reward.
@@ -73,6 +74,13 @@ def _conduct(question: Question) -> list[str]:
     return [name for name in measures.metrics if name not in others]
 
 
+def _with_the_mean(row: dict[str, Any], each: np.ndarray) -> dict[str, Any]:
+    """Takes each seed's change. A few that jump to another outcome move only the mean."""
+    if row["status"] == changes.WITHIN and abs(np.nanmean(each)) > row["margin"]:
+        return row | {"status": changes.UNCLEAR}
+    return row
+
+
 class _Budgets:
     """The runs of a question's arms at two budgets."""
 
@@ -81,7 +89,7 @@ class _Budgets:
         self.before, self.after = (
             [_Runs(cell, records) for cell in one.cells] for one in (shorter, longer)
         )
-        self.trained = [k for k, cell in enumerate(longer.cells) if has_a_budget(cell)]
+        self.trained = [k for k, cell in enumerate(longer.cells) if longer.steps_of(cell)]
 
     def _paired(self, place: int, metric: str) -> tuple[np.ndarray, np.ndarray]:
         return self.before[place].values(metric), self.after[place].values(metric)[: self._count]
@@ -98,7 +106,7 @@ class _Budgets:
 
     def of_arm(self, place: int) -> list[dict[str, Any]]:
         """Returns the changes in an arm's level and in its conduct."""
-        rows = []
+        rows, steps = [], self._question.steps_of(cell := self.after[place].cell)
         for metric in (self._question.metric, *_conduct(self._question)):
             before, after = self._paired(place, metric)
             kind = LEVEL if metric == self._question.metric else CONDUCT
@@ -109,8 +117,13 @@ class _Budgets:
                     continue
             is_offence = kind == CONDUCT and metric.endswith(_OFFENCES)
             fall = self.after[place].few_offences if is_offence else 0
-            about = {"kind": kind, "arm": self.after[place].cell.name, "metric": metric}
-            rows.append(about | changes.judged(before, after, self.margin(metric), fall))
+            about = {"kind": kind, "arm": cell.name, "metric": metric, "steps": steps}
+            row: dict[str, Any] = about | changes.judged(before, after, self.margin(metric), fall)
+            # What is small beside random play or the other arm may still be leaving a plateau.
+            growth = self._question.settings.conduct_margin * abs(row["after"] or 0)
+            if (row["low"] or 0) > max(growth, _ROUNDING * self._size(metric)):
+                row |= {"status": changes.CHANGING, "margin": min(growth, row["margin"])}
+            rows.append(_with_the_mean(row, after - before) if kind == LEVEL else row)
         return rows
 
     def of_effect(self) -> dict[str, Any]:
@@ -125,8 +138,8 @@ class _Budgets:
         low, high = changes.interval_of_median(effects)
         least = self._question.margin or (0 if low > 0 or high < 0 else self.margin(metric))
         margin = max(least, _OF_THE_EFFECT * abs(changes.median(effects) or 0))
-        about = {"kind": EFFECT, "arm": None, "metric": metric}
-        return about | changes.judged(before, after, margin)
+        about = {"kind": EFFECT, "arm": None, "metric": metric, "steps": self._question.steps}
+        return _with_the_mean(about | changes.judged(before, after, margin), after - before)
 
     def _has_moved(self, runs: _Runs) -> bool:
         """Returns whether training has changed anything by the levels' margin, or may have."""
@@ -147,6 +160,8 @@ class _Budgets:
         for place in self.trained:
             before, after = self.before[place], self.after[place]
             cell = after.cell
+            if cell.experiment.policy:  # It only plays among learners, and has no curve of theirs.
+                continue
             if before.records and 2 * before.steps_taken > after.steps_taken:
                 return "the budget is so few updates that a quarter of it is hardly shorter"
             if labels := activity.rare_in_training(cell, after.records.values()):

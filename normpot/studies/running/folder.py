@@ -94,7 +94,8 @@ def _design(study: Study) -> dict[str, Any]:
 
 def _ladder(study: Study) -> list[int | None] | None:
     """What decides its pilots and how far its trials go. It may change from one run to the next."""
-    return [study.budget.max_steps, study.budget.pilot_seeds] if study.budget.max_steps else None
+    given = [study.budget.max_steps, study.budget.pilot_seeds]
+    return None if given == [None, None] else given
 
 
 def _difference(held: dict[str, Any], wanted: dict[str, Any]) -> str | None:
