@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from normpot.engines.lab2d.own_levels import lua_rules
     from normpot.engines.pure.environment import JaxEnvironment
     from normpot.institutions.library import Enforcement
+    from normpot.studies.designing.run import design
     from normpot.studies.statistics.verdicts import compare
     from normpot.studies.suite import run_study
     from normpot.training.run import Run
@@ -76,6 +77,7 @@ __all__ = [
     "build_jax",
     "build_scenario",
     "compare",
+    "design",
     "evaluate",
     "get_config",
     "load_actor",
@@ -102,6 +104,7 @@ _ON_FIRST_USE = {
     "Learner": "agents.base",
     "Run": "training.run",
     "compare": "studies.statistics.verdicts",
+    "design": "studies.designing.run",
     "gymnasium_env": "interop.gymnasium_env",
     "load_policy": "interop.policies",
     "lua_rules": "engines.lab2d.own_levels",

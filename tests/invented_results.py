@@ -78,7 +78,7 @@ def runs(world, metric, value=None, seeds=3, settings="", arms=None, sweeps="", 
     at_the_end = [
         m for m in world.measures.study_metrics if not quantities.is_from_curves(world.measures, m)
     ]
-    for cell in loaded.cells.values():
+    for cell in [*loaded.cells.values(), *loaded.shorter_cells]:  # So they have settled.
         for seed in cell.seeds:
             run = cell.experiment.run_name(seed)
             if (cell.name, seed) in failed:

@@ -16,6 +16,7 @@ PLAYERS, ROUNDS = 4, 10
 class PublicGoodsConfig(normpot.WorldConfig):
     episode_timesteps: int = normpot.parameter(ROUNDS, "Rounds.", 1, 1000)
     num_players: int = normpot.parameter(PLAYERS, "Players.", 2, 100)
+    multiplier: float = normpot.parameter(2.0, "Of what is given.", 0, 100)
 
 
 class PublicGoods(normpot.JaxEnvironment):
@@ -30,7 +31,7 @@ class PublicGoods(normpot.JaxEnvironment):
     def step(self, state, actions):
         gave = actions == 1
         facts = {"gave": gave, "kept": ~gave}
-        return state, normpot.Transition(~gave + 2 * gave.mean(), facts=facts)
+        return state, normpot.Transition(~gave + self.config.multiplier * gave.mean(), facts=facts)
 
 
 normpot.register("public_goods")(
@@ -76,3 +77,15 @@ class Levy(normpot.Institution):
         first = jnp.arange(len(facts["kept"])) == 0
         shared = self.rate / 2 / (len(first) - 1)
         return state, normpot.Effects(transfer=jnp.where(first, 1 - self.rate, shared))
+
+
+@normpot.register("wages")
+class Wages(normpot.Institution):
+    """Pays most at rates of 3 and −1, and a bonus of 0.25."""
+
+    rates: tuple[float, ...] = normpot.parameter((0.0, 0.0), "Two.", -100, 100)
+    bonus: float = 0.0
+
+    def step(self, state, facts, key):
+        loss = jnp.square(self.rates - jnp.array([3, -1])).sum() + (self.bonus - 0.25) ** 2
+        return state, normpot.Effects(transfer=jnp.full(len(facts["kept"]), -loss))

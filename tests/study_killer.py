@@ -1,9 +1,5 @@
-"""A plug-in that kills its own study right after the twelfth snapshot.
+"""A plug-in that kills its own study after the first snapshot that has a point of a curve."""
 
-By then a run has a point of its curve to keep as well.
-"""
-
-import itertools
 import multiprocessing
 import os
 import signal
@@ -12,12 +8,12 @@ import threading
 import normpot
 from normpot.studies.running import snapshots
 
-_save, _count = snapshots.Store.save, itertools.count(1)
+_save = snapshots.Store.save
 
 
 def _save_and_kill(store, curves):
     _save(store, curves)
-    if next(_count) == 12:
+    if any(curves):
         os.kill(multiprocessing.parent_process().pid, signal.SIGKILL)
         threading.Event().wait()  # A worker ends when its parent does.
 

@@ -23,6 +23,7 @@ _COMMANDS = {
         "study",
         "report",
         "audit",
+        "design",
         "train",
         "evaluate",
         "events",

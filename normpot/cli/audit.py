@@ -5,6 +5,7 @@ import contextlib
 import functools
 import pathlib
 import sys
+from collections.abc import Callable
 
 from etils import epy
 
@@ -12,6 +13,7 @@ from normpot.cli import options, study
 from normpot.core.errors import InputError
 from normpot.core.population import MAX_SEATS
 from normpot.core.registry import get_world
+from normpot.core.world import World
 from normpot.engines.lab2d import meltingpot_import
 from normpot.training.settings import MAX_STEPS
 
@@ -54,6 +56,12 @@ def _film(world: str, checkpoint: pathlib.Path, seed: int, target: pathlib.Path)
         films.write(session, target, None)
 
 
+def film_in(world: World) -> Callable[[pathlib.Path, int, pathlib.Path], None] | None:
+    """Returns the function that films a deviator, or None if the world cannot be drawn."""
+    has_pictures = world.display and world.rules.lua and meltingpot_import.is_installed()
+    return functools.partial(_film, world.name) if has_pictures else None
+
+
 def run(args: argparse.Namespace) -> int:
     only = ",".join(args.only or stored.CHECKS).replace(",", " ").split()
     if not only:
@@ -65,8 +73,6 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         print(audit.describe(args.workers))
         return 0
-    world = audit.study.world
-    has_pictures = world.display and world.rules.lua and meltingpot_import.is_installed()
-    found = audit.run(resources, functools.partial(_film, world.name) if has_pictures else None)
+    found = audit.run(resources, film_in(audit.study.world))
     print(in_words.summary(audit.results, found), end="\n\n")
     return study.finish(args.folder, found["failures"])

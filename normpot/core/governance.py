@@ -15,7 +15,7 @@ from normpot.core import catalogue, key_baseline, plugins
 from normpot.core.environment import Array
 from normpot.core.errors import InputError, brief, unknown
 from normpot.core.institution import Institution
-from normpot.core.parameters import flattened, parsed
+from normpot.core.parameters import Field, flattened, parsed
 
 KEY = "institutions"
 BLANK_OBSERVATIONS, EXTRA_ACTIONS = "blank_observations", "extra_actions"
@@ -44,7 +44,8 @@ def setting_fault(setter: int, place: int, undeclared: bool) -> int:
     return 1 + setter + MAX_INSTITUTIONS * (1 + 2 * place + undeclared)
 
 
-def _labels(names: Sequence[str]) -> list[str]:
+def labels(names: Sequence[str]) -> list[str]:
+    """Returns the institutions' names with `_2` after a second of one kind, and so on."""
     counts = [names[: place + 1].count(name) for place, name in enumerate(names)]
     return [name if k == 1 else f"{name}_{k}" for name, k in zip(names, counts, strict=True)]
 
@@ -58,6 +59,13 @@ def owns(key: str) -> bool:
     """Says whether a key that is not a world's own is about institutions."""
     label, dot, _ = key.partition(".")
     return key in LISTS or bool(dot and _kind_of(label))
+
+
+def field_of(key: str) -> Field | None:
+    """Returns the parameter of an institution that a dotted key names, if there is one."""
+    label, _, name = key.partition(".")
+    kind = _kind_of(label) if name else None
+    return kind.field_of(name) if kind else None
 
 
 def check_names(values: Mapping[str, Any]) -> None:
@@ -102,7 +110,7 @@ def spelled_out(values: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(
             "two different institutions have classes of one name; rename or register them"
         )
-    objects = dict(zip(_labels(names), items, strict=True))
+    objects = dict(zip(labels(names), items, strict=True))
     own = flattened({label: one for label, one in objects.items() if not isinstance(one, str)})
     return {key: own[key] for key in own if "." in key} | dict(values) | {KEY: tuple(names)}
 
@@ -110,7 +118,7 @@ def spelled_out(values: Mapping[str, Any]) -> dict[str, Any]:
 def _made(label: str, kind: type[Institution], values: Mapping[str, Any]) -> Institution:
     prefix = f"{label}."
     for key in values:
-        if key.startswith(prefix) and key.removeprefix(prefix) not in kind.names():
+        if key.startswith(prefix) and not kind.field_of(key.removeprefix(prefix)):
             raise unknown("parameter", key, [prefix + name for name in kind.names()])
     try:
         return kind.of({k.removeprefix(prefix): values[k] for k in values if k.startswith(prefix)})
@@ -126,8 +134,8 @@ def _blank(text: object) -> tuple[str, tuple[int, ...]]:
 
 def absent(values: Mapping[str, Any]) -> list[str]:
     """Returns the keys among `owns` that belong to an institution which `values` do not list."""
-    labels = _labels(spelled_out(values).get(KEY, ()))
-    found = [key for key in values if "." in key and key.partition(".")[0] not in labels]
+    listed = labels(spelled_out(values).get(KEY, ()))
+    found = [key for key in values if "." in key and key.partition(".")[0] not in listed]
     for label in dict.fromkeys(key.partition(".")[0] for key in found):
         if kind := _kind_of(label):
             _made(label, kind, values)  # A mistake is one wherever it stands.
@@ -157,7 +165,7 @@ class Governance:
         for key in absent(values):
             label = key.partition(".")[0]
             raise InputError(f"{key} is set, but {label} is not among the institutions; add it")
-        labelled = zip(_labels(names), kinds, strict=True)
+        labelled = zip(labels(names), kinds, strict=True)
         made = cls(
             institutions=tuple(_made(label, kind, values) for label, kind in labelled),
             blank_observations=tuple(map(_blank, _listed(values.get(BLANK_OBSERVATIONS)))),
@@ -177,7 +185,7 @@ class Governance:
     @property
     def labelled(self) -> dict[str, Institution]:
         """Each under its name. A second of one kind has `_2` after it."""
-        return dict(zip(_labels(self.names), self.institutions, strict=True))
+        return dict(zip(labels(self.names), self.institutions, strict=True))
 
     def _lists(self) -> dict[str, Any]:
         blanks = (f"{name}:{'x'.join(map(str, shape))}" for name, shape in self.blank_observations)
@@ -313,8 +321,8 @@ class Governance:
             problem = f"to a value that is not among its settable() ones, {listed}; list it there"
         else:
             target, _, name = key.partition(".")
-            field = next(own for own in self.labelled[target].fields() if own.name == name)
-            low = -np.inf if field.low is None else field.low
-            high = np.inf if field.high is None else field.high
+            field = self.labelled[target].field_of(name)
+            assert field
+            low, high = field.bounds
             problem = f"outside its range, {low:g} to {high:g}; keep it within, as with jnp.clip"
         return plugins.fault(one.settings, f"{label} sets {key} {problem}")

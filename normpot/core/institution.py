@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from normpot.core import plugins
-from normpot.core.environment import Array, Facts, State
+from normpot.core.environment import Array, Facts, State, Trace
 from normpot.core.errors import InputError, unknown
 from normpot.core.parameters import Parameters, parameter, parsed
 
@@ -58,6 +58,7 @@ class Spec:
     view: View | None = None  # Without one, everybody sees everybody.
     name: str = ""  # This institution's; a second of its kind has `_2` after it.
     exempt: tuple[int, ...] = ()  # The seats that its `seats` or `roles` leave out.
+    kinds: tuple[tuple[str, tuple[str, ...]], ...] = ()  # Facts, with the names of their columns.
 
     @property
     def scope(self) -> np.ndarray:
@@ -170,6 +171,27 @@ class Institution(Parameters):
     def panel_text(self, state: State) -> str:
         """It is `describe`, but for a base class that keeps a state around its subclass's."""
         return str(self.describe(state))
+
+    def spreads(
+        self, name: str, spec: Spec, traces: Sequence[Trace]
+    ) -> Mapping[str, float] | Sequence[float] | None:
+        """Says how far a search should first vary each entry of a list or a table of numbers.
+
+        Args:
+          name: that parameter's.
+          spec: as in `init`.
+          traces: an episode of each of the world's scripts, without institutions.
+
+        Returns:
+          A standard deviation for each entry that is to be searched. None stands for the entries
+          that the parameter has, each with a quarter of its range.
+        """
+        return None
+
+    def in_words(self, name: str) -> list[str]:
+        """Returns sentences that say what it does. It goes by `name` among the institutions."""
+        own = ", ".join(f"{key} = {value}" for key, value in self.changes().items())
+        return [f"Use {name} with {own or 'its defaults'}."]
 
     def periods(self) -> dict[str, int]:
         """Returns the parameters that count frames between its acts, which must fit an episode."""

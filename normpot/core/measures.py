@@ -58,11 +58,19 @@ MONEY_METRICS = {
     "background_return": Metric(
         "A background player's rewards and transfers.", "background player's return"
     ),
+    "welfare_times_equality": Metric(
+        "net_return times 1 − n/(n − 1) × the Gini coefficient of n players, as in the AI "
+        "Economist. A net_return below 0 counts as it is.",
+        "product of welfare and equality",
+    ),
     "transferred": amount("What some players lost and others gained.", "sum of transfers"),
     "burnt": amount("What institutions took in an episode beyond what each paid.", "money burnt"),
     "minted": amount("What institutions paid in an episode beyond what each took.", "money minted"),
 }
-COUNTING_TRANSFERS = ("net_return", "focal_return", "background_return", "min_return", "equality")
+COUNTING_TRANSFERS = (
+    *("net_return", "focal_return", "background_return", "min_return"),
+    *("equality", "welfare_times_equality"),
+)
 
 
 class Played(NamedTuple):

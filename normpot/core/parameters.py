@@ -2,7 +2,7 @@
 
 A field may be a number, a bool, text, a `Literal`, a tuple or a list of those, any of them or None,
 or another `Parameters`. Outside the class, a nested parameter goes by its dotted name, such as
-`fine.amount`.
+`fine.amount`. An institution's may also be a table of numbers, whose entries go by such names too.
 """
 
 import collections.abc
@@ -45,7 +45,16 @@ def parameter(
     return dataclasses.field(default=_frozen(default), metadata=metadata)
 
 
+class Table(dict[str, Any]):
+    """The value of a parameter that is declared as `dict[str, float]`. Nothing may change it."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
 def _frozen(value: object) -> object:
+    if isinstance(value, dict):
+        return Table(value)
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
@@ -65,6 +74,21 @@ class Field(NamedTuple):
     def is_nested(self) -> bool:
         return isinstance(self.kind, type) and issubclass(self.kind, Parameters)
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        low, high = self.low, self.high
+        return -math.inf if low is None else low, math.inf if high is None else high
+
+    @property
+    def is_table(self) -> bool:
+        return typing.get_origin(self.kind) is dict and typing.get_args(self.kind) == (str, float)
+
+    @property
+    def has_entries(self) -> bool:
+        """Whether it is a table or a list of real numbers."""
+        is_list = typing.get_origin(self.kind) in _SEQUENCES
+        return self.is_table or (is_list and set(typing.get_args(self.kind)) <= {float, Ellipsis})
+
 
 _FIELDS: dict[type, dict[str, Field]] = {}
 
@@ -78,7 +102,7 @@ def _fields(cls: type) -> dict[str, Field]:
             if issubclass(base, Parameters):
                 _fields(base)
         for name in vars(cls).get("__annotations__", {}):
-            if isinstance(default := vars(cls).get(name), list):
+            if isinstance(default := vars(cls).get(name), list | dict):
                 setattr(cls, name, _frozen(default))
         dataclasses.dataclass(frozen=True, kw_only=True)(cls)
     try:
@@ -174,19 +198,30 @@ class Parameters:
         return [field.name for field in cls.fields()]
 
     @classmethod
+    def field_of(cls, name: str) -> Field | None:
+        """Returns the parameter of that name, or the table that may have such an entry."""
+        fields = {field.name: field for field in cls.fields()}
+        table = fields.get(name.partition(".")[0])
+        return fields.get(name) or (table if table and table.is_table else None)
+
+    @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Builds an instance from typed values, or from text as typed on a command line."""
         fields = {field.name: field for field in cls.fields()}
         read = {}
         for name, value in values.items():
             for key, own in ({name: value} if name in fields else flattened({name: value})).items():
-                if key not in fields:
+                if not (key in fields or cls.field_of(key)):
                     raise unknown("parameter", key, fields)
-                read[key] = parsed(fields[key].kind, own)
+                read[key] = parsed(fields[key].kind, own) if key in fields else own
         direct = {name: value for name, value in read.items() if "." not in name}
         for name, field in _fields(cls).items():
-            if field.is_nested:
+            if field.is_nested or field.is_table:
                 inner = {k.partition(".")[2]: read[k] for k in read if k.startswith(f"{name}.")}
+            if field.is_table:
+                given = _checked_table(field, direct.get(name, {}))
+                direct[name] = {**field.default, **given, **inner}
+            elif field.is_nested:
                 try:
                     direct[name] = field.default.replaced(inner)
                 except InputError as error:
@@ -213,15 +248,16 @@ class Parameters:
         for name, value in self.as_dict().items():
             items = value if isinstance(value, tuple) else (value,)
             kinds = set(map(type, items))
-            if name in names and kinds and kinds <= {int, float}:
+            is_traced = name in names or name.partition(".")[0] in names  # It may be an entry.
+            if is_traced and kinds and kinds <= {int, float}:
                 whole = kinds == {int} and max(map(abs, items)) < 2**31
                 found[name] = np.array(value, np.int32 if whole else np.float32)
         return found
 
     def changes(self) -> dict[str, Any]:
         """Returns the values that differ from the defaults."""
-        values = self.as_dict()
-        return {f.name: values[f.name] for f in self.fields() if values[f.name] != f.default}
+        defaults = flattened({field.name: field.default for field in self.fields()})
+        return {k: v for k, v in self.as_dict().items() if k not in defaults or v != defaults[k]}
 
 
 def _without_none(kind: Any) -> tuple[Any, bool]:
@@ -246,7 +282,7 @@ def parsed(kind: Any, value: object) -> object:
     if typing.get_origin(kind) is typing.Literal and value not in typing.get_args(kind):
         return literal(value)
     if typing.get_origin(kind) not in _SEQUENCES:
-        return value
+        return literal(value) if typing.get_origin(kind) is dict else value
     if isinstance(listed := literal(value), list | tuple):
         return listed
     items = [item.strip() for item in value.strip().strip("[]").split(",") if item.strip()]
@@ -267,6 +303,14 @@ def _checked_items(field: Field, kind: Any, value: object) -> tuple[object, ...]
     return tuple(_checked(each, own, item) for own, item in zip(kinds, value, strict=True))
 
 
+def _checked_table(field: Field, value: object) -> Table:
+    """Returns the table with its keys in order, so that equal ones sum their entries alike."""
+    if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
+        raise InputError(f"{field.name} must be a table of numbers by name, not {brief(value)}")
+    each = ((key, field._replace(name=f"{field.name}.{key}")) for key in sorted(value))
+    return Table({key: _checked(entry, float, value[key]) for key, entry in each})
+
+
 def _checked(field: Field, kind: Any, value: object) -> object:
     kind, optional = _without_none(kind)
     name, origin = field.name, typing.get_origin(kind)
@@ -275,9 +319,7 @@ def _checked(field: Field, kind: Any, value: object) -> object:
     if hasattr(value, "tolist"):  # NumPy and JAX values.
         value = value.tolist()
     if kind in (int, float):
-        low = -math.inf if field.low is None else field.low
-        high = math.inf if field.high is None else field.high
-        return (whole_number if kind is int else real_number)(name, value, low, high)
+        return (whole_number if kind is int else real_number)(name, value, *field.bounds)
     if kind is bool:
         if not (isinstance(value, int) and value in (0, 1)):
             raise InputError(f"{name} must be true or false, not {brief(value)}")
@@ -291,6 +333,8 @@ def _checked(field: Field, kind: Any, value: object) -> object:
         return value
     if origin in _SEQUENCES and typing.get_args(kind):
         return _checked_items(field, kind, value)
+    if field.is_table and kind is field.kind:
+        return _checked_table(field, value)
     if field.is_nested:
         if isinstance(value, Mapping):
             return field.default.replaced(value)
@@ -299,5 +343,5 @@ def _checked(field: Field, kind: Any, value: object) -> object:
         return value
     raise InputError(
         f"{name} has the type {brief(kind)}; a parameter is an int, float, bool or str, "
-        "a list of one of those, such as list[int], or a class of parameters"
+        "a list of one of those, such as list[int], a dict[str, float], or a class of parameters"
     )

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from etils import epy
 
 from normpot.core.environment import Array
-from normpot.core.parameters import Parameters
+from normpot.core.parameters import Parameters, Table
 
 with epy.lazy_imports():
     import jax
@@ -25,7 +25,11 @@ def with_values(parameters: _Part, values: Mapping[str, Array]) -> _Part:
     changed = copy.copy(parameters)
     for key, value in values.items():
         name, _, rest = key.partition(".")
-        own: Any = with_values(getattr(changed, name), {rest: value}) if rest else value
+        own: Any = value
+        if rest and isinstance(whole := getattr(changed, name), Table):
+            own = Table({**whole, rest: value})
+        elif rest:
+            own = with_values(whole, {rest: value})
         object.__setattr__(changed, name, own)
     return changed
 

@@ -34,10 +34,12 @@ def _ungoverned(world: World, config: WorldConfig) -> Environment:
 
 @functools.lru_cache(maxsize=64)
 def _host(name: str, config: WorldConfig) -> assembly.Host:
-    with contextlib.closing(_ungoverned(registry.without_plugins(name), config)) as env:
+    world = registry.without_plugins(name)
+    kinds = tuple((fact, one.kinds) for fact, one in world.facts(config).items() if one.kinds)
+    with contextlib.closing(_ungoverned(world, config)) as env:
         spec = env.spec
         taken = {*spec.observations, *_USUAL_OBSERVATIONS, *config.withheld_observations}
-        return assembly.Host(name, spec.facts, spec.num_actions, taken, reserved_metrics=())
+        return assembly.Host(name, spec.facts, spec.num_actions, taken, (), kinds)
 
 
 def host_of(world: str, config: WorldConfig) -> assembly.Host:

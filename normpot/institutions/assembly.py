@@ -44,6 +44,7 @@ class Host(NamedTuple):
     num_actions: int
     reserved_observations: Collection[str]
     reserved_metrics: Collection[str]
+    kinds: tuple[tuple[str, tuple[str, ...]], ...] = ()  # As in `Spec`.
 
 
 def _names(institution: Institution, spec: Spec, what: str, given: object) -> tuple[str, ...]:
@@ -74,7 +75,8 @@ def _with_actions(spec: Spec, world: Host, names: Iterable[str]) -> Spec:
 def _shared_spec(config: WorldConfig, world: Host) -> Spec:
     facts = tuple(dict.fromkeys(["frame", *world.facts, "present", "transfer"]))
     view = config.field_of_view if "position" in facts else None
-    spec, owners = Spec(world.facts["reward"].shape[0], 0, facts, view=view), dict[str, str]()
+    spec = Spec(world.facts["reward"].shape[0], 0, facts, view=view, kinds=world.kinds)
+    owners: dict[str, str] = {}
     for label, one in config.governance.labelled.items():
         own = dataclasses.replace(spec, name=label)
         names = _names(one, own, "actions", one.actions_for(own))

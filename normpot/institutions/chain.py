@@ -119,10 +119,10 @@ class InstitutionChain:
         static, numbers = self.static, [dict(own) for own in self.numbers]
         own = list(map(traced.with_values, static.institutions, numbers))
         places = {
-            f"{spec.name}.{field.name}": (values, field)
+            f"{spec.name}.{name}": (values, field._replace(name=name))
             for one, spec, values in zip(own, static.specs, numbers, strict=True)
-            for field in one.fields()
-            if field.name in values
+            for name in values
+            if (field := one.field_of(name))
         }
         faults = {}
         each = zip(own, static.specs, states or (), self.settable, strict=False)

@@ -26,6 +26,14 @@ def gini(amounts: Sequence[float]) -> float:
     return gaps / (count * total) if total else 0.0
 
 
+def welfare_times_equality(returns: Sequence[float]) -> float:
+    """The AI Economist's objective (Zheng et al., 2022). It is 0 if one player has everything."""
+    total, count = sum(returns), len(returns)
+    if total <= 0 or count == 1:  # Inequality must not lessen a loss.
+        return total
+    return total * (1 - gini(returns) * count / (count - 1))
+
+
 def terms(facts: Facts, records: Collection[str] = ()) -> dict[str, Array]:
     """Returns the arrays whose sums over an episode's frames give the group's metrics.
 
@@ -138,6 +146,7 @@ class GroupTotals:
             "min_return": Tally(min(returns)),
             "sustainability": sustainability,
             "peace": Tally(*(int(sums[name][counted].sum()) for name in peace)),
+            "welfare_times_equality": Tally(welfare_times_equality(returns)),
             **self._money(),
             **self._activity(),
             **{name: Tally(float(sums[name].sum())) for name in self._records},

@@ -28,7 +28,9 @@ def _spread(study: Study, arm: str, search: Search) -> list[dict[str, Any]]:
     assert study.tuning
     best = [search["best"], *([search["other_end"]["settings"]] if "other_end" in search else [])]
     tried = [one["settings"] for one in search["trials"] if "values" in one]
-    picked = points.farthest_first(study.tuning.spaces[arm], tried, best, CARRIED)
+    if len(tried) <= CARRIED:
+        return tried
+    picked = points.farthest_first(study.tuning.numbers(arm), tried, best, CARRIED)
     return [one for one in tried if one in picked]
 
 
@@ -67,11 +69,9 @@ class _Climb:
             for settings, one in zip(self._settings, self._latest, strict=True)
         ]
         earlier = {"steps": before.get("steps", self._first[0].steps), "trials": before["trials"]}
-        self.search = trials.chosen(tuning, self._arm, scored) | {
-            "ended_early": before["ended_early"],
-            "steps": self._latest[0].steps,
-            "shorter": [*before.get("shorter", ()), earlier],
-        }
+        kept = {key: before[key] for key in ("ended_early", "generations") if key in before}
+        longer = {"steps": self._latest[0].steps, "shorter": [*before.get("shorter", ()), earlier]}
+        self.search = trials.chosen(tuning, self._arm, scored) | kept | longer
 
 
 def _undecided(climbs: Mapping[str, _Climb], complete: Complete) -> dict[str, _Climb]:
@@ -98,7 +98,7 @@ def like_the_carried(study: Study, arm: str, first: Sequence[Cell]) -> list[Cell
     assert study.tuning
     if not (rising := shares(study, arm)):
         return []
-    settings = ({key: cell.given[key] for key in study.tuning.spaces[arm]} for cell in first)
+    settings = ({key: cell.given[key] for key in study.tuning.numbers(arm)} for cell in first)
     carried = [trials.question_of(study, study.tuning, arm, one) for one in settings][:CARRIED]
     return [
         cell

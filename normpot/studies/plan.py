@@ -18,7 +18,7 @@ from normpot.studies.running.tasks import Task, TrainTask
 from normpot.studies.study import Study
 
 with epy.lazy_imports():
-    from normpot.studies import ladder, longer_trials, search
+    from normpot.studies import evolution, ladder, longer_trials, search
 
 _Part = tuple[list[Any], list[Any], list[Any]]  # Lines, and the least and the most tasks.
 _MOST_ROWS = 200
@@ -95,7 +95,7 @@ def _of_tuning(study: Study, folder: StudyFolder | None) -> _Part:
     if not study.tuning or study.tuned:
         return [], [], []
 
-    trials, goals, seeds, spaces = study.tuning
+    trials, goals, seeds, spaces, generations, population = study.tuning
     aim = " and ".join(f"{direction} {metric}" for metric, direction in goals.items())
     lines, by_arm = [], search.like_the_trials(study)
     for arm, cells in by_arm.items():
@@ -105,6 +105,12 @@ def _of_tuning(study: Study, folder: StudyFolder | None) -> _Part:
         )
         if len(cells) < trials:
             lines.append(notes.early_end(arm, len(cells), trials))
+    for arm in filter(study.tuning.evolves, spaces):
+        by_arm[arm] = evolution.like_the_candidates(study, arm)
+        lines.append(
+            f"{arm} is first searched over {', '.join(spaces[arm])}, to {aim}: {generations} "
+            f"generations of {population} candidates, on seeds from {seeds[0]}."
+        )
     every = [cell for cells in by_arm.values() for cell in cells]
     longer = [
         cell

@@ -163,6 +163,11 @@ class Runner(NamedTuple):
         failures = schedule.complete(wanted, self.pool, self.batch, folder, source)
         return {one.name: record for one in wanted if (record := folder.record(one))}, failures
 
+    def within(self, folder: StudyFolder, source: StudyFolder | None, part: str) -> ladder.Complete:
+        """Returns `complete` for the runs of one part of a folder."""
+        own, lent = folder.part(part), source and source.part(part)
+        return lambda cells: self.complete(cells, own, lent)
+
 
 def make_pool(plugin_names: Collection[str], resources: Resources) -> pools.Pool:
     """Returns workers that know these plug-ins. Close the pool afterwards."""
@@ -187,20 +192,18 @@ def started(
         yield Runner(pool, resources.batch)
 
 
-def _chosen(study: Study, runner: Runner, folder: StudyFolder, source: StudyFolder | None) -> Study:
+def with_choices(
+    study: Study, runner: Runner, folder: StudyFolder, source: StudyFolder | None
+) -> Study:
     """Returns the study with its best settings and its budget. It finds those that it lacks."""
-
-    def within(part: str) -> ladder.Complete:
-        own, lent = folder.part(part), source and source.part(part)
-        return lambda cells: runner.complete(cells, own, lent)
-
     study = folder.resumed(study)
     if study.tuning and not study.tuned:
-        study = search.tuned(study, within(TUNING))
+        study = search.tuned(study, runner.within(folder, source, TUNING))
         folder.note_choices(study)
     if not study.pilots:
         question = study.questions[study.primary]
-        study = study.with_pilots(ladder.climbed(question, within(BUDGETS), study.tuned_at))
+        found = ladder.climbed(question, runner.within(folder, source, BUDGETS), study.tuned_at)
+        study = study.with_pilots(found)
         folder.note_choices(study)
     return study
 
@@ -259,7 +262,7 @@ def run_on(
             smoke_test(left)
     with started(study, folder, resources, shared) as runner:
         folder.claim(study, bool(left or (study.budget.max_steps and not known.pilots)), source)
-        study = _chosen(study, runner, folder, source)
+        study = with_choices(study, runner, folder, source)
         records, failures = runner.complete(
             [*study.cells.values(), *study.shorter_cells],
             folder.for_runs_of(study),

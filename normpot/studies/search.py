@@ -14,7 +14,7 @@ from typing import Any
 import optuna
 
 from normpot.core.errors import InputError
-from normpot.studies import longer_trials, trials
+from normpot.studies import evolution, longer_trials, trials
 from normpot.studies.design import points
 from normpot.studies.design.points import Point
 from normpot.studies.design.ranges import Choices, Range
@@ -39,7 +39,7 @@ class _Untried:
     """Hands out an arm's trials, so that none repeats another or is refused by the checks."""
 
     def __init__(self, study: Study, tuning: Tuning, arm: str) -> None:
-        self._study, self._tuning, self._arm, self._space = study, tuning, arm, tuning.spaces[arm]
+        self._study, self._tuning, self._arm, self._space = study, tuning, arm, tuning.numbers(arm)
         self._seen: set[str] = set()  # Settings that have been tried or refused.
         self._experiments: set[str] = set()  # Different settings may make the same runs.
 
@@ -79,12 +79,12 @@ def like_the_trials(study: Study) -> dict[str, list[Cell]]:
       study: one that has yet to be tuned.
 
     Returns:
-      For each arm with a range, as many cells as it will have trials.
+      For each arm with ranges of single settings alone, as many cells as it will have trials.
     """
     tuning, found = study.tuning, {}
     assert tuning
-    for arm, space in tuning.spaces.items():
-        wanted = points.spread(space, tuning.trials, tuning.seeds.start)
+    for arm in (arm for arm in tuning.spaces if not tuning.evolves(arm)):
+        wanted = points.spread(tuning.numbers(arm), tuning.trials, tuning.seeds.start)
         found[arm] = [
             cell for _, cell in filter(None, map(_Untried(study, tuning, arm).take, wanted))
         ]
@@ -95,7 +95,7 @@ class _Search:
     """One arm's search. Its first trials are spread over its space, and TPE proposes the rest."""
 
     def __init__(self, study: Study, tuning: Tuning, arm: str, spread: int) -> None:
-        space, seed = tuning.spaces[arm], tuning.seeds.start
+        space, seed = tuning.numbers(arm), tuning.seeds.start
         # Optuna's defaults for these have changed between releases.
         sampler = optuna.samplers.TPESampler(
             n_startup_trials=2,
@@ -149,7 +149,7 @@ def _searched(
         print(f"Tuning {', '.join(counts)}: {reached} of {tuning.trials} trials", file=sys.stderr)
         done = complete([cell for *_, cell in running])
         for arm, asked, cell in running:
-            trial = {"settings": points.settings(tuning.spaces[arm], asked.params)}
+            trial = {"settings": points.settings(tuning.numbers(arm), asked.params)}
             found[arm].append(trial := trial | trials.outcome(study, tuning, cell, *done))
             if "values" in trial:
                 asked.study.tell(asked, list(trial["values"].values()))
@@ -171,8 +171,11 @@ def tuned(study: Study, complete: Complete) -> Study:
         return study.cells[arm].experiment.stage
 
     for _, arms in itertools.groupby(sorted(tuning.spaces, key=turn), key=turn):
-        so_far = study.with_best(found)
-        searched = _searched(so_far, tuning, list(arms), complete)
+        so_far, these = study.with_best(found), list(arms)
+        plain = [arm for arm in these if not tuning.evolves(arm)]
+        searched = _searched(so_far, tuning, plain, complete)
         first = {arm: trials.chosen(tuning, arm, own) for arm, own in searched.items()}
+        for arm in (arm for arm in these if tuning.evolves(arm)):
+            first[arm] = evolution.searched(so_far, arm, complete)
         found |= longer_trials.carried_up(so_far, first, complete)
     return study.with_best({arm: found[arm] for arm in tuning.spaces})

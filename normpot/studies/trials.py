@@ -18,6 +18,7 @@ from normpot.studies.results.runs import finished, run_values
 from normpot.studies.running.records import Failures, Record
 from normpot.studies.study import Study
 
+Settings = dict[str, Any]  # A value for each of an arm's ranges.
 Trial = dict[str, Any]  # Its `settings`, and its `values` and `by_seed`, or else its `error`.
 
 
@@ -51,6 +52,23 @@ def outcome(
     return {"values": values, "by_seed": by_seed}
 
 
+def scored(
+    study: Study, tuning: Tuning, arm: str, some: Sequence[Settings], complete: ladder.Complete
+) -> list[Trial]:
+    """Runs a trial of each of some settings together. One that the checks refuse has no score."""
+    found: list[Trial] = [{"settings": one} for one in some]
+    valid: dict[int, Cell] = {}
+    for place, settings in enumerate(some):
+        try:
+            (valid[place],) = question_of(study, tuning, arm, settings).cells
+        except InputError as error:
+            found[place]["error"] = str(error)
+    done = complete(list(valid.values()))
+    for place, cell in valid.items():
+        found[place] |= outcome(study, tuning, cell, *done)
+    return found
+
+
 def _on_equal_terms(trials: Sequence[Trial]) -> list[Trial]:
     """Takes the score from each trial that has it on fewer seeds than another trial.
 
@@ -81,7 +99,7 @@ def chosen(tuning: Tuning, arm: str, trials: Sequence[Trial]) -> dict[str, Any]:
         raise InputError(f"no trial of {arm} has a result: {reason}")
     best = trials[max(scores, key=lambda number: scores[number])]["settings"]
     found = tuning.described(arm) | {"best": best, "trials": list(trials)}
-    found["ended_early"] = len(trials) < tuning.trials
+    found["ended_early"] = len(trials) < tuning.trials and not tuning.evolves(arm)
     if end := tuning.other_end(arm):
         found["front"] = [
             number

@@ -14,6 +14,7 @@ def register_all() -> None:
     register("time_out")(library.TimeOut)
     register("peer_sanction")(library.PeerSanction)
     register("subsidy")(library.Subsidy)
+    register("price_list")(library.PriceList)
     register("tax")(library.Tax)
     register("reputation")(library.Reputation)
     register("vote")(library.Vote)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from normpot.bench import growth, speed, workloads
+from normpot.training import updates
 
 
 def test_a_ratio_is_the_median_of_each_rounds_own():
@@ -37,7 +38,7 @@ def test_a_lua_row_plays_as_many_frames_as_it_counts():
 @pytest.mark.slow
 def test_a_batch_counts_the_steps_of_every_run():
     small = {"ascii_map": "P1PP\nPP2P\nPPP3", "num_players": 2, "episode_timesteps": 20}
-    assert workloads.ppo(runs=3, **small)() == 3 * 64 * 20
+    assert workloads.ppo(runs=3, **small)() == 3 * updates.MOST_UPDATES * 64 * 20
 
 
 def test_the_command_prints_json(normpot_cli):

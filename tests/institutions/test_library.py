@@ -382,3 +382,53 @@ def test_marks_are_where_a_turned_map_shows_them(players, torus):
     for one in range(4):
         around = np.rot90(grid[y[one] : y[one] + 7, x[one] : x[one] + 7], facing[one])
         np.testing.assert_array_equal(seen[one], around[:5, 1:5] * present[one])
+
+
+FIRST_ZAPS_LAST = {"zapped": [[False, False, True], [False] * 3, [False] * 3]}
+
+
+@pytest.mark.parametrize(
+    ("prices", "frame", "earned"),
+    [
+        ({"ate": 2, "cleaned": -1}, {"ate": [1, 0, 1], "cleaned": [0, 3, 1]}, [2, -3, 1]),
+        ({"ate if apples_near < 3": -4}, ALL_EAT, [-4, -4, 0]),
+        ({"ate if apples_near>1.5": 1, "ate": 0.5}, ALL_EAT, [0.5, 1.5, 1.5]),
+        ({"ate if frame < 1": 1}, ALL_EAT, [0, 0, 0]),
+        ({"zapped": -2}, FIRST_ZAPS_LAST, [-2, 0, 0]),
+        ({"zapped:received": 6}, FIRST_ZAPS_LAST, [0, 0, 6]),
+        ({"position:0": 1}, {}, [0, 1, 9]),
+        ({}, ALL_EAT, [0, 0, 0]),
+    ],
+)
+def test_a_price_list_by_hand(prices, frame, earned):
+    minted, shared = (
+        run([library.PriceList(prices=prices, balanced=balanced)], [frame])["transfer"][0]
+        for balanced in (False, True)
+    )
+    assert minted.tolist() == earned
+    assert shared.tolist() == [own - (sum(earned) - own) / 2 for own in earned]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"prices": {"ate when hungry": 1}}, "is no act"),
+        ({"prices": {"ate if apples_near >= 3": 1}}, "with < or >"),
+        ({"prices": {"eats": 1}}, "needs the fact eats"),
+        ({"prices": {"ate:red": 1}}, "part of ate"),
+        ({"prices": {"frame": 1}}, "of the whole world"),
+        ({"prices": {"ate": "much"}}, "prices.ate must be"),
+        ({"prices": [1, 2]}, "table of numbers"),
+        ({"prices": {"fired": 1}, "terms": ["ate"]}, "not among the terms"),
+    ],
+)
+def test_a_faulty_price_list_is_refused(settings, words):
+    with pytest.raises(normpot.InputError, match=words):
+        run([library.PriceList(**settings)], [{}])
+
+
+def test_a_vote_can_set_one_price():
+    vote = library.Vote(sets="price_list.prices.ate", options=(0.0, 4.0))
+    prices = library.PriceList(prices={"ate": 0, "fired": 1}, balanced=False)
+    frames = [FIRST_EATS | {"action": [ACTIONS + 1] * 3}, FIRST_EATS]
+    assert run([vote, prices], frames)["transfer"][:, 0].tolist() == [0, 4]

@@ -154,6 +154,13 @@ def test_a_verdict_that_is_true_only_at_a_short_budget_does_not_hold(tmp_path, u
     }
 
 
+def of_withdrawal(loaded, treated, control):
+    """Each cell comes before its shorter runs, which have the same name."""
+    cells = {cell.name: cell for cell in reversed(variations.withdrawal(loaded, {}).cells)}
+    names = f"{treated}, withdrawn", f"{treated}, going on", f"{control}, going on"
+    return [cells[name].experiment for name in names]
+
+
 def test_each_check_changes_what_it_names_and_nothing_else():
     own = {"shared_weights": False, "clip_epsilon": 0.1, "discount": 0.5}
     document = design(patrol(1, continue_from="first"), {}, set=own)
@@ -162,7 +169,7 @@ def test_each_check_changes_what_it_names_and_nothing_else():
     a = loaded.cells["a"].experiment
     made = {
         name: getattr(variations, name)(loaded, {}).cells
-        for name in ("learner", "networks", "budget", "withdrawal")
+        for name in ("learner", "networks", "budget")
     }
     other, shared, longer = (made[name][0].experiment for name in ("learner", "networks", "budget"))
     assert (other.agent, other.start.experiment.agent, other.config) == ("pqn", "pqn", a.config)
@@ -173,7 +180,7 @@ def test_each_check_changes_what_it_names_and_nothing_else():
     )
     assert shared.learner == a.learner.replaced({"shared_weights": True})
     assert (longer.steps_in_all, longer.learner) == (4 * a.steps_in_all, a.learner)
-    withdrawn, kept, control = (cell.experiment for cell in made["withdrawal"])
+    withdrawn, kept, control = of_withdrawal(loaded, "a", "b")
     assert withdrawn.start.experiment == kept.start.experiment == a and kept.config == a.config
     assert control.start.experiment == loaded.cells["b"].experiment
     assert not withdrawn.config.governance and not control.config.governance
@@ -190,7 +197,7 @@ def test_each_check_changes_what_it_names_and_nothing_else():
 )
 def test_the_treated_arm_goes_on_under_the_controls_rules_whichever_comes_first(a, b, treated):
     loaded = study.load(design(a, b))
-    withdrawn = variations.withdrawal(loaded, {}).cells[0].experiment
+    withdrawn, *_ = of_withdrawal(loaded, treated, "ab".replace(treated, ""))
     assert withdrawn.start.experiment == loaded.cells.pop(treated).experiment
     (control,) = loaded.cells.values()
     assert withdrawn.config.unseated == control.experiment.config
@@ -198,7 +205,7 @@ def test_the_treated_arm_goes_on_under_the_controls_rules_whichever_comes_first(
 
 def test_a_posted_rule_is_withdrawn_and_one_learner_has_no_mix():
     loaded = study.load("harvest-first", {"evaluation_engine": "jax"})
-    withdrawn, kept, _ = (one.experiment.config for one in variations.withdrawal(loaded, {}).cells)
+    withdrawn, kept, _ = (one.config for one in of_withdrawal(loaded, "treatment", "control"))
     assert (withdrawn.enable_treatment_condition, kept.enable_treatment_condition) == (False, True)
     with pytest.raises(normpot.InputError, match="only one learner"):
         variations.networks(loaded, {})

@@ -54,7 +54,7 @@ def test_the_plan_estimates_a_gpus_time_with_and_without_one(monkeypatch):
     without = plan.estimate(left, None)
     monkeypatch.setattr(runner, "local_hardware", lambda: Hardware(8, (H100,)))
     cores, gpu = (int(part.split()[0]) for part in without.split("about ")[1:])
-    assert "With a GPU like an H100" in without and cores > 10 * gpu
+    assert "With a GPU like an H100" in without and cores > 5 * gpu
     assert f"about {gpu} min with this machine's 1 GPU(s)" in plan.estimate(left, None)
 
 

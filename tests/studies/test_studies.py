@@ -78,7 +78,7 @@ def test_a_studys_checkpoint_gives_its_numbers_again(done, normpot_cli):
 def test_a_killed_study_resumes_to_the_same_results_with_other_workers(done, tmp_path):
     words = "study", done[0], "--out", tmp_path, "--workers", 1, "--snapshot-seconds"
     commands.run(*words, 0, "--plugin", KILLER, status=-signal.SIGKILL)
-    saved = list(tmp_path.glob("unfinished/*/12"))
+    saved = list(tmp_path.glob("unfinished/*/[0-9]*"))
     assert len(saved) == 1
     assert not (tmp_path / "results.json").exists()
 

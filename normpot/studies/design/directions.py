@@ -26,5 +26,6 @@ def known(world: World, metric: str) -> str | None:
         return None
     if name in ("burnt", "minted"):
         return MINIMIZE
-    is_good = name in (*GROUP_METRICS, "focal_return") or (name in _GOODS and name in own)
+    common = *GROUP_METRICS, "focal_return", "welfare_times_equality"
+    is_good = name in common or (name in _GOODS and name in own)
     return MAXIMIZE if is_good else None

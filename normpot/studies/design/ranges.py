@@ -67,7 +67,19 @@ class Choices:
         return self.choices
 
 
+@dataclasses.dataclass(frozen=True)
+class Entries:
+    """One range for every entry of an institution's list or table of numbers."""
+
+    low: float
+    high: float
+    entries: bool = True  # It tells a stored search's space from one with a `Range`.
+
+    extremes = ()
+
+
 Space = dict[str, Range | Choices]
+AnySpace = Mapping[str, Range | Choices | Entries]
 
 
 def _of_table(table: Mapping[str, Any]) -> Range | Choices:
@@ -120,15 +132,26 @@ def gathered(flat: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
         with within(setting):
             if setting in RunSettings.names():
                 raise InputError("it is the same in every trial; sweep it, or give it arms")
-            found[setting] = _of_table(table)
+            one, field = _of_table(table), governance.field_of(setting)
+            is_whole = field and field.has_entries and setting.endswith(f".{field.name}")
+            if isinstance(one, Range) and is_whole and one.log:
+                raise InputError("the entries of a list or a table take no log scale")
+            found[setting] = (
+                Entries(one.low, one.high) if isinstance(one, Range) and is_whole else one
+            )
     return found
 
 
-def space_of(values: Mapping[str, Any]) -> Space:
-    return {key: one for key, one in values.items() if isinstance(one, Range | Choices)}
+def space_of(values: Mapping[str, Any]) -> AnySpace:
+    return {key: one for key, one in values.items() if isinstance(one, Range | Choices | Entries)}
 
 
 def fixed(values: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Puts `settings` in place of ranges. Any other range gets its first value."""
-    chosen = {key: settings.get(key, one.extremes[0]) for key, one in space_of(values).items()}
-    return {**values, **chosen}
+    """Puts `settings` in place of ranges. Any other gets its first value, or else its default."""
+    space = space_of(values)
+    chosen = {key: one.extremes[0] for key, one in space.items() if one.extremes} | dict(settings)
+    return {
+        k: chosen[k] if k in space else v
+        for k, v in values.items()
+        if k in chosen or k not in space
+    }

@@ -15,6 +15,8 @@ TOGETHER = "together"
 
 def spelled(value: Any) -> str:
     """Writes a value as a study file would."""
+    if isinstance(value, dict):
+        value = "{" + ", ".join(f"{key} = {spelled(one)}" for key, one in value.items()) + "}"
     if isinstance(value, list | tuple):
         value = f"[{', '.join(map(spelled, value))}]"
     if isinstance(value, float) and value.is_integer():

@@ -67,7 +67,7 @@ def _at_bounds(search: Search, tied: Sequence[int]) -> dict[str, str]:
     """
     found = {}
     for key, described in search["space"].items():
-        if "choices" not in described:
+        if not described.keys() & {"choices", "entries"}:
             own = Range(**described)
             best = own.share(search["best"][key]) - 0.5
             others = (own.share(search["trials"][k]["settings"][key]) - 0.5 for k in tied)

@@ -4,15 +4,15 @@ import dataclasses
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from normpot.core import population
+from normpot.core import governance, population
 from normpot.core.errors import InputError, brief, unknown, within
 from normpot.core.experiment import members_in
-from normpot.core.numbers import MAX_SEED
+from normpot.core.numbers import MAX_SEED, real_number
 from normpot.core.parameters import Parameters, parameter
 from normpot.core.world import DIRECTIONS, MAXIMIZE, MINIMIZE, World
 from normpot.studies.design import contrasts, directions, quantities, ranges
 from normpot.studies.design.cells import CellSpec
-from normpot.studies.design.ranges import Range, Space
+from normpot.studies.design.ranges import AnySpace, Choices, Entries, Range, Space
 from normpot.studies.design.settings import Cell
 from normpot.training.settings import MAX_RUNS
 
@@ -26,6 +26,8 @@ class TuneSettings(Parameters):
     metric: tuple[str, ...] = parameter((), "One or two. Default: the primary contrast's.")
     direction: tuple[str, ...] = parameter((), "For each metric.", choices=DIRECTIONS)
     seeds: int = parameter(2, "Runs in each trial.", 1, 100)
+    generations: int = parameter(8, "Of a search of a list or a table.", 1, 1000)
+    population: int = parameter(20, "The candidates in each.", 4, 10_000)
     first_seed: int | None = parameter(
         None, "Of the trials and the search. Default: a million on.", 0, MAX_SEED - MAX_RUNS
     )
@@ -35,14 +37,29 @@ class Tuning(NamedTuple):
     trials: int
     goals: dict[str, str]  # Each metric's direction. The first picks an arm's settings.
     seeds: range
-    spaces: dict[str, Space]  # By arm.
+    spaces: dict[str, AnySpace]  # By arm.
+    generations: int
+    population: int
+
+    def evolves(self, arm: str) -> bool:
+        """Returns whether an evolution strategy searches the arm: it has a list or a table."""
+        return any(isinstance(one, Entries) for one in self.spaces[arm].values())
+
+    def numbers(self, arm: str) -> Space:
+        """Returns the arm's ranges of single settings."""
+        return {key: one for key, one in self.spaces[arm].items() if not isinstance(one, Entries)}
 
     def described(self, arm: str) -> dict[str, Any]:
         """Returns the plan of an arm's search, as JSON."""
         space = {key: dataclasses.asdict(one) for key, one in self.spaces[arm].items()}
         for one in (one for one in space.values() if "choices" in one):
             one["choices"] = list(one["choices"])
-        goals = {"metrics": list(self.goals), "directions": list(self.goals.values())}
+        goals: dict[str, Any] = {
+            "metrics": list(self.goals),
+            "directions": list(self.goals.values()),
+        }
+        if self.evolves(arm):
+            goals |= {"evolution": {"generations": self.generations, "population": self.population}}
         return goals | {"seeds": list(self.seeds), "space": space}
 
     def other_end(self, arm: str) -> str | None:
@@ -76,11 +93,39 @@ def _goals(settings: TuneSettings, default: str, world: World) -> dict[str, str]
     return dict(zip(metrics, ways, strict=True))
 
 
-def _space(world: World, spec: CellSpec, cell: Cell) -> Space:
+def _within_bounds(key: str, entries: Entries) -> Entries:
+    field = governance.field_of(key)
+    assert field
+    for end in (entries.low, entries.high):
+        real_number(f"each entry of {key}", end, *field.bounds)
+    return entries
+
+
+def _check_evolution(tuning: Tuning, given: Collection[str]) -> None:
+    evolving = [arm for arm in tuning.spaces if tuning.evolves(arm)]
+    for arm in evolving:
+        has_choices = any(isinstance(one, Choices) for one in tuning.spaces[arm].values())
+        if has_choices or len(tuning.goals) > 1:
+            raise InputError(
+                f"the search of a list or a table in {arm} takes one metric, and no choices"
+            )
+        if tuning.generations * tuning.population * len(evolving) > MAX_RUNS:
+            raise InputError(f"it expands to over {MAX_RUNS:,} runs; use a smaller population")
+    if not evolving and {"generations", "population"} & set(given):
+        raise InputError("generations and population are for a list or a table; use trials")
+    if len(evolving) == len(tuning.spaces) and "trials" in given:
+        raise InputError("a list or a table has no trials; use generations and population")
+
+
+def _space(world: World, spec: CellSpec, cell: Cell) -> AnySpace:
     """Returns the ranges that reach the cell, once it has been tried at the ends of each."""
-    experiment, found = cell.experiment, Space()
+    experiment, found = cell.experiment, dict[str, Range | Choices | Entries]()
     held = experiment.config.as_dict() | ({} if experiment.policy else experiment.learner.as_dict())
     for key, one in ranges.space_of(spec.values).items():
+        if isinstance(one, Entries):
+            if key.partition(".")[0] in experiment.config.governance.labelled:
+                found[key] = _within_bounds(key, one)
+            continue
         if key not in held:
             continue
         for value in one.extremes[1:]:
@@ -92,7 +137,7 @@ def _space(world: World, spec: CellSpec, cell: Cell) -> Space:
 
 
 def _check_all_are_searched(
-    spaces: Mapping[str, Space], specs: Mapping[str, CellSpec], cells: Mapping[str, Cell]
+    spaces: Mapping[str, AnySpace], specs: Mapping[str, CellSpec], cells: Mapping[str, Cell]
 ) -> None:
     """No cell may be left with a range's first value, or be scored among players who are."""
     for name, spec in specs.items():
@@ -135,9 +180,14 @@ def read(
         if (first := settings.first_seed) is None:
             first = (min(cells[arm].seeds.start for arm in spaces) + _SEEDS_APART) % 2**31
         seeds = range(first, first + settings.seeds)
+        found = Tuning(
+            settings.trials, goals, seeds, spaces, settings.generations, settings.population
+        )
+        _check_evolution(found, table)
+        end = seeds.stop + found.generations * any(map(found.evolves, spaces))  # One for each.
         for cell in cells.values():
-            if seeds.start < cell.seeds.stop and cell.seeds.start < seeds.stop:
+            if seeds.start < cell.seeds.stop and cell.seeds.start < end:
                 raise InputError(f"its seeds are also those of {cell.name}; move its first_seed")
         if settings.trials * settings.seeds * len(spaces) > MAX_RUNS:
             raise InputError(f"it expands to over {MAX_RUNS:,} runs; use fewer trials or seeds")
-    return Tuning(settings.trials, goals, seeds, spaces)
+    return found

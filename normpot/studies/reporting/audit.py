@@ -154,15 +154,8 @@ def table(audit: Audit) -> list[list[str]]:
     return rows
 
 
-def summary(results: Results, audit: Audit) -> str:
-    """Returns the text for the terminal."""
-    rows = table(audit)
-    indent = len(text.table([row[:-1] + ["."] for row in rows], left=4).splitlines()[0]) - 1
-    folded = []
-    for *cells, about in rows:
-        first, *more = textwrap.wrap(about, max(wording.WIDTH - indent, 30))
-        folded += [[*cells, first], *([*[""] * len(cells), line] for line in more)]
-    facts = [
+def _on_conduct(audit: Audit) -> list[str]:
+    return [
         f"In {arm}, the deviator differs from a member most in "
         + ", ".join(
             f"{row['fact']} ({text.number(row['deviator'])} against {text.number(row['member'])})"
@@ -172,5 +165,26 @@ def summary(results: Results, audit: Audit) -> str:
         for arm, one in audit["deviation"].items()
         if kind_of_gain(one) not in ("no gain shown", UNSETTLED) and clear_facts(one)
     ]
-    prose = wording.paragraphs([*sentences(results, audit), *facts])
+
+
+def on_deviators(audit: Audit) -> list[str]:
+    """Returns what each arm's deviator gains and does, or why none was trained."""
+    lacking = audit["not_made"].get("deviation", {}).items()
+    found = [f"No deviator was trained in {arm}: {why}." for arm, why in lacking]
+    return [
+        *found,
+        *(_on_deviation(*one) for one in audit["deviation"].items()),
+        *_on_conduct(audit),
+    ]
+
+
+def summary(results: Results, audit: Audit) -> str:
+    """Returns the text for the terminal."""
+    rows = table(audit)
+    indent = len(text.table([row[:-1] + ["."] for row in rows], left=4).splitlines()[0]) - 1
+    folded = []
+    for *cells, about in rows:
+        first, *more = textwrap.wrap(about, max(wording.WIDTH - indent, 30))
+        folded += [[*cells, first], *([*[""] * len(cells), line] for line in more)]
+    prose = wording.paragraphs([*sentences(results, audit), *_on_conduct(audit)])
     return f"{text.table(folded, left=4)}\n\n{prose}"

@@ -70,6 +70,8 @@ def _choice(
             f"in {metric}."
         )
     trials = f"{len(search['trials'])} trials on other seeds"
+    if "generations" in search:
+        trials = f"{len(search['trials'])} finalists of a search on other seeds"
     if "shorter" in search:
         trials = f"the {len(search['trials'])} trials that went on to {search['steps']:,} steps"
     found = f"{start}: of {trials}, the one that {direction}s {metric}."

@@ -33,6 +33,7 @@ _LIBRARIES = (
     "scipy",
     "optax",
     "optuna",
+    "cmaes",
     "dm-acme",
     "dm-meltingpot",
     "dmlab2d",
@@ -348,7 +349,8 @@ class StudyFolder:
             manifest["ladder_changed"] = True
         choices = {"tuning": study.tuned, "pilots": study.pilots, "ladder": _ladder(study)}
         kept = {key: value for key, value in manifest.items() if key not in choices}
-        self.write("study.json", kept | {key: value for key, value in choices.items() if value})
+        if (new := kept | {k: v for k, v in choices.items() if v}) != self.read("study.json"):
+            self.write("study.json", new)
 
     def claim(self, study: Study, will_run: bool, source: "StudyFolder | None" = None) -> None:
         """Records the study before any run, so that its contrasts are named in advance."""

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from normpot.studies.design.sweeps import spelled
 from normpot.studies.reporting.figures import drawing
@@ -58,6 +59,20 @@ def _trials(subject: Subject, arm: str, found: Found) -> Figure:
     return figure
 
 
+def _generations(subject: Subject, arm: str, found: Found) -> Figure:
+    figure, (axes,) = drawing.panels(1)
+    metric, color, handles = found["metrics"][0], subject.color[arm], {}
+    for number, scores in enumerate(map(drawing.numbers, found["generations"]), start=1):
+        places = number + np.linspace(-0.2, 0.2, len(scores))
+        (handles["a candidate"],) = axes.plot(places, scores, "o", c=color, alpha=0.5, ms=4, mew=0)
+    if (mean := subject.results["arms"][arm][metric]["mean"]) is not None:
+        handles["the chosen one, on fresh seeds"] = axes.axhline(mean, color="#222", ls="--", lw=1)
+    axes.set(xlabel="generation", ylabel=metric)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    drawing.legend(figure, handles, loc="outside upper center", ncols=2)
+    return figure
+
+
 def _front(subject: Subject, arm: str, found: Found) -> Figure:
     figure, (axes,) = drawing.panels(1, height=3.8)
     metrics, color, handles = found["metrics"], subject.color[arm], {}
@@ -86,6 +101,7 @@ def _front(subject: Subject, arm: str, found: Found) -> Figure:
 
 def every(subject: Subject) -> Iterator[tuple[str, Figure]]:
     for number, (arm, found) in enumerate(subject.results.get("tuning", {}).items(), start=1):
-        yield f"tuning-{number}", _trials(subject, arm, found)
+        draw = _generations if "generations" in found else _trials
+        yield f"tuning-{number}", draw(subject, arm, found)
         if "front" in found:
             yield f"tuning-{number}-front", _front(subject, arm, found)

@@ -1,0 +1,1 @@
+"""`normpot design`: searches for an institution, simplifies it, and confirms it on fresh seeds."""

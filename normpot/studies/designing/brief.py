@@ -1,0 +1,143 @@
+"""Turns what a user asks of a design into its two studies: the search, and the confirmation."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from normpot.core import catalogue, governance
+from normpot.core.errors import InputError
+from normpot.core.institution import Institution
+from normpot.core.parameters import flattened
+from normpot.core.registry import get_world
+from normpot.studies import study as study_file
+from normpot.studies.design import ranges, tuning
+from normpot.studies.design.budgets import BudgetSettings
+from normpot.studies.study import Study
+from normpot.training import experiments
+
+DESIGNED, NONE, COMMON = "designed", "no institution", "common reward"
+STEPS = 500_000
+_WIDTH = 8  # A number is searched from its default over this to its default times this.
+_WIDEST = 1e6
+
+
+def _usual_ranges(kind: type[Institution]) -> dict[str, dict[str, Any]]:
+    """Returns a range for each list or table of the class, or else for each of its own numbers."""
+    own = [
+        field
+        for field in kind.fields()
+        if field.name in vars(kind).get("__annotations__", {}) and field.name not in kind.STATIC
+    ]
+    found: dict[str, dict[str, Any]] = {}
+    for field in [one for one in own if one.has_entries] or own:
+        low, high = max(field.bounds[0], -_WIDEST), min(field.bounds[1], _WIDEST)
+        if field.has_entries or (field.kind is float and high - low < _WIDEST):
+            found[field.name] = {"low": low, "high": high}
+        elif field.kind in (int, float) and field.default > 0:
+            ends = max(field.default / _WIDTH, low), min(field.default * _WIDTH, high)
+            whole = (max(round(end), 1) for end in ends) if field.kind is int else ends
+            found[field.name] = dict(zip(("low", "high"), whole, strict=True)) | {"log": True}
+    return found
+
+
+def _for_toml(value: Any) -> Any:
+    return "none" if value is None else value.tolist() if hasattr(value, "tolist") else value
+
+
+@dataclasses.dataclass(frozen=True)
+class Brief:
+    """What is to be designed.
+
+    Attributes:
+      kept: the names of the institutions that every arm has.
+      settings: the world's, the learner's and the institutions', by their dotted keys. Those of the
+        designed institution may be ranges.
+    """
+
+    world: str
+    institution: str
+    objective: str
+    steps: int
+    kept: tuple[str, ...]
+    settings: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        world: str,
+        institution: object,
+        objective: str,
+        steps: int | None,
+        config: Mapping[str, Any],
+    ) -> "Brief":
+        """Takes the arguments of `normpot.design`."""
+        settings = experiments.dotted(config)
+        kept = settings.pop(governance.KEY, ())
+        (name,) = (own := experiments.dotted({governance.KEY: [institution]})).pop(governance.KEY)
+        label = governance.labels([*kept, name])[-1]
+        changed = institution.changes() if isinstance(institution, Institution) else {}
+        own = {f"{label}.{key}": value for key, value in changed.items()}
+        steps = STEPS if steps is None else steps
+        return cls(get_world(world).name, name, objective, steps, kept, own | settings)
+
+    def _label_of(self, name: str) -> str:
+        return governance.labels([*self.kept, name])[-1]
+
+    @property
+    def label(self) -> str:
+        """The designed institution's name among the others."""
+        return self._label_of(self.institution)
+
+    def _document(self, designed: Mapping[str, Any], shared: Mapping[str, Any]) -> dict[str, Any]:
+        arms = {
+            DESIGNED: {governance.KEY: [*self.kept, self.institution], **designed},
+            NONE: {governance.KEY: list(self.kept)},
+            COMMON: {governance.KEY: [*self.kept, "tax"], f"{self._label_of('tax')}.rate": 1},
+        }
+        return {
+            "title": f"Does the designed {self.institution} help in {self.world}?",
+            "world": self.world,
+            "steps": self.steps,
+            **{key: shared[key] for key in BudgetSettings.names() if key in shared},
+            "primary": {"a": DESIGNED, "b": NONE, "metric": self.objective},
+            "contrasts": [{"a": DESIGNED, "b": COMMON, "metric": self.objective}],
+            "set": {k: v for k, v in shared.items() if k not in BudgetSettings.names()},
+            "arms": arms,
+        }
+
+    def _sorted(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        """Returns the settings of the search, of the designed institution, and of all arms."""
+        parts: dict[str, dict[str, Any]] = {tuning.KEY: {}, self.label: {}, "": {}}
+        for key, value in self.settings.items():
+            head, _, rest = key.partition(".")
+            part = head if rest and head in parts else ""
+            parts[part][rest if part == tuning.KEY else key] = _for_toml(value)
+        return parts[tuning.KEY], parts[self.label], parts[""]
+
+    def search(self) -> Study:
+        """Returns the study whose tuning is the search. Its own seeds are never run."""
+        tune, own, shared = self._sorted()
+        known = study_file.setting_names(get_world(self.world))
+        if not any(ranges.setting_of(key, known) for key in own):
+            usual = _usual_ranges(catalogue.institution(self.institution))
+            free = {name: one for name, one in usual.items() if f"{self.label}.{name}" not in own}
+            if not free:
+                raise InputError(
+                    f"{self.institution} has no number left to search; give one a range, as with "
+                    f"--set {self.label}.NAME.low=1 --set {self.label}.NAME.high=8"
+                )
+            own |= flattened({self.label: free})
+        shared = {key: value for key, value in shared.items() if key not in BudgetSettings.names()}
+        document = self._document(own, shared) | ({tuning.KEY: tune} if tune else {})
+        return study_file.of_document("design", document, None)
+
+    def confirmation(self, found: Mapping[str, Any], engine: str) -> Study:
+        """Returns the study of the settings `found`. By default it is scored on this engine."""
+        _, own, shared = self._sorted()
+        known = study_file.setting_names(get_world(self.world))
+        fixed = {key: value for key, value in own.items() if not ranges.setting_of(key, known)}
+        designed: dict[str, Any] = {}
+        for key, value in ({**found} | fixed).items():  # As a table, which is easier to read.
+            designed.setdefault(self.label, {})[key.partition(".")[2]] = value
+        document = self._document(designed, {"evaluation_engine": engine} | shared)
+        return study_file.of_document("design", document, None)

@@ -1,0 +1,190 @@
+"""Runs a design's steps in turn, and says what it has found."""
+
+import contextlib
+import dataclasses
+import math
+import os
+import pathlib
+import sys
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+
+from normpot.core import files
+from normpot.core.errors import InputError
+from normpot.core.institution import Institution
+from normpot.core.world import MAXIMIZE
+from normpot.studies import evolution, plan, runner, trials
+from normpot.studies.audit.run import Audit, Film
+from normpot.studies.designing import simplifying
+from normpot.studies.designing.brief import DESIGNED, NONE, Brief
+from normpot.studies.reporting import answer, wording
+from normpot.studies.reporting import audit as audit_in_words
+from normpot.studies.running.folder import TUNING, StudyFolder
+from normpot.studies.study import Study
+from normpot.studies.trials import Settings
+
+SEARCH, CONFIRMATION, MANIFEST, RULE = "search", "confirmation", "design.json", "study.toml"
+_SEEDS_TO_SIMPLIFY = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class Design:
+    """What `normpot.design` has found.
+
+    Attributes:
+      institution: it goes into `institutions=[...]`. It is None if nothing helps.
+      text: the rule in words, or that nothing helps.
+      study: the `results.json` of the confirmation on fresh seeds; None if no rule got that far.
+      audit: the `audit.json` of the deviator under the rule; None without a rule.
+      search: what the search tried, as an arm's entry under `tuning`.
+    """
+
+    institution: Institution | None
+    text: str
+    study: dict[str, Any] | None = dataclasses.field(default=None, repr=False)
+    audit: dict[str, Any] | None = dataclasses.field(default=None, repr=False)
+    search: dict[str, Any] = dataclasses.field(default_factory=dict, repr=False)
+
+    def summary(self, out: pathlib.Path) -> str:
+        """Returns the text for the terminal. `out` is the design's folder."""
+        parts = [wording.paragraphs(self.text.splitlines())]
+        if self.study:
+            parts.insert(
+                0, wording.summary(self.study, StudyFolder(out / CONFIRMATION).read("study.json"))
+            )
+        if self.study and self.audit:
+            parts.append(wording.paragraphs(audit_in_words.on_deviators(self.audit)))
+        return "\n\n".join(parts)
+
+
+def describe(brief: Brief, out: pathlib.Path | None, workers: int | None) -> str:
+    """Says what a design would run, and roughly how long that would take."""
+    later = (
+        "The rule is then simplified on other seeds, and a deviator trains under it. That takes "
+        "about half as long again."
+    )
+    return f"{plan.describe(brief.search(), out and out / SEARCH, workers)}\n{later}"
+
+
+def _check_folder(out: pathlib.Path) -> None:
+    if out.is_dir() and not (out / SEARCH).is_dir() and any(out.glob("[!.]*")):
+        raise InputError(f"{out} holds other files; choose a new or empty folder")
+
+
+def _simplified(study: Study, workers: runner.Runner, folder: StudyFolder) -> Settings | None:
+    """Simplifies the best settings on seeds that follow all of the search's."""
+    written, tuning = study.as_written, study.tuning
+    assert written and tuning
+    first = tuning.seeds.stop + tuning.generations
+    own = tuning._replace(seeds=range(first, first + _SEEDS_TO_SIMPLIFY))
+    metric, direction = next(iter(tuning.goals.items()))
+    sign = 1 if direction == MAXIMIZE else -1
+
+    def score(some: Sequence[Settings]) -> list[list[float]]:
+        print(f"Simplifying: {len(some)} variant(s)", file=sys.stderr)
+        complete = workers.within(folder, None, TUNING)
+        each = trials.scored(written, own, DESIGNED, some, complete)
+        rows = (one.get("by_seed", {}).get(metric, [None]) for one in each)
+        return [[-math.inf if one is None else sign * one for one in row] for row in rows]
+
+    return simplifying.simplified(study.tuned[DESIGNED]["best"], score)
+
+
+def _helps(results: dict[str, Any], study: Study) -> bool:
+    """Returns whether the confirmation shows a gain, and one that is not negligible."""
+    assert study.tuning
+    row, direction = results["contrasts"][0], next(iter(study.tuning.goals.values()))
+    if row["verdict"] != ("higher" if direction == MAXIMIZE else "lower"):
+        return False
+    level = results["arms"][NONE][row["metric"]]["mean"]
+    return bool(abs(row["typical_difference"]) > simplifying.NEGLIGIBLE * abs(level))
+
+
+def _nothing_helps(brief: Brief, study: Study, why: str) -> str:
+    agent = study.cells[DESIGNED].experiment.agent
+    return (
+        f"Nothing helps: the search found no {brief.institution} that improves {brief.objective} "
+        f"for {agent} after {study.cells[DESIGNED].experiment.steps:,} frames. {why}"
+    )
+
+
+def _audited(
+    folder: pathlib.Path, resources: runner.Resources, film: Film | None
+) -> dict[str, Any]:
+    audit = Audit.of(folder, ["deviation"])
+    own = {part: check for part, check in audit.parts.items() if DESIGNED in part}
+    return dataclasses.replace(audit, parts=own).run(resources, film)
+
+
+def run(
+    brief: Brief, out: pathlib.Path, resources: runner.Resources, film: Film | None = None
+) -> Design:
+    """Runs or resumes a design in the folder `out`. `film` records the deviator that gains most."""
+    study, folder = brief.search(), StudyFolder(out / SEARCH)
+    brief.confirmation(
+        {}, study.cells[NONE].experiment.engine
+    )  # A refusal comes before the search.
+    _check_folder(out)
+    folder.check(study)
+    runner.smoke_test(runner.pending(study, None))
+    assert study.tuning
+    if study.tuning.evolves(DESIGNED) and not folder.resumed(study).tuned:
+        evolution.numbers(study, DESIGNED)
+    with runner.started(study, folder, resources) as workers:
+        folder.claim(study, will_run=True)
+        study = runner.with_choices(study, workers, folder, None)
+        settings, results = _simplified(study, workers, folder), None
+        if settings:
+            confirming = brief.confirmation(settings, study.cells[NONE].experiment.engine)
+            results = runner.run_on(confirming, out / CONFIRMATION, resources, shared=workers.pool)
+    search = study.tuned[DESIGNED]
+    if not results:
+        found = Design(
+            None, _nothing_helps(brief, study, "Its best gained nothing on other seeds.")
+        )
+    elif results["failures"]:
+        first = "{arm}, seed {seed}, failed: {error}".format(**results["failures"][0])
+        raise InputError(f"{first}; the same command tries it again")
+    elif not _helps(results, study):
+        why = f"Its best was not confirmed on fresh seeds. {answer.headline(results)}"
+        found = Design(None, _nothing_helps(brief, study, why), results)
+    else:
+        rule = confirming.cells[DESIGNED].experiment.config.governance.labelled[brief.label]
+        files.write_atomically(out / RULE, confirming.text)
+        audit = _audited(out / CONFIRMATION, resources, film)
+        found = Design(rule, "\n".join(rule.in_words(brief.label)), results, audit)
+    stored = {"text": found.text, "settings": settings if found.institution else None}
+    StudyFolder(out).write(MANIFEST, stored | {"objective": brief.objective, "search": search})
+    return dataclasses.replace(found, search=search)
+
+
+def design(
+    world: str,
+    institution: object = "price_list",
+    objective: str = "net_return",
+    steps: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    workers: int | None = None,
+    **config: Any,
+) -> Design:
+    """Searches for an institution under which learners do well, and confirms it on fresh seeds.
+
+    Args:
+      world: a world's name.
+      institution: the one whose numbers are searched: a name, a class, or an object with settings.
+      objective: any metric of a study.
+      steps: the frames for which players learn under each candidate. The default is 500,000.
+      out: a folder, in which it resumes. Without one it leaves no file.
+      workers: the number of processes. The default is one for each core.
+      **config: anything that a study can set, such as the world's parameters, `seeds`, a range for
+        one of the institution's settings, or `tune={"generations": 12}`.
+
+    Returns:
+      The `institution`, its `text`, and the `study` that confirms it.
+    """
+    brief = Brief.of(world, institution, objective, steps, config)
+    with contextlib.ExitStack() as stack:
+        folder = pathlib.Path(out or stack.enter_context(tempfile.TemporaryDirectory()))
+        return run(brief, folder, runner.Resources(workers))

@@ -1,0 +1,200 @@
+"""The search of lists and tables, and `normpot design`, on games whose best rule is known."""
+
+import json
+import tomllib
+
+import numpy as np
+import pytest
+
+import normpot
+from normpot.core.registry import get_world
+from normpot.evaluation import governed
+from normpot.institutions.library import act_survey
+from normpot.institutions.library.acts import Act
+from normpot.metrics import group
+from normpot.studies import evolution, study
+from normpot.studies.designing import simplifying
+from normpot.studies.designing.brief import Brief
+from normpot.studies.reporting import report
+from normpot.studies.running import batching
+from normpot.training import loop
+
+pytestmark = pytest.mark.usefixtures("public_goods")
+SMALL = {"seeds": 6, "curve_points": 1, "tune": {"generations": 3, "population": 8}}
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    monkeypatch.setattr(report.figures, "every", lambda *_: ())
+
+
+def wages(**arm):
+    """The score is −(w₀ − 3)² − (w₁ + 1)² − (bonus − 0.25)² in each of 40 player-frames."""
+    return {
+        "world": "public_goods",
+        "seeds": 2,
+        "policy": "noop",
+        "evaluation_episodes": 1,
+        "tune": {"generations": 12, "population": 10, "seeds": 1},
+        "arms": {"a": {"institutions": ["wages"], **arm}, "b": {}},
+        "primary": {"a": "a", "b": "b", "metric": "net_return"},
+    }
+
+
+def test_a_search_finds_a_list_and_a_number_and_resumes(tmp_path, normpot_cli):
+    document = wages(wages={"rates": {"low": -5, "high": 5}, "bonus": {"low": 0, "high": 1}})
+    results = normpot.run_study(document, tmp_path)
+    found = results["tuning"]["a"]
+    assert found["best"]["wages.rates"] == pytest.approx([3, -1], abs=0.3)
+    assert found["best"]["wages.bonus"] == pytest.approx(0.25, abs=0.2)
+    assert np.shape(found["generations"]) == (12, 10) and not found["ended_early"]
+    assert results["cells"]["a"]["recipe"]["config"]["wages.rates"] == found["best"]["wages.rates"]
+    assert "12 generations of 10" in (tmp_path / "report.html").read_text()
+
+    manifest = json.loads((tmp_path / "study.json").read_text())
+    del manifest["tuning"]  # As if it had been interrupted.
+    (tmp_path / "study.json").write_text(json.dumps(manifest))
+    runs = set((tmp_path / "tuning" / "runs").iterdir())
+    assert normpot.run_study(document, tmp_path) == results
+    assert set((tmp_path / "tuning" / "runs").iterdir()) == runs
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        (wages(wages={"rates": {"low": 1, "high": 5, "log": True}}), "no log scale"),
+        (wages(wages={"rates": {"low": -500, "high": 5}}), "each entry of wages.rates"),
+        (wages(wages={"bonus": {"low": 0, "high": 1}}), "for a list or a table"),
+        (wages(wages={"rates": {"low": 0, "high": 1}}) | {"tune": {"trials": 5}}, "no trials"),
+        (wages(wages={"rates": {"low": 0, "high": 1}, "bonus": {"choices": [0, 1]}}), "no choices"),
+    ],
+)
+def test_a_search_that_cannot_work_is_refused(changes, words):
+    with pytest.raises(normpot.InputError, match=words):
+        study.load(changes)
+
+
+def test_terms_restrict_a_search_a_given_price_stays_and_all_candidates_compile_once():
+    prices = {"low": -9, "high": 9, "gave": 0.25}
+    own = {"price_list": {"terms": ["gave", "kept", "kept if frame < 5"], "prices": prices}}
+    loaded = Brief.of("public_goods", "price_list", "net_return", 100, own).search()
+    space = evolution.numbers(loaded, "designed")
+    assert [one.entry for one in space] == ["kept", "kept if frame < 5"]
+    cells = [
+        loaded.specs["designed"]
+        .fixed(evolution._settings(space, np.array(point)))
+        .cell("", loaded.world)
+        for point in ([0.0, 1.0], [-2.0, 99.0])
+    ]
+    assert len({batching.shape(cell.experiment) for cell in cells}) == 1
+    (institution,) = cells[1].config.governance.institutions
+    assert (institution.prices["gave"], institution.prices["kept if frame < 5"]) == (0.25, 9)
+
+
+def test_a_design_finds_the_one_term_that_a_public_good_needs(tmp_path, normpot_cli, monkeypatch):
+    """Giving must gain over 0.5 on keeping, and the group then has 80 in place of 40."""
+    found = normpot.design("public_goods", steps=20_000, out=tmp_path, **SMALL)
+    ((term, price),) = found.institution.prices.items()
+    assert price * {"gave": 1, "kept": -1}[term] > 0.5 and f'for each "{term}"' in found.text
+    assert found.study["arms"]["designed"]["net_return"]["mean"] == pytest.approx(80, abs=1)
+    assert found.study["cells"]["designed"]["seeds"] == list(range(6))
+    assert list(found.study["arms"]) == ["designed", "no institution", "common reward"]
+    assert (
+        list(found.audit["deviation"]) == ["designed"]
+        and found.audit["deviation"]["designed"]["gain"] < 0.3
+    )
+    paid = normpot.trace("public_goods", "random", institutions=[found.institution])["transfer"]
+    assert paid.any() and not paid.sum(axis=1).round(4).any()
+
+    monkeypatch.setattr(loop, "make_learner", None)  # From here on nothing is trained.
+    written = tomllib.loads((tmp_path / "study.toml").read_text())
+    assert written["arms"]["designed"]["price_list"]["prices"] == {term: price}
+    assert normpot.run_study(tmp_path / "study.toml", tmp_path / "confirmation") == found.study
+    settings = "seeds=6", "curve_points=1", "tune.generations=3", "tune.population=8"
+    words = "design", "public_goods", "--steps", 20_000, *(f"--set={one}" for one in settings)
+    status, output, errors = normpot_cli(*words, "--out", tmp_path)
+    assert status == 0 and found.text.splitlines()[0] in output, errors
+    assert "3 generations of 8 candidates" in normpot_cli(*words, "--dry-run")[1]
+
+
+def test_without_a_dilemma_nothing_helps(tmp_path, undrawn, monkeypatch):
+    """What is given is multiplied by 6 here, so that giving pays the giver too."""
+    monkeypatch.chdir(tmp_path)
+    found = normpot.design("public_goods", steps=20_000, multiplier=6, **SMALL)
+    assert found.institution is None and found.text.startswith("Nothing helps")
+    assert not list(tmp_path.iterdir())
+
+
+def test_any_institutions_numbers_can_be_designed_beside_others():
+    config = {"policy": "noop", "seeds": 6, "evaluation_episodes": 1, "tune": {"trials": 6}}
+    config |= {"levy.rate": {"low": 0, "high": 1}, "institutions": ["patrol"], "patrol.exempt": 1}
+    brief = Brief.of("public_goods", "levy", "welfare_times_equality", 100, config)
+    assert brief.search().cells["no institution"].config.governance.names == ("patrol",)
+    usual = Brief.of("coins", "fine", "net_return", None, {}).search().tuning.spaces["designed"]
+    assert (usual["fine.amount"].low, usual["fine.amount"].high) == (0.25, 16)
+    assert "fine.detection" not in usual
+
+
+def test_bad_input_is_refused_before_anything_is_written(tmp_path, refusal):
+    words = "design", "public_goods", "--out", tmp_path / "out"
+    assert "happiness" in refusal(*words, "--objective", "happiness")
+    assert "bribe" in refusal(*words, "--institution", "bribe")
+    assert "stole" in refusal(*words, "--set", "price_list.terms=stole")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "other files" in refusal(*words[:-1], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("prices", "expected"),
+    [
+        ({"a": 0.74, "b": 0.61, "noise": -3.0}, {"b": 0.6}),  # Either would do, but not neither.
+        ({"a": 0.3, "b": 0.4, "noise": 0.0}, {"b": 0.8}),  # Together they do one job.
+        ({"a": 0.512, "b": 0.0, "noise": 1.0}, {"a": 0.51}),  # One digit would not do.
+        ({"a": 0.1, "b": 0.1, "noise": 1.0}, None),
+    ],
+)
+def test_simplifying_by_hand(prices, expected):
+    def score(some):
+        return [[40 + 40 * (one["p"]["a"] + one["p"]["b"] > 0.505)] * 3 for one in some]
+
+    found = simplifying.simplified({"p": prices}, score)
+    assert (found and found["p"]) in (expected, expected and {"a": 0.6})
+
+
+def surveyed(world):
+    config = get_world(world).config.of({"institutions": "price_list"})
+    spec = governed.chain_of(world, config).static.specs[0]
+    scripts = "random", "greedy", "cooperative"
+    traces = [normpot.trace(world, one, 0, "jax", episode_timesteps=500) for one in scripts]
+    return {
+        str(act): act_survey.sensible_price(act, traces, spec)
+        for act in act_survey.acts_in(traces, spec)
+    }
+
+
+@pytest.mark.slow
+def test_the_commons_acts_are_found_and_a_frequent_one_gets_a_small_price():
+    found = surveyed("commons_harvest__open")
+    assert {"ate", "fired", "zapped", "zapped:received", "ate if apples_near < 3"} <= found.keys()
+    assert "apples_near" not in found and found["ate"] == 1 and found["fired"] <= 1
+    assert all(str(Act.parse(term)) == term for term in found)
+
+
+@pytest.mark.slow
+def test_kinds_go_by_their_names_and_pay_alike_on_both_engines():
+    world, prices = "externality_mushrooms__dense", {"eaten:blue": 2, "eaten:0": -1}
+    own = normpot.institutions.PriceList(prices=prices, balanced=False)
+    for engine in ("jax", "lua"):
+        trace = normpot.trace(
+            world, "cooperative", 0, engine, institutions=[own], episode_timesteps=60
+        )
+        expected = trace["eaten"] @ [-1, 0, 2, 0]
+        assert expected.any() and trace["transfer"].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("returns", "expected"), [([3, 3, 3], 9), ([9, 0, 0], 0), ([1, 3], 2), ([5], 5), ([-4, 0], -4)]
+)
+def test_welfare_times_equality_by_hand(returns, expected):
+    assert group.welfare_times_equality(returns) == pytest.approx(expected)
