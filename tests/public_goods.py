@@ -17,6 +17,7 @@ class PublicGoodsConfig(normpot.WorldConfig):
     episode_timesteps: int = normpot.parameter(ROUNDS, "Rounds.", 1, 1000)
     num_players: int = normpot.parameter(PLAYERS, "Players.", 2, 100)
     multiplier: float = normpot.parameter(2.0, "Of what is given.", 0, 100)
+    seasons: bool = normpot.parameter(False, "In every second round, what is given is lost.")
 
 
 class PublicGoods(normpot.JaxEnvironment):
@@ -30,8 +31,11 @@ class PublicGoods(normpot.JaxEnvironment):
 
     def step(self, state, actions):
         gave = actions == 1
-        facts = {"gave": gave, "kept": ~gave}
-        return state, normpot.Transition(~gave + self.config.multiplier * gave.mean(), facts=facts)
+        facts, multiplier = {"gave": gave, "kept": ~gave}, self.config.multiplier
+        if self.config.seasons:  # Players cannot see the season, and the first one is barren.
+            multiplier, state = multiplier * state, 1 - state
+            facts["fertile_next"] = state
+        return state, normpot.Transition(~gave + multiplier * gave.mean(), facts=facts)
 
 
 normpot.register("public_goods")(

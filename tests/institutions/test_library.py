@@ -432,3 +432,41 @@ def test_a_vote_can_set_one_price():
     prices = library.PriceList(prices={"ate": 0, "fired": 1}, balanced=False)
     frames = [FIRST_EATS | {"action": [ACTIONS + 1] * 3}, FIRST_EATS]
     assert run([vote, prices], frames)["transfer"][:, 0].tolist() == [0, 4]
+
+
+def planned(weights, frames, **settings):
+    """Returns the subsidy for cleaning in each frame, and what the players then see of it."""
+    planner = library.Planner(sets="subsidy.amount", most=(4,), weights=weights, **settings)
+    found = run([library.Subsidy(), planner], [{"cleaned": [1, 0, 0]} | one for one in frames])
+    return found["transfer"][:, 0].tolist(), found["PLANNER"][:, 0, 0].tolist()
+
+
+def test_a_planner_sets_a_number_from_the_means_since_it_last_did():
+    weights = {"subsidy.amount": 1, "subsidy.amount * ate": 6}
+    frames = [FIRST_EATS, {}, ALL_EAT, ALL_EAT, {}, {}, {}]
+    paid, seen = planned(weights, frames, interval=2)
+    assert paid == pytest.approx([1, 1, 2, 2, 4, 4, 1])  # It would be 7, but for its most.
+    assert seen == pytest.approx([0.25, 0.5, 0.5, 1, 1, 0.25, 0.25])
+
+
+@pytest.mark.parametrize(("reading", "expected"), [("income", 3), ("inequality", 2 / 3)])
+def test_a_planner_reads_the_players_incomes(reading, expected):
+    frames = [{"reward": [9.0, 0.0, 0.0]}, {}]
+    paid, _ = planned({f"subsidy.amount * {reading}": 1}, frames, interval=1)
+    assert paid == pytest.approx([0, expected])
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"weights": {"fine.amount": 1}}, "number in weights"),
+        ({"weights": {"tax.rate * rain": 1}}, "needs the fact rain"),
+        ({"weights": {"tax.rate * ate": 1}, "reads": ["income"]}, "reading in weights"),
+        ({"most": (1, 2)}, "one entry for each"),
+        ({"least": (1,)}, "must be below"),
+        ({"sets": "fine.amount"}, "is it in institutions"),
+    ],
+)
+def test_a_faulty_planner_is_refused(settings, words):
+    with pytest.raises(normpot.InputError, match=words):
+        run([library.Tax(), library.Planner(**settings)], [{}])

@@ -125,6 +125,24 @@ def test_without_a_dilemma_nothing_helps(tmp_path, undrawn, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
+def test_a_planner_that_follows_the_seasons_beats_every_constant(tmp_path):
+    """Always giving and always keeping both earn 40. Giving in the fertile rounds earns 60."""
+    planner = normpot.institutions.Planner(sets="subsidy.amount", most=(2,), interval=1)
+    config = SMALL | {"seasons": True, "subsidy.fact": "gave", "pilot_seeds": 0}
+    config["tune"] = {"generations": 4, "population": 10}
+    found = normpot.design("public_goods", planner, steps=20_000, out=tmp_path, **config)
+    assert found.institution.weights["subsidy.amount * fertile_next"] > 0
+    means = {arm: one["net_return"]["mean"] for arm, one in found.study["arms"].items()}
+    assert means.pop("designed") > 52 and list(means.values()) == pytest.approx([40] * 3, abs=1.5)
+    against = found.study["contrasts"][1]
+    assert (against["b"], against["verdict"]) == ("best constant", "higher")
+    lines = found.study["cells"]["designed"]["planner"]
+    line = next(one for one in lines if one["reading"] == "fertile_next")
+    assert line["mean"] == pytest.approx(0.5) and line["set"][0] < 0.5 < line["set"][-1]
+    assert (tmp_path / "confirmation" / "figures" / "planner-1.png").exists()
+
+
 def test_any_institutions_numbers_can_be_designed_beside_others():
     config = {"policy": "noop", "seeds": 6, "evaluation_episodes": 1, "tune": {"trials": 6}}
     config |= {"levy.rate": {"low": 0, "high": 1}, "institutions": ["patrol"], "patrol.exempt": 1}

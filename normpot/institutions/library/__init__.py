@@ -6,6 +6,7 @@ from normpot.institutions.library.fine import Fine
 from normpot.institutions.library.gifting import Gifting
 from normpot.institutions.library.inequity_aversion import InequityAversion
 from normpot.institutions.library.peer_sanction import PeerSanction
+from normpot.institutions.library.planner import Planner
 from normpot.institutions.library.price_list import PriceList
 from normpot.institutions.library.reputation import Reputation
 from normpot.institutions.library.social_value_orientation import SocialValueOrientation
@@ -20,6 +21,7 @@ __all__ = [
     "Gifting",
     "InequityAversion",
     "PeerSanction",
+    "Planner",
     "PriceList",
     "Reputation",
     "SocialValueOrientation",

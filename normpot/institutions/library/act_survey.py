@@ -43,6 +43,16 @@ def _thresholds(acts: Sequence[np.ndarray], states: Sequence[np.ndarray]) -> lis
     return sorted({float(f"{one:.2g}") for one in found if one > values.min()})
 
 
+def _values(traces: Sequence[Trace], spec: Spec) -> dict[Quantity, list[np.ndarray]]:
+    return {one: [one.of(trace, spec) for trace in traces] for one in _quantities(traces[0], spec)}
+
+
+def states_in(traces: Sequence[Trace], spec: Spec) -> list[Quantity]:
+    """Returns the quantities that are no acts: those that last, and those of the whole world."""
+    shape, values = traces[0]["reward"].shape, _values(traces, spec)
+    return [one for one, each in values.items() if each[0].shape != shape or _is_a_state(each)]
+
+
 def acts_in(traces: Sequence[Trace], spec: Spec) -> list[Act]:
     """Returns every distinct act that occurs in the traces.
 
@@ -56,11 +66,7 @@ def acts_in(traces: Sequence[Trace], spec: Spec) -> list[Act]:
     Returns:
       The acts, in the order of the facts.
     """
-    values = {
-        one: [one.of(trace, spec) for trace in traces] for one in _quantities(traces[0], spec)
-    }
-    of_all = [one for one, each in values.items() if each[0].shape != traces[0]["reward"].shape]
-    states = [one for one, each in values.items() if one in of_all or _is_a_state(each)]
+    values, states = _values(traces, spec), states_in(traces, spec)
     acts = [Act(one) for one in values if one not in states]
     is_paid = np.concatenate([trace["reward"] != 0 for trace in traces])
     for plain in [one.quantity for one in acts]:

@@ -9,6 +9,7 @@ from normpot.core.errors import InputError
 from normpot.core.institution import Institution
 from normpot.core.parameters import flattened
 from normpot.core.registry import get_world
+from normpot.institutions.library import Planner
 from normpot.studies import study as study_file
 from normpot.studies.design import ranges, tuning
 from normpot.studies.design.budgets import BudgetSettings
@@ -16,6 +17,7 @@ from normpot.studies.study import Study
 from normpot.training import experiments
 
 DESIGNED, NONE, COMMON = "designed", "no institution", "common reward"
+CONSTANT = "best constant"  # A planner's rival.
 STEPS = 500_000
 _WIDTH = 8  # A number is searched from its default over this to its default times this.
 _WIDEST = 1e6
@@ -88,19 +90,39 @@ class Brief:
         """The designed institution's name among the others."""
         return self._label_of(self.institution)
 
-    def _document(self, designed: Mapping[str, Any], shared: Mapping[str, Any]) -> dict[str, Any]:
+    def _planner(self) -> Planner | None:
+        """Returns the designed institution without its weights, if it is a planner."""
+        kind, prefix = catalogue.institution(self.institution), f"{self.label}."
+        own = {k.removeprefix(prefix): v for k, v in self.settings.items() if k.startswith(prefix)}
+        fixed = {key: own[key] for key in own if not key.startswith("weights")}
+        return kind.of(fixed) if issubclass(kind, Planner) else None
+
+    def _document(
+        self, designed: Mapping[str, Any], shared: Mapping[str, Any], with_rival: bool = False
+    ) -> dict[str, Any]:
+        """A planner brings along the institutions that it sets, and may get a rival."""
+        planner = self._planner()
+        needed = dict.fromkeys(key.partition(".")[0] for key in planner.sets) if planner else {}
+        brought = (name for name in needed if name not in governance.labels(self.kept))
+        names = [*self.kept, *brought, self.institution]
         arms = {
-            DESIGNED: {governance.KEY: [*self.kept, self.institution], **designed},
+            DESIGNED: {governance.KEY: names, **designed},
             NONE: {governance.KEY: list(self.kept)},
             COMMON: {governance.KEY: [*self.kept, "tax"], f"{self._label_of('tax')}.rate": 1},
         }
+        if planner and with_rival:
+            each = zip(planner.sets, planner.least, planner.most, strict=True)
+            constants = {key: {"low": least, "high": most} for key, least, most in each}
+            own = planner.changes() | {"weights": constants}
+            arms[CONSTANT] = {governance.KEY: names, self.label: own}
+        rivals = (arm for arm in (CONSTANT, COMMON) if arm in arms)
         return {
             "title": f"Does the designed {self.institution} help in {self.world}?",
             "world": self.world,
             "steps": self.steps,
             **{key: shared[key] for key in BudgetSettings.names() if key in shared},
             "primary": {"a": DESIGNED, "b": NONE, "metric": self.objective},
-            "contrasts": [{"a": DESIGNED, "b": COMMON, "metric": self.objective}],
+            "contrasts": [{"a": DESIGNED, "b": arm, "metric": self.objective} for arm in rivals],
             "set": {k: v for k, v in shared.items() if k not in BudgetSettings.names()},
             "arms": arms,
         }
@@ -133,11 +155,13 @@ class Brief:
 
     def confirmation(self, found: Mapping[str, Any], engine: str) -> Study:
         """Returns the study of the settings `found`. By default it is scored on this engine."""
-        _, own, shared = self._sorted()
+        tune, own, shared = self._sorted()
         known = study_file.setting_names(get_world(self.world))
         fixed = {key: value for key, value in own.items() if not ranges.setting_of(key, known)}
         designed: dict[str, Any] = {}
         for key, value in ({**found} | fixed).items():  # As a table, which is easier to read.
             designed.setdefault(self.label, {})[key.partition(".")[2]] = value
-        document = self._document(designed, {"evaluation_engine": engine} | shared)
+        document = self._document(designed, {"evaluation_engine": engine} | shared, with_rival=True)
+        if CONSTANT in document["arms"] and "direction" in tune:
+            document[tuning.KEY] = {"direction": tune["direction"]}
         return study_file.of_document("design", document, None)

@@ -17,7 +17,7 @@ from normpot.core.world import MAXIMIZE
 from normpot.studies import evolution, plan, runner, trials
 from normpot.studies.audit.run import Audit, Film
 from normpot.studies.designing import simplifying
-from normpot.studies.designing.brief import DESIGNED, NONE, Brief
+from normpot.studies.designing.brief import CONSTANT, DESIGNED, NONE, Brief
 from normpot.studies.reporting import answer, wording
 from normpot.studies.reporting import audit as audit_in_words
 from normpot.studies.running.folder import TUNING, StudyFolder
@@ -153,7 +153,11 @@ def run(
         rule = confirming.cells[DESIGNED].experiment.config.governance.labelled[brief.label]
         files.write_atomically(out / RULE, confirming.text)
         audit = _audited(out / CONFIRMATION, resources, film)
-        found = Design(rule, "\n".join(rule.in_words(brief.label)), results, audit)
+        words = rule.in_words(brief.label)
+        verdicts = {row["b"]: row["verdict"] for row in results["contrasts"]}
+        if verdicts.get(CONSTANT, verdicts[NONE]) != verdicts[NONE]:
+            words.append("It is not shown to do better than the best constant setting.")
+        found = Design(rule, "\n".join(words), results, audit)
     stored = {"text": found.text, "settings": settings if found.institution else None}
     StudyFolder(out).write(MANIFEST, stored | {"objective": brief.objective, "search": search})
     return dataclasses.replace(found, search=search)

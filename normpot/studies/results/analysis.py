@@ -18,6 +18,7 @@ from normpot.studies.results import (
     failed_learners,
     means,
     money,
+    planners,
     settling,
     world_description,
 )
@@ -182,6 +183,7 @@ class _Analysis:
         points = min(map(len, whole), default=0)  # Runs of an earlier release lack step 0.
         curves = [curve[-points:] for curve in whole]
         steps = _steps_taken(curves)
+        lines = list(planners.lines(cell, self.values[cell.name].values()))
         if cell.eval_overrides:  # A curve was measured under the parameters of training.
             curves = []
         return {
@@ -190,6 +192,7 @@ class _Analysis:
             **({INACTIVE: labels} if (labels := self.inactive[cell.name]) else {}),
             **({LEARNERS_FAILED: why} if (why := self.failed[cell.name]) else {}),
             **({RARE_IN_TRAINING: labels} if (labels := self.rare[cell.name]) else {}),
+            **({"planner": lines} if lines else {}),
             "evaluation_engine": cell.engine,
             "evaluation_episodes": cell.episodes,
             "seeds": list(runs),

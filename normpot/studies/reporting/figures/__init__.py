@@ -15,6 +15,7 @@ from normpot.studies.reporting.figures import (
     curves,
     drawing,
     gaps,
+    planners,
     sweeps,
     tuning,
 )
@@ -154,6 +155,7 @@ def every(subject: Subject, audited: Mapping[str, Any] | None = None) -> Named:
     for number, sweep in enumerate(subject.results["sweeps"], start=1):
         for name, figure in _of_sweep(subject, sweep):
             yield f"sweep-{number}-{name}", figure
+    yield from planners.every(subject)
     yield from tuning.every(subject)
     if audited:
         yield from audit.every(subject, audited)
