@@ -50,6 +50,8 @@ def run_command(line, normpot_cli):
         plugin = words[words.index("--plugin") :][:2] if "--plugin" in words else []
         is_run = words[1] == "price.toml" and "--out" in words
         words = [*words, *TUTORIAL] if is_run else [*words[:2], *plugin, "--dry-run"]
+    if words[0] == "design":  # `tests/studies/test_design.py` runs one in a small world.
+        words = [*words[:2], "--dry-run"]
     if words[0] == "audit":
         if words[1] != "runs/price":  # That study was only planned.
             return
