@@ -4,19 +4,17 @@ import dataclasses
 import functools
 import itertools
 import pathlib
-import unicodedata
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, Self
 
-from normpot.core import governance, registry
+from normpot.core import registry
 from normpot.core.errors import InputError, brief, unknown, within
-from normpot.core.parameters import flattened
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import members
 from normpot.evaluation.results import with_metrics_for
-from normpot.studies.design import alike, budgets, contrasts, empty, ranges, ties, trends, tuning
+from normpot.studies.design import alike, budgets, contrasts, empty, expansion, ties, trends, tuning
 from normpot.studies.design.budgets import BudgetSettings, Question
 from normpot.studies.design.cells import CellSpec, built
 from normpot.studies.design.contrasts import Contrast as Contrast
@@ -33,10 +31,9 @@ from normpot.studies.design.settings import Cell
 from normpot.studies.design.sweeps import TOGETHER, Sweep, cell_name
 from normpot.studies.design.trends import Trend
 from normpot.studies.design.tuning import Tuning
-from normpot.training.settings import MAX_RUNS, RunSettings, split
+from normpot.training.settings import RunSettings, split
 
 FORMAT_VERSION = 1
-MAX_NAME = 200
 _SECTIONS = (
     *("format_version", "title", "world", "set", "arms", "sweeps", "primary", "contrasts"),
     tuning.KEY,
@@ -168,119 +165,6 @@ def _with_trends(
     return sweep._replace(trends=tuple(named))
 
 
-def _known_keys(world: World) -> list[str]:
-    learners = (agent.config for agent in world.players.agents.values())
-    return [name for config in (world.config, *learners) for name in config.names()]
-
-
-def setting_names(world: World) -> list[str]:
-    """Returns the dotted names of all that a study can set in a world, beside the run settings.
-
-    Args:
-      world: the study's world.
-
-    Returns:
-      The names of its parameters, its learners' settings and the institutions' parameters.
-    """
-    return [*_known_keys(world), *governance.known_keys()]
-
-
-def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Spells nested parameters with dots. `evaluate` stays a table of its own."""
-    flat = flattened({key: value for key, value in table.items() if key != "evaluate"})
-    if "evaluate" in table:
-        own = table["evaluate"]
-        flat["evaluate"] = flattened(own) if isinstance(own, dict) else own
-    return flat
-
-
-def _with_ranges(table: Mapping[str, Any], world: World) -> dict[str, Any]:
-    return ranges.gathered(_dotted(table), setting_names(world))
-
-
-def _arms(document: Mapping[str, Any], world: World) -> dict[str, dict[str, Any]]:
-    with within("arms"):
-        arms = as_table(document.get("arms", {}))
-        if not arms:
-            raise InputError("there are none; add tables such as [arms.treatment]")
-    looks: dict[str, str] = {}
-    found = {}
-    for name, values in arms.items():
-        with within(f"arm {brief(name)}"):
-            visible = (
-                c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf"
-            )
-            if (other := looks.setdefault(" ".join("".join(visible).split()), name)) != name:
-                raise InputError(
-                    f"it differs from {brief(other)} only in spaces or in characters that look "
-                    "the same; rename one, or join their settings"
-                )
-            governance.check_names(as_table(values))
-            for key, value in values.items():
-                nested = any(known.startswith(f"{key}.") for known in _known_keys(world))
-                if isinstance(value, dict) and key != "evaluate":
-                    nested = (
-                        nested or governance.owns(f"{key}.") or bool(value.keys() & ranges.KEYS)
-                    )
-                if key == "set":
-                    raise InputError(f"it has no table `set`; put those keys under [arms.{name}]")
-                if isinstance(value, dict) and key.lower() != "evaluate" and not nested:
-                    raise InputError(
-                        f"{brief(key)} is read as a table inside it; if the dot is part of the "
-                        f'name, put the name in quotes: [arms."{name[:60]}.{key[:60]}"]'
-                    )
-            if not name.strip() or len(name) > MAX_NAME or any(char < " " for char in name):
-                raise InputError(f"a name must be one line of 1 to {MAX_NAME} characters")
-            found[name] = _with_ranges(values, world)
-    return found
-
-
-def _specs(
-    world: World,
-    common: Mapping[str, Any],
-    arms: Mapping[str, dict[str, Any]],
-    sweeps: list[tuple[Sweep, dict[str, Any]]],
-) -> dict[str, CellSpec]:
-    """Expands the arms, and then the sweeps, each of which comes with its table."""
-    grids: list[tuple[CellSpec, Sweep]] = [
-        (CellSpec(arm, f"arm {brief(arm)}", {**common, **values}, {}), Sweep({}, [], []))
-        for arm, values in arms.items()
-    ]
-    for number, (sweep, table) in enumerate(sweeps, start=1):
-        fixed = {key: table[key] for key in table if key != "arms"}
-        grids += [
-            (CellSpec(arm, f"sweep {number}", {**common, **arms[arm], **fixed}, {}), sweep)
-            for arm in sweep.arms
-        ]
-    runs = 0  # They are counted before anything is expanded, to refuse a vast sweep at once.
-    for spec, sweep in grids:
-        with within(spec.place):
-            if "seeds" in sweep.values:
-                raise InputError(
-                    "seeds is a count, such as seeds = 5; first_seed says where they start"
-                )
-            fixed = dict(spec.changed({}, without=(*sweep.values, "evaluate")).values)
-            runs += RunSettings.of(split(world, fixed)[0]).seeds * sweep.size
-        if runs > MAX_RUNS:
-            raise InputError(f"it expands to over {MAX_RUNS:,} runs; use fewer seeds or values")
-    every = [
-        (cell_name(spec.arm, point) if point else spec.arm, spec.changed(point), point)
-        for spec, sweep in grids
-        for point in sweep.points
-    ]
-    names, specs = {name for name, *_ in every}, dict[str, CellSpec]()
-    for name, spec, point in every:
-        # In a sweep, an arm that is swept too stands for its cell at the same point.
-        seen = {arm: own if (own := cell_name(arm, point)) in names else arm for arm in arms}
-        first = specs.setdefault(name, spec := spec._replace(arms=seen))
-        if first is not spec and first.cell(name, world) != spec.cell(name, world):
-            raise InputError(
-                f"{spec.place}: two different cells are called {brief(name)}; write what sets "
-                "this sweep apart as a list, such as first_seed = [100]"
-            )
-    return specs
-
-
 def _check_max_steps(study: Study) -> None:
     most, question = study.budget.max_steps, study.questions[study.primary]
     if most is None:
@@ -315,12 +199,12 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     if "world" not in document:
         raise InputError('world is missing; add a line such as world = "normative_harvest"')
     world = get_world(document["world"])
-    arms, overrides = _arms(document, world), _dotted(overrides)
+    arms, overrides = expansion.read_arms(document, world), expansion.dotted(overrides)
     with within("set"):
-        document["set"] = _with_ranges(as_table(document.get("set", {})), world)
+        document["set"] = expansion.with_ranges(as_table(document.get("set", {})), world)
     named_trends = [table.pop(trends.KEY, False) for table in tables_under(document, "sweeps")]
     together = [table.pop(TOGETHER, False) for table in tables_under(document, "sweeps")]
-    document["sweeps"] = [_dotted(table) for table in tables_under(document, "sweeps")]
+    document["sweeps"] = [expansion.dotted(table) for table in tables_under(document, "sweeps")]
     with within(tuning.KEY):
         tune = dict(as_table(document.get(tuning.KEY, {})))
     settings = {}
@@ -332,7 +216,9 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     common = {key: value for key, value in document.items() if key not in _SECTIONS}
     budget = {key: common.pop(key) for key in BudgetSettings.names() if key in common}
     common |= document["set"]
-    for key in set(BudgetSettings.names()) - set(_known_keys(world)):  # Grid Trust has max_steps.
+    for key in set(BudgetSettings.names()) - set(
+        expansion.known_keys(world)
+    ):  # Grid Trust has max_steps.
         for table in (one for one in (common, settings) if key in one):
             budget[key] = table.pop(key)
         for arm in (arm for arm in arms if key in arms[arm]):
@@ -350,7 +236,9 @@ def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[st
     for number, (table, joint) in enumerate(zip(document["sweeps"], together, strict=True), 1):
         with within(f"sweep {number}"):
             sweeps.append(Sweep.of(table, joint, arms))
-    specs = _specs(world, common, arms, list(zip(sweeps, document["sweeps"], strict=True)))
+    specs = expansion.specs_of(
+        world, common, arms, list(zip(sweeps, document["sweeps"], strict=True))
+    )
     cells = built(world, specs, specs)
     unnamed = [name for name in specs if "evaluation_engine" not in specs[name].values]
     default_engine = cells[unnamed[-1]].engine if unnamed else None

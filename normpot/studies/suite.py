@@ -17,7 +17,7 @@ from normpot.core.registry import get_world
 from normpot.core.workers import MAX_WORKERS
 from normpot.studies import runner
 from normpot.studies import study as study_file
-from normpot.studies.design import merging, reading, tuning
+from normpot.studies.design import expansion, merging, reading, tuning
 from normpot.studies.results import gaps
 from normpot.studies.running import schedule
 from normpot.studies.running.folder import StudyFolder
@@ -63,7 +63,7 @@ def load(source: reading.Source, overrides: Mapping[str, Any] | None = None) -> 
                 )
             with within(f"study {key}"):
                 world = (document | part).get("world")
-                known = study_file.setting_names(get_world(world)) if world else ()
+                known = expansion.setting_names(get_world(world)) if world else ()
                 whole = {"title": key} | merging.merged(document, part, known)
                 studies[key] = study_file.of_document(key, whole, overrides)
                 if yardstick is not None:

@@ -24,7 +24,8 @@ from normpot.studies.results.stored import (
     VARIATIONS,
 )
 from normpot.studies.running import definitions, schedule
-from normpot.studies.running.folder import AUDIT, StudyFolder, versions
+from normpot.studies.running.folder import AUDIT, StudyFolder
+from normpot.studies.running.manifests import versions
 from normpot.studies.running.records import Failures, failed_runs
 from normpot.studies.running.tasks import EvaluateTask, TrainTask
 from normpot.studies.study import Study

@@ -11,7 +11,7 @@ from normpot.core.parameters import flattened
 from normpot.core.registry import get_world
 from normpot.institutions.library import Planner
 from normpot.studies import study as study_file
-from normpot.studies.design import ranges, tuning
+from normpot.studies.design import expansion, ranges, tuning
 from normpot.studies.design.budgets import BudgetSettings
 from normpot.studies.study import Study
 from normpot.training import experiments
@@ -139,7 +139,7 @@ class Brief:
     def search(self) -> Study:
         """Returns the study whose tuning is the search. Its own seeds are never run."""
         tune, own, shared = self._sorted()
-        known = study_file.setting_names(get_world(self.world))
+        known = expansion.setting_names(get_world(self.world))
         if not any(ranges.setting_of(key, known) for key in own):
             usual = _usual_ranges(catalogue.institution(self.institution))
             free = {name: one for name, one in usual.items() if f"{self.label}.{name}" not in own}
@@ -156,7 +156,7 @@ class Brief:
     def confirmation(self, found: Mapping[str, Any], engine: str) -> Study:
         """Returns the study of the settings `found`. By default it is scored on this engine."""
         tune, own, shared = self._sorted()
-        known = study_file.setting_names(get_world(self.world))
+        known = expansion.setting_names(get_world(self.world))
         fixed = {key: value for key, value in own.items() if not ranges.setting_of(key, known)}
         designed: dict[str, Any] = {}
         for key, value in ({**found} | fixed).items():  # As a table, which is easier to read.

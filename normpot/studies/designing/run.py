@@ -158,6 +158,8 @@ def run(
         if verdicts.get(CONSTANT, verdicts[NONE]) != verdicts[NONE]:
             words.append("It is not shown to do better than the best constant setting.")
         found = Design(rule, "\n".join(words), results, audit)
+    if not found.institution:  # Fewer seeds may have confirmed one.
+        (out / RULE).unlink(missing_ok=True)
     stored = {"text": found.text, "settings": settings if found.institution else None}
     StudyFolder(out).write(MANIFEST, stored | {"objective": brief.objective, "search": search})
     return dataclasses.replace(found, search=search)

@@ -1,23 +1,16 @@
 """A study's folder: what is in it, who may write to it, and whether it holds this study."""
 
 import contextlib
-import hashlib
-import importlib.metadata
-import itertools
 import json
 import pathlib
-import platform
-import shlex
 import shutil
 from collections.abc import Iterator, Set
 from typing import Any, NoReturn
 
-from normpot.core import accelerators, data_files, files, older_formats, plugins
+from normpot.core import data_files, files, older_formats, plugins
 from normpot.core.errors import InputError, brief
 from normpot.core.experiment import members_in
-from normpot.core.keys import fingerprint
-from normpot.core.version import VERSION
-from normpot.studies.running import records, tasks
+from normpot.studies.running import manifests, records, tasks
 from normpot.studies.running.records import Finished, Record
 from normpot.studies.study import Study, reopened
 from normpot.training.run import Run
@@ -26,27 +19,6 @@ FORMAT_VERSION = 1
 TUNING, AUDIT, BUDGETS = "tuning", "audit", "budgets"  # Its parts.
 RESULTS_VERSION = 2  # In format 1, an interval was that of the difference of means.
 _FINGERPRINT = "[0-9a-f]" * 16
-_LIBRARIES = (
-    "jax",
-    "jaxlib",
-    "numpy",
-    "scipy",
-    "optax",
-    "optuna",
-    "cmaes",
-    "dm-acme",
-    "dm-meltingpot",
-    "dmlab2d",
-)
-
-
-def _source_digest() -> str:
-    """Tells apart checkouts that have the same version number."""
-    package = pathlib.Path(__file__).parents[2]
-    sources = sorted([*package.rglob("*.py"), *package.rglob("*.lua")])
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
-
-
 _PARTS: dict[str, dict[str, type]] = {
     "study.json": {"design": dict, "seeds": dict, "extended": bool, "versions": list},
     "audit.json": {
@@ -55,92 +27,6 @@ _PARTS: dict[str, dict[str, type]] = {
     },
     "run.json": {"curve": list, "evaluations": dict},
 }
-
-
-def versions() -> dict[str, str]:
-    found = {"normpot": VERSION, "source": _source_digest()}
-    found["python"] = platform.python_version()
-    for name in _LIBRARIES:
-        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            found[name] = importlib.metadata.version(name)
-    return found | {
-        "machine": f"{platform.system()} {platform.machine()}",
-        "device": accelerators.backend(),
-    }
-
-
-def _design(study: Study) -> dict[str, Any]:
-    """What must stay the same for a folder to hold the same study: all but the number of seeds."""
-    study = study.as_written or study
-    cells = {
-        name: [cell.experiment.key, cell.seeds.start, cell.engine, cell.episodes]
-        + [fingerprint(cell.eval_overrides)] * bool(cell.eval_overrides)
-        for name, cell in study.cells.items()
-    }
-    contrasts = study.primary, *study.secondary
-    named = {
-        "margins": [[*one, study.margins[one]] for one in contrasts if one in study.margins],
-        "margins of settling": [
-            [key, value] for key, value in study.budget.changes().items() if "margin" in key
-        ],
-        "trends": [[k, *one] for k, sweep in enumerate(study.sweeps) for one in sweep.trends],
-        "tuning": study.tuning
-        and [
-            [arm, study.tuning.trials, study.tuning.described(arm)] for arm in study.tuning.spaces
-        ],
-    }
-    design = {"arms": cells, "contrasts": [list(one) for one in contrasts]}
-    return design | {key: rows for key, rows in named.items() if rows}
-
-
-def _ladder(study: Study) -> list[int | None] | None:
-    """What decides its pilots and how far its trials go. It may change from one run to the next."""
-    given = [study.budget.max_steps, study.budget.pilot_seeds]
-    return None if given == [None, None] else given
-
-
-def _difference(held: dict[str, Any], wanted: dict[str, Any]) -> str | None:
-    if set(held["arms"]) != set(wanted["arms"]):
-        return "its arms differ"
-    if held.get("tuning") != wanted.get("tuning"):
-        return "its ranges or its [tune] differ"
-    aspects = ("its settings", "first_seed", "evaluation_engine", "evaluation_episodes", "evaluate")
-    for name, values in wanted["arms"].items():
-        for aspect, old, new in itertools.zip_longest(aspects, held["arms"][name], values):
-            if old != new:
-                return f"{brief(name)} differs in {aspect}"
-    named = "contrasts", "margins", "margins of settling", "trends"
-    changed = (key for key in named if held.get(key) != wanted.get(key))
-    return next((f"its {key} differ" for key in changed), None)
-
-
-def _command(study: Study, batch: int) -> str:
-    """Names what would otherwise depend on the machine or on the presets of a later release."""
-    words = ["normpot", "study", "study.toml"]
-    for name in study.plugins:
-        plugin = plugins.LOADED[name]
-        if name != plugins.MAIN:
-            is_file = (
-                plugin.root and plugin.root.is_file() and plugin.root.parent.name != "site-packages"
-            )
-            words += [
-                word
-                for one in ([f"{name}.py"] if is_file else plugin.modules)
-                for word in ("--plugin", one)
-            ]
-    engine = {"evaluation_engine": study.default_engine} if study.default_engine else {}
-    for key, value in (study.overrides | engine).items():
-        words += ["--set", f"{key}={value}"]
-    return shlex.join([*words, *["--batch", str(batch)] * (batch > 1), "--out", "again"])
-
-
-def _overrides(manifest: dict[str, Any]) -> dict[str, str]:
-    words = itertools.pairwise(shlex.split(manifest.get("command", "")))
-    return dict(value.split("=", 1) for flag, value in words if flag == "--set")
-
-
-def _is_from_earlier_release(manifest: dict[str, Any]) -> bool:
-    return any(one.get("normpot") != VERSION for one in manifest["versions"])
 
 
 def _version_of(name: str) -> int:
@@ -272,13 +158,13 @@ class StudyFolder:
             return False
         manifest = self.read("study.json")
         given = {key: str(value) for key, value in study.overrides.items()}
-        stored = _overrides(manifest)
+        stored = manifests.overrides(manifest)
         if study.default_engine:
             given.setdefault("evaluation_engine", stored.get("evaluation_engine", ""))
         return (
-            _is_from_earlier_release(manifest)
+            manifests.is_from_earlier_release(manifest)
             and (manifest.get("text"), stored) == (study.text, given)
-            and _difference(manifest["design"], _design(study)) is not None
+            and manifests.difference(manifest["design"], manifests.design_of(study)) is not None
             and self._has_the_same_checkpoints(study)
         )
 
@@ -303,10 +189,10 @@ class StudyFolder:
             return {}
         manifest = self.read("study.json")
         self.check_plugins(manifest)
-        if (difference := _difference(manifest["design"], _design(study))) and not self.only_opens(
-            study
-        ):
-            if _is_from_earlier_release(manifest):
+        if (
+            difference := manifests.difference(manifest["design"], manifests.design_of(study))
+        ) and not self.only_opens(study):
+            if manifests.is_from_earlier_release(manifest):
                 difference += ", or an earlier release made its runs differently: see CHANGELOG.md"
             raise InputError(
                 f"{self.path} holds a different study ({difference}); choose another folder"
@@ -326,7 +212,7 @@ class StudyFolder:
         with self.blaming_damage():
             searches = [search for *_, search in manifest["design"].get("tuning", ())]
             directions = searches[0]["directions"] if searches else ()
-        study = reopened(self.path / "study.toml", _overrides(manifest), directions)
+        study = reopened(self.path / "study.toml", manifests.overrides(manifest), directions)
         self.check(study)
         return self.resumed(study)
 
@@ -335,7 +221,9 @@ class StudyFolder:
         if not (self.path / "study.json").exists():
             return study
         manifest = self.read("study.json")
-        if manifest.get("ladder") != _ladder(study):  # They are chosen again, from the stored runs.
+        if manifest.get("ladder") != manifests.ladder_of(
+            study
+        ):  # They are chosen again, from the stored runs.
             return study
         with self.blaming_damage():
             if study.tuning and manifest.get("tuning"):
@@ -345,23 +233,27 @@ class StudyFolder:
     def note_choices(self, study: Study) -> None:
         """Fixes the best settings and the budget, before any of the study's own seeds is run."""
         manifest = self.read("study.json")
-        if "command" in manifest and manifest.get("ladder") != _ladder(study):
+        if "command" in manifest and manifest.get("ladder") != manifests.ladder_of(study):
             manifest["ladder_changed"] = True
-        choices = {"tuning": study.tuned, "pilots": study.pilots, "ladder": _ladder(study)}
+        choices = {
+            "tuning": study.tuned,
+            "pilots": study.pilots,
+            "ladder": manifests.ladder_of(study),
+        }
         kept = {key: value for key, value in manifest.items() if key not in choices}
         if (new := kept | {k: v for k, v in choices.items() if v}) != self.read("study.json"):
             self.write("study.json", new)
 
     def claim(self, study: Study, will_run: bool, source: "StudyFolder | None" = None) -> None:
         """Records the study before any run, so that its contrasts are named in advance."""
-        new = {"design": _design(study), "seeds": {}, "extended": False, "versions": []}
+        new = {"design": manifests.design_of(study), "seeds": {}, "extended": False, "versions": []}
         if self._has_files():
             new["rebuilt"] = True
         manifest: dict[str, Any] = self.check(study) or new
         if study.plugins:
             manifest["plugins"] = study.plugins
         borrowed = source.read("study.json")["versions"] if source else []
-        for one in [*borrowed, versions()] if will_run else []:
+        for one in [*borrowed, manifests.versions()] if will_run else []:
             if one not in manifest["versions"]:
                 manifest["versions"].append(one)
         self.write("study.json", manifest)
@@ -374,7 +266,7 @@ class StudyFolder:
         manifest = self.read("study.json")
         seeds = {name: len(cell.seeds) for name, cell in study.cells.items()}
         manifest["extended"] |= seeds != (manifest["seeds"] or seeds)
-        manifest |= {"seeds": seeds, "command": _command(study, batch), "text": study.text}
+        manifest |= {"seeds": seeds, "command": manifests.command(study, batch), "text": study.text}
         manifest["defaults"] = study.world.config().as_dict()
         files.write_atomically(self.path / "study.toml", study.text)
         self.write("study.json", manifest)
