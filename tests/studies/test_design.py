@@ -169,6 +169,7 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, refusal):
         ({"a": 0.74, "b": 0.61, "noise": -3.0}, {"b": 0.6}),  # Either would do, but not neither.
         ({"a": 0.3, "b": 0.4, "noise": 0.0}, {"b": 0.8}),  # Together they do one job.
         ({"a": 0.512, "b": 0.0, "noise": 1.0}, {"a": 0.51}),  # One digit would not do.
+        ({"a": 0.0, "b": 3.2, "noise": 0.0}, {"b": 0.8}),  # A quarter of it is enough.
         ({"a": 0.1, "b": 0.1, "noise": 1.0}, None),
     ],
 )
@@ -177,7 +178,7 @@ def test_simplifying_by_hand(prices, expected):
         return [[40 + 40 * (one["p"]["a"] + one["p"]["b"] > 0.505)] * 3 for one in some]
 
     found = simplifying.simplified({"p": prices}, score)
-    assert (found and found["p"]) in (expected, expected and {"a": 0.6})
+    assert (found and found["p"]) == expected
 
 
 def surveyed(world):

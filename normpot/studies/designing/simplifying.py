@@ -1,4 +1,4 @@
-"""Drops each entry of a table that makes no difference, and rounds the numbers that are left."""
+"""Drops each entry of a table that makes no difference, and shrinks and rounds the others."""
 
 import math
 import statistics
@@ -12,6 +12,7 @@ Score = Callable[[Sequence[Settings]], Sequence[Sequence[float]]]
 Term = tuple[str, str]  # A table's key, and an entry's name.
 # What may be lost, as shares of the gain: always, and at most where the scores are noisy.
 _LEAST_LOSS, _MOST_LOSS = 0.03, 0.1
+_REDUCTIONS = 1 / 2, 1 / 4, 1 / 8
 NEGLIGIBLE = 0.01  # A gain that is no gain, as a share of the score.
 
 
@@ -84,6 +85,12 @@ def simplified(settings: Settings, score: Score) -> Settings | None:
     floor = best - min(max(noise, _LEAST_LOSS * gain), _MOST_LOSS * gain)
     while terms(settings) and (shorter := _with_fewer_terms(settings, means, floor)):
         settings = shorter
+    if terms(settings):  # Larger prices than are needed only move more money among the players.
+        smaller = [_changed(settings, [], factor) for factor in _REDUCTIONS]
+        for one, mean in zip(smaller, means(smaller), strict=True):
+            if mean < floor:
+                break
+            settings = one
     rounded = [_rounded(settings, digits) for digits in (1, 2)]
     kept = (one for one, mean in zip(rounded, means(rounded), strict=True) if mean >= floor)
     return {
