@@ -19,6 +19,7 @@ from normpot.core.errors import InputError, brief, unknown
 from normpot.core.numbers import literal, real_number, whole_number
 
 WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+RANGE_KEYS = ("low", "high", "log", "choices")  # In a study, they leave a setting to a search.
 _NOTHING = ("none", "null")
 _METHODS = (types.FunctionType, classmethod)
 _SEQUENCES = (list, tuple, collections.abc.Sequence)
@@ -213,14 +214,18 @@ class Parameters:
             for key, own in ({name: value} if name in fields else flattened({name: value})).items():
                 if not (key in fields or cls.field_of(key)):
                     raise unknown("parameter", key, fields)
-                read[key] = parsed(fields[key].kind, own) if key in fields else own
+                if key not in fields:
+                    read[key] = own
+                elif fields[key].is_table:
+                    read |= _entries(fields[key], parsed(fields[key].kind, own), read)
+                else:
+                    read[key] = parsed(fields[key].kind, own)
         direct = {name: value for name, value in read.items() if "." not in name}
         for name, field in _fields(cls).items():
             if field.is_nested or field.is_table:
                 inner = {k.partition(".")[2]: read[k] for k in read if k.startswith(f"{name}.")}
             if field.is_table:
-                given = _checked_table(field, direct.get(name, {}))
-                direct[name] = {**field.default, **given, **inner}
+                direct[name] = inner
             elif field.is_nested:
                 try:
                     direct[name] = field.default.replaced(inner)
@@ -303,12 +308,29 @@ def _checked_items(field: Field, kind: Any, value: object) -> tuple[object, ...]
     return tuple(_checked(each, own, item) for own, item in zip(kinds, value, strict=True))
 
 
-def _checked_table(field: Field, value: object) -> Table:
-    """Returns the table with its keys in order, so that equal ones sum their entries alike."""
+def _as_table(field: Field, value: object) -> Mapping[str, object]:
     if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
         raise InputError(f"{field.name} must be a table of numbers by name, not {brief(value)}")
-    each = ((key, field._replace(name=f"{field.name}.{key}")) for key in sorted(value))
-    return Table({key: _checked(entry, float, value[key]) for key, entry in each})
+    return value
+
+
+def _entries(field: Field, value: object, earlier: Mapping[str, object]) -> dict[str, object]:
+    """Returns a table's entries by their dotted names. They join those that were given earlier."""
+    table = _as_table(field, value)
+    if not table and any(key.startswith(f"{field.name}.") for key in earlier):
+        raise InputError(
+            f"an empty {field.name} would leave its entries as they are; set them to 0"
+        )
+    return {f"{field.name}.{key}": one for key, one in table.items()}
+
+
+def _checked_table(field: Field, value: object) -> Table:
+    """Returns the default's entries and these, in order, so that equal tables sum theirs alike."""
+    table = {**field.default, **_as_table(field, value)}
+    for key in table.keys() & RANGE_KEYS:
+        raise InputError(f"{field.name} cannot have an entry {key}, which would be read as a range")
+    each = ((key, field._replace(name=f"{field.name}.{key}")) for key in sorted(table))
+    return Table({key: _checked(entry, float, table[key]) for key, entry in each})
 
 
 def _checked(field: Field, kind: Any, value: object) -> object:

@@ -51,6 +51,14 @@ def local_pool(workers: int | None, snapshot_seconds: float) -> pools.Pool:
     return pools.LocalPool(workers or runtime.num_cores(), local_hardware(), snapshot_seconds)
 
 
+def check_registered(study: Study) -> None:
+    """Refuses an institution whose class no worker could find."""
+    for cell in study.cells.values():
+        catalogue.check_registered(
+            cell.experiment.config.governance.names + cell.config.governance.names
+        )
+
+
 def _check_source(study: Study, source: StudyFolder) -> None:
     source.check_plugins(source.read("study.json"), required=False)
     is_known = not (study.tuning or study.budget.max_steps)  # Which runs it will need.
@@ -244,10 +252,7 @@ def run_on(
     shared: pools.Pool | None = None,
 ) -> dict[str, Any]:
     """Does what `run` does. With a `shared` pool, other threads may run other studies beside it."""
-    for cell in study.cells.values():
-        catalogue.check_registered(
-            cell.experiment.config.governance.names + cell.config.governance.names
-        )
+    check_registered(study)
     folder = StudyFolder(pathlib.Path(out))
     folder.check(study)
     if folder.only_opens(study):

@@ -203,6 +203,17 @@ def test_the_treated_arm_goes_on_under_the_controls_rules_whichever_comes_first(
     assert withdrawn.config.unseated == control.experiment.config
 
 
+def test_one_arms_table_is_not_merged_into_the_others():
+    a, b = (
+        {"institutions": ["price_list"], "price_list.prices": prices}
+        for prices in ({"gave": 2, "kept": 1}, {"gave": 1})
+    )
+    loaded = study.load(design(a, b))
+    for check in (lambda: variations.withdrawal(loaded, {}), lambda: schelling.check(loaded, "a")):
+        with pytest.raises(normpot.InputError, match="different entries"):
+            check()
+
+
 def test_a_posted_rule_is_withdrawn_and_one_learner_has_no_mix():
     loaded = study.load("harvest-first", {"evaluation_engine": "jax"})
     withdrawn, kept, _ = (one.config for one in of_withdrawal(loaded, "treatment", "control"))

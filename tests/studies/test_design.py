@@ -158,6 +158,9 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, refusal):
     assert "happiness" in refusal(*words, "--objective", "happiness")
     assert "bribe" in refusal(*words, "--institution", "bribe")
     assert "stole" in refusal(*words, "--set", "price_list.terms=stole")
+    assert "only price_list" in refusal(*words, "--set", "learning_rate.low=0")
+    assert "is the objective" in refusal(*words, "--set", "tune.metric=burnt")
+    assert "most of tax.rate" in refusal(*words, "--institution=planner", "--set=planner.most=2")
     assert not list(tmp_path.iterdir())
     (tmp_path / "notes.txt").write_text("mine")
     assert "other files" in refusal(*words[:-1], tmp_path)
@@ -177,8 +180,52 @@ def test_simplifying_by_hand(prices, expected):
     def score(some):
         return [[40 + 40 * (one["p"]["a"] + one["p"]["b"] > 0.505)] * 3 for one in some]
 
-    found = simplifying.simplified({"p": prices}, score)
-    assert (found and found["p"]) == expected
+    found = simplifying.simplified({"p": prices}, score, without=40)
+    assert (found and {name: one for name, one in found["p"].items() if one}) == expected
+
+
+def test_rounding_may_cost_a_share_of_the_gain_and_not_of_the_level():
+    def score(some):
+        return [[1000 + 25 * (one["a"] > 1.2)] * 3 for one in some]
+
+    assert simplifying.simplified({"a": 1.44}, score, without=1000) == {"a": 1.4}
+
+
+def test_a_rule_whose_given_part_does_the_job_is_offered(undrawn):
+    config = SMALL | {"price_list.prices.gave": 2, "pilot_seeds": 0}
+    config["tune"] = {"generations": 1, "population": 4}
+    found = normpot.design("public_goods", steps=20_000, **config)
+    assert found.institution.prices == {"gave": 2}
+
+
+class Tariff(normpot.Institution):
+    pay: dict[str, float] = normpot.parameter({"gave": 0, "kept": 2})
+
+    def step(self, state, facts, key):
+        return state, normpot.Effects(sum(one * facts[name] for name, one in self.pay.items()))
+
+
+def test_tables_merge_in_the_order_in_which_they_are_given():
+    assert (
+        Tariff(pay={"gave": 1}) == Tariff.of({"pay.gave": 1}) == Tariff(pay={"kept": 2, "gave": 1})
+    )
+    for later in ({"gave": 3}, '{"gave": 3}'):
+        assert Tariff(pay={"gave": 1}).replaced({"pay": later}).pay == {"gave": 3, "kept": 2}
+    with pytest.raises(normpot.InputError, match="set them to 0"):
+        Tariff().replaced({"pay": {}})
+    with pytest.raises(normpot.InputError, match="read as a range"):
+        Tariff(pay={"low": 1})
+
+
+def test_a_designs_studies_keep_a_dropped_default_at_0_and_have_one_tax():
+    brief = Brief.of("public_goods", Tariff, "net_return", 100, {"institutions": "tax"})
+    (bounds,) = brief.search().tuning.spaces["designed"].values()
+    assert (bounds.low, bounds.high) == (-16, 16)
+    cells = brief.confirmation({"tariff.pay": {"gave": 1, "kept": 0}}, "jax").cells
+    assert cells["designed"].config.governance.labelled["tariff"].pay == {"gave": 1, "kept": 0}
+    assert [one.rate for one in cells["common reward"].config.governance.institutions] == [1]
+    with pytest.raises(normpot.InputError, match="regist"):
+        normpot.design("public_goods", Tariff)
 
 
 def surveyed(world):

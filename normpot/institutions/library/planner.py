@@ -9,9 +9,11 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
+from normpot.core import governance
 from normpot.core.environment import Array, Facts, Trace
 from normpot.core.errors import InputError, unknown
 from normpot.core.institution import Effects, Institution, Spec
+from normpot.core.numbers import real_number
 from normpot.core.parameters import parameter
 from normpot.institutions.library import act_survey
 from normpot.institutions.library.acts import Act, Quantity
@@ -67,6 +69,10 @@ class Planner(Institution):
             raise InputError("sets, least and most must each have one entry for each number")
         if any(low >= high for low, high in zip(self.least, self.most, strict=True)):
             raise InputError("each of least must be below its entry in most")
+        for target, *ends in zip(self.sets, self.least, self.most, strict=True):
+            if field := governance.field_of(target):
+                for end in ends:
+                    real_number(f"the least and the most of {target}", end, *field.bounds)
         for target, reading in map(parsed_term, self.weights):
             if target not in self.sets:
                 raise unknown("number in weights:", target, self.sets)

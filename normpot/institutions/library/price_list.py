@@ -55,7 +55,8 @@ class PriceList(Institution):
         acts = list(map(Act.parse, self.terms)) or act_survey.acts_in(traces, spec)
         if not 0 < len(acts) <= MAX_TERMS:
             raise InputError(f"the world's facts show {len(acts)} acts; list some under terms")
-        return {str(act): act_survey.sensible_price(act, traces, spec) for act in acts}
+        names = {act: str(act) for act in acts} | {Act.parse(term): term for term in self.prices}
+        return {names[act]: act_survey.sensible_price(act, traces, spec) for act in acts}
 
     def in_words(self, name: str) -> list[str]:
         found = [

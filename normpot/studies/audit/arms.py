@@ -85,6 +85,14 @@ def continued(spec: CellSpec, players: str) -> CellSpec:
     return spec.changed({"continue_from": players}, without=("first_discount",))
 
 
+def check_tables_match(a: Cell, b: Cell) -> None:
+    """Tables merge, so one arm's settings cannot replace entries that only the other's have."""
+    first, second = (cell.config.governance.labelled for cell in (a, b))
+    for label in sorted(first.keys() & second.keys()):
+        if first[label].as_dict().keys() != second[label].as_dict().keys():
+            raise InputError(f"the arms' {label} have different entries; list each in both")
+
+
 def settings_of(config: WorldConfig) -> dict[str, Any]:
     """Returns values that give this world, with its institutions and seats, over any others."""
     unset = {governance.KEY: (), BACKGROUND: (), "num_focal": len(config.focal_players)}

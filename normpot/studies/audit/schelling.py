@@ -87,6 +87,7 @@ def check(study: Study, arm: str) -> Check:
         raise InputError("there is only one focal player, so there is no mix")
     if study.world.measures.within_episode or any(one.experiment.learns_online for one in (a, b)):
         raise InputError("its learners are scored as they learn, and not in other company")
+    arms.check_tables_match(a, b)
     for cell in (a, b):
         arms.check_can_be_background(cell)
     turns = min(seeds, len(focal)) if len(focal) == under.config.num_seats else 1

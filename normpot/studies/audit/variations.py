@@ -239,6 +239,7 @@ def withdrawal(study: Study, reference: Row) -> Check:
         raise InputError("there is no effect that could last")
     if a.eval_overrides or b.eval_overrides:
         raise InputError("an arm is evaluated under other settings than it trains under")
+    arms.check_tables_match(a, b)
     treated, control = _treated_first(a, b)
     if treated.experiment.policy:
         raise InputError(f"{treated.name} is not trained")

@@ -5,12 +5,15 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from normpot.core import governance
 from normpot.core.errors import InputError, brief, within
-from normpot.core.numbers import real_number
+from normpot.core.numbers import literal, real_number
+from normpot.core.parameters import RANGE_KEYS, parsed
 from normpot.training.settings import RunSettings
 
-KEYS = ("low", "high", "log", "choices")
+KEYS = RANGE_KEYS
 _DIGITS = 3
 
 
@@ -85,6 +88,7 @@ AnySpace = Mapping[str, Range | Choices | Entries]
 def _of_table(table: Mapping[str, Any]) -> Range | Choices:
     if "choices" in table:
         choices = table["choices"]
+        choices = literal(choices) if isinstance(choices, str) else choices
         if len(table) > 1:
             raise InputError("give either choices, or low and high")
         if not (isinstance(choices, list) and 1 < len(set(map(repr, choices))) == len(choices)):
@@ -97,7 +101,7 @@ def _of_table(table: Mapping[str, Any]) -> Range | Choices:
     low, high = (real_number(end, table[end], -math.inf, math.inf) for end in ("low", "high"))
     if low >= high:
         raise InputError(f"low ({low:g}) must be below high ({high:g})")
-    if not isinstance(log := table.get("log", False), bool):
+    if not isinstance(log := parsed(bool, table.get("log", False)), bool):
         raise InputError(f"log must be true or false, not {brief(log)}")
     if log and low <= 0:
         raise InputError("a log scale needs low to be above 0")
@@ -140,6 +144,16 @@ def gathered(flat: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
                 Entries(one.low, one.high) if isinstance(one, Range) and is_whole else one
             )
     return found
+
+
+def holds(space: AnySpace, settings: Mapping[str, Any]) -> bool:
+    """Returns whether every number among the settings lies within its range."""
+    for key, one in space.items():
+        value = settings[key]
+        numbers = value.values() if isinstance(value, dict) else np.ravel(value)
+        if not (isinstance(one, Choices) or all(one.low <= own <= one.high for own in numbers)):
+            return False
+    return True
 
 
 def space_of(values: Mapping[str, Any]) -> AnySpace:

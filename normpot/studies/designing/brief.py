@@ -9,7 +9,7 @@ from normpot.core.errors import InputError
 from normpot.core.institution import Institution
 from normpot.core.parameters import flattened
 from normpot.core.registry import get_world
-from normpot.institutions.library import Planner
+from normpot.institutions.library import Enforcement, Planner
 from normpot.studies import study as study_file
 from normpot.studies.design import expansion, ranges, tuning
 from normpot.studies.design.budgets import BudgetSettings
@@ -25,14 +25,15 @@ _WIDEST = 1e6
 
 def _usual_ranges(kind: type[Institution]) -> dict[str, dict[str, Any]]:
     """Returns a range for each list or table of the class, or else for each of its own numbers."""
-    own = [
-        field
-        for field in kind.fields()
-        if field.name in vars(kind).get("__annotations__", {}) and field.name not in kind.STATIC
-    ]
+    common = (Enforcement if issubclass(kind, Enforcement) else Institution).names()
+    own = [field for field in kind.fields() if field.name not in (*common, *kind.STATIC)]
     found: dict[str, dict[str, Any]] = {}
     for field in [one for one in own if one.has_entries] or own:
         low, high = max(field.bounds[0], -_WIDEST), min(field.bounds[1], _WIDEST)
+        if field.has_entries and high - low >= _WIDEST and kind.spreads is Institution.spreads:
+            defaults = field.default.values() if field.is_table else field.default
+            reach = _WIDTH * (max(map(abs, defaults), default=0) or 1)
+            low, high = max(low, -reach), min(high, reach)
         if field.has_entries or (field.kind is float and high - low < _WIDEST):
             found[field.name] = {"low": low, "high": high}
         elif field.kind in (int, float) and field.default > 0:
@@ -82,19 +83,16 @@ class Brief:
         steps = STEPS if steps is None else steps
         return cls(get_world(world).name, name, objective, steps, kept, own | settings)
 
-    def _label_of(self, name: str) -> str:
-        return governance.labels([*self.kept, name])[-1]
-
     @property
     def label(self) -> str:
         """The designed institution's name among the others."""
-        return self._label_of(self.institution)
+        return governance.labels([*self.kept, self.institution])[-1]
 
     def _planner(self) -> Planner | None:
         """Returns the designed institution without its weights, if it is a planner."""
         kind, prefix = catalogue.institution(self.institution), f"{self.label}."
         own = {k.removeprefix(prefix): v for k, v in self.settings.items() if k.startswith(prefix)}
-        fixed = {key: own[key] for key in own if not key.startswith("weights")}
+        fixed = {key: own[key] for key in own if key in kind.names() and key != "weights"}
         return kind.of(fixed) if issubclass(kind, Planner) else None
 
     def _document(
@@ -108,7 +106,10 @@ class Brief:
         arms = {
             DESIGNED: {governance.KEY: names, **designed},
             NONE: {governance.KEY: list(self.kept)},
-            COMMON: {governance.KEY: [*self.kept, "tax"], f"{self._label_of('tax')}.rate": 1},
+            COMMON: {
+                governance.KEY: [*self.kept, *["tax"] * ("tax" not in self.kept)],
+                "tax.rate": 1,
+            },
         }
         if planner and with_rival:
             each = zip(planner.sets, planner.least, planner.most, strict=True)
@@ -140,6 +141,10 @@ class Brief:
         """Returns the study whose tuning is the search. Its own seeds are never run."""
         tune, own, shared = self._sorted()
         known = expansion.setting_names(get_world(self.world))
+        for key in (key for key in shared if ranges.setting_of(key, known)):
+            raise InputError(f"{key} is part of a range, but only {self.label} is searched; fix it")
+        if "metric" in tune:
+            raise InputError("tune.metric is the objective; give that instead")
         if not any(ranges.setting_of(key, known) for key in own):
             usual = _usual_ranges(catalogue.institution(self.institution))
             free = {name: one for name, one in usual.items() if f"{self.label}.{name}" not in own}
@@ -160,7 +165,10 @@ class Brief:
         fixed = {key: value for key, value in own.items() if not ranges.setting_of(key, known)}
         designed: dict[str, Any] = {}
         for key, value in ({**found} | fixed).items():  # As a table, which is easier to read.
-            designed.setdefault(self.label, {})[key.partition(".")[2]] = value
+            if isinstance(value, dict) and (field := governance.field_of(key)):
+                value = {k: v for k, v in value.items() if v or k in field.default}
+            if value != {}:
+                designed.setdefault(self.label, {})[key.partition(".")[2]] = value
         document = self._document(designed, {"evaluation_engine": engine} | shared, with_rival=True)
         if CONSTANT in document["arms"] and "direction" in tune:
             document[tuning.KEY] = {"direction": tune["direction"]}

@@ -5,17 +5,19 @@ import dataclasses
 import math
 import os
 import pathlib
+import statistics
 import sys
 import tempfile
 from collections.abc import Sequence
 from typing import Any
 
-from normpot.core import files
+from normpot.core import files, text
 from normpot.core.errors import InputError
 from normpot.core.institution import Institution
 from normpot.core.world import MAXIMIZE
 from normpot.studies import evolution, plan, runner, trials
 from normpot.studies.audit.run import Audit, Film
+from normpot.studies.design import ranges
 from normpot.studies.designing import simplifying
 from normpot.studies.designing.brief import CONSTANT, DESIGNED, NONE, Brief
 from normpot.studies.reporting import answer, wording
@@ -72,23 +74,37 @@ def _check_folder(out: pathlib.Path) -> None:
         raise InputError(f"{out} holds other files; choose a new or empty folder")
 
 
+def _seeds_to_simplify(study: Study) -> range:
+    """They follow all of the search's, and must not be those of the confirmation."""
+    assert study.tuning
+    first = study.tuning.seeds.stop + study.tuning.generations
+    seeds, fresh = range(first, first + _SEEDS_TO_SIMPLIFY), study.cells[DESIGNED].seeds
+    if study.tuning.seeds.start < fresh.stop and fresh.start < seeds.stop:
+        raise InputError("the search's seeds are also the confirmation's; move tune.first_seed")
+    return seeds
+
+
 def _simplified(study: Study, workers: runner.Runner, folder: StudyFolder) -> Settings | None:
-    """Simplifies the best settings on seeds that follow all of the search's."""
+    """Simplifies the best settings, within their ranges."""
     written, tuning = study.as_written, study.tuning
     assert written and tuning
-    first = tuning.seeds.stop + tuning.generations
-    own = tuning._replace(seeds=range(first, first + _SEEDS_TO_SIMPLIFY))
+    own = tuning._replace(seeds=_seeds_to_simplify(study))
     metric, direction = next(iter(tuning.goals.items()))
     sign = 1 if direction == MAXIMIZE else -1
 
-    def score(some: Sequence[Settings]) -> list[list[float]]:
-        print(f"Simplifying: {len(some)} variant(s)", file=sys.stderr)
-        complete = workers.within(folder, None, TUNING)
-        each = trials.scored(written, own, DESIGNED, some, complete)
+    def scores(arm: str, some: Sequence[Settings]) -> list[list[float]]:
+        each = trials.scored(written, own, arm, some, workers.within(folder, None, TUNING))
         rows = (one.get("by_seed", {}).get(metric, [None]) for one in each)
         return [[-math.inf if one is None else sign * one for one in row] for row in rows]
 
-    return simplifying.simplified(study.tuned[DESIGNED]["best"], score)
+    def score(some: Sequence[Settings]) -> list[list[float]]:
+        allowed = [one for one in some if ranges.holds(tuning.spaces[DESIGNED], one)]
+        print(f"Simplifying: {text.counted(len(allowed), 'variant')}", file=sys.stderr)
+        rows = iter(scores(DESIGNED, allowed))
+        return [next(rows) if one in allowed else [-math.inf] for one in some]
+
+    without = statistics.fmean(scores(NONE, [{}])[0])
+    return simplifying.simplified(study.tuned[DESIGNED]["best"], score, without)
 
 
 def _helps(results: dict[str, Any], study: Study) -> bool:
@@ -125,6 +141,8 @@ def run(
     brief.confirmation(
         {}, study.cells[NONE].experiment.engine
     )  # A refusal comes before the search.
+    _seeds_to_simplify(study)
+    runner.check_registered(study)
     _check_folder(out)
     folder.check(study)
     runner.smoke_test(runner.pending(study, None))

@@ -57,30 +57,26 @@ def _with_fewer_terms(
     return best if mean >= floor else None
 
 
-def simplified(settings: Settings, score: Score) -> Settings | None:
+def simplified(settings: Settings, score: Score, without: float) -> Settings | None:
     """Returns the simplest settings that keep nearly all the gain of those given.
 
     Args:
       settings: what a search has found.
       score: trains players under each of some settings. A run without a score gives −∞.
+      without: the mean score on those seeds without the institution.
 
     Returns:
-      The settings, without the entries that were dropped. It is None if they have tables, and are
-      no better than with every entry at 0.
+      The settings, with 0 for each entry that was dropped; or None if they gain nothing.
     """
 
     def means(some: Sequence[Settings]) -> list[float]:
         return list(map(statistics.fmean, score(some))) if some else []
 
-    has_tables = all(isinstance(value, dict) for value in settings.values())
-    whole, empty = score([settings, _changed(settings, terms(settings))])
+    (whole,) = score([settings])
     best = statistics.fmean(whole)
-    if not math.isfinite(best):
+    gain = best - without if math.isfinite(without) else abs(best)
+    if not math.isfinite(best) or gain <= NEGLIGIBLE * abs(best - gain):
         return None
-    gain = best - statistics.fmean(empty) if terms(settings) else abs(best)
-    if has_tables and (not terms(settings) or gain <= NEGLIGIBLE * abs(best)):
-        return None
-    gain = max(gain, 0) if math.isfinite(gain) else abs(best)
     noise = statistics.stdev(whole) / math.sqrt(len(whole))
     floor = best - min(max(noise, _LEAST_LOSS * gain), _MOST_LOSS * gain)
     while terms(settings) and (shorter := _with_fewer_terms(settings, means, floor)):
@@ -93,7 +89,4 @@ def simplified(settings: Settings, score: Score) -> Settings | None:
             settings = one
     rounded = [_rounded(settings, digits) for digits in (1, 2)]
     kept = (one for one, mean in zip(rounded, means(rounded), strict=True) if mean >= floor)
-    return {
-        key: {name: one for name, one in value.items() if one} if isinstance(value, dict) else value
-        for key, value in next(kept, settings).items()
-    }
+    return next(kept, settings)
