@@ -262,7 +262,8 @@ class Parameters:
     def changes(self) -> dict[str, Any]:
         """Returns the values that differ from the defaults."""
         defaults = flattened({field.name: field.default for field in self.fields()})
-        return {k: v for k, v in self.as_dict().items() if k not in defaults or v != defaults[k]}
+        own = Parameters.as_dict(self)  # A subclass's may have more than its fields.
+        return {k: v for k, v in own.items() if k not in defaults or v != defaults[k]}
 
 
 def _without_none(kind: Any) -> tuple[Any, bool]:

@@ -12,7 +12,7 @@ from normpot.core.tallies import EpisodeResult, Tally
 from normpot.evaluation.results import summarize
 from normpot.metrics import harvest
 from normpot.metrics.cases import count_cases
-from normpot.studies.results.analysis import learning_speed
+from normpot.studies.results.runs import learning_speed
 from normpot.substrates.normative_harvest.facts import NOBODY, Frames
 
 EGO, RESIDENT, OTHER = range(3)

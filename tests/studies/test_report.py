@@ -194,7 +194,8 @@ def test_a_users_plain_world_is_reported_without_its_plugin(primary, tmp_path, m
     assert "so there is no curve, for: equality." in page
     assert "Melting Pot" not in page
     drawn = {path.stem for path in tmp_path.glob("figures/*.png")}
-    assert drawn == {"primary", "budget", "curve-collective_return", "final"}
+    against_the_budget = set() if primary.endswith("_auc") else {"budget"}
+    assert drawn == {"primary", "curve-collective_return", "final", *against_the_budget}
 
 
 def test_a_users_own_names_for_metrics_are_taken_as_they_are(tmp_path):
