@@ -6,9 +6,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from normpot.agents.algorithm import Algorithm, Decision, Memory, Tree
-from normpot.agents.networks import Observations, allowed
-from normpot.core import plugins, random_keys
+from normpot.agents.algorithm import Algorithm, Decision, Memory, Tree, masked_logits
+from normpot.agents.networks import OFFSETS, Observations, allowed
+from normpot.core import action_masks, plugins, random_keys
+from normpot.core.action_masks import ACTION_MASK
 
 _ACTING = 0xAC7
 
@@ -35,6 +36,11 @@ def sample(logits: jax.Array, uniform: jax.Array, masked: bool = False) -> jax.A
     return action
 
 
+def has_masks(seen: Observations) -> bool:
+    """Returns whether these observations may shut out some actions."""
+    return ACTION_MASK in seen or OFFSETS in seen
+
+
 def log_probability(logits: jax.Array, action: jax.Array) -> jax.Array:
     return (jax.nn.log_softmax(logits) * jax.nn.one_hot(action, logits.shape[-1])).sum(axis=-1)
 
@@ -43,14 +49,20 @@ def decide(algorithm: Algorithm, weights: Tree, memory: Memory, seen: Observatio
     """Calls `act` for each network. Every argument and result has a leading axis of networks."""
 
     def checked(weights: Tree, memory: Memory, seen: Observations) -> Decision:
-        decision = algorithm.act(weights, memory, seen)
+        inputs, is_open = action_masks.without(seen), seen.get(ACTION_MASK, 0) > 0
+        if ACTION_MASK in seen:
+            decision = algorithm.act_with_mask(weights, memory, inputs, is_open)
+        else:
+            decision = algorithm.act(weights, memory, inputs)
         shape = len(memory.action), algorithm.spec.num_actions
         if not isinstance(decision, Decision):
             raise plugins.fault(algorithm.act, "act must return a normpot.Decision")
         if jnp.shape(decision.logits) != shape:
             found = f"the logits have shape {jnp.shape(decision.logits)}, but need {shape}"
             raise plugins.fault(algorithm.act, f"{found}: players by actions")
-        return decision
+        if ACTION_MASK not in seen:
+            return decision
+        return decision._replace(logits=masked_logits(decision.logits, is_open))
 
     decisions: Decision = each(checked, len(memory.action))(weights, memory, seen)
     return decisions

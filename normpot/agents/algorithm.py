@@ -18,6 +18,14 @@ from normpot.core.errors import InputError
 
 Tree = Any  # Arrays, or any nesting of them that JAX knows.
 Inputs = tuple[tuple[str, tuple[int, ...]], ...]  # Each observation's name and shape.
+FORBIDDEN = -1e4  # The logit of a masked action.
+
+
+def masked_logits(logits: jax.Array, is_open: jax.Array) -> jax.Array:
+    """Returns logits that give the open actions all the probability, in the same proportions."""
+    finite = jnp.maximum(logits, -1e30)
+    best = finite.max(axis=-1, keepdims=True, where=is_open, initial=-jnp.inf)
+    return jnp.where(is_open, finite - jax.lax.stop_gradient(best), FORBIDDEN)
 
 
 class Memory(NamedTuple):
@@ -53,6 +61,12 @@ class Trajectory(NamedTuple):
     # For an algorithm that `is_central`.
     global_state: Tree = None  # float[T + 1, B, K] Of each player's world. It may be empty.
     all_extras: Tree = None  # [T + 1, W, F, ...] Those of all F focal players of the W worlds.
+    # bool[T, B, A] The actions that were open, or None if all always are. See `masked`.
+    action_mask: jax.Array | None = None
+
+    def masked(self, logits: jax.Array) -> jax.Array:
+        """Returns logits [T, B, A] as the actions were drawn from them: without the masked ones."""
+        return logits if self.action_mask is None else masked_logits(logits, self.action_mask)
 
     @property
     def acted(self) -> jax.Array:
@@ -131,6 +145,24 @@ class Algorithm:
           The logits [B, A], from which normpot draws the actions, and anything to keep.
         """
         raise plugins.fault(type(self), f"{type(self).__name__} has no act(weights, memory, ...)")
+
+    def act_with_mask(
+        self, weights: Tree, memory: Memory, observation: Observations, action_mask: jax.Array
+    ) -> Decision:
+        """Takes the place of `act` where actions are masked. normpot never draws a masked one.
+
+        An algorithm that must know the open actions, as to pick the best of them, writes this too.
+
+        Args:
+          weights: as in `act`.
+          memory: as in `act`.
+          observation: as in `act`.
+          action_mask: bool[B, A], true for the open actions.
+
+        Returns:
+          What `act` does.
+        """
+        return self.act(weights, memory, observation)
 
     def update(
         self,

@@ -14,7 +14,7 @@ import optax
 from normpot.agents import critic, pixels
 from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Decision, Memory, Trajectory, Tree
 from normpot.agents.config import CENTRAL, OF_THE_INPUTS, SHARED, NetworkConfig, check_same_inputs
-from normpot.agents.networks import PIXELS, Network, Observations, Outputs, Weights
+from normpot.agents.networks import PIXELS, Network, Observations, Outputs, Weights, with_mask
 from normpot.core.environment import Array
 from normpot.core.errors import InputError
 
@@ -238,6 +238,11 @@ class NetworkAlgorithm(Algorithm):
             value, encoded = jnp.zeros_like(value), out.encoded
         return Decision(logits, Extras(value + added, encoded, condensed), out.hidden)
 
+    def act_with_mask(
+        self, weights: Weights, memory: Memory, observation: Observations, action_mask: jax.Array
+    ) -> Decision:
+        return self.act(weights, memory, with_mask(observation, action_mask))
+
     def with_estimates(
         self, state: LearningState, trajectory: Trajectory
     ) -> tuple[Trajectory, critic.Statistics | None]:
@@ -245,6 +250,7 @@ class NetworkAlgorithm(Algorithm):
         settings, shape = self.settings, trajectory.action.shape
         value, encoded, condensed = trajectory.extras
         seen = {**trajectory.observation, **{name: one[:-1] for name, one in condensed.items()}}
+        seen = dict(with_mask(seen, trajectory.action_mask))
         statistics, reward = state.statistics, trajectory.reward
         context: Any = None
         if statistics:
@@ -260,6 +266,7 @@ class NetworkAlgorithm(Algorithm):
             # Flat observations are faster to pick minibatches from.
             observation={name: one.reshape(*shape, -1) for name, one in seen.items()},
             extras=Estimates(value, reward, context[:-1] if state.critic else None),
+            action_mask=None,
         ), statistics
 
     def update(

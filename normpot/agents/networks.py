@@ -10,14 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from normpot.agents import periphery, pixels
-from normpot.agents.algorithm import Inputs, Memory
+from normpot.agents.algorithm import FORBIDDEN, Inputs, Memory
 
 Weights = dict[str, jax.Array]
 Observations = Mapping[str, Any]
 
 PIXELS = "RGB"
 OFFSETS = "OFFSETS"  # No input: where it is among the observations, it is added to the logits.
-FORBIDDEN = -1e4  # The offset that masks an action.
 GREED = "greed"  # Among the weights of a Q-network, though no gradient sets it: 1 − ε.
 _REWARD_SCALE = 0.2
 _ACTION_AXES = {"head": -1, "head_bias": -1, "last_step": -2}
@@ -180,6 +179,13 @@ def random_weights(key: jax.Array, shapes: Mapping[str, tuple[int, ...]]) -> Wei
 def normalized(units: jax.Array) -> jax.Array:
     """Layer normalisation, without a learnt gain."""
     return jax.nn.standardize(units, axis=-1)
+
+
+def with_mask(seen: Observations, action_mask: jax.Array | None) -> Observations:
+    """Returns the observations with `OFFSETS` that shut out any masked actions."""
+    if action_mask is None:
+        return seen
+    return {**seen, OFFSETS: jnp.where(action_mask, seen.get(OFFSETS, 0.0), FORBIDDEN)}
 
 
 def allowed(logits: jax.Array) -> jax.Array:

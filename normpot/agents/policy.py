@@ -10,10 +10,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.agents.acting import action_key, decide, sample, within
-from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Memory, Tree
-from normpot.agents.networks import FORBIDDEN, OFFSETS, Observations
+from normpot.agents.acting import action_key, decide, has_masks, sample, within
+from normpot.agents.algorithm import FORBIDDEN, Algorithm, AlgorithmSpec, Memory, Tree
+from normpot.agents.networks import OFFSETS, Observations
 from normpot.agents.teams import Team
+from normpot.core import action_masks
+from normpot.core.action_masks import ACTION_MASK
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array
 from normpot.core.errors import InputError
@@ -134,8 +136,10 @@ class AlgorithmPolicy(TrainedPolicy):
             else jnp.zeros((count, *shape))
             for name, shape in self.algorithm.spec.inputs
         }
-        if masked := OFFSETS in seen:
-            inputs[OFFSETS] = seen[OFFSETS]
+        inputs |= {name: seen[name] for name in (OFFSETS, ACTION_MASK) if name in seen}
+        if ACTION_MASK in seen:  # The world may have more actions than it trained with, or fewer.
+            own = np.arange(self.algorithm.spec.num_actions)
+            inputs = dict(action_masks.renumbered(inputs, own * (own < seen[ACTION_MASK].shape[1])))
         grouped = jax.tree.map(
             lambda leaf: leaf.reshape(groups, count // groups, *leaf.shape[1:]), (memory, inputs)
         )
@@ -143,7 +147,7 @@ class AlgorithmPolicy(TrainedPolicy):
         (places, num_actions), logits = self.at_random, logits.reshape(count, -1)
         even = jnp.where(np.arange(logits.shape[1]) < num_actions, 0, FORBIDDEN)
         logits = jnp.where(within(places, count)[:, None], even, logits)
-        actions = sample(logits, jax.random.uniform(key, (count,)), masked)
+        actions = sample(logits, jax.random.uniform(key, (count,)), has_masks(seen))
         hidden = jax.tree.map(lambda new, old: new.reshape(old.shape), hidden, memory.hidden)
         return actions, Memory(hidden, actions, memory.reward)
 
@@ -194,7 +198,7 @@ class PolicyActor(Team):
 
     def _shown(self, seen: Stacked) -> Stacked:
         """Returns what the network gets. A subclass may add `OFFSETS`."""
-        return {name: seen[name] for name in self._inputs}
+        return {**{name: seen[name] for name in self._inputs}, **action_masks.only(seen)}
 
     def act(self, seen: Stacked) -> Any:
         moment = np.array([self._seed, self._episode, self._frame], np.uint32)

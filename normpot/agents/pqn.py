@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from normpot.agents.algorithm import Algorithm, Trajectory
+from normpot.agents.algorithm import FORBIDDEN, Algorithm, Trajectory
 from normpot.agents.config import PQNConfig
 from normpot.agents.network_algorithm import (
     Log,
@@ -24,7 +24,6 @@ from normpot.agents.network_algorithm import (
     replayed,
 )
 from normpot.agents.networks import (
-    FORBIDDEN,
     GREED,
     OFFSETS,
     Network,

@@ -7,6 +7,7 @@ import acme
 import dm_env
 import numpy as np
 
+from normpot.core import action_masks
 from normpot.core.errors import InputError
 from normpot.engines.lab2d.builder import Observation, Stacked
 
@@ -41,6 +42,7 @@ class Team(acme.Actor):
                     f"the policy needs the observation {name}; build the scenario with the "
                     "parameters that it was trained with"
                 )
+        names = *names, *action_masks.only(observations[0] if observations else {})
         seen = {name: np.array([own[name] for own in observations]) for name in names}
         return seen | {"REWARD": np.zeros(len(observations))}
 

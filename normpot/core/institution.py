@@ -42,7 +42,7 @@ class Effects(NamedTuple):
 
     transfer: Array = None  # float32[P] Real pay, or a fine if negative.
     shaping: Array = None  # float32[P] Felt in learning, and never counted in a result.
-    forbid: Array = None  # bool[P, A] Actions that do nothing in the next frame.
+    forbid: Array = None  # bool[P, A] Actions that are masked in the next frame.
     mark: Array = None  # float32[P] Seen by whoever sees the player, in MARKS and in RGB.
     record: Mapping[str, Array] = {}  # Each float32[P]. Facts for later institutions and the trace.
 
@@ -148,6 +148,10 @@ class Institution(Parameters):
     def step(self, state: State, facts: Facts, key: Array) -> tuple[State, Effects]:
         """Takes the facts of the frame just played. Returns its next state and its effects."""
         raise plugins.fault(type(self), f"{type(self).__name__} has no step(state, facts, key)")
+
+    def first_forbid(self, state: State) -> Array:
+        """Returns bool[P, A]: the actions that are masked in an episode's first frame, or None."""
+        return None
 
     def observe(self, state: State) -> Mapping[str, Array]:
         """Returns observations by their names, each with a row for each player."""

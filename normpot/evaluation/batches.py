@@ -4,19 +4,16 @@ The runs may differ in their numbers and in their institutions. Each then gets t
 actions of all: zeros for the observations that are not its own, and a mask on the actions.
 """
 
-import dataclasses
 from collections.abc import Collection, Sequence
 from typing import TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from normpot.agents.algorithm import AlgorithmSpec
-from normpot.agents.networks import FORBIDDEN, OFFSETS
 from normpot.agents.policy import AlgorithmPolicy
 from normpot.core.config import WorldConfig
-from normpot.core.environment import Array, Environment, Observations, State
+from normpot.core.environment import Environment
 from normpot.core.experiment import Experiment
 from normpot.core.policy import Policy
 from normpot.evaluation import governed
@@ -25,19 +22,6 @@ from normpot.institutions.mixed_chain import MixedChain
 from normpot.institutions.wrapper import GovernedEnvironment
 
 _T = TypeVar("_T")
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class _WithMaskedActions(GovernedEnvironment):
-    """Tells the players to leave alone the actions that only other runs of the batch have."""
-
-    num_own_actions: Array
-
-    def observe(self, state: State, /) -> Observations:
-        offsets = jnp.where(np.arange(self.num_actions) < self.num_own_actions, 0.0, FORBIDDEN)
-        rows = jnp.broadcast_to(offsets, (self.spec.num_focal, self.num_actions))
-        return {**super().observe(state), OFFSETS: rows}
 
 
 def stacked(trees: Sequence[_T]) -> _T:
@@ -72,14 +56,8 @@ def environments(
     envs = list(map(made, distinct.values()))
     if not _are_alike(envs):
         chains = [governed.chain_of(world, config) for config in distinct.values()]
-        counts = [np.int32(one.static.common.num_actions) for one in chains]
-        each = zip(distinct.values(), MixedChain.of(chains), counts, strict=True)
-        envs = [
-            _WithMaskedActions(made(config.ungoverned), chain, count)
-            if len(set(counts)) > 1
-            else GovernedEnvironment(made(config.ungoverned), chain)
-            for config, chain, count in each
-        ]
+        each = zip(distinct.values(), MixedChain.of(chains), strict=True)
+        envs = [GovernedEnvironment(made(config.ungoverned), chain) for config, chain in each]
     by_config = dict(zip(distinct, envs, strict=True))
     return [by_config[id(config)] for config in configs]
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.core import random_keys
+from normpot.core import action_masks, random_keys
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, Observations, State, Transition, rows
 from normpot.core.errors import InputError
@@ -85,9 +85,10 @@ class CompiledBackground:
     ) -> tuple[jax.Array, PolicyState]:
         actions, seats = self.groups[place].actions, self.seats[place]
         key = jax.random.fold_in(random_keys.of(*memory.words), memory.frame)
+        shown = action_masks.renumbered(self._shown_to(place, seen), actions)
         chosen, own = self.policies[place].act(
             memory.of_groups[place],
-            {name: rows(values, seats) for name, values in self._shown_to(place, seen).items()},
+            {name: rows(values, seats) for name, values in shown.items()},
             jax.random.fold_in(key, place),
         )
         return jnp.array(actions)[chosen] if actions else chosen, own

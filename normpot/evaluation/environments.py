@@ -109,7 +109,11 @@ def _on_lua(
     withheld = config.withheld_observations
     zeros = {name: withheld[name] for name in withheld if name in blank_if_withheld}
     if names is not None:
-        not_made = {*zeros, *governed.observations(world, config)}
+        not_made = {
+            *zeros,
+            *governed.observations(world, config),
+            *governed.action_mask(world, config),
+        }
         names = [name for name in dict.fromkeys(names) if name not in not_made]
     scenario = world.lua.scenario(config.ungoverned, seed, names, **options)
     is_governed = bool(config.governance)

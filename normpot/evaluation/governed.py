@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from etils import epy
 
 from normpot.core import governance, registry
+from normpot.core.action_masks import ACTION_MASK
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment
 from normpot.core.errors import InputError
@@ -92,6 +93,14 @@ def observations(world: World, config: WorldConfig) -> dict[str, tuple[int, ...]
         return {}
     static = chain_of(world.name, config).static
     return dict(static.blanks + static.observations)
+
+
+def action_mask(world: World, config: WorldConfig) -> dict[str, tuple[int, ...]]:
+    """Returns the shape of a player's action mask by its name, if an institution can forbid."""
+    if not config.governance:
+        return {}
+    static = chain_of(world.name, config).static
+    return {ACTION_MASK: (static.common.num_actions,)} if static.forbids else {}
 
 
 def usual_on_lua(world: World, config: WorldConfig) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from normpot.core import plugins
+from normpot.core import action_masks, plugins
 from normpot.core.actions import checked_actions
 from normpot.core.environment import Array, Environment, Restriction, State, Transition
 from normpot.core.errors import InputError
@@ -43,7 +43,8 @@ class LiveEpisode:
             "REWARD": transition.reward,
         }
         if self._shown is not None:
-            self._seen_by_team = {name: self.seen[name] for name in (*self._shown, "REWARD")}
+            names = *self._shown, *action_masks.only(self.seen), "REWARD"
+            self._seen_by_team = {name: self.seen[name] for name in names}
 
     def propose(self) -> Array:
         """Returns the actor's actions for the focal players."""

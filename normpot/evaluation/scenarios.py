@@ -7,7 +7,7 @@ import dm_env
 import numpy as np
 from etils import epy
 
-from normpot.core import environment, runtime
+from normpot.core import action_masks, environment, runtime
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment, Restriction, State
 from normpot.core.errors import InputError
@@ -66,6 +66,8 @@ class Scenario(builder.SeatedEnvironment):
             for name, shape in governed.observations(world, config).items()
             if wanted is None or name in wanted
         }
+        for name, shape in governed.action_mask(world, config).items():
+            added[name] = dm_env.specs.Array(shape, np.int8, name)
         hidden: Collection[str] = ()
         if config.seats_background and isinstance(self.env, populated.PopulatedEnvironment):
             hidden = self.env.hidden
@@ -174,7 +176,7 @@ class ScenarioOnJax(Scenario):
         shapes = {k: v for k, v in pure.spec.observations.items() if k not in withheld}
         specs = {
             name: dm_env.specs.Array(shapes[name].shape[1:], shapes[name].dtype, name)
-            for name in tables.chosen(wanted, shapes, shapes)
+            for name in (*tables.chosen(wanted, shapes, shapes), *action_masks.only(shapes))
         }
         self.config, self._specs = config, [specs] * len(self._seats)
         self.env = stepwise.Stepwise(pure, specs, None if all_facts else _ADDED)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from normpot.agents.teams import Team
-from normpot.core import plugins, registry
+from normpot.core import action_masks, plugins, registry
 from normpot.core.actions import checked_actions
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Environment, State, Transition
@@ -60,10 +60,12 @@ class SteppedBackground:
 
     def _seen(self, env: Environment, world: State, reward: np.ndarray) -> list[Stacked]:
         seen = {**env.observe(world), "REWARD": reward}
-        return [
-            {name: seen[name][list(group.seats)] for name in (*needs, "REWARD")}
-            for group, needs in zip(self.groups, self.needs, strict=True)
-        ]
+        found = []
+        for group, needs in zip(self.groups, self.needs, strict=True):
+            names = *needs, *action_masks.only(seen), "REWARD"
+            own = {name: seen[name][list(group.seats)] for name in names}
+            found.append(dict(action_masks.renumbered(own, group.actions)))
+        return found
 
     def reset(self, env: Environment, world: State, key: Array, /) -> _Memory:
         assert env.scenario

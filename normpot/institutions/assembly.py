@@ -15,11 +15,12 @@ import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr
 
 from normpot.core import random_keys, registry, runtime, traced
+from normpot.core.action_masks import ACTION_MASK
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Facts, Observations
 from normpot.core.errors import InputError, brief
 from normpot.core.institution import Effects, Institution, Spec
-from normpot.institutions import contract, sight
+from normpot.institutions import calls, sight
 from normpot.institutions.chain import ADDED_FACTS, MARKS, InstitutionChain, StaticConfig
 
 # Takes a function, its arguments, the user's code that it calls and a maker of errors about that
@@ -51,7 +52,7 @@ def _names(institution: Institution, spec: Spec, what: str, given: object) -> tu
     names = (given,) if isinstance(given, str) else given
     if not (isinstance(names, Collection) and all(isinstance(name, str) for name in names)):
         message = f"{what} must be a tuple of names, not {brief(given)}"
-        raise contract.fault(type(institution), spec, message)
+        raise calls.fault(type(institution), spec, message)
     return tuple(names)
 
 
@@ -61,7 +62,7 @@ def _claim(
     for name in names:
         if name in owners:
             message = f"the name of its {what} {name} is taken by {owners[name]}; choose another"
-            raise contract.fault(code, spec, message)
+            raise calls.fault(code, spec, message)
         owners[name] = spec.name
 
 
@@ -89,19 +90,19 @@ def _check_class(institution: Institution, spec: Spec) -> None:
     if stray := sorted(set(vars(institution)) - {one.name for one in dataclasses.fields(kind)}):
         # It would be compiled in, and then serve for every value of what it was worked out from.
         message = f"it keeps {stray[0]} beside its parameters; work it out in a @property"
-        raise contract.fault(kind, spec, message)
-    for name in ("init", "step", "observe", "settings"):
+        raise calls.fault(kind, spec, message)
+    for name in ("init", "first_forbid", "step", "observe", "settings"):
         wanted = list(inspect.signature(getattr(Institution, name)).parameters)
         try:
             inspect.signature(getattr(institution, name)).bind(*wanted[1:])
         except TypeError:
-            raise contract.fault(kind, spec, f"write {name}({', '.join(wanted)})") from None
+            raise calls.fault(kind, spec, f"write {name}({', '.join(wanted)})") from None
 
 
 def check_keeps_nothing(program: ClosedJaxpr, fault: Callable[[str], Exception]) -> None:
     """Raises if a traced method reads an array that an earlier call kept outside its state."""
     if any(isinstance(one, jax.core.Tracer) for one in program.consts):
-        raise fault(contract.KEPT_OUTSIDE)
+        raise fault(calls.KEPT_OUTSIDE)
 
 
 def _tried(
@@ -114,22 +115,24 @@ def _tried(
         def function(numbers: Mapping[str, Array], *args: object) -> object:
             return call(traced.with_values(institution, numbers), spec, *args)
 
-        fault = functools.partial(contract.fault, code, spec)
+        fault = functools.partial(calls.fault, code, spec)
         program, result = trace(function, (numbers, *args), code, fault)
         check_keeps_nothing(program, fault)
         return result
 
-    state = shapes(contract.init, institution.init, key)
-    _, effects = shapes(contract.step, institution.step, state, dict(facts), key)
-    shapes(contract.settings, institution.settings, state)
-    return effects, shapes(contract.observe, institution.observe, state)
+    state = shapes(calls.init, institution.init, key)
+    _, effects = shapes(calls.step, institution.step, state, dict(facts), key)
+    shapes(calls.settings, institution.settings, state)
+    if (first := shapes(calls.first_forbid, institution.first_forbid, state)) is not None:
+        effects = effects._replace(forbid=first)
+    return effects, shapes(calls.observe, institution.observe, state)
 
 
 def _check_requires(institution: Institution, spec: Spec, world: str) -> None:
     for name in _names(institution, spec, "requires", institution.requires):
         if name not in spec.facts:
             message = f"it needs the fact {name}, but {world} has only {', '.join(spec.facts)}"
-            raise contract.fault(type(institution), spec, message)
+            raise calls.fault(type(institution), spec, message)
 
 
 def chain(config: WorldConfig, world: Host, trace: Tracer = _traced) -> InstitutionChain:
@@ -155,7 +158,8 @@ def chain(config: WorldConfig, world: Host, trace: Tracer = _traced) -> Institut
     )
     recorded = dict.fromkeys([*facts, *ADDED_FACTS], f"a fact of {world.name}")
     recorded |= dict.fromkeys(world.reserved_metrics, f"a metric of {world.name}")
-    observed = dict.fromkeys([*world.reserved_observations, MARKS, "REWARD"], world.name)
+    reserved = *world.reserved_observations, MARKS, ACTION_MASK, "REWARD"
+    observed = dict.fromkeys(reserved, world.name)
     roles = (*config.seat_roles, *[""] * common.num_players)[: common.num_players]
     specs, done, exempt = [], [], config.governance.exempt_seats(roles)
     records: list[tuple[str, str]] = []

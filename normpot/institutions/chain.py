@@ -6,20 +6,20 @@ Shapes: P players, of whom F are focal; A actions.
 import dataclasses
 import functools
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from normpot.core import random_keys, traced
+from normpot.core import action_masks, random_keys, traced
 from normpot.core.activity import ACTIVITY, AMOUNTS
 from normpot.core.environment import Array, Facts, State
 from normpot.core.errors import unknown
 from normpot.core.governance import ACCOUNTS, NOT_FINITE, setting_fault
 from normpot.core.institution import Effects, Institution, Spec
-from normpot.institutions import contract, limits, pictures, scope, sight
+from normpot.institutions import calls, limits, pictures, scope, sight
 
 MARKS = "MARKS"
 ADDED_FACTS = ("transfer", "shaping", "mark", "timed_out", ACCOUNTS, NOT_FINITE)
@@ -127,15 +127,13 @@ class InstitutionChain:
         faults = {}
         each = zip(own, static.specs, states or (), self.settable, strict=False)
         for setter, (one, spec, state, declared) in enumerate(each):
-            for key, given in contract.settings(one, spec, state).items():
+            for key, given in calls.settings(one, spec, state).items():
                 if key not in places:
                     problem = unknown("number to set:", key, places or ["none"])
-                    raise contract.fault(one.settings, spec, f"{problem} (is it in institutions?)")
+                    raise calls.fault(one.settings, spec, f"{problem} (is it in institutions?)")
                 values, field = places[key]
                 if jnp.shape(given) != jnp.shape(values[field.name]):
-                    raise contract.fault(
-                        one.settings, spec, f"the value of {key} has a wrong shape"
-                    )
+                    raise calls.fault(one.settings, spec, f"the value of {key} has a wrong shape")
                 found = limits.checked(given, field, values[field.name].dtype, declared.get(key))
                 values[field.name], place = found.value, sorted(places).index(key)
                 faults[setting_fault(setter, place, undeclared=False)] = found.out_of_range
@@ -148,18 +146,19 @@ class InstitutionChain:
         words = jax.random.bits(jax.random.fold_in(key, _STREAM), (2,), jnp.uint32)
         count, frame = spec.num_players, jnp.int32(0)
         keys = (_key(words, frame, stream) for stream in static.streams)
-        states = tuple(map(contract.init, self.in_force(None), static.specs, keys))
+        states = tuple(map(calls.init, self.in_force(None), static.specs, keys))
         nowhere = {
             "position": jnp.zeros((count, 2), jnp.int32),
             "facing": jnp.zeros(count, jnp.int32),
             "present": jnp.zeros(count, bool),
             "frozen": jnp.zeros(count, bool),
         }
+        first = map(calls.first_forbid, self.in_force(None), static.specs, states)
         return ChainState(
             states=states,
             key=words,
             frame=frame,
-            forbid=jnp.zeros((count, spec.num_actions), bool) if static.forbids else None,
+            forbid=self._joined(map(scope.rows, static.specs, first)) if static.forbids else None,
             mark=jnp.zeros(count) if static.marks else None,
             whereabouts=self._whereabouts(nowhere),
         )
@@ -189,7 +188,7 @@ class InstitutionChain:
         each = zip(self.in_force(state.states), self.static.specs, state.states, strict=True)
         for stream, (one, spec, own) in zip(self.static.streams, each, strict=True):
             key = _key(state.key, frame, stream)
-            own, done = contract.step(one, spec, own, scope.facts(spec, known), key)
+            own, done = calls.step(one, spec, own, scope.facts(spec, known), key)
             states.append(own)
             effects.append(done := scope.effects(spec, done))
             known |= done.record
@@ -220,8 +219,7 @@ class InstitutionChain:
             after = after._replace(mark=added["mark"])
         if state.forbid is not None:
             added["timed_out"] = state.forbid[:, 1:].all(axis=1)
-            bans = [done.forbid for done in effects if done.forbid is not None]
-            after = after._replace(forbid=self._padded(functools.reduce(jnp.logical_or, bans)))
+            after = after._replace(forbid=self._joined(done.forbid for done in effects))
         accounts = [done.transfer for done in effects if done.transfer is not None]
         paid = jnp.stack([_narrowed(facts.get("transfer", zeros)), *accounts])
         added[ACCOUNTS] = jnp.stack([paid.clip(min=0), -paid.clip(max=0)], axis=1).sum(axis=2)
@@ -237,16 +235,22 @@ class InstitutionChain:
         added[ACTIVITY] = jnp.array(amounts, jnp.float32).reshape(len(states), len(AMOUNTS))
         return after, total("transfer") + added["shaping"], added
 
-    def _padded(self, forbid: jax.Array) -> jax.Array:
-        """An idle extra action is forbidden in a time-out, and otherwise does nothing anyway."""
+    def _joined(self, bans: Iterable[Array | None]) -> Array:
+        """Returns bool[P, A]: the actions that any institution forbids.
+
+        An idle extra action stands for action 0, and is also forbidden in a time-out.
+        """
+        spec = self.static.specs[0]
+        forbid = jnp.zeros((spec.num_players, spec.num_actions), bool)
+        forbid = functools.reduce(jnp.logical_or, (one for one in bans if one is not None), forbid)
         if not (unpadded := self.static.unpadded):
             return forbid
         timed_out = forbid[:, 1:].all(axis=1, keepdims=True)
-        return jnp.where(np.array(unpadded) > 0, forbid[:, np.array(unpadded)], timed_out)
+        return forbid[:, np.array(unpadded)] | (timed_out & (np.array(unpadded) == 0))
 
     def observe_each(self, state: ChainState) -> list[dict[str, jax.Array]]:
         each = self.in_force(state.states), self.static.specs, state.states
-        return list(map(scope.named, self.static.specs, map(contract.observe, *each)))
+        return list(map(scope.named, self.static.specs, map(calls.observe, *each)))
 
     def observe(self, state: ChainState) -> dict[str, jax.Array]:
         """Returns the observations that it adds, each with a first axis of F."""
@@ -256,6 +260,8 @@ class InstitutionChain:
             seen |= own
         if state.mark is not None:
             seen[MARKS] = sight.marks_in_view(spec.view, state.whereabouts, state.mark)
+        if state.forbid is not None:
+            seen[action_masks.ACTION_MASK] = action_masks.of_open(~state.forbid)
         everybody = self.static.focal == tuple(range(spec.num_players))
         return seen if everybody else {name: values[focal] for name, values in seen.items()}
 
@@ -287,6 +293,6 @@ def _amounts(
     effects, seen = output
     bans = None if effects.forbid is None else effects.forbid[:, 1:].astype(jnp.float32)
     records = _size({} if is_last else effects.record)
-    messages = (records > 0) | bool(contract.settings(institution, spec, state))
+    messages = (records > 0) | bool(calls.settings(institution, spec, state))
     pay, signals = _size(effects.transfer, effects.shaping), _size(effects.mark, seen)
     return [pay, _size(bans), signals, messages]

@@ -13,6 +13,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from normpot.core import action_masks
+from normpot.core.action_masks import ACTION_MASK
 from normpot.core.environment import Array, Facts
 from normpot.institutions import pictures
 from normpot.institutions.chain import ChainState, InstitutionChain, StaticConfig
@@ -54,7 +56,8 @@ class MixedChain:
     """Stands in for an `InstitutionChain`, and acts as the one of its `chains` at the place `own`.
 
     An action keeps the index that it has under that chain alone. The observations and facts are
-    those of all chains, with zeros for the ones that its own lacks.
+    those of all chains, with zeros for the ones that its own lacks. The actions that it lacks are
+    masked.
     """
 
     chains: tuple[InstitutionChain, ...]
@@ -103,7 +106,16 @@ class MixedChain:
 
     def observe(self, state: MixedState) -> dict[str, jax.Array]:
         each = [one.observe(own) for one, own in zip(self.chains, state.states, strict=True)]
-        return _chosen_by_name(self.own, each)
+        seen = _chosen_by_name(self.own, list(map(action_masks.without, each)))
+        counts = [one.static.common.num_actions for one in self.chains]
+        if not self.static.forbids and len(set(counts)) == 1:
+            return seen
+        masks = (
+            own.get(ACTION_MASK, jnp.ones((len(self.static.focal), count), jnp.int8))
+            for own, count in zip(each, counts, strict=True)
+        )
+        padded = [jnp.pad(one, ((0, 0), (0, max(counts) - one.shape[1]))) for one in masks]
+        return seen | {ACTION_MASK: _chosen(self.own, padded)}
 
     def marked(self, views: Array, marks: Array) -> Array:
         return pictures.marked(views, marks, self.static.common.num_players)

@@ -19,7 +19,8 @@ def facts(spec: Spec, known: Facts) -> Facts:
     return {**known, "action": known["action"] * (spec.scope | is_the_worlds)}
 
 
-def _rows(spec: Spec, values: Array) -> Array:
+def rows(spec: Spec, values: Array) -> Array:
+    """Returns an array that has a row for each player, with zeros for the exempt."""
     if values is None or not spec.exempt:
         return values
     inside = np.expand_dims(spec.scope, tuple(range(1, values.ndim)))
@@ -28,12 +29,12 @@ def _rows(spec: Spec, values: Array) -> Array:
 
 def named(spec: Spec, arrays: Mapping[str, Array]) -> dict[str, Array]:
     """Returns observations or records with zeros for the exempt."""
-    return {name: _rows(spec, values) for name, values in arrays.items()}
+    return {name: rows(spec, values) for name, values in arrays.items()}
 
 
 def _transfer(spec: Spec, transfer: Array) -> Array:
     """Transfers that sum to zero still do without the exempt: the larger side is scaled down."""
-    inside = _rows(spec, transfer)
+    inside = rows(spec, transfer)
     if transfer is None or not spec.exempt:
         return inside
     gains, losses = inside.clip(min=0).sum(), -inside.clip(max=0).sum()
@@ -43,5 +44,5 @@ def _transfer(spec: Spec, transfer: Array) -> Array:
 
 
 def effects(spec: Spec, done: Effects) -> Effects:
-    others = (_rows(spec, values) for values in (done.shaping, done.forbid, done.mark))
+    others = (rows(spec, values) for values in (done.shaping, done.forbid, done.mark))
     return Effects._make((_transfer(spec, done.transfer), *others, named(spec, done.record)))

@@ -4,8 +4,10 @@ from collections.abc import Collection
 from typing import Any
 
 import gymnasium
+import numpy as np
 
-from normpot.core import runtime
+from normpot.core import action_masks, runtime
+from normpot.core.action_masks import ACTION_MASK
 from normpot.core.errors import warn
 from normpot.engines.lab2d.builder import Observation
 from normpot.interop import rendering, spaces
@@ -28,7 +30,9 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
         self.observation_space = spaces.of_observation(
             env.observation_spec(), env.observation_bounds(), at_least_1d
         )
-        self.action_space = gymnasium.spaces.Discrete(env.action_spec().num_values)
+        self._num_actions = env.action_spec().num_values
+        self.action_space = gymnasium.spaces.Discrete(self._num_actions)
+        self._mask: dict[str, np.ndarray] = {}  # The latest action mask by its name, if any.
         self._seeded = env.given_seed is not None
         super().reset(seed=env.given_seed)  # Seeds `np_random`, from which wrappers draw.
 
@@ -47,15 +51,21 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
             self._env = SubprocessProxy(self._env)
         first = self._env.reset(seed)
         self._renderer.update_window(self._env.picture)
-        return spaces.fitted(first.observation, self.observation_space), {}
+        self._mask = dict(action_masks.only(first.observation))
+        return spaces.fitted(first.observation, self.observation_space), dict(self._mask)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
         step = self._env.advance(action)
         self._renderer.update_window(self._env.picture)
         observation = spaces.fitted(step.observation, self.observation_space)
+        self._mask = dict(action_masks.only(step.observation))
         terminated = step.discount == 0
         truncated = step.last() and not terminated
-        return observation, step.reward, terminated, truncated, self._env.info()
+        return observation, step.reward, terminated, truncated, self._env.info() | self._mask
+
+    def action_masks(self) -> np.ndarray:
+        """Returns a flag for each action that is open now. SB3's `MaskablePPO` calls this."""
+        return self._mask.get(ACTION_MASK, np.ones(self._num_actions)) > 0
 
     def render(self) -> Any:
         return self._renderer.render(self._env.picture)

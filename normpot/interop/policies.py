@@ -10,6 +10,7 @@ import dm_env
 import numpy as np
 
 from normpot.agents import teams
+from normpot.core import action_masks
 from normpot.core.config import WorldConfig
 from normpot.core.errors import InputError, warn
 from normpot.core.experiment import Experiment
@@ -63,8 +64,9 @@ class ActorPolicy(_Policy):
 
     def step(self, timestep: dm_env.TimeStep, prev_state: _State | None) -> tuple[int, _State]:
         # A checkpoint with a network for each seat is shown this seat in all of them.
+        own = action_masks.renumbered(timestep.observation, self._unpadded or None)
         seen = timestep._replace(
-            observation=[timestep.observation] * self._seats, reward=[timestep.reward] * self._seats
+            observation=[own] * self._seats, reward=[timestep.reward] * self._seats
         )
         state = prev_state or self.initial_state()
         if state.actor is None or timestep.first():

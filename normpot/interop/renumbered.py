@@ -6,6 +6,7 @@ from typing import Any
 import acme
 import dm_env
 
+from normpot.core import action_masks
 from normpot.core.environment import Observations
 
 
@@ -19,7 +20,8 @@ class RenumberedActor(acme.Actor):
         self._actor.observe_first(timestep)
 
     def select_action(self, observation: Sequence[Observations]) -> list[int]:
-        return [self._numbers[action] for action in self._actor.select_action(observation)]
+        seen = [action_masks.renumbered(own, self._numbers) for own in observation]
+        return [self._numbers[action] for action in self._actor.select_action(seen)]
 
     def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
         self._actor.observe(action, next_timestep)

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
+from normpot.core.action_masks import ACTION_MASK
 from normpot.engines.lab2d.builder import Bounds, Observation
 
 
@@ -26,6 +27,7 @@ def of_observation(
     """With `at_least_1d`, an observation of shape () gets the shape (1,)."""
     if at_least_1d:
         specs = {name: spec.replace(shape=spec.shape or (1,)) for name, spec in specs.items()}
+    bounds = {**bounds, ACTION_MASK: (0, 1)}
     return spaces.Dict({name: box(spec, bounds.get(name)) for name, spec in specs.items()})
 
 

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from normpot.agents.acting import decide, log_probability, sample
+from normpot.agents.acting import decide, has_masks, log_probability, sample
 from normpot.agents.algorithm import Algorithm, Memory, Trajectory, Tree
-from normpot.agents.networks import OFFSETS, Observations
+from normpot.agents.networks import Observations
+from normpot.core import action_masks
+from normpot.core.action_masks import ACTION_MASK
 from normpot.core.activity import ACTIVITY, NO_ACTIVITY
 from normpot.core.environment import Array, Environment, State
 from normpot.core.governance import NOT_FINITE
@@ -81,7 +83,7 @@ def choose(
 ) -> tuple[Memory, jax.Array, Tree]:
     """Returns the memory with the actions in it, their log probabilities and the extras."""
     logits, extras, hidden = decide(algorithm, weights, memory, seen)
-    action = sample(logits, uniform, OFFSETS in seen)
+    action = sample(logits, uniform, has_masks(seen))
     return Memory(hidden, action, memory.reward), log_probability(logits, action), extras
 
 
@@ -171,6 +173,7 @@ def collect(
         extras=appended(extras, decide(algorithm, weights, memory, last).extras),
         last_observation=last,
     )
+    trajectory = with_mask_apart(trajectory)
     if algorithm.is_central:
         overall = jnp.concatenate([overall, whole(states)[None]])
         trajectory = trajectory._replace(global_state=for_each_player(overall, memory))
@@ -187,6 +190,17 @@ def collect(
         NOT_FINITE: fault.max(initial=0, where=is_played),
     }
     return Worlds(states, frames_left, memory, idle), trajectory, of_institutions
+
+
+def with_mask_apart(trajectory: Trajectory) -> Trajectory:
+    """Moves the action mask, if there is one, from the observations into its own field."""
+    if ACTION_MASK not in trajectory.observation:
+        return trajectory
+    return trajectory._replace(
+        observation=action_masks.without(trajectory.observation),
+        last_observation=action_masks.without(trajectory.last_observation),
+        action_mask=trajectory.observation[ACTION_MASK] > 0,
+    )
 
 
 def appended(frames: Tree, last: Tree) -> Tree:

@@ -10,7 +10,6 @@ import numpy as np
 
 from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Tree
 from normpot.agents.base import Learner
-from normpot.agents.networks import OFFSETS
 from normpot.agents.policy import AlgorithmPolicy
 from normpot.core import random_keys
 from normpot.core.activity import ACTIVITY, AMOUNTS
@@ -164,7 +163,7 @@ class JaxLearner(BaseLearner):
         most_actions = max(len(governed.extra_actions(world, config)) for config in configs)
 
         def plan(run: Run) -> Plan:
-            foreign = {*added, OFFSETS}.difference(governed.observations(world, run.config))
+            foreign = added.difference(governed.observations(world, run.config))
             shapes = {name: value.shape for name, value in seen.items() if name not in foreign}
             lacking = most_actions - len(governed.extra_actions(world, run.config))
             return updates.make_plan(kind, run, shapes, env.num_actions - lacking, whole.size)

@@ -104,7 +104,7 @@ class LuaLearner(learner.BaseLearner):
         last = ~spread(lives), _choose(plan.algorithm, weights, self._memory, seen, uniforms[0])[2]
         *played, terminated, extras = _stacked(frames)
         fields = first_memory, *played, *collection.appended((terminated, extras), last), seen
-        trajectory = Trajectory._make((*fields, None, None))
+        trajectory = collection.with_mask_apart(Trajectory._make((*fields, None, None, None)))
         if not states:
             return trajectory
         by_world = np.array([*states, self._scenarios.global_state()])

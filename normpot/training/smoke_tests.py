@@ -17,7 +17,7 @@ from normpot.core.experiment import Experiment
 from normpot.core.policy import Policy
 from normpot.evaluation import episodes, policies, purity
 from normpot.evaluation.external_policies import ExternalPolicy
-from normpot.training import loop, updates
+from normpot.training import collection, loop, updates
 from normpot.training.run import Run
 
 
@@ -131,6 +131,7 @@ def _blank_trajectory(plan: updates.Plan, weights: Tree, observations: Observati
         extras=extras,
         last_observation=last,
     )
+    trajectory = collection.with_mask_apart(trajectory)
     if not algorithm.is_central:
         return trajectory
     everybody = frames + 1, worlds, plan.num_focal

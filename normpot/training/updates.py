@@ -12,6 +12,7 @@ import numpy as np
 from normpot.agents.acting import each
 from normpot.agents.algorithm import Algorithm, AlgorithmSpec, Trajectory, Tree
 from normpot.core import plugins, random_keys
+from normpot.core.action_masks import ACTION_MASK
 from normpot.core.environment import Array, Environment
 from normpot.core.registry import get_world
 from normpot.evaluation import governed
@@ -74,7 +75,9 @@ def make_plan(
       The plan.
     """
     world, episode_length = get_world(run.experiment.world), run.config.episode_timesteps
-    inputs = tuple((name, shape[1:]) for name, shape in sorted(shapes.items()))
+    inputs = tuple(
+        (name, shape[1:]) for name, shape in sorted(shapes.items()) if name != ACTION_MASK
+    )
     added_inputs = governed.observations(world, run.config)
     added_actions = governed.extra_actions(world, run.config)
     added, count = (tuple(added_inputs), len(added_actions)), len(run.config.focal_players)

@@ -18,6 +18,7 @@ def register_all() -> None:
     register("tax")(library.Tax)
     register("reputation")(library.Reputation)
     register("vote")(library.Vote)
+    register("contract")(library.Contract)
     register("planner")(library.Planner)
     register("inequity_aversion")(library.InequityAversion)
     register("social_value_orientation")(library.SocialValueOrientation)

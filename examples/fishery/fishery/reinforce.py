@@ -46,6 +46,7 @@ class Reinforce(normpot.Algorithm):
 
         def objective(weights: dict) -> jax.Array:
             logits = _logits(weights, trajectory.observation, trajectory.action.shape)
+            logits = trajectory.masked(logits)  # An institution may forbid some actions.
             chosen = -optax.softmax_cross_entropy_with_integer_labels(logits, trajectory.action)
             return ((returns - returns.mean()) * (chosen * trajectory.valid).sum(axis=0)).mean()
 

@@ -8,6 +8,7 @@ import dm_env
 import numpy as np
 
 from normpot.agents import networks
+from normpot.agents.algorithm import FORBIDDEN
 from normpot.agents.policy import AlgorithmPolicy, PolicyActor
 from normpot.agents.ppo import PPO
 from normpot.agents.trust import brake
@@ -19,7 +20,7 @@ from normpot.substrates.grid_trust.config import Action
 
 SIGNAL = "COOLDOWN_TILES"
 BRAKED = np.zeros(len(Action), np.float32)
-BRAKED[[Action.STAY, Action.HARVEST]] = brake.STAY_BONUS, networks.FORBIDDEN
+BRAKED[[Action.STAY, Action.HARVEST]] = brake.STAY_BONUS, FORBIDDEN
 
 
 class BrakedActor(PolicyActor, brake.Trusting):

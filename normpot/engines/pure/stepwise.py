@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from normpot.core import action_masks
 from normpot.core.environment import (
     Array,
     Environment,
@@ -42,7 +43,9 @@ def _only(names: Collection[str] | None, values: Facts) -> Facts:
 
 def _packed(env: Environment, wanted: _Wanted, state: State, step: Transition | None) -> Any:
     step = step and step._replace(facts=_only(wanted.facts, step.facts))
-    return Packed.of(state), Packed.of((_only(wanted.observations, env.observe(state)), step))
+    seen = env.observe(state)
+    shown = {**_only(wanted.observations, seen), **action_masks.only(seen)}
+    return Packed.of(state), Packed.of((shown, step))
 
 
 @jax.jit

@@ -1,6 +1,7 @@
 """The institutions and rules that come with normpot. Each file is short, and can be copied."""
 
 from normpot.institutions.library import rules
+from normpot.institutions.library.contract import Contract
 from normpot.institutions.library.enforcement import Enforcement
 from normpot.institutions.library.fine import Fine
 from normpot.institutions.library.gifting import Gifting
@@ -16,6 +17,7 @@ from normpot.institutions.library.time_out import TimeOut
 from normpot.institutions.library.vote import Vote
 
 __all__ = [
+    "Contract",
     "Enforcement",
     "Fine",
     "Gifting",

@@ -140,6 +140,15 @@ def step(
     return _like(code, spec, state, after), Effects(**checked, record=record)
 
 
+def first_forbid(institution: Institution, spec: Spec, state: State) -> jax.Array | None:
+    with _calling(institution, spec):
+        forbid = institution.first_forbid(state)
+    if forbid is None:
+        return None
+    shape = spec.num_players, spec.num_actions
+    return _shaped(institution.first_forbid, spec, "first_forbid", forbid, bool, shape)
+
+
 def observe(institution: Institution, spec: Spec, state: State) -> dict[str, jax.Array]:
     code, found = institution.observe, {}
     with _calling(institution, spec):
