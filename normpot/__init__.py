@@ -29,13 +29,12 @@ if TYPE_CHECKING:
     from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory
     from normpot.agents.base import Learner
     from normpot.agents.jax_policy import JaxPolicy
+    from normpot.api import audit, design, load_study, run_study
     from normpot.core.registry import WORLDS
     from normpot.engines.lab2d.own_levels import lua_rules
     from normpot.engines.pure.environment import JaxEnvironment
     from normpot.institutions.library import Enforcement
-    from normpot.studies.designing.run import design
     from normpot.studies.statistics.verdicts import compare
-    from normpot.studies.suite import run_study
     from normpot.training.run import Run
     from normpot.training.single_run import make_learner, train
 
@@ -72,6 +71,7 @@ __all__ = [
     "WorldConfig",
     "__version__",
     "around",
+    "audit",
     "build",
     "build_from_config",
     "build_jax",
@@ -82,6 +82,7 @@ __all__ = [
     "get_config",
     "load_actor",
     "load_plugin",
+    "load_study",
     "lua_rules",
     "make_learner",
     "metric",
@@ -104,12 +105,11 @@ _ON_FIRST_USE = {
     "Learner": "agents.base",
     "Run": "training.run",
     "compare": "studies.statistics.verdicts",
-    "design": "studies.designing.run",
     "gymnasium_env": "interop.gymnasium_env",
     "load_policy": "interop.policies",
     "lua_rules": "engines.lab2d.own_levels",
     "pettingzoo_env": "interop.pettingzoo_env",
-    "run_study": "studies.suite",
+    **dict.fromkeys(("audit", "design", "load_study", "run_study"), "api"),
     "single_agent_env": "interop.single_agent",
     **dict.fromkeys(("make_learner", "train"), "training.single_run"),
 }

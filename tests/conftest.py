@@ -10,7 +10,7 @@ import pytest
 
 from normpot import cli
 from normpot.core import plugins, registry, runtime
-from normpot.studies import runner
+from normpot.studies import filming, runner
 from normpot.studies.running import pools
 
 # Tests spend most of their time compiling, which these shorten. `XLA_FLAGS= make test` compiles
@@ -25,6 +25,7 @@ runtime.configure()
 runtime.cache_compilations()
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+filming.MOST_ARMS = 0  # Each film builds a Lua level. The tests of films set this again.
 
 
 @pytest.fixture(scope="module")

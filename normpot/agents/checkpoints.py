@@ -61,8 +61,9 @@ def _agent_of(description: dict[str, Any], name: object) -> Agent:
     try:
         return get_agent(get_world(description["world"]), training["agent"])
     except InputError:
-        if needed := ", ".join(training.get("plugins", ())):
-            raise InputError(f"{name} needs the plug-in {needed}; load it with --plugin") from None
+        if needed := list(training.get("plugins", ())):
+            called = " and ".join(map(plugins.described, needed))
+            raise InputError(f"{name} needs {called}; {plugins.how_to_load(needed[0])}") from None
         raise
 
 
@@ -74,6 +75,8 @@ def _check_institutions(description: dict[str, Any], name: object) -> None:
         if institution not in catalogue.institutions() and (
             missing or not catalogue.find(institution)
         ):
+            if any(map(plugins.is_in_script, missing)):
+                raise InputError(f"{name} was trained under {institution}; register it first")
             plugin = ", ".join(missing) or "that registers it"
             raise InputError(
                 f"{name} was trained under {institution}; load the plug-in {plugin} with --plugin"

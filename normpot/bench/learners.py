@@ -175,7 +175,9 @@ def measure(
             suite, folder = SUITES[world], out / learner / world
             print(f"{learner} in {world}", file=sys.stderr)
             with contextlib.redirect_stdout(sys.stderr):
-                results = normpot.run_study(_study(world, learner, seeds), folder, workers)
+                results = normpot.run_study(
+                    _study(world, learner, seeds), folder, workers, films=False
+                )
             if failures := results["failures"]:
                 raise normpot.InputError(f"a run in {folder} failed: {failures[0]['error']}")
             timed = {**suite.settings, **_arm(suite.tasks[0], learner)}

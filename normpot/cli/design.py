@@ -5,12 +5,13 @@ import pathlib
 
 from etils import epy
 
-from normpot.cli import audit, options, study
+from normpot.cli import options, study
 from normpot.core.errors import InputError
 from normpot.core.registry import get_world
 from normpot.training.settings import MAX_STEPS
 
 with epy.lazy_imports():
+    from normpot.human_players import deviators
     from normpot.studies import runner
     from normpot.studies.designing import brief as briefs
     from normpot.studies.designing import run as designing
@@ -45,8 +46,8 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if not args.out:
         raise InputError("--out is missing; name a folder for the results")
-    found = designing.run(brief, args.out, resources, audit.film_in(get_world(brief.world)))
-    print(found.summary(args.out), end="\n\n")
+    found = designing.run(brief, args.out, resources, deviators.film_in(get_world(brief.world)))
+    print(found.summary(), end="\n\n")
     if found.institution:
         print(f"Study file: {args.out / designing.RULE}")
     return study.finish(args.out / designing.CONFIRMATION, []) if found.study else 0

@@ -44,12 +44,15 @@ def add_resources(parser: argparse.ArgumentParser) -> None:
         help="how often a run in progress is saved; default: %(default)s",
     )
     parser.add_argument(
+        "--no-films", dest="films", action="store_false", help="leave the films out of the report"
+    )
+    parser.add_argument(
         "--dry-run", action="store_true", help="show the runs and estimate the time"
     )
 
 
 def resources(args: argparse.Namespace) -> dict[str, Any]:
-    names = "workers", "batch", "ray", "snapshot_seconds", "ray_gpus"
+    names = "workers", "batch", "ray", "snapshot_seconds", "ray_gpus", "films"
     return {name: getattr(args, name) for name in names}
 
 
@@ -111,9 +114,5 @@ def run(args: argparse.Namespace) -> int:
         )
         print("\n\n".join(plans))
         return 0
-    settings = resources(args) | {"reuse": args.reuse}
-    if isinstance(found, suite.Suite):
-        suite.run(found, args.out, **settings)
-    else:
-        runner.run(found, args.out, **settings)
+    suite.run_either(found, args.out, runner.Resources(**resources(args)), args.reuse)
     return _report([args.out / key for key in studies], args.out)

@@ -21,9 +21,9 @@ Digests = dict[str, dict[str, str]]  # By plug-in, and by the path from the fold
 _FOR_THEIR_OWN_ENDS = ("normpot", "jax", "linecache", "runpy")
 _SYSTEM = (sys.prefix, sys.base_prefix, "/proc", "/sys", "/dev", "/etc", "/usr")
 _CODE = (".py", ".pyc", ".lua")
-MOST_FILES = 10_000  # That are noted for one file of code.
-# By the file of code: the files that it has opened, each with when it had last been changed.
-_opened: dict[str, dict[str, int]] = collections.defaultdict(dict)
+MOST_FILES = 10_000  # That are noted for one function.
+# By a function's file and name: the files that it has opened, each with when it had last changed.
+_opened: dict[tuple[str, str], dict[str, int]] = collections.defaultdict(dict)
 _WRITTEN = -1  # In place of that time, for a log or a cache.
 _known: dict[tuple[pathlib.Path, int], str] = {}  # The digest that a file had at such a time.
 
@@ -39,7 +39,7 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
             if package in _FOR_THEIR_OWN_ENDS or plugins.is_importing(frame):
                 return
             own, writes = (
-                _opened[frame.f_code.co_filename],
+                _opened[frame.f_code.co_filename, frame.f_code.co_qualname],
                 arguments[2] & (os.O_WRONLY | os.O_RDWR),
             )
             if len(own) < MOST_FILES and own.get(path) != _WRITTEN:
@@ -68,7 +68,7 @@ def read_by(plugin: plugins.Plugin) -> dict[pathlib.Path, int]:
     found = {
         pathlib.Path(path).resolve(): changed
         for code, paths in list(_opened.items())
-        if plugins.holds_code(plugin, code)
+        if plugins.holds_code(plugin, *code)
         for path, changed in list(paths.items())
         if changed != _WRITTEN and os.path.isfile(path)
     }
@@ -93,8 +93,8 @@ def digests(names: Iterable[str]) -> Digests:
             digest = _known[path, path.stat().st_mtime_ns] = _digest(path)
             if _known.get((path, changed)) != digest:
                 raise InputError(
-                    f"{path} was edited after the plug-in {name} read it; start Python again, and "
-                    "use a new folder if the edit is to stay"
+                    f"{path} was edited after {plugins.described(name)} read it; start Python "
+                    "again, and use a new folder if the edit is to stay"
                 )
             shown = path.relative_to(home) if path.is_relative_to(home) else path
             found.setdefault(name, {})[shown.as_posix()] = digest

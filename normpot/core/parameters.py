@@ -91,13 +91,14 @@ class Field(NamedTuple):
         return self.is_table or (is_list and set(typing.get_args(self.kind)) <= {float, Ellipsis})
 
 
-_FIELDS: dict[type, dict[str, Field]] = {}
+_FIELDS = "_declared_fields"  # A class keeps them, so that they go with it to another process.
 
 
 def _fields(cls: type) -> dict[str, Field]:
     """Makes a class that was declared without `@dataclass` into one, and returns its fields."""
-    if cls in _FIELDS:
-        return _FIELDS[cls]
+    if _FIELDS in vars(cls):
+        known: dict[str, Field] = vars(cls)[_FIELDS]
+        return known
     if "__dataclass_fields__" not in vars(cls):
         for base in cls.__bases__:
             if issubclass(base, Parameters):
@@ -128,7 +129,8 @@ def _fields(cls: type) -> dict[str, Field]:
             raise InputError(
                 f"{cls.__name__}.{field.name} needs an {unknown('parameter', switch, found)}"
             )
-    return _FIELDS.setdefault(cls, found)
+    setattr(cls, _FIELDS, found)
+    return found
 
 
 def _unmet(switch: str, value: object, wanted: bool | tuple[object, ...]) -> str | None:

@@ -6,8 +6,6 @@ import importlib
 import importlib.metadata
 import importlib.util
 import inspect
-import linecache
-import marshal
 import os
 import pathlib
 import re
@@ -18,22 +16,27 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from normpot.core import sources
+from normpot.core.definitions import MAIN as MAIN
+from normpot.core.definitions import Definition
 from normpot.core.errors import InputError, PluginError
 
 ENTRY_POINTS = "normpot.plugins"
-MAIN = "__main__"
 ADVICE = "one of your own needs --plugin"
 _LUA_ERROR = re.compile(r"(\S+\.lua):(\d+): (.*)")
 
 
 class Plugin(NamedTuple):
-    """A module or package that has registered something."""
+    """A module or package that has registered something, or one part from a script or notebook."""
 
-    name: str  # Of the top-level module or package; MAIN for a script or a notebook.
+    name: str  # Of the top-level module or package; for a part, as in "__main__:metric:mine".
     modules: tuple[str, ...]  # Importing these registers its parts.
-    root: pathlib.Path | None  # Its file or folder. A notebook has none.
+    root: pathlib.Path | None  # Its file or folder. A part from a script has none.
     lua_folders: tuple[pathlib.Path, ...]
-    digest: str  # Of its source when it registered.
+    digest: str  # Of its source when it registered, or of the part's `Definition`.
+    # For a part from a script, as in its `Definition`.
+    functions: frozenset[tuple[str, str]] = frozenset()
+    neighbours: frozenset[str] = frozenset()
+    is_a_copy: bool = False  # Another process has sent it, and has worked out its digest.
 
     def files(self) -> dict[str, bytes]:
         """Returns its source as it is now."""
@@ -42,46 +45,70 @@ class Plugin(NamedTuple):
 
 
 LOADED: dict[str, Plugin] = {}
-_cells: dict[str, tuple[str, bytes]] = {}  # In a notebook: each part's cell, and its source.
 
 
-def _root_of(module: str) -> pathlib.Path | None:
-    """Returns the outermost package that holds a module, or else its file."""
-    parts = module.split(".")
-    for depth in range(1, len(parts) + 1):  # A namespace package has no file.
-        if file := getattr(sys.modules.get(".".join(parts[:depth])), "__file__", None):
-            path = pathlib.Path(file).resolve()
-            if path.is_file():
-                return path.parent if path.name == "__init__.py" else path
-    return None
+def is_in_script(name: str) -> bool:
+    """Returns whether a plug-in's name is that of a part from the main script or a notebook."""
+    return name.partition(":")[0] == MAIN
+
+
+def described(name: str) -> str:
+    """Returns what messages call a plug-in."""
+    if not is_in_script(name):
+        return f"the plug-in {name}"
+    return f"the {' '.join(name.split(':')[1:]) or 'code'} from a script or notebook"
+
+
+def how_to_load(name: str) -> str:
+    """Returns the advice for a plug-in that is needed and not loaded."""
+    return "define it in Python, and go on there" if is_in_script(name) else "load it with --plugin"
 
 
 def note_registration(
-    caller: types.FrameType, part: str, lua_folder: pathlib.Path | None = None
+    caller: types.FrameType, kind: str, part: str, lua_folder: pathlib.Path | None = None
 ) -> str | None:
-    """Returns the plug-in to which the `caller`'s code belongs, or None for normpot's own."""
+    """Returns the plug-in to which the `caller`'s code belongs, or None for normpot's own.
+
+    A part from a script is a plug-in by itself. It has no digest until `note_definition`.
+    """
     module = str(caller.f_globals.get("__name__", MAIN))
-    name = module.partition(".")[0] if module in sys.modules else MAIN
+    name = module.partition(".")[0]
     if name == "normpot":
         return None
-    before = LOADED.get(name, Plugin(name, (), None, (), ""))
-    folders = (*before.lua_folders, *([lua_folder] if lua_folder else []))
+    folders = (lua_folder,) if lua_folder else ()
+    if name == MAIN or not (root := sources.root_of(module)):
+        name = f"{MAIN}:{kind}:{part}"
+        LOADED[name] = Plugin(name, (module,), None, folders, "")
+        return name
+    before = LOADED.get(name, Plugin(name, (), root, (), ""))
     plugin = before._replace(
         modules=tuple(dict.fromkeys((*before.modules, module))),
-        root=_root_of(module),
-        lua_folders=tuple(dict.fromkeys(folders)),
+        root=root,
+        lua_folders=tuple(dict.fromkeys((*before.lua_folders, *folders))),
     )
-    if plugin.root:
-        files = plugin.files()
-    else:
-        cell = caller.f_code.co_filename
-        _cells[part] = (
-            cell,
-            "".join(linecache.getlines(cell)).encode() or marshal.dumps(caller.f_code),
-        )
-        files = {key: source for key, (_, source) in _cells.items()}
-    LOADED[name] = plugin._replace(digest=sources.digest(files))
+    LOADED[name] = plugin._replace(digest=sources.digest(plugin.files()))
     return name
+
+
+def definition_of(part: object) -> Definition:
+    """Returns what a part from a script is made of now."""
+    roots = [plugin.root for plugin in LOADED.values() if plugin.root]
+    return Definition(part, lambda filename: any(_is_under(root, filename) for root in roots))
+
+
+def note_definition(name: str, part: object) -> None:
+    """Works out the digest of a part from a script, from the values that it would use now."""
+    plugin, found = LOADED[name], definition_of(part)
+    lua = {
+        f"{place}/{file}": content
+        for place, folder in enumerate(plugin.lua_folders)
+        for file, content in sources.contents(folder, sources.code_in([folder])).items()
+    }
+    LOADED[name] = plugin._replace(
+        digest=sources.digest(lua | {"": found.digest.encode()}),
+        functions=frozenset(found.functions),
+        neighbours=frozenset(found.neighbours),
+    )
 
 
 def _is_under(root: pathlib.Path, filename: str) -> bool:
@@ -89,11 +116,11 @@ def _is_under(root: pathlib.Path, filename: str) -> bool:
     return path.is_relative_to(root) or (root.is_file() and path in sources.files_of(root))
 
 
-def holds_code(plugin: Plugin, filename: str) -> bool:
-    """Says whether code from that file, or from that cell of a notebook, is the plug-in's."""
+def holds_code(plugin: Plugin, filename: str, function: str | None = None) -> bool:
+    """Says whether a file's or a cell's code, or that of one function there, is the plug-in's."""
     if plugin.root:
         return _is_under(plugin.root, filename)
-    return any(filename == cell for cell, _ in _cells.values())
+    return any(file == filename and function in (None, name) for file, name in plugin.functions)
 
 
 def _is_plugin_code(filename: str, also: Iterable[pathlib.Path]) -> bool:
@@ -163,10 +190,11 @@ def fault(code: object, message: str) -> PluginError:
 
 def will_register(plugin: str | None, name: str) -> bool:
     """Says whether a plug-in's source registers that name, if only further down."""
+    if not plugin:
+        return False
+    root = LOADED[plugin].root or sources.root_of(MAIN)
     call = re.compile(rf"""register\(\s*["']{re.escape(name)}["']""".encode())
-    return bool(
-        plugin and LOADED[plugin].root and any(map(call.search, LOADED[plugin].files().values()))
-    )
+    return bool(root and any(call.search(path.read_bytes()) for path in sources.files_of(root)))
 
 
 def _load_file(path: pathlib.Path) -> None:
@@ -228,18 +256,16 @@ def load_installed() -> None:
         _load_module(entry.module, f"module {entry.module} for the installed plug-in {entry.name}")
 
 
-def load_again(plugins: Iterable[Plugin]) -> None:
-    """Loads another process's plug-ins into this one."""
-    for plugin in plugins:
-        if plugin.name == MAIN or plugin.root is None:
-            continue
-        if plugin.root.is_file() and plugin.modules == (plugin.name,):
-            _load_file(plugin.root)
-            continue
-        if plugin.root.exists() and str(plugin.root.parent) not in sys.path:
-            sys.path.append(str(plugin.root.parent))
-        for module in plugin.modules:
-            _load_module(module, f"plug-in {plugin.name}")
+def load_again(plugin: Plugin) -> None:
+    """Loads into this process a file or a package that another has loaded."""
+    assert plugin.root
+    if plugin.root.is_file() and plugin.modules == (plugin.name,):
+        _load_file(plugin.root)
+        return
+    if plugin.root.exists() and str(plugin.root.parent) not in sys.path:
+        sys.path.append(str(plugin.root.parent))
+    for module in plugin.modules:
+        _load_module(module, f"plug-in {plugin.name}")
 
 
 def check_unchanged(digests: Iterable[tuple[str, str]]) -> None:

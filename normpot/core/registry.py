@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import functools
 import re
+import sys
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
@@ -109,10 +110,14 @@ def _check_worlds_exist(revision: int) -> None:
                 raise error
 
 
+def kind_of(part: Part) -> str:
+    """Returns the word for a part's kind, such as "institution"."""
+    return next(kind for record, kind in _KINDS.items() if isinstance(part, record))
+
+
 def add(name: str, entry: Entry) -> None:
     """Registers a part. A plug-in may replace its own, as when a notebook's cell runs again."""
-    part = entry.part
-    kind = next(kind for record, kind in _KINDS.items() if isinstance(part, record))
+    part, kind = entry.part, kind_of(entry.part)
     if kind in _CATALOGUED:
         catalogue.load()
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
@@ -120,7 +125,7 @@ def add(name: str, entry: Entry) -> None:
             f"the {kind}'s name is up to 64 letters, digits and underscores, not {brief(name)}"
         )
     if (before := _entries.get((kind, name))) and before.plugin != entry.plugin:
-        owner = f"the plug-in {before.plugin}" if before.plugin else "normpot"
+        owner = plugins.described(before.plugin) if before.plugin else "normpot"
         article = "an" if kind in ("agent", "institution") else "a"
         raise InputError(f"{owner} already has {article} {kind} called {name}; choose another name")
     for error, is_misspelt in _unknown_worlds(kind, name, entry):
@@ -137,6 +142,27 @@ def add(name: str, entry: Entry) -> None:
             _check_free(kind, name, entry, world)
     _entries[kind, name] = entry
     _changed()
+
+
+def script_parts() -> dict[str, tuple[str, Entry]]:
+    """Returns the name and the entry of each part from a script or notebook, by its plug-in."""
+    return {
+        entry.plugin: (name, entry)
+        for (_, name), entry in _entries.items()
+        if entry.plugin and plugins.is_in_script(entry.plugin)
+    }
+
+
+def refresh() -> None:
+    """Notices whether a script or notebook has changed a value that one of its parts uses."""
+    before = dict(plugins.LOADED)
+    for plugin, (_, entry) in script_parts().items():
+        if not before[plugin].is_a_copy:
+            plugins.note_definition(plugin, entry.part)
+    if before != plugins.LOADED:
+        _changed()
+        if jax := sys.modules.get("jax"):  # Its programs hold the old values.
+            jax.clear_caches()
 
 
 def remove_plugin(plugin: str) -> None:

@@ -4,6 +4,7 @@ import ast
 import functools
 import hashlib
 import pathlib
+import sys
 from collections.abc import Iterable, Mapping
 
 from normpot.core.errors import InputError
@@ -56,6 +57,28 @@ def _module_at(home: pathlib.Path, name: str) -> set[pathlib.Path]:
     return set()
 
 
+def root_of(module: str) -> pathlib.Path | None:
+    """Returns the outermost package that holds a loaded module, or else its file."""
+    parts = module.split(".")
+    for depth in range(1, len(parts) + 1):  # A namespace package has no file.
+        if file := getattr(sys.modules.get(".".join(parts[:depth])), "__file__", None):
+            path = pathlib.Path(file).resolve()
+            if path.is_file():
+                return path.parent if path.name == "__init__.py" else path
+    return None
+
+
+def modules_in(home: pathlib.Path, names: Iterable[str]) -> set[pathlib.Path]:
+    """Returns the code in a folder that importing these names would run."""
+    own = (name for name in names if name and name.partition(".")[0] != "normpot")
+    return {one for name in own for path in _module_at(home, name) for one in files_of(path)}
+
+
+def code_in(folders: Iterable[pathlib.Path]) -> set[pathlib.Path]:
+    """Returns the Python and the Lua files in some folders."""
+    return set[pathlib.Path]().union(*map(_code_in, folders))
+
+
 def files_of(root: pathlib.Path, lua_folders: Iterable[pathlib.Path] = ()) -> set[pathlib.Path]:
     """Returns the code of a module or package, and the code beside it that it imports.
 
@@ -68,7 +91,7 @@ def files_of(root: pathlib.Path, lua_folders: Iterable[pathlib.Path] = ()) -> se
         if path.suffix == ".py" and not home.name.endswith("-packages"):
             for name in _imported_names(path.read_bytes()):
                 waiting |= _module_at(home, name) - found
-    return found.union(*map(_code_in, lua_folders))
+    return found | code_in(lua_folders)
 
 
 def contents(home: pathlib.Path, paths: Iterable[pathlib.Path]) -> dict[str, bytes]:

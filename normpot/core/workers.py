@@ -5,6 +5,7 @@ import functools
 import multiprocessing
 import multiprocessing.context
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -12,7 +13,7 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from normpot.core import plugins, runtime
+from normpot.core import plugins, runtime, shipping
 
 MAX_WORKERS = 1024
 
@@ -41,13 +42,19 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _start(loaded: Sequence[plugins.Plugin], setup: Callable[..., None] | None, *args: Any) -> None:
+def _start(
+    loaded: Sequence[shipping.Shipment], setup: Callable[..., None] | None, *args: Any
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     runtime.configure_worker()
-    plugins.load_again(loaded)
+    shipping.load(loaded)
     if setup:
         setup(*args)
+
+
+def _call(pickled: bytes) -> Any:
+    return pickle.loads(pickled)()
 
 
 class Worker(concurrent.futures.ProcessPoolExecutor):
@@ -58,8 +65,12 @@ class Worker(concurrent.futures.ProcessPoolExecutor):
 
     def __init__(self, setup: Callable[..., None] | None = None, *args: Any) -> None:
         super().__init__(
-            1, CONTEXT, functools.partial(_start, list(plugins.LOADED.values()), setup, *args)
+            1, CONTEXT, functools.partial(_start, shipping.packed(plugins.LOADED), setup, *args)
         )
+
+    def submit(self, function: Any, /, *args: Any, **kwargs: Any) -> concurrent.futures.Future[Any]:
+        """Starts a call, whose arguments may hold objects of a script's own classes."""
+        return super().submit(_call, shipping.dumps(functools.partial(function, *args, **kwargs)))
 
     def close(self) -> None:
         """Stops at once, whatever is running."""

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import types
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
@@ -65,6 +66,17 @@ def _record_of(part: object) -> registry.Part:
     )
 
 
+def _add(
+    caller: types.FrameType, name: str, record: registry.Part, worlds: Collection[str] | None = None
+) -> None:
+    lua = record.rules.lua if isinstance(record, World) else None
+    kind = registry.kind_of(record)
+    plugin = plugins.note_registration(caller, kind, name, lua.folder if lua else None)
+    registry.add(name, Entry(record, plugin, _listed(worlds)))
+    if plugin and plugins.is_in_script(plugin):
+        plugins.note_definition(plugin, record)
+
+
 def register(name: str, *, worlds: Collection[str] | None = None) -> Callable[[_Part], _Part]:
     """Returns a decorator that makes a part known under `name`, wherever normpot's own are.
 
@@ -77,10 +89,7 @@ def register(name: str, *, worlds: Collection[str] | None = None) -> Callable[[_
     _check_name("register", name)
 
     def decorate(part: _Part) -> _Part:
-        record = _record_of(part)
-        lua = record.rules.lua if isinstance(record, World) else None
-        plugin = plugins.note_registration(sys._getframe(1), name, lua.folder if lua else None)
-        registry.add(name, Entry(record, plugin, _listed(worlds)))
+        _add(sys._getframe(1), name, _record_of(part), worlds)
         return part
 
     return decorate
@@ -101,8 +110,7 @@ def rule(name: str) -> Callable[[_Part], _Part]:
     def decorate(function: _Part) -> _Part:
         if not callable(function) or isinstance(function, type):
             raise InputError(f"normpot.rule takes a function of the facts, not {brief(function)}")
-        plugin = plugins.note_registration(sys._getframe(1), name)
-        registry.add(name, Entry(_FunctionRule(function), plugin))
+        _add(sys._getframe(1), name, _FunctionRule(function))
         return function
 
     return decorate
@@ -143,9 +151,7 @@ def metric(
         described = Metric(
             plugins.summary(function, "A plug-in's metric."), name.replace("_", " "), least, most
         )
-        plugin = plugins.note_registration(sys._getframe(1), name)
-        part = UserMetric(described, function, direction)
-        registry.add(name, Entry(part, plugin, _listed(worlds)))
+        _add(sys._getframe(1), name, UserMetric(described, function, direction), worlds)
         return function
 
     return decorate

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from normpot.core import errors, plugins, tallies
+from normpot.core import errors, plugins, registry, tallies
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Trace
 from normpot.core.experiment import Experiment
@@ -124,6 +124,7 @@ def evaluate_with(
     overrides: Mapping[str, Any],
 ) -> Evaluation:
     """Does what `evaluate` does, for a world's record and a dictionary of parameters."""
+    registry.refresh()
     playing, config, player, training_seed = policies.resolve(world, policy, overrides)
     episodes = world.measures.default_episodes(config) if episodes is None else episodes
     count, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
@@ -175,6 +176,7 @@ def trace(
     Returns:
       Arrays by name, each with a row for each step after the reset. `docs/traces.md` lists them.
     """
+    registry.refresh()
     record, seed = get_world(world), checked_seed(seed)
     playing, parameters, player, _ = policies.resolve(record, policy, config)
     engine = choose_engine(record, parameters, engine)

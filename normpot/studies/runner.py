@@ -9,14 +9,16 @@ import os
 import pathlib
 import sys
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from etils import epy
 
-from normpot.core import accelerators, catalogue, files, plugins, runtime
-from normpot.core.errors import InputError
+from normpot.core import accelerators, catalogue, files, runtime, shipping
+from normpot.core.errors import InputError, unknown
 from normpot.core.experiment import Experiment
+from normpot.core.numbers import whole_number
+from normpot.core.workers import MAX_WORKERS
 from normpot.evaluation import purity
 from normpot.studies.design.settings import SNAPSHOT_SECONDS, Cell
 from normpot.studies.review import notes
@@ -26,17 +28,14 @@ from normpot.studies.running.folder import BUDGETS, TUNING, StudyFolder
 from normpot.studies.running.records import Failures, Record
 from normpot.studies.running.tasks import EvaluateTask, Task
 from normpot.studies.study import Study
+from normpot.training.settings import MAX_RUNS
 
 with epy.lazy_imports():  # They are slow to import, and refusals come first.
-    from normpot.studies import ladder, search
+    from normpot.studies import filming, ladder, search
     from normpot.studies.reporting import report
     from normpot.studies.results import analysis, tables
     from normpot.training import smoke_tests
 
-_IN_THIS_PROCESS = (
-    "This study runs in one process, since workers cannot import parts from a notebook or the "
-    "main script; move them to a file to use every core."
-)
 _MOST_SMOKE_TESTS = 8
 _ONE_AT_A_TIME = threading.Lock()  # Figures and the checks of purity use global state.
 
@@ -153,6 +152,20 @@ class Resources:
     ray: str | None = None
     ray_gpus: float | None = None
     snapshot_seconds: float = SNAPSHOT_SECONDS
+    films: bool = True  # Whether to film the arms and an audit's deviators.
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Resources:
+        """Checks the keyword arguments that a user has given in Python."""
+        names = [field.name for field in dataclasses.fields(cls)]
+        for name in options.keys() - names:
+            raise unknown("option", name, names)
+        counts = {
+            name: whole_number(name, options[name], 1, most)
+            for name, most in (("workers", MAX_WORKERS), ("batch", MAX_RUNS))
+            if options.get(name) is not None
+        }
+        return cls(**{**options, **counts})
 
     def __post_init__(self) -> None:
         if self.ray_gpus is not None and not (self.ray and 0 <= self.ray_gpus <= 1):
@@ -181,8 +194,8 @@ def make_pool(plugin_names: Collection[str], resources: Resources) -> pools.Pool
     """Returns workers that know these plug-ins. Close the pool afterwards."""
     if resources.ray:
         return ray_pool.RayPool(resources.ray, resources.ray_gpus, plugin_names)
-    if plugins.MAIN in plugin_names:
-        print(_IN_THIS_PROCESS, file=sys.stderr)
+    if why := shipping.why_not_sent(plugin_names):
+        print(f"This study runs in one process, since {why}.", file=sys.stderr)
         return pools.ThisProcess(resources.snapshot_seconds, accelerators.local())
     return local_pool(resources.workers, resources.snapshot_seconds)
 
@@ -273,6 +286,8 @@ def run_on(
             folder.for_runs_of(study),
             source and source.for_runs_of(study),
         )
+        if resources.films and not failures:
+            filming.film_arms(study, folder, runner.pool)
         if not shared:
             runner.pool.close()
         if not failures:

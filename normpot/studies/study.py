@@ -183,6 +183,7 @@ def _check_max_steps(study: Study) -> None:
 
 
 def _expand(source: str, text: str, document: dict[str, Any], overrides: dict[str, Any]) -> Study:
+    registry.refresh()
     top_level = [*_SECTIONS, *RunSettings.names(), *BudgetSettings.names()]
     for key in document:
         if key != key.lower() and key.lower() in top_level:

@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 
 from etils import epy
 
-from normpot.core import accelerators, files, plugins
+from normpot.core import accelerators, files, shipping
 from normpot.core.errors import InputError, brief, unknown, within
-from normpot.core.numbers import whole_number
 from normpot.core.registry import get_world
-from normpot.core.workers import MAX_WORKERS
 from normpot.studies import runner
 from normpot.studies import study as study_file
 from normpot.studies.design import expansion, merging, reading, tuning
@@ -24,7 +22,7 @@ from normpot.studies.running.folder import StudyFolder
 from normpot.studies.study import Study
 
 with epy.lazy_imports():
-    from normpot.studies.reporting import answer, figures, report, wording
+    from normpot.studies.reporting import figures, report
 
 MANIFEST = "suite.json"
 _MOST_AT_ONCE = 32  # Studies.
@@ -94,20 +92,22 @@ def _names(out: pathlib.Path) -> list[str]:
 
 
 def run(
-    suite: Suite, out: pathlib.Path, reuse: str | os.PathLike[str] | None = None, **options: Any
+    suite: Suite,
+    out: pathlib.Path,
+    resources: runner.Resources,
+    reuse: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
-    """Runs or resumes each study, with the `options` of `runner.run`.
+    """Runs or resumes each study of a suite.
 
     On cores alone they run in turn. With a GPU or a cluster they run side by side, so that one
     world's program compiles while another's trains.
     """
-    resources = runner.Resources(**options)
     check_folder(suite, out)
     for name, study in suite.studies.items():  # A fault in the last must not wait for the first.
         if study.needs_smoke_test:
             runner.smoke_test(schedule.lacking(study.cells.values(), StudyFolder(out / name)))
     used = list(dict.fromkeys(name for study in suite.studies.values() for name in study.plugins))
-    side_by_side = plugins.MAIN not in used and bool(resources.ray or accelerators.local())
+    side_by_side = not shipping.why_not_sent(used) and bool(resources.ray or accelerators.local())
     with contextlib.ExitStack() as stack:
         threads = stack.enter_context(concurrent.futures.ThreadPoolExecutor(_MOST_AT_ONCE))
         shared = runner.make_pool(used, resources) if side_by_side else None
@@ -139,8 +139,7 @@ def write_report(out: pathlib.Path) -> dict[str, Any]:
     studies = {name: report.read(folder)[0] for name, folder in folders(out).items()}
     results: dict[str, Any] = {"title": str(manifest.get("title")), "studies": studies}
     for name, folder in folders(out).items():
-        drawn = (folder.path / "figures" / f"{figure}.svg" for figure in ("curves", "primary"))
-        image = report.embedded(next(path for path in drawn if path.exists()).read_bytes())
+        image = report.embedded((folder.path / "figures" / "primary.svg").read_bytes())
         parts.append((name, studies[name], folder.read("study.json"), image))
     if yardstick := manifest.get("yardstick"):
         if not all(str(yardstick) in one["arms"] for one in studies.values()):
@@ -155,8 +154,6 @@ def write_report(out: pathlib.Path) -> dict[str, Any]:
         title=results["title"],
         parts=parts,
         shares=contents and report.embedded(contents["svg"]),
-        answer=answer,
-        wording=wording,
     )
     suite.write("results.json", results)
     for kind, content in contents.items():
@@ -165,20 +162,13 @@ def write_report(out: pathlib.Path) -> dict[str, Any]:
     return suite.read("results.json")
 
 
-def run_study(
-    study: str | os.PathLike[str] | Mapping[str, Any],
-    out: str | os.PathLike[str],
-    workers: int | None = None,
-    **options: Any,
+def run_either(
+    found: Suite | Study,
+    out: pathlib.Path,
+    resources: runner.Resources,
+    reuse: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
-    """Runs or resumes a study in the folder `out`, and returns the content of `results.json`.
-
-    `study` is a preset's name, a file's path, or a dictionary with the content of such a file.
-    `options` are those of `runner.run`. It needs no `if __name__ == "__main__"`.
-    """
-    if workers is not None:
-        workers = whole_number("workers", workers, 1, MAX_WORKERS)
-    found = load(study)
+    """Runs or resumes what `load` returned, and returns the content of `results.json`."""
     if isinstance(found, Study):
-        return runner.run(found, out, workers, **options)
-    return run(found, pathlib.Path(out), workers=workers, **options)
+        return runner.run_on(found, out, resources, reuse)
+    return run(found, out, resources, reuse)

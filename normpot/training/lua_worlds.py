@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from normpot.core import plugins, registry
+from normpot.core import registry, shipping
 from normpot.core.activity import ACTIVITY, AMOUNTS
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Array
@@ -87,7 +87,7 @@ class ParallelScenarios:
         seeds: Sequence[int],
         workers: int,
     ) -> None:
-        if plugins.MAIN in registry.plugins_of(world):  # No other process can import it.
+        if shipping.why_not_sent(registry.plugins_of(world, governance=config.governance)):
             workers = 1
         self._shares = np.array_split(np.arange(len(seeds)), min(workers, len(seeds)))
         own, *others = ([seeds[index] for index in share] for share in self._shares)

@@ -12,7 +12,7 @@ import tqdm
 
 from normpot.agents import checkpoints
 from normpot.agents.base import Learner
-from normpot.core import errors, files, governance, plugins, runtime
+from normpot.core import errors, files, governance, plugins, registry, runtime
 from normpot.core.errors import InputError
 from normpot.core.numbers import checked_seed
 from normpot.core.parameters import flattened
@@ -121,6 +121,7 @@ def make_run(
 ) -> tuple[Run, list[str]]:
     """Checks the arguments of `train`, and returns their run and the warnings about it."""
     runtime.configure()
+    registry.refresh()
     record, seed = get_world(world), checked_seed(seed)
     if isinstance(record.name, OwnSubstrate):
         raise InputError(

@@ -32,7 +32,9 @@ def opening(results, manifest):
     """The page's text up to its first figure."""
     page = report.page(results, manifest, {"primary": b"first", "final": b"other"})
     before, _, after = html.unescape(page).partition("<figure>")
-    assert after.startswith('<img src="data:image/svg+xml;base64,Zmlyc3Q="')
+    assert after.partition("<img")[2].startswith(
+        ' class="lead" src="data:image/svg+xml;base64,Zmly'
+    )
     return before.partition("</h1>")[2]
 
 

@@ -12,6 +12,7 @@ import sys
 
 import commands
 import pytest
+import scripted_study
 
 from normpot.studies import study
 from normpot.studies.running.folder import StudyFolder
@@ -178,6 +179,16 @@ def test_ray_gives_the_same_results_and_retries_a_lost_workers_run(toy, cluster,
     words += ("--set=agent=journalled",)
     commands.run_toy("study", path, "--out", tmp_path / "gpu", *words, "--batch=1")
     assert journal.read_text().split() == ["'0'", "'0'"]
+
+    # The nodes have neither the script nor the module beside it, nor its environment.
+    (tmp_path / "rates.py").write_text("WAGE = 1\n")
+    source = scripted_study.SCRIPT.replace("workers=2", f"ray={cluster!r}")
+    source = source.replace('int(os.environ["SCRIPT_PID"])', "0")
+    (tmp_path / "script.py").write_text(source.replace('"out"', '"scripted"'))
+    run = subprocess.check_output(
+        [sys.executable, "script.py"], cwd=tmp_path, env=commands.environment()
+    )
+    assert b'"net_return": 40.0' in run
 
 
 def test_an_address_without_a_cluster_is_refused_at_once(refusal, tmp_path):

@@ -6,6 +6,7 @@ from typing import Any, Self
 from etils import epy
 
 from normpot.core.errors import InputError
+from normpot.engines.lab2d import meltingpot_import
 
 with epy.lazy_imports():
     import cloudpickle
@@ -44,4 +45,5 @@ class OwnSubstrate(str):
         return name
 
     def config(self) -> Any:
+        meltingpot_import.load("meltingpot")  # Or else loading the config would import TensorFlow.
         return cloudpickle.loads(self._frozen)

@@ -64,7 +64,7 @@ class Audit:
     def of(
         cls,
         path: pathlib.Path,
-        only: Collection[str] = CHECKS,
+        only: str | Collection[str] | None = None,
         seat: int | None = None,
         max_steps: int | None = None,
     ) -> Self:
@@ -72,13 +72,16 @@ class Audit:
 
         Args:
           path: the folder of a finished study.
-          only: the checks to make.
+          only: the checks to make, by name or with commas between them. The default is all.
           seat: the deviator's. By default it takes the next one on each seed.
           max_steps: up to which each check's budget may rise. The default is the study's.
 
         Returns:
           The audit, which has run nothing yet.
         """
+        given = CHECKS if only is None else [only] if isinstance(only, str) else only
+        if not (only := ",".join(map(str, given)).replace(",", " ").split()):
+            raise InputError(f"--only takes one or more of {', '.join(CHECKS)}")
         for name in only:
             if name not in CHECKS:
                 raise unknown("check", name, CHECKS)
@@ -210,7 +213,7 @@ class Audit:
             if not found["failures"]:
                 folder.drop_snapshots()
             folder.write(AUDIT_FILE, found)  # A film may yet fail.
-            if film:
+            if film and resources.films:
                 self._film(found, film)
                 folder.write(AUDIT_FILE, found)
             report.build(folder)

@@ -1,13 +1,11 @@
 """Runs a design's steps in turn, and says what it has found."""
 
-import contextlib
 import dataclasses
+import html
 import math
-import os
 import pathlib
 import statistics
 import sys
-import tempfile
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +18,7 @@ from normpot.studies.audit.run import Audit, Film
 from normpot.studies.design import ranges
 from normpot.studies.designing import simplifying
 from normpot.studies.designing.brief import CONSTANT, DESIGNED, NONE, Brief
+from normpot.studies.loaded import AuditResults, StudyResults
 from normpot.studies.reporting import answer, wording
 from normpot.studies.reporting import audit as audit_in_words
 from normpot.studies.running.folder import TUNING, StudyFolder
@@ -37,27 +36,32 @@ class Design:
     Attributes:
       institution: it goes into `institutions=[...]`. It is None if nothing helps.
       text: the rule in words, or that nothing helps.
-      study: the `results.json` of the confirmation on fresh seeds; None if no rule got that far.
-      audit: the `audit.json` of the deviator under the rule; None without a rule.
+      study: the confirmation on fresh seeds, as from `run_study`; None if no rule got that far.
       search: what the search tried, as an arm's entry under `tuning`.
     """
 
     institution: Institution | None
     text: str
-    study: dict[str, Any] | None = dataclasses.field(default=None, repr=False)
-    audit: dict[str, Any] | None = dataclasses.field(default=None, repr=False)
+    study: StudyResults | None = dataclasses.field(default=None, repr=False)
     search: dict[str, Any] = dataclasses.field(default_factory=dict, repr=False)
 
-    def summary(self, out: pathlib.Path) -> str:
-        """Returns the text for the terminal. `out` is the design's folder."""
-        parts = [wording.paragraphs(self.text.splitlines())]
-        if self.study:
-            parts.insert(
-                0, wording.summary(self.study, StudyFolder(out / CONFIRMATION).read("study.json"))
-            )
-        if self.study and self.audit:
-            parts.append(wording.paragraphs(audit_in_words.on_deviators(self.audit)))
+    @property
+    def audit(self) -> AuditResults | None:
+        """What a deviator gains under the rule, as from `normpot.audit`; None without a rule."""
+        return self.study.audit if self.study and self.institution else None
+
+    def summary(self) -> str:
+        """Returns the text that `normpot design` prints."""
+        parts = [self.study.summary()] if self.study else []
+        parts.append(wording.paragraphs(self.text.splitlines()))
+        if audit := self.audit:
+            parts.append(wording.paragraphs(audit_in_words.on_deviators(audit)))
         return "\n\n".join(parts)
+
+    def _repr_html_(self) -> str:
+        """In Jupyter it shows its confirmation, which states the rule, or that nothing helps."""
+        words = "" if self.institution else f"<p>{html.escape(self.text)}</p>"
+        return words + (self.study._repr_html_() if self.study else "")
 
 
 def describe(brief: Brief, out: pathlib.Path | None, workers: int | None) -> str:
@@ -166,49 +170,20 @@ def run(
         raise InputError(f"{first}; the same command tries it again")
     elif not _helps(results, study):
         why = f"Its best was not confirmed on fresh seeds. {answer.headline(results)}"
-        found = Design(None, _nothing_helps(brief, study, why), results)
+        found = Design(None, _nothing_helps(brief, study, why), StudyResults(out / CONFIRMATION))
     else:
         rule = confirming.cells[DESIGNED].experiment.config.governance.labelled[brief.label]
         files.write_atomically(out / RULE, confirming.text)
-        audit = _audited(out / CONFIRMATION, resources, film)
         words = rule.in_words(brief.label)
         verdicts = {row["b"]: row["verdict"] for row in results["contrasts"]}
         if verdicts.get(CONSTANT, verdicts[NONE]) != verdicts[NONE]:
             words.append("It is not shown to do better than the best constant setting.")
-        found = Design(rule, "\n".join(words), results, audit)
+        confirmed = StudyFolder(out / CONFIRMATION)
+        confirmed.write("study.json", confirmed.read("study.json") | {"designed_rule": words})
+        _audited(confirmed.path, resources, film)  # It writes the report again.
+        found = Design(rule, "\n".join(words), StudyResults(confirmed.path))
     if not found.institution:  # Fewer seeds may have confirmed one.
         (out / RULE).unlink(missing_ok=True)
     stored = {"text": found.text, "settings": settings if found.institution else None}
     StudyFolder(out).write(MANIFEST, stored | {"objective": brief.objective, "search": search})
     return dataclasses.replace(found, search=search)
-
-
-def design(
-    world: str,
-    institution: object = "price_list",
-    objective: str = "net_return",
-    steps: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    *,
-    workers: int | None = None,
-    **config: Any,
-) -> Design:
-    """Searches for an institution under which learners do well, and confirms it on fresh seeds.
-
-    Args:
-      world: a world's name.
-      institution: the one whose numbers are searched: a name, a class, or an object with settings.
-      objective: any metric of a study.
-      steps: the frames for which players learn under each candidate. The default is 500,000.
-      out: a folder, in which it resumes. Without one it leaves no file.
-      workers: the number of processes. The default is one for each core.
-      **config: anything that a study can set, such as the world's parameters, `seeds`, a range for
-        one of the institution's settings, or `tune={"generations": 12}`.
-
-    Returns:
-      The `institution`, its `text`, and the `study` that confirms it.
-    """
-    brief = Brief.of(world, institution, objective, steps, config)
-    with contextlib.ExitStack() as stack:
-        folder = pathlib.Path(out or stack.enter_context(tempfile.TemporaryDirectory()))
-        return run(brief, folder, runner.Resources(workers))

@@ -1,7 +1,7 @@
 """An audit in plain words and one table, for the terminal and the report."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from normpot.core import older_formats, text
@@ -99,8 +99,13 @@ def _on_the_test(audit: Audit) -> list[str]:
 
 def sentences(results: Results, audit: Audit) -> list[str]:
     """Returns what was audited and what was found, in up to four paragraphs."""
+    return findings(audit, f"The study's verdict: {answer.headline(results)}")
+
+
+def findings(audit: Audit, *opening: str) -> list[str]:
+    """Returns what was found, in up to four paragraphs. The first starts with the `opening`."""
     made = {name: one for name, one in audit["checks"].items() if "contrast" in one}
-    first = [f"The study's verdict: {answer.headline(results)}"]
+    first = list(opening)
     for outcome, sentence in _OF_OUTCOMES.items():
         changes = [
             made[name]["change"]
@@ -125,11 +130,16 @@ def _trained(entry: Row) -> str:
     return f", for {settling.frames(entry['pilots']['steps'])}" if "pilots" in entry else ""
 
 
-def table(audit: Audit) -> list[list[str]]:
-    """Returns a heading, and a row for each check: its name, outcome, estimate and reason."""
+def table(
+    audit: Audit, name_of: Callable[[str], str] = str, label_of: Callable[[str], str] = str
+) -> list[list[str]]:
+    """Returns a heading, and a row for each check: its name, outcome, estimate and reason.
+
+    `name_of` and `label_of` give the words for an arm and for a metric.
+    """
     study = audit["contrast"]
     rows = [["check", "outcome", "estimate [95%]", "what that means"]]
-    about = "{metric}: {a} minus {b}".format(**study)
+    about = f"{label_of(study['metric'])}: {name_of(study['a'])} minus {name_of(study['b'])}"
     about += f", {settling.clause(study)}" if study.get("settled") is False else ""
     rows.append(["the study", study["verdict"], _signed(study, "typical_difference"), about])
     for name, one in (
@@ -145,12 +155,16 @@ def table(audit: Audit) -> list[list[str]]:
     for arm, one in audit["deviation"].items():
         about = f"over a member's {text.number(one['member'])}; group {_signed(one['group'])}"
         about += _trained(one)
-        rows.append([f"deviation in {arm}", kind_of_gain(one), _signed(one, "gain"), about])
+        rows.append(
+            [f"deviation in {name_of(arm)}", kind_of_gain(one), _signed(one, "gain"), about]
+        )
     for arm, one in audit["schelling"].items():
         about = f"gain from switching among cooperators; for a lone one, {_signed(one['fear'])}"
-        rows.append([f"schelling in {arm}", one["incentive"], _signed(one["greed"]), about])
+        rows.append(
+            [f"schelling in {name_of(arm)}", one["incentive"], _signed(one["greed"]), about]
+        )
     for name, reasons in audit["not_made"].items():
-        rows += [[f"{name} in {arm}", "–", "–", why] for arm, why in reasons.items()]
+        rows += [[f"{name} in {name_of(arm)}", "–", "–", why] for arm, why in reasons.items()]
     return rows
 
 

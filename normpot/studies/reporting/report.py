@@ -8,20 +8,21 @@ from typing import Any
 
 import jinja2
 
-from normpot.core import files, older_formats, text
+from normpot.core import files, older_formats, plugins, text
 from normpot.core.errors import InputError
 from normpot.core.keys import fingerprint
-from normpot.core.measures import GROUP_METRICS
 from normpot.studies.design.quantities import Quantity
 from normpot.studies.design.sweeps import spelled_settings
 from normpot.studies.reporting import answer, figures, settling, wording
 from normpot.studies.reporting import audit as of_audit
 from normpot.studies.results import comparisons, means
 from normpot.studies.results.stored import AUDIT_FILE, Results, completed
+from normpot.studies.running import films
 from normpot.studies.running.folder import StudyFolder
 from normpot.studies.statistics import estimates
 
-_MONEY = ("collective_return", "transferred", "burnt", "minted", "net_return")
+_MOVED = ("transferred", "burnt", "minted")
+_MONEY = ("collective_return", *_MOVED, "net_return")
 _OUTDATED_AUDIT = "The audit in this folder is of fewer seeds, and is left out; run it again."
 
 
@@ -38,23 +39,26 @@ def _engine_gaps(
 
 
 def _rows(subject: figures.Subject) -> dict[str, list[str]]:
-    """Returns the metrics of each table of arms. One that would add nothing is left empty."""
+    """Returns the metrics of each table of arms. One that is alike in all runs is only named."""
     named = [row["metric"] for row in subject.results["contrasts"]]
-    areas = [f"{name}_auc" for name in subject.curves]
-    main = [*named, *wording.headline_metrics(subject.results), *areas]
-    main += subject.measures.reference_metrics
-    group = [] if set(GROUP_METRICS) <= set(main) else list(GROUP_METRICS)
+    usual = [*wording.headline_metrics(subject.results), *subject.measures.reference_metrics]
+    main = list(dict.fromkeys([*named, *filter(subject.varies, usual)]))
     every = list(subject.measures.metrics)
+    others = [metric for metric in every if metric not in main]
+    moves_money = set(_MONEY) <= set(every) and any(
+        subject.results["arms"][arm][metric]["mean"] for arm in subject.arms for metric in _MOVED
+    )
     return {
-        "main": list(dict.fromkeys(main)),
-        "group": group,
-        "money": list(_MONEY) if set(_MONEY) <= set(every) else [],
-        "every": [] if set(every) <= {*main, *group} else every,
+        "main": main,
+        "money": list(_MONEY) if moves_money else [],
+        "others": [metric for metric in others if subject.varies(metric)],
+        "constant": [metric for metric in others if not subject.varies(metric)],
     }
 
 
-def embedded(svg: bytes) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+def embedded(image: bytes, kind: str = "svg+xml") -> str:
+    """Returns an address that holds the image itself."""
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
 def templates() -> jinja2.Environment:
@@ -66,6 +70,9 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     found.filters |= {"number": text.number, "interval": text.interval}
+    found.tests["startswith"] = str.startswith
+    found.globals |= {"answer": answer, "of_audit": of_audit, "settling": settling}
+    found.globals |= {"wording": wording, "spelled_settings": spelled_settings}
     return found
 
 
@@ -74,6 +81,7 @@ def page(
     manifest: Mapping[str, Any],
     svgs: Mapping[str, bytes],
     audit: Mapping[str, Any] | None = None,
+    films_by_arm: Mapping[str, bytes] | None = None,
 ) -> str:
     """Returns the report as HTML that needs no other file. `svgs` go by the figures' names."""
     subject = figures.Subject(completed(results))
@@ -93,16 +101,39 @@ def page(
             images={name: embedded(svg) for name, svg in svgs.items()},
             primary_is_a_curve=figures.primary_is_a_curve(subject),
             audit=audit,
-            of_audit=of_audit,
-            spelled_settings=spelled_settings,
-            answer=answer,
-            settling=settling,
-            wording=wording,
-            cautions=wording.cautions(results, manifest),
+            films={arm: embedded(one, "webp") for arm, one in (films_by_arm or {}).items()},
+            film_frames=films.FRAMES,
+            described=plugins.described,
             gap_metric=gap_metric,
             gaps=_engine_gaps(by_engine, subject.quantity(gap_metric)),
         )
     )
+
+
+def card(results: Results, manifest: Mapping[str, Any]) -> str:
+    """Returns the verdict and the main figure as a piece of HTML, for a notebook."""
+    subject = figures.Subject(completed(results))
+    with figures.styled():
+        image = embedded(figures.encoded(figures.primary(subject), "png"), "png")
+    template = templates().get_template("card.html.jinja")
+    return template.render(results=subject.results, manifest=manifest, image=image)
+
+
+def audit_card(results: Results, audit: Mapping[str, Any]) -> str:
+    """Returns an audit's findings and its table as a piece of HTML, for a notebook."""
+    subject = figures.Subject(completed(results))
+    template = templates().get_template("audit_findings.html.jinja")
+    return template.render(results=subject.results, subject=subject, audit=audit)
+
+
+def _films(folder: StudyFolder, results: Results) -> dict[str, bytes]:
+    """Returns the films that the folder has of its arms' present runs."""
+    paths = {
+        arm: folder.path / films.file_name(arm, run.rpartition("/")[2])
+        for arm, cell in results["cells"].items()
+        for run in cell["folders"][:1]
+    }
+    return {arm: path.read_bytes() for arm, path in paths.items() if path.exists()}
 
 
 def read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -136,11 +167,14 @@ def build(folder: StudyFolder) -> dict[str, Any]:
     shown = results
     if not audit and (folder.path / AUDIT_FILE).exists():
         shown = results | {"cautions": [*results["cautions"], _OUTDATED_AUDIT]}
+    subject = figures.Subject(completed(results))
+    with figures.styled(narrow=True):
+        svgs["primary-narrow"] = figures.encoded(figures.primary(subject), "svg")
     with figures.styled():
-        for name, figure in figures.every(figures.Subject(completed(results)), audit):
+        for name, figure in figures.every(subject, audit):
             contents[f"figures/{name}.png"] = figures.encoded(figure, "png")
             svgs[name] = contents[f"figures/{name}.svg"] = figures.encoded(figure, "svg")
-    contents["report.html"] = page(shown, manifest, svgs, audit).encode()
+    contents["report.html"] = page(shown, manifest, svgs, audit, _films(folder, results)).encode()
     for name, content in contents.items():
         files.write_atomically(folder.path / name, content)
     return results

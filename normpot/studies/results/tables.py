@@ -22,15 +22,15 @@ class _Run(NamedTuple):
     labels: list[object]  # Its arm, cell and seed, and the value of each swept parameter.
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+def inert(text: str) -> str:
+    """Returns the text with a quote in front if a spreadsheet would run it as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _field(value: object) -> object:
     if isinstance(value, tuple | list | dict):
         return json.dumps(value, ensure_ascii=False)
-    return _inert(value) if isinstance(value, str) else value
+    return inert(value) if isinstance(value, str) else value
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -1,4 +1,4 @@
-"""What a worker does with a task: train a batch of runs, or evaluate one."""
+"""What a worker does with a task: train a batch of runs, or evaluate or film one."""
 
 import base64
 import functools
@@ -14,11 +14,11 @@ from normpot.core.policy import Policy, TrainedPolicy
 from normpot.core.registry import get_world, plugins_of
 from normpot.evaluation import policies
 from normpot.evaluation.episodes import measured
-from normpot.studies.running import measuring, records, snapshots
+from normpot.studies.running import films, measuring, records, snapshots
 from normpot.studies.running.curves import Curves
 from normpot.studies.running.measuring import Curve, Point
 from normpot.studies.running.records import UNMEASURED, Finished, Result
-from normpot.studies.running.tasks import EvaluateTask, Task, TrainTask
+from normpot.studies.running.tasks import EvaluateTask, FilmTask, Task, TrainTask
 from normpot.training import loop
 from normpot.training.run import Run
 
@@ -44,7 +44,7 @@ def execute(
         if isinstance(task, TrainTask):
             results = train(task, scratch, snapshot_seconds, progress)
         else:
-            results = [evaluate(task)]
+            results = [film(task) if isinstance(task, FilmTask) else evaluate(task)]
     digests = functools.cache(lambda experiment: data_files.digests(_plugins(task, experiment)))
     return [
         one if isinstance(one, str) else one._replace(data=digests(run.experiment))
@@ -98,21 +98,35 @@ def evaluate(task: EvaluateTask) -> Finished:
     if not trained and world.measures.within_episode:
         return _evaluated_as_it_lives(task)
     config, curve = experiment.config_in(wanted.eval_overrides), Curve()
-    policy: Policy
+    policy = _player(task)
     if trained:
-        assert trained.policy
-        policy, curve = _restored(run, trained.policy), trained.record["curve"]
-        if wanted.eval_overrides:
-            policy = seating.as_focal(policy, experiment.config, config)
-        else:
-            curve = [_measured_again(run, point) for point in curve]
-    else:
-        policy = policies.of_experiment(experiment)
+        curve = trained.record["curve"]
+        curve = curve if wanted.eval_overrides else [_measured_again(run, one) for one in curve]
     episodes = measured(
         world, config, policy, run.seed, wanted.episodes, wanted.engine, conduct=wanted.conduct
     )
     summary = measuring.summary(run, wanted, curve, episodes)
     return Finished({"curve": curve, "evaluations": {wanted.name: summary}}, None)
+
+
+def film(task: FilmTask) -> Finished:
+    """Returns a film of the task's players, and an empty record."""
+    experiment, seed = task.run.experiment, task.run.seed
+    config = experiment.config_in(task.evaluation.eval_overrides)
+    recorded = films.recorded(get_world(experiment.world), config, _player(task), seed)
+    return Finished({}, None, film=recorded)
+
+
+def _player(task: EvaluateTask) -> Policy:
+    """Returns the run's trained policy, script or checkpoint, seated for the evaluation."""
+    run, wanted, trained = task
+    if not trained:
+        return policies.of_experiment(run.experiment)
+    assert trained.policy
+    policy, experiment = _restored(run, trained.policy), run.experiment
+    if not wanted.eval_overrides:
+        return policy
+    return seating.as_focal(policy, experiment.config, experiment.config_in(wanted.eval_overrides))
 
 
 def _restored(run: Run, checkpoint: bytes) -> TrainedPolicy:

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Set
 from typing import Any, NoReturn
 
-from normpot.core import data_files, files, older_formats, plugins
+from normpot.core import data_files, files, older_formats, plugins, registry
 from normpot.core.errors import InputError, brief
 from normpot.core.experiment import members_in
 from normpot.studies.running import manifests, records, tasks
@@ -121,19 +121,27 @@ class StudyFolder:
     def check_plugins(self, manifest: dict[str, Any], required: bool = True) -> None:
         """Refuses other code than made the folder's runs and, if it is `required`, its absence."""
         plugins.load_installed()
+        registry.refresh()
         for name, digest in manifest.get("plugins", {}).items():
+            called = plugins.described(name)
+            if name == plugins.MAIN:
+                raise InputError(
+                    f"an earlier release knew the parts in {self.path} by their whole script; "
+                    "normpot.load_study opens it, but new runs need another folder"
+                )
             if name not in plugins.LOADED:
                 if required:
-                    raise InputError(f"{self.path} needs the plug-in {name}; load it with --plugin")
+                    raise InputError(f"{self.path} needs {called}; {plugins.how_to_load(name)}")
             elif plugins.LOADED[name].digest != digest:
+                called += ", or something that it uses," * plugins.is_in_script(name)
                 raise InputError(
-                    f"{self.path} holds runs from before the plug-in {name} was edited; "
+                    f"{self.path} holds runs from before {called} was edited; "
                     "undo the edit, or choose another folder"
                 )
         if edited := data_files.edited(manifest.get("data", {})):
             raise InputError(
-                f"{self.path} holds runs from before {edited[1]} was edited, which the plug-in "
-                f"{edited[0]} reads; undo the edit, or choose another folder"
+                f"{self.path} holds runs from before {edited[1]} was edited, which "
+                f"{plugins.described(edited[0])} reads; undo the edit, or choose another folder"
             )
 
     def note_data(self, digests: data_files.Digests) -> None:
@@ -144,8 +152,8 @@ class StudyFolder:
             for path, digest in own.items():
                 if held.setdefault(plugin, {}).setdefault(path, digest) != digest:
                     raise InputError(
-                        f"{path}, which the plug-in {plugin} reads, was edited during the study; "
-                        "undo the edit, or choose another folder"
+                        f"{path}, which {plugins.described(plugin)} reads, was edited during the "
+                        "study; undo the edit, or choose another folder"
                     )
         self.write("study.json", manifest)
 

@@ -100,7 +100,7 @@ def command(study: Study, batch: int) -> str:
     words = ["normpot", "study", "study.toml"]
     for name in study.plugins:
         plugin = plugins.LOADED[name]
-        if name != plugins.MAIN:
+        if not plugins.is_in_script(name):
             is_file = (
                 plugin.root and plugin.root.is_file() and plugin.root.parent.name != "site-packages"
             )

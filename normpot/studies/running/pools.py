@@ -93,7 +93,7 @@ def _connect(reports: "Queue[tuple[str, float]]", gpu: int | None, share: float)
 
 
 def _digests() -> list[tuple[str, str]]:
-    return [(name, one.digest) for name, one in plugins.LOADED.items() if name != plugins.MAIN]
+    return [(name, one.digest) for name, one in plugins.LOADED.items() if one.root]
 
 
 def _execute_locally(
@@ -239,7 +239,7 @@ class LocalPool(Pool):
 
 
 class ThisProcess(Pool):
-    """For parts from a notebook or the main script, which no worker can import."""
+    """Executes one job at a time, for a study with a part that no worker can be given."""
 
     def __init__(self, snapshot_seconds: float, gpus: Sequence[Accelerator] = ()) -> None:
         super().__init__()

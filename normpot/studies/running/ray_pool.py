@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from etils import epy
 
-from normpot.core import data_files, plugins, runtime, sources
+from normpot.core import data_files, plugins, runtime, shipping, sources
 from normpot.core.errors import InputError, MissingExtraError
 from normpot.core.version import VERSION
 from normpot.studies.running import ray_hardware, records
@@ -28,32 +28,34 @@ RETRIES = 3  # Of a task whose worker was lost.
 class _Shipped(NamedTuple):
     """A plug-in with its code and the data beside it. The nodes must have a package themselves."""
 
-    plugin: plugins.Plugin
+    shipment: shipping.Shipment
     files: dict[str, bytes] | None
 
 
-def _shipped(name: str) -> _Shipped:
-    plugin = plugins.LOADED[name]
-    assert plugin.root
+def _shipped(shipment: shipping.Shipment) -> _Shipped:
+    plugin = shipment.plugin
+    if plugin.root is None:
+        return _Shipped(shipment, None)
     is_whole = plugin.root.is_file() and all(
         folder.is_relative_to(plugin.root.parent) for folder in plugin.lua_folders
     )
     if not is_whole:
-        return _Shipped(plugin, None)
+        return _Shipped(shipment, None)
     home = plugin.root.parent
     beside = (path for path in data_files.read_by(plugin) if path.is_relative_to(home))
-    return _Shipped(plugin, plugin.files() | sources.contents(home, beside))
+    return _Shipped(shipment, plugin.files() | sources.contents(home, beside))
 
 
 _unpacked: list[tempfile.TemporaryDirectory[str]] = []  # In a worker. They go when it ends.
 
 
-def _load(plugin: plugins.Plugin, files: dict[str, bytes] | None) -> None:
+def _load(shipment: shipping.Shipment, files: dict[str, bytes] | None) -> None:
     plugins.load_installed()
+    plugin = shipment.plugin
     if plugin.name in plugins.LOADED:
         return
     if files is None:
-        plugins.load_again([plugin])
+        shipping.load([shipment])
         return
     _unpacked.append(folder := tempfile.TemporaryDirectory(prefix="normpot-plugin-"))
     for name, content in files.items():
@@ -72,8 +74,9 @@ def _execute_on_ray(
     runtime.configure_worker()
     if not on_gpu:
         runtime.use_cpu()
-    for plugin, files in shipped:
-        _load(plugin, files)
+    for shipment, files in shipped:
+        _load(shipment, files)
+        plugin = shipment.plugin
         if plugins.LOADED[plugin.name].digest != plugin.digest:
             raise InputError(
                 f"a node has another version of the plug-in {plugin.name}; install the same on all"
@@ -91,13 +94,14 @@ class RayPool(Pool):
     def __init__(
         self, address: str, gpus: float | None = None, plugin_names: Collection[str] = ()
     ) -> None:
-        if plugins.MAIN in plugin_names:
-            raise InputError(
-                "Ray cannot import parts from a notebook or the main script; move them to a file"
-            )
+        if why := shipping.why_not_sent(plugin_names):
+            raise InputError(f"{why}, so Ray cannot run it; move it to a plug-in's file")
         super().__init__()
         self._running: dict[Any, Job] = {}
-        shipped = [_shipped(name) for name in plugin_names]
+        # A part from a script may use any plug-in that the script has loaded.
+        has_script = any(map(plugins.is_in_script, plugin_names))
+        files = (name for name, one in plugins.LOADED.items() if one.root and has_script)
+        shipped = list(map(_shipped, shipping.packed(dict.fromkeys([*files, *plugin_names]))))
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         try:
             import ray
@@ -126,9 +130,8 @@ class RayPool(Pool):
         for job in new:
             on_gpu = job.task.gpu is not None
             remote = self._on_gpu if on_gpu else self._on_cpu
-            self._running[remote.remote(pickle.dumps(job.task), VERSION, on_gpu, self._shipped)] = (
-                job
-            )
+            pickled = shipping.dumps(job.task)
+            self._running[remote.remote(pickled, VERSION, on_gpu, self._shipped)] = job
         for done in ray.wait(list(self._running), timeout=POLL_SECONDS)[0]:
             job = self._running.pop(done)
             try:

@@ -21,6 +21,7 @@ class Finished(NamedTuple):
     record: Record
     policy: bytes | None
     data: Digests = {}  # Of the files that its plug-ins read.
+    film: bytes | None = None  # Of a `FilmTask`, which gives nothing else.
 
 
 class Evaluation(NamedTuple):

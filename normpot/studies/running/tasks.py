@@ -1,4 +1,4 @@
-"""A study's runs, and the two kinds of task that workers get: to train runs, or to evaluate one."""
+"""A study's runs, and the tasks that workers get: to train runs, or to evaluate or film one."""
 
 import collections
 import dataclasses
@@ -91,6 +91,10 @@ class EvaluateTask(NamedTuple):
         )
         evaluation = self.evaluation._replace(eval_overrides=overrides)
         return self._replace(run=with_policies(self.run, policy_of), evaluation=evaluation)
+
+
+class FilmTask(EvaluateTask):
+    """Films the start of that evaluation's first episode."""
 
 
 Task = TrainTask | EvaluateTask

@@ -13,7 +13,6 @@ from normpot.studies.reporting.figures import (
     audit,
     budgets,
     curves,
-    drawing,
     gaps,
     planners,
     sweeps,
@@ -28,6 +27,7 @@ __all__ = [
     "every",
     "gaps",
     "on_both_engines",
+    "primary",
     "primary_is_a_curve",
     "styled",
 ]
@@ -66,21 +66,14 @@ def on_both_engines(subject: Subject) -> tuple[str, dict[str, dict[str, list[flo
     return metric, values
 
 
-def _label(subject: Subject, metric: str) -> str:
-    words = subject.quantity(metric).words
-    return words if metric in words.split() else f"{words} ({metric})"
-
-
-def _primary(subject: Subject) -> Figure:
+def primary(subject: Subject) -> Figure:
+    """Draws the primary metric: the two arms' curves if it comes from those, or else all seeds."""
     if primary_is_a_curve(subject):
         panel = "", {arm: arm for arm in subject.pair}
         figure = curves.of_metric(subject, subject.source, [panel], same_scale=False)
-        figure.axes[0].set_ylabel(drawing.wrapped(_label(subject, subject.source), 40))
-        figure.set_figheight(3.8)
     else:
-        figure = arms.seeds(subject, subject.pair, [subject.metric])
-        figure.axes[0].set_xlabel(drawing.wrapped(_label(subject, subject.metric), 80))
-        figure.set_size_inches(7, 2.4)
+        shown = subject.arms if set(subject.pair) <= set(subject.arms) else subject.pair
+        figure = arms.seeds(subject, shown, [subject.metric])
     if not subject.has_value(subject.metric, subject.pair):
         figure.axes[0].set_title("No run of these arms has a value")
     return figure
@@ -106,10 +99,10 @@ def _of_arms(subject: Subject) -> Named:
     metrics = [
         one for one in (measures.score, area, *others) if subject.has_value(one, subject.arms)
     ]
-    yield (
-        "final",
-        arms.seeds(subject, subject.arms, list(dict.fromkeys([subject.metric, *metrics]))),
-    )
+    metrics = list(dict.fromkeys([subject.metric, *metrics]))
+    # The first figure already has the primary metric, unless it shows curves.
+    is_repeat = not primary_is_a_curve(subject) and set(subject.pair) <= set(subject.arms)
+    yield "final", arms.seeds(subject, subject.arms, metrics[is_repeat:] or metrics)
     if "minted" in measures.metrics:  # The study has institutions.
         means = {arm: subject.results["arms"][arm][measures.score]["mean"] for arm in subject.arms}
         ranked = sorted(means, key=lambda arm: -math.inf if means[arm] is None else means[arm])
@@ -136,7 +129,7 @@ def _of_sweep(subject: Subject, sweep: sweeps.Sweep) -> Named:
         if subject.measures.layout.sweep_columns and 2 < len(points) <= _MOST_LABELS:
             yield "lines", sweeps.lines(subject, sweep)
     elif sweep["contrast"]:
-        for place, figure in enumerate(sweeps.effect_maps(sweep), start=1):
+        for place, figure in enumerate(sweeps.effect_maps(subject, sweep), start=1):
             yield f"effect-map-{place}", figure
     panels = [
         (", ".join(f"{key}={value}" for key, value in point["values"].items()), point["arms"])
@@ -147,7 +140,7 @@ def _of_sweep(subject: Subject, sweep: sweeps.Sweep) -> Named:
 
 def every(subject: Subject, audited: Mapping[str, Any] | None = None) -> Named:
     """Yields each figure with the name of its file, starting with the primary contrast's."""
-    yield "primary", _primary(subject)
+    yield "primary", primary(subject)
     if budgets.is_wanted(subject):
         yield "budget", budgets.against_the_budget(subject)
     yield from _of_curves(subject)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from normpot.studies.reporting.figures import drawing
 from normpot.studies.reporting.figures.drawing import Subject
@@ -23,11 +23,12 @@ def _schelling(subject: Subject, by_arm: Mapping[str, Any]) -> Figure:
             mean, low, high = drawing.numbers(each).T
             others, color = np.arange(len(mean)), subject.color[arm]
             axes.fill_between(others, low, high, color=color, alpha=0.18, linewidth=0)
-            (handles[f"a player from {arm}"],) = axes.plot(others, mean, "o-", color=color, ms=4)
+            (line,) = axes.plot(others, mean, "o-", color=color, ms=4)
+            handles[f"a player from {subject.name(arm)}"] = line
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set_title(drawing.wrapped(f"Under {under}", 60))
-        axes.set_xlabel(drawing.wrapped(f"other players from {subject.pair[0]}", 60))
-    grid[0].set_ylabel("a player's net return")
+        axes.set_title(drawing.wrapped(f"Under {subject.name(under)}", 60))
+        axes.set_xlabel(drawing.wrapped(f"Other players from {subject.name(subject.pair[0])}", 60))
+    grid[0].set_ylabel("A player's net return")
     drawing.legend(figure, handles, loc="outside upper center", ncols=2)
     return figure
 
@@ -47,9 +48,9 @@ def _budget(subject: Subject, study: Mapping[str, Any], check: Mapping[str, Any]
         (handles["at the end of a run"],) = axes.plot(steps, typical, "D", color="#222")
     axes.set_xlim(0, 1.08 * check["steps"][-1])
     axes.xaxis.set_major_locator(MaxNLocator(5))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.set_xlabel("training steps")
-    axes.set_ylabel(drawing.wrapped("{metric}: {a} minus {b}".format(**study), 34))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set_xlabel("Training steps")
+    axes.set_ylabel(drawing.wrapped(subject.difference(study), 38))
     drawing.legend(figure, handles, loc="outside upper center", ncols=2)
     return figure
 

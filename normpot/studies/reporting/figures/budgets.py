@@ -45,7 +45,7 @@ def against_the_budget(subject: Subject) -> Figure:
             seeds = drawing.numbers(one[f"seeds_{side}"])
             levels.plot([at] * len(seeds), seeds, "o", c=subject.color[arm], alpha=0.4, ms=4, mew=0)
         medians = drawing.numbers([one[side] for one in rungs])
-        (handles[arm],) = levels.plot(steps, medians, "-", color=subject.color[arm])
+        (handles[subject.name(arm)],) = levels.plot(steps, medians, "-", color=subject.color[arm])
     budgets = [one["steps"] for one in primary["by_budget"]]
     typical = drawing.numbers([one["typical_difference"] for one in primary["by_budget"]])
     effects.axhline(0, color="#888", linewidth=0.9)
@@ -53,15 +53,15 @@ def against_the_budget(subject: Subject) -> Figure:
     for one in primary["by_budget"]:
         mark = _effect(effects, one["steps"], one, color="#222", marker="o")
     if "pilots" in subject.results:
-        own = _effect(effects, 1.06 * primary["steps"], primary, color="#009E73", marker="D")
+        own = _effect(effects, 1.06 * primary["steps"], primary, color="#888", marker="D")
         drawing.legend(effects, {"pilot seeds": mark, "the study's own seeds": own})
     for axes in (levels, effects):
-        axes.set(xscale="log", xlabel="training budget, in frames")
+        axes.set(xscale="log", xlabel="Training budget, in frames")
         axes.set_xticks(
             budgets, [f"{steps:,}" for steps in budgets], rotation=30 * (len(budgets) > 5)
         )
         axes.xaxis.set_minor_locator(NullLocator())
-    levels.set_ylabel(drawing.wrapped(subject.quantity(subject.metric).words, 34))
-    effects.set_ylabel(drawing.wrapped("{a} minus {b}".format(**primary), 34))
+    levels.set_ylabel(drawing.wrapped(subject.label(subject.metric), 38))
+    effects.set_ylabel(drawing.wrapped(" minus ".join(map(subject.name, subject.pair)), 38))
     drawing.legend(figure, handles, loc="outside upper center", ncols=min(len(handles), 6))
     return figure

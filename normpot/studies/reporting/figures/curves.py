@@ -18,7 +18,7 @@ Panel = tuple[str, dict[str, str]]  # A title, and the cells to draw by their ar
 
 
 def _time(subject: Subject) -> str:
-    return "frames" if subject.measures.within_episode else "training steps"
+    return "Frames" if subject.measures.within_episode else "Training steps"
 
 
 def _curve(
@@ -33,8 +33,8 @@ def _curve(
     limits = axes.dataLim.frozen()
     axes.fill_between(steps, low, high, color=color, alpha=0.13, linewidth=0)
     axes.dataLim.set(limits)
-    dots = 3 if len(steps) <= 20 else 0
-    return axes.plot(steps, mean, color=color, linewidth=2.2, marker="o", markersize=dots)[0]
+    dots, width = 3 if len(steps) <= 20 else 0, 1.4 if drawing.is_narrow() else 2.2
+    return axes.plot(steps, mean, color=color, linewidth=width, marker="o", markersize=dots)[0]
 
 
 def _zoom_past_the_start(axes: Axes, quantity: Quantity) -> None:
@@ -77,7 +77,7 @@ def of_metric(subject: Subject, metric: str, panels: Sequence[Panel], same_scale
         for arm, name in cells.items():
             if (cell := subject.results["cells"][name])["curve_steps"]:
                 color = subject.color[arm]
-                handles[arm] = _curve(axes, subject, cell, metric, color, each_seed=True)
+                handles[subject.name(arm)] = _curve(axes, subject, cell, metric, color, True)
                 if metric == subject.measures.score and reference:
                     own, gap = (drawing.numbers(cell["curves"][m]) for m in (metric, reference.gap))
                     levels.append((f"scripted {reference.policy}", np.mean(own + gap)))
@@ -86,9 +86,9 @@ def of_metric(subject: Subject, metric: str, panels: Sequence[Panel], same_scale
                 handles[label] = axes.axhline(level, color="#444", linewidth=0.9, linestyle="--")
         axes.set(title=drawing.wrapped(title, 44), xlabel=_time(subject))
         if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            axes.set_ylabel(metric)
+            axes.set_ylabel(drawing.wrapped(subject.label(metric), 38))
         if not title or axes is grid[0]:
-            drawing.legend(axes, handles, fontsize=8.5)
+            drawing.legend(axes, handles)
     for axes in grid:
         _finish(axes, subject, metric)
     return figure
@@ -101,8 +101,9 @@ def overview(subject: Subject, arms: Sequence[str]) -> Figure:
     for axes, metric in zip(grid, subject.curves, strict=True):
         for arm in arms:
             if (cell := subject.results["cells"][arm])["curve_steps"]:
-                handles[arm] = _curve(axes, subject, cell, metric, subject.color[arm], each_seed)
-        axes.set_title(metric)
+                line = _curve(axes, subject, cell, metric, subject.color[arm], each_seed)
+                handles[subject.name(arm)] = line
+        axes.set_title(drawing.wrapped(subject.label(metric), 36))
         _finish(axes, subject, metric)
     figure.supxlabel(_time(subject), fontsize="medium")
     drawing.legend(figure, handles, loc="outside upper center", ncols=min(len(arms), 5))

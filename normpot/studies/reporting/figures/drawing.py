@@ -33,13 +33,32 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+}
+COLUMN_INCHES = 3.25  # The narrower of the usual columns of a journal or a conference.
+_NARROW = {
+    "figure.figsize": (COLUMN_INCHES, 2),
+    **dict.fromkeys(("font.size", "axes.titlesize", "legend.fontsize"), 7),
+    "legend.handlelength": 1.4,
+    "legend.columnspacing": 1.2,
+}
+_UNDATED = {
+    "svg": ("Date", "Creator"),
+    "png": ("Software",),
+    "pdf": ("CreationDate", "Creator", "Producer"),
 }
 
 
 class Subject:
-    """A study's results, with what its figures must agree on."""
+    """A study's results, with what its figures and tables must agree on.
 
-    def __init__(self, results: Results) -> None:
+    Args:
+      results: the content of `results.json`, completed.
+      labels: the user's words for arms, metrics and settings, by their names.
+    """
+
+    def __init__(self, results: Results, labels: Mapping[str, str] | None = None) -> None:
+        self._labels = labels or {}
         self.results, self.world = results, world_of(results)
         self.measures = measures = self.world.measures
         self.arms: list[str] = results["main_arms"]
@@ -70,26 +89,71 @@ class Subject:
     def quantity(self, metric: str) -> Quantity:
         return quantities.of(self.measures, metric)
 
+    def varies(self, metric: str) -> bool:
+        """Returns whether any two runs of the main arms differ in a metric."""
+        seeds = (one for arm in self.arms for one in self.results["arms"][arm][metric]["seeds"])
+        return len(set(seeds)) > 1
 
-def styled() -> contextlib.AbstractContextManager[None]:
-    """Figures must be both drawn and encoded inside this context."""
-    return matplotlib.rc_context(_STYLE)  # type: ignore[arg-type]
+    def name(self, name: str) -> str:
+        """Returns what to call an arm or a setting."""
+        return self._labels.get(name, name)
+
+    def label(self, metric: str) -> str:
+        """Returns what to call a metric, as the heading of an axis or a column."""
+        if metric in self._labels:
+            return self._labels[metric]
+        source, words = quantities.source(self.measures, metric), self.quantity(metric).words
+        if source in self._labels and metric not in self.measures.reference_metrics:
+            words = words.replace(self.quantity(source).words, self._labels[source], 1)
+        else:
+            words = words[:1].upper() + words[1:].replace("_", " ")
+        over = "the run" if self.measures.within_episode else "training"
+        return words + f", mean over {over}" * quantities.is_area(self.measures, metric)
+
+    def difference(self, row: Mapping[str, Any]) -> str:
+        """Returns what to call a contrast's difference."""
+        return f"{self.label(row['metric'])}: {self.name(row['a'])} minus {self.name(row['b'])}"
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Lets Jupyter show it, whether or not `pyplot` has been used."""
+        self.savefig(buffer := io.BytesIO(), format="png", dpi=110)
+        return buffer.getvalue()
+
+
+def styled(narrow: bool = False) -> contextlib.AbstractContextManager[None]:
+    """Figures must be drawn and encoded inside this context. `narrow` ones fit a paper's column."""
+    return matplotlib.rc_context(_STYLE | (_NARROW if narrow else {}))  # type: ignore[arg-type]
+
+
+def is_narrow() -> bool:
+    """Returns whether figures are now drawn at a column's width."""
+    return bool(matplotlib.rcParams["figure.figsize"][0] == COLUMN_INCHES)
+
+
+def blank(width: float, height: float, narrow_height: float) -> Figure:
+    """Returns an empty figure of so many inches, or a column's width by `narrow_height`."""
+    size = (COLUMN_INCHES, narrow_height) if is_narrow() else (width, height)
+    return _Figure(size, layout="constrained")
 
 
 def encoded(figure: Figure, kind: str) -> bytes:
-    """Returns the content of an "svg" or a "png" file."""
+    """Returns the content of an "svg", a "png" or a "pdf" file."""
     buffer = io.BytesIO()
-    # Without the date and Matplotlib's address, equal results give equal files.
-    blank = ("Date", "Creator") if kind == "svg" else ("Software",)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has its own fonts.
-        figure.savefig(buffer, format=kind, dpi=150, metadata=dict.fromkeys(blank))
+        if kind != "pdf":  # The browser has its own fonts.
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        # Without the date and Matplotlib's address, equal results give equal files.
+        figure.savefig(buffer, format=kind, dpi=150, metadata=dict.fromkeys(_UNDATED[kind]))
     figure.set_layout_engine("none")  # Laying it out again would take as long as drawing it.
     return buffer.getvalue()
 
 
 def wrapped(label: str, width: int = 30) -> str:
-    return "\n".join(textwrap.wrap(label, width, max_lines=3, placeholder="…"))
+    """Breaks a label into lines of so many characters, or of fewer in a narrow figure."""
+    width = int(0.68 * width) if is_narrow() else width
+    return "\n".join(textwrap.wrap(label, width, max_lines=4, placeholder="…"))
 
 
 def numbers(values: Sequence[Any]) -> np.ndarray:
@@ -97,9 +161,13 @@ def numbers(values: Sequence[Any]) -> np.ndarray:
 
 
 def panels(count: int, height: float = 3.0, sharey: bool = False) -> tuple[Figure, list[Axes]]:
+    """Returns a figure with so many panels. In a narrow one, up to three are stacked."""
     columns = 2 if count == 4 else min(count, 3)
+    if is_narrow():
+        columns = 1 + (count > 3)
     lines = math.ceil(count / columns)
-    figure = Figure((7 if count == 1 else 10, 0.4 + height * lines), layout="constrained")
+    narrow_height = min(0.5 + lines * height * (0.6 if columns == 1 else 0.5), 8.5)
+    figure = blank(7 if count == 1 else 10, 0.4 + height * lines, narrow_height)
     axes = list(figure.subplots(lines, columns, squeeze=False, sharey=sharey).flat)
     for spare in axes[count:]:
         spare.set_visible(False)
@@ -107,18 +175,37 @@ def panels(count: int, height: float = 3.0, sharey: bool = False) -> tuple[Figur
 
 
 def rows(count: int, labels: Sequence[str]) -> tuple[Figure, list[Axes]]:
-    """Returns up to four panels side by side, each with a row for each label."""
-    figure = Figure((10, 1.1 + 0.45 * len(labels)), layout="constrained")
-    grid = list(figure.subplots(1, min(count, 4), sharey=True, squeeze=False).flat)
-    grid[0].set_yticks(range(len(labels)), [wrapped(label) for label in labels])
+    """Returns up to four panels, each with a row for each label."""
+    count, names = min(count, 4), [wrapped(label) for label in labels]
+    lines = max(2, *(name.count("\n") + 1 for name in names))
+    narrow_height = min(count * (0.65 + 0.12 * lines * len(labels)), 8.5)
+    figure = blank(7 if count == 1 else 10, 1.1 + 0.22 * lines * len(labels), narrow_height)
+    shape = (count, 1) if is_narrow() else (1, count)
+    grid = list(figure.subplots(*shape, sharey=True, squeeze=False).flat)
+    grid[0].set_yticks(range(len(labels)), names)
     grid[0].set_ylim(len(labels) - 0.5, -0.5)
     return figure, grid
 
 
 def legend(target: Axes | Figure, handles: Mapping[str, Any], **options: Any) -> None:
     """Given no labels, Matplotlib would drop names that start with an underscore."""
+    if is_narrow():
+        options["ncols"] = min(options.get("ncols", 1), 2)
     if handles:
         target.legend(list(handles.values()), [wrapped(name) for name in handles], **options)
+
+
+def shades(axes: Axes, values: np.ndarray, **options: Any) -> Any:
+    """Draws a table of numbers as coloured cells, which stay sharp in a vector file."""
+    down, across = (np.arange(size + 1) - 0.5 for size in values.shape)
+    axes.set(xlim=across[[0, -1]], ylim=down[[-1, 0]])
+    return axes.pcolormesh(across, down, values, **options)
+
+
+def color_bar(figure: Figure, mesh: Any, **options: Any) -> None:
+    """Adds the key to a mesh's colours, as vectors too."""
+    location = "bottom" if is_narrow() else "right"
+    figure.colorbar(mesh, location=location, **options).solids.set_rasterized(False)  # type: ignore[union-attr]
 
 
 def bounded(estimate: Mapping[str, Any], quantity: Quantity) -> np.ndarray:

@@ -30,11 +30,12 @@ def _words(cell: Mapping[str, Any]) -> tuple[str, str]:
     return f"{share}%", "" if cell["low"] is None else f"{low} to {high}"
 
 
-def shares(suite: Mapping[str, Any]) -> Figure:
-    """Takes a suite's `results.json`. Only a cell with a verdict has a colour."""
+def shares(suite: Mapping[str, Any], own: Mapping[str, str] | None = None) -> Figure:
+    """Draws a suite's `results.json`, with the user's `own` labels. It is never narrow."""
+    own = own or {}
     gaps, studies = suite["gaps"], suite["studies"]
     arms = list(dict.fromkeys(arm for one in gaps.values() for arm in one["arms"]))
-    figure = Figure((3.2 + 1.25 * len(arms), 1.3 + 0.56 * len(gaps)), layout="constrained")
+    figure = drawing.blank(3.2 + 1.25 * len(arms), 1.3 + 0.56 * len(gaps), 0)
     axes, colors = figure.subplots(), np.full((len(gaps), len(arms)), np.nan)
     for row, one in enumerate(gaps.values()):
         for arm, cell in one["arms"].items():
@@ -48,21 +49,25 @@ def shares(suite: Mapping[str, Any]) -> Figure:
             weight = "bold" if decided else "normal"
             axes.text(column, row - 0.14, share, size=11, weight=weight, **style)
             axes.text(column, row + 0.22, interval, size=8, **style)
-    image = axes.imshow(colors, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
+    image = drawing.shades(axes, colors, cmap="RdBu", vmin=-1, vmax=1)
     labels = [
-        f"{drawing.wrapped(studies[name]['title'])}\n"
+        f"{drawing.wrapped(own.get(name, studies[name]['title']))}\n"
         f"{number(one['floor'])} → {number(one['yardstick'])}"
         for name, one in gaps.items()
     ]
     axes.set_yticks(range(len(gaps)), labels)
-    axes.set_xticks(range(len(arms)), [drawing.wrapped(arm, 15) for arm in arms])
+    axes.set_xticks(range(len(arms)), [drawing.wrapped(own.get(arm, arm), 15) for arm in arms])
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     axes.hlines(np.arange(len(gaps) + 1) - 0.5, -0.5, len(arms) - 0.5, "#ddd", linewidth=0.8)
-    label = f"share of the gap to {suite['yardstick']}"
-    figure.colorbar(image, format=PercentFormatter(1), label=label, extend="both", aspect=30)
-    measured = ", ".join(dict.fromkeys(one["contrasts"][0]["metric"] for one in studies.values()))
-    note = _NOTE.format(measured=measured, yardstick=suite["yardstick"])
+    yardstick = own.get(suite["yardstick"], suite["yardstick"])
+    label = f"Share of the gap to {yardstick}"
+    drawing.color_bar(
+        figure, image, format=PercentFormatter(1), label=label, extend="both", aspect=30
+    )
+    metrics = dict.fromkeys(one["contrasts"][0]["metric"] for one in studies.values())
+    measured = ", ".join(own.get(metric, metric.replace("_", " ")) for metric in metrics)
+    note = _NOTE.format(measured=measured, yardstick=yardstick)
     if any(cell.get("settled") is False for one in gaps.values() for cell in one["arms"].values()):
         note += " A star marks a result that is not shown to have settled at its budget."
     figure.supxlabel(textwrap.fill(note, int(15 * figure.get_figwidth())), size=8, color="#555")

@@ -15,9 +15,9 @@ def _rule(subject: Subject, arm: str, lines: list[Mapping[str, Any]]) -> Figure:
     for axes, line in zip(grid, lines, strict=False):
         axes.plot(line["read"], line["set"], color=subject.color[arm])
         axes.axvline(line["mean"], color="#888", linestyle="--", linewidth=0.9)
-        axes.set(xlabel=line["reading"], ylabel=line["sets"])
+        axes.set(xlabel=line["reading"], ylabel=subject.name(line["sets"]))
         axes.set_ylim(np.add(line["limits"], np.ptp(line["limits"]) * np.array([-0.05, 0.05])))
-    figure.suptitle(drawing.wrapped(arm, 80))
+    figure.suptitle(drawing.wrapped(subject.name(arm), 80))
     return figure
 
 

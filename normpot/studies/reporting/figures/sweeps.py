@@ -60,8 +60,12 @@ class Scale:
         along.set_label_text(self.name)
 
 
-def _effect_label(sweep: Sweep) -> str:
-    return drawing.wrapped("{metric}: {a} minus {b}".format(**sweep["contrast"]), 34)
+def _effect_label(subject: Subject, sweep: Sweep) -> str:
+    return drawing.wrapped(subject.difference(sweep["contrast"]), 38)
+
+
+def _scale(subject: Subject, sweep: Sweep, parameter: str) -> Scale:
+    return Scale(subject.name(parameter), sweep["parameters"][parameter])
 
 
 def _as_estimate(effect: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,7 +99,8 @@ def _arms(axes: Axes, subject: Subject, sweep: Sweep, scale: Scale, metric: str)
     for place, arm in enumerate(arms := points[0]["arms"]):
         estimates = [subject.results["arms"][point["arms"][arm]][metric] for point in points]
         nudge = min(4, 12 / len(arms)) * (place - (len(arms) - 1) / 2)
-        handles[arm] = _line(axes, scale, estimates, quantity, subject.color[arm], nudge)
+        line = _line(axes, scale, estimates, quantity, subject.color[arm], nudge)
+        handles[subject.name(arm)] = line
     scale.mark(axes, "x")
     drawing.keep_within(axes, "y", quantity)
     return handles
@@ -104,14 +109,14 @@ def _arms(axes: Axes, subject: Subject, sweep: Sweep, scale: Scale, metric: str)
 def _effect_along_axis(subject: Subject, sweep: Sweep, scale: Scale) -> Figure:
     figure, grid = drawing.panels(2 if sweep["contrast"] else 1)
     handles = _arms(grid[0], subject, sweep, scale, subject.metric)
-    grid[0].set_ylabel(subject.metric)
+    grid[0].set_ylabel(drawing.wrapped(subject.label(subject.metric), 38))
     if sweep["contrast"]:
         quantity = subject.quantity(subject.metric).difference
         effects = [_as_estimate(point["effect"]) for point in sweep["points"]]
         grid[1].axhline(0, color="#888", linewidth=0.9)
         _line(grid[1], scale, effects, quantity, "#222")
         scale.mark(grid[1], "x")
-        grid[1].set_ylabel(_effect_label(sweep))
+        grid[1].set_ylabel(_effect_label(subject, sweep))
         drawing.keep_within(grid[1], "y", quantity)
     drawing.legend(figure, handles, loc="outside upper center", ncols=min(len(handles), 4))
     return figure
@@ -120,20 +125,21 @@ def _effect_along_axis(subject: Subject, sweep: Sweep, scale: Scale) -> Figure:
 def _effect_in_rows(subject: Subject, sweep: Sweep) -> Figure:
     (parameter,), points = sweep["parameters"], sweep["points"]
     quantity, handles = subject.quantity(subject.metric), {}
-    labels = [f"{parameter} = {point['values'][parameter]}" for point in points]
+    labels = [f"{subject.name(parameter)} = {point['values'][parameter]}" for point in points]
     figure, grid = drawing.rows(2 if sweep["contrast"] else 1, labels)
     for place, point in enumerate(points):
         shifts = np.linspace(-0.5, 0.5, len(point["arms"]) + 2)[1:-1]
         for shift, (arm, name) in zip(shifts, point["arms"].items(), strict=True):
             estimate, color = subject.results["arms"][name][subject.metric], subject.color[arm]
-            handles[arm] = drawing.strip(grid[0], place + shift, estimate, quantity, color, 0.08)
+            mark = drawing.strip(grid[0], place + shift, estimate, quantity, color, 0.08)
+            handles[subject.name(arm)] = mark
         if effect := point["effect"]:
             drawing.strip(grid[1], place, _as_estimate(effect), quantity.difference, "#222", 0)
-    grid[0].set_xlabel(subject.metric)
+    grid[0].set_xlabel(drawing.wrapped(subject.label(subject.metric), 50))
     drawing.keep_within(grid[0], "x", quantity)
     if sweep["contrast"]:
         grid[1].axvline(0, color="#888", linewidth=0.9)
-        grid[1].set_xlabel(_effect_label(sweep))
+        grid[1].set_xlabel(_effect_label(subject, sweep))
         drawing.keep_within(grid[1], "x", quantity.difference)
     drawing.legend(figure, handles, loc="outside upper center", ncols=min(len(handles), 4))
     return figure
@@ -141,7 +147,7 @@ def _effect_in_rows(subject: Subject, sweep: Sweep) -> Figure:
 
 def effect(subject: Subject, sweep: Sweep) -> Figure:
     """The primary metric against the one parameter, and beside it the difference between arms."""
-    scale = Scale(*next(iter(sweep["parameters"].items())))
+    scale = _scale(subject, sweep, next(iter(sweep["parameters"])))
     if scale.numeric:
         return _effect_along_axis(subject, sweep, scale)
     return _effect_in_rows(subject, sweep)
@@ -149,12 +155,12 @@ def effect(subject: Subject, sweep: Sweep) -> Figure:
 
 def lines(subject: Subject, sweep: Sweep) -> Figure:
     """The primary metric and the world's `sweep_columns` against the one parameter."""
-    scale = Scale(*next(iter(sweep["parameters"].items())))
+    scale = _scale(subject, sweep, next(iter(sweep["parameters"])))
     metrics = list(dict.fromkeys([subject.metric, *subject.measures.layout.sweep_columns]))
     figure, grid = drawing.panels(len(metrics), height=2.6)
     for axes, metric in zip(grid, metrics, strict=True):
         handles = _arms(axes, subject, sweep, scale, metric)
-        axes.set_title(metric)
+        axes.set_title(drawing.wrapped(subject.label(metric), 36))
     drawing.legend(figure, handles, loc="outside upper center", ncols=min(len(handles), 4))
     return figure
 
@@ -168,7 +174,7 @@ def _map(
     (ys, y_middles, height), (xs, x_middles, width) = down.cells(), across.cells()
     mesh = axes.pcolormesh(xs, ys, values, cmap="RdBu", vmin=-reach, vmax=reach)
     if width >= (0.09 if alone else 0.16) and height >= 0.09:
-        size = 9 if alone and width >= 0.2 else 6
+        size = 9 if alone and width >= 0.2 and not drawing.is_narrow() else 6
         for (row, column), one in np.ndenumerate(table):
             ink = "white" if abs(values[row, column]) > 0.6 * reach else "black"
             label = text.interval(one, "typical_difference").replace(" ", "\n", 1)
@@ -179,12 +185,12 @@ def _map(
     return mesh
 
 
-def effect_maps(sweep: Sweep) -> Iterator[Figure]:
+def effect_maps(subject: Subject, sweep: Sweep) -> Iterator[Figure]:
     """One figure for each two parameters, with a panel for each setting of the others."""
     parameters, points = sweep["parameters"], sweep["points"]
     reach = max(abs(point["effect"]["typical_difference"] or 0) for point in points) or 1
     for pair in itertools.combinations(parameters, 2):
-        down, across = (Scale(name, parameters[name]) for name in pair)
+        down, across = (_scale(subject, sweep, name) for name in pair)
         slices: dict[tuple[str, ...], list[Any]] = {}
         for point in points:
             rest = (f"{key} = {value}" for key, value in point["values"].items() if key not in pair)
@@ -194,5 +200,5 @@ def effect_maps(sweep: Sweep) -> Iterator[Figure]:
         for axes, (title, effects) in zip(grid, shown, strict=True):
             mesh = _map(axes, down, across, effects, reach, alone=len(shown) == 1)
             axes.set_title(drawing.wrapped(", ".join(title), 44))
-        figure.colorbar(mesh, ax=grid, label=_effect_label(sweep))
+        drawing.color_bar(figure, mesh, ax=grid, label=_effect_label(subject, sweep))
         yield figure

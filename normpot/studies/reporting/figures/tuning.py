@@ -51,8 +51,8 @@ def _trials(subject: Subject, arm: str, found: Found) -> Figure:
         (handles[chosen],) = axes.plot(places[best], values[best], "o", ms=11, mfc="none", c="k")
         if (mean := subject.results["arms"][arm][metric]["mean"]) is not None:
             handles[f"{chosen}, on fresh seeds"] = axes.axhline(mean, color="#222", ls="--", lw=1)
-        axes.set_xlabel(key)
-    grid[0].set_ylabel(metric)
+        axes.set_xlabel(subject.name(key))
+    grid[0].set_ylabel(drawing.wrapped(subject.label(metric), 38))
     if _all_tie(found):
         grid[0].set_title("The trials could not be told apart")
     drawing.legend(figure, handles, loc="outside upper center", ncols=2 if len(handles) > 3 else 3)
@@ -67,7 +67,7 @@ def _generations(subject: Subject, arm: str, found: Found) -> Figure:
         (handles["a candidate"],) = axes.plot(places, scores, "o", c=color, alpha=0.5, ms=4, mew=0)
     if (mean := subject.results["arms"][arm][metric]["mean"]) is not None:
         handles["the chosen one, on fresh seeds"] = axes.axhline(mean, color="#222", ls="--", lw=1)
-    axes.set(xlabel="generation", ylabel=metric)
+    axes.set(xlabel="Generation", ylabel=drawing.wrapped(subject.label(metric), 38))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     drawing.legend(figure, handles, loc="outside upper center", ncols=2)
     return figure
@@ -91,7 +91,8 @@ def _front(subject: Subject, arm: str, found: Found) -> Figure:
         )
         axes.plot(x[::2], y[[1, 1]], x[[1, 1]], y[::2], color="#222", linewidth=1.2)
         (handles["its ends, on fresh seeds"],) = axes.plot(x[1], y[1], "D", color="#222")
-    axes.set(xlabel=metrics[0], ylabel=metrics[1])
+    across, up = (drawing.wrapped(subject.label(metric), 44) for metric in metrics)
+    axes.set(xlabel=across, ylabel=up)
     choices = zip(metrics, (found, found["other_end"]), strict=True)
     if tied := [metric for metric, choice in choices if _all_tie(choice)]:
         axes.set_title(f"The trials could not be told apart in {' or '.join(tied)}")

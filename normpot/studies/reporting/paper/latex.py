@@ -1,0 +1,78 @@
+"""Text and tables as LaTeX. Whatever a user has typed is printed as it is, and never run."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pylatexenc.latexencode import UnicodeToLatexEncoder
+
+_ENCODER = UnicodeToLatexEncoder(unknown_char_warning=False)
+# Latin and Greek letters, punctuation and mathematics. Other scripts need the author's own fonts.
+_ENCODED = re.compile("[\x20-\u03ff\u2000-\u22ff]+")
+_LIGATURE = re.compile(r"([-`',!?])(?=[-`',])")
+
+
+def escaped(text: str) -> str:
+    """Returns LaTeX that prints the text, on one line."""
+    printable = "".join(one if one.isprintable() else " " for one in text)
+    pieces = _LIGATURE.sub("\\1\0", printable).split("\0")
+    return "{}".join(
+        _ENCODED.sub(lambda found: _ENCODER.unicode_to_latex(found[0]), one) for one in pieces
+    )
+
+
+class Table(NamedTuple):
+    """A table of plain text, whose first row is its heading."""
+
+    name: str  # Of its file, and in its label.
+    caption: str
+    rows: Sequence[Sequence[str]]
+    columns: str  # A letter for each: "l" or "r" for one line, and "L" or "R" for text that wraps.
+
+
+def _cell(text: str) -> str:
+    """The braces keep a leading `[` or `*` from being read as part of the line before."""
+    return "{" + re.sub(r"(?<![\w}-])-(?=\d)", "$-$", escaped(text)) + "}"
+
+
+def table(one: Table) -> str:
+    """Returns a float as wide as the text. It needs the packages `booktabs` and `tabularx`."""
+    wraps = {"L": r">{\raggedright\arraybackslash}X", "R": r">{\raggedleft\arraybackslash}X"}
+    heading, *body = (" & ".join(map(_cell, row)) + r" \\" for row in one.rows)
+    lines = [
+        r"% Needs \usepackage[T1]{fontenc} and \usepackage{booktabs,tabularx}.",
+        r"\begin{table*}[tbp]",
+        r"\centering\small",
+        rf"\caption{{{escaped(one.caption)}}}",
+        rf"\label{{tab:{one.name}}}",
+        rf"\begin{{tabularx}}{{\linewidth}}{{{''.join(wraps.get(c, c) for c in one.columns)}}}",
+        *(r"\toprule", heading, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabularx}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def document(title: str, tables: Sequence[str], figures: Sequence[str]) -> str:
+    """Returns a document that shows the methods, and the tables and figures with these names."""
+    lines = [
+        r"% Shows all of this folder. Run pdflatex, bibtex, and pdflatex twice more on it.",
+        r"\documentclass{article}",
+        r"\usepackage[T1]{fontenc}",
+        r"\usepackage{lmodern,booktabs,tabularx,graphicx}",
+        r"\usepackage[margin=1in]{geometry}",
+        r"\begin{document}",
+        rf"\section*{{{escaped(title)}}}",
+        r"\input{methods}",
+        *(rf"\input{{{name}}}" for name in tables),
+        r"\bibliographystyle{plain}",
+        r"\bibliography{references}",
+        r"\clearpage",
+        *(
+            rf"\noindent\begin{{minipage}}[t]{{0.5\linewidth}}\texttt{{{escaped(name)}.pdf}}\par"
+            rf"\includegraphics{{{name}.pdf}}\bigskip\end{{minipage}}\allowbreak%"
+            for name in figures
+        ),
+        r"\end{document}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,78 @@
+"""A study's tables for a manuscript: its arms, its contrasts and its audit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from normpot.core import text
+from normpot.studies.reporting import answer, audit, settling, wording
+from normpot.studies.reporting.figures import Subject
+from normpot.studies.reporting.paper.latex import Table
+from normpot.studies.results.stored import LEARNERS_FAILED
+
+_MOST_METRICS = 3
+
+
+def _trained(subject: Subject) -> str:
+    """Returns a sentence that names the learners and their budgets, if any arm trains."""
+    recipes = (subject.results["cells"][arm]["recipe"] for arm in subject.arms)
+    each = dict.fromkeys(
+        f"{one['agent']} for {settling.frames(one['steps'])}"
+        for one in recipes
+        if not one["policy"]
+    )
+    return f" Players trained with {text.listed(list(each))}." if each else ""
+
+
+def _estimate(entry: Mapping[str, Any], seeds: int) -> str:
+    is_partial = entry["count"] not in (0, seeds)
+    return text.interval(entry) + f" ({wording.seeds_behind(entry)} seeds)" * is_partial
+
+
+def of_arms(subject: Subject) -> Table:
+    """Returns each arm's means: of the metrics that contrasts name, and then the world's own."""
+    results = subject.results
+    named = (row["metric"] for row in results["contrasts"])
+    others = filter(subject.varies, wording.headline_metrics(results))
+    metrics = list(dict.fromkeys([*named, *others]))[:_MOST_METRICS]
+    rows = [["Arm", "Seeds", *map(subject.label, metrics)]]
+    for arm in dict.fromkeys([*subject.arms, *subject.pair]):
+        cell, entries = results["cells"][arm], (results["arms"][arm][one] for one in metrics)
+        name = subject.name(arm) + " (learners failed)" * (LEARNERS_FAILED in cell)
+        seeds = len(cell["seeds"])
+        rows.append([name, str(seeds), *(_estimate(entry, seeds) for entry in entries)])
+    caption = f"Means over seeds, with 95% intervals.{_trained(subject)}"
+    if (primary := results["contrasts"][0]).get("settled") is False:
+        caption += f" The primary result is that {settling.clause(primary)}."
+    return Table("arms", caption, rows, "Lr" + "R" * len(metrics))
+
+
+def of_contrasts(subject: Subject) -> Table:
+    """Returns each contrast's estimate, test and verdict."""
+    contrasts = subject.results["contrasts"]
+    rows = [["Contrast", "Typical difference", "p", "Verdict", "Settled"]]
+    for row in contrasts:
+        has_p = row["p_corrected"] is not None and not answer.has_no_test(row)
+        estimate = text.interval(row, "typical_difference")
+        p = f"{row['p_corrected']:.2g}" if has_p else "–"
+        verdict = "none" if row["withheld"] else row["verdict"]
+        rows.append([subject.difference(row), estimate, p, verdict, settling.state(row)])
+    caption = [
+        "The typical difference is the Hodges–Lehmann estimate, with its "
+        f"{contrasts[0]['confidence']:.0%} interval.{_trained(subject)}"
+    ]
+    if why := answer.why_withheld(contrasts[0]):
+        caption.append(f"The primary contrast has no verdict, since {why}.")
+    if len(contrasts) > 1:
+        caption.append("The first contrast is the primary one. The others are corrected together.")
+        caption += answer.about_secondary(contrasts[1:])
+    return Table("contrasts", " ".join(caption), rows, "Lrrll")
+
+
+def of_audit(subject: Subject, audited: Mapping[str, Any]) -> Table:
+    """Returns the audit's checks, as the terminal and the report show them."""
+    heading, *rows = audit.table(audited, subject.name, subject.label)
+    caption = (
+        "The audit of the primary contrast. A check holds if it has the study's verdict and at "
+        f"least half its effect.{_trained(subject)}"
+    )
+    return Table("audit", caption, [[one.capitalize() for one in heading], *rows], "LlrL")
