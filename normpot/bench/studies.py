@@ -124,9 +124,9 @@ def seconds_of(document: Mapping[str, Any]) -> float:
 
 
 def atlas_commons() -> dict[str, Any]:
-    """Returns the atlas with only its commons."""
+    """Returns the atlas with only its commons, at a million frames."""
     atlas = reading.read("atlas")[2]
-    return atlas | {"studies": {"commons": atlas["studies"]["commons"]}}
+    return atlas | {"steps": 1_000_000, "studies": {"commons": atlas["studies"]["commons"]}}
 
 
 def ppo_rate(runs: int, repeats: int) -> float:
@@ -147,7 +147,12 @@ def on_a_gpu(repeats: int) -> list[dict[str, Any]]:
     rows = [
         ("Six arms, 10 seeds, 1 million frames", "s", seconds_of(SIX_ARMS), 60),
         ("Six arms, 80 seeds, 4 million frames", rate, frames / seconds_of(large), 8e6),
-        ("The atlas's commons, with its tuning", "s", seconds_of(atlas_commons()), 120),
+        (
+            "The atlas's commons at 1 million frames, with its tuning",
+            "s",
+            seconds_of(atlas_commons()),
+            120,
+        ),
         (
             "PPO alone, 512 runs",
             rate,

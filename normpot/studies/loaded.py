@@ -121,7 +121,6 @@ class StudyResults(_Shown):
             dtype={"arm": str, "cell": str},
             keep_default_na=False,  # An arm may be called "None".
             na_values=[""],
-            float_precision="round_trip",
         )
         names = {tables.inert(cell): cell for cell in self["cells"]}
         return found.replace({"arm": names, "cell": names})

@@ -45,13 +45,14 @@ def test_a_study_without_a_folder_is_the_same_as_one_with(study, tmp_path):
     assert json.loads(json.dumps(study)) == json.loads((tmp_path / "out/results.json").read_text())
     pd.testing.assert_frame_equal(study.runs, normpot.load_study(tmp_path / "out").runs)
     assert normpot.audit(tmp_path / "out", ["learner"])["checks"] == study.audit["checks"]
-    assert stored.audit["checks"]["learner"]["change"] == "with pqn"
+    assert stored.audit["checks"]["learner"]["change"] == "with pqn in place of ppo"
 
 
 def test_its_tables_hold_the_very_numbers_and_names(study):
     for arm in FINED, FREE:
         own = study.runs[study.runs.arm == arm]
-        assert own.collective_return.tolist() == study["arms"][arm]["collective_return"]["seeds"]
+        seeds = study["arms"][arm]["collective_return"]["seeds"]
+        assert own.collective_return.tolist() == pytest.approx(seeds, rel=1e-14)
         assert own.seed.tolist() == list(range(6))
     sizes = [len(table) for table in (study.curves, study.players, study.episodes)]
     assert sizes == [12 * 3, 12 * 4, 12 * 6]

@@ -62,7 +62,9 @@ def test_an_audited_and_tuned_study_compiles_with_any_labels(public_goods, normp
 def test_a_sweep_with_failures_compiles(world, tmp_path):
     sweeps = "[[sweeps]]\nepisode_timesteps = [100, 200]\nlearning_rate = [0.1, 0.2]\n"
     sweeps *= world == "normative_harvest"
-    sweeps += '[[contrasts]]\na = "one"\nb = "two"\nmetric = ["equality", "peace"]\nmargin = 0.1\n'
+    sweeps += (
+        '[[contrasts]]\na = "one"\nb = "two"\nmetric = ["equality", "peace"]\nmargin = [1, 1]\n'
+    )
     results, manifest = invented_results.of(world, "net_return", sweeps=sweeps, failed=[("one", 0)])
     paper.write(results, manifest, None, {}, tmp_path)
     assert "Afurther1runfailed." in compiled(tmp_path)
@@ -82,12 +84,12 @@ def methods_of(*args, **kwargs):
 
 def test_the_methods_are_those_of_the_study():
     arms = "enable_treatment_condition = true", 'agent = "pqn"\ninstitutions = ["reputation"]\n'
-    arms = arms[0], arms[1] + 'reputation.rule = "ate"\nfirst_seed = 50'
+    arms = arms[0], arms[1] + 'reputation.rule = "eaten"\nfirst_seed = 50'
     found = methods_of("r_eval", seeds=10, settings="steps = 3e6", arms=arms)
     for words in (
         "the world normative_harvest",
         "The arm “Posted” had no added institution, with enable_treatment_condition = true.",
-        "The arm “two” had the institution reputation, with reputation.rule = [ate].",
+        "The arm “two” had the institution reputation, with reputation.rule = [eaten].",
         "In “Posted”, the learning players trained with proximal policy optimisation (Schulman",
         "parallel Q-learning (Gallici et al., 2025) for 3 million frames, on JAX",
         "For every arm we ran 10 seeds, and scored each on 6 episodes on Melting Pot (Lua)",
