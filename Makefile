@@ -7,7 +7,7 @@ INSTALL = $(if $(shell $(BIN)/pip config list | grep -E '\.(index-url|no-index)=
 	$(BIN)/pip install --quiet --disable-pip-version-check,\
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python)
 
-.PHONY: setup study test test-slow lint
+.PHONY: setup study test test-slow lint docs
 
 setup: .venv/.ready
 	@$(MAKE) --no-print-directory .venv/.meltingpot || \
@@ -28,6 +28,9 @@ lint: .venv/.ready-to-develop
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	luacheck normpot examples
+
+docs: .venv/.ready-to-develop
+	$(BIN)/mkdocs build --strict
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("normpot needs Python 3.11 or later; try: make PYTHON=python3.11")'

@@ -32,7 +32,10 @@ GROUP_METRICS = {
     "collective_return": Metric(
         "The sum of the world's own rewards in an episode.", "group's reward"
     ),
-    "net_return": Metric("The same plus transfers.", "group's reward with transfers"),
+    "net_return": Metric(
+        "The sum of all players' rewards and transfers in an episode.",
+        "group's reward with transfers",
+    ),
     "equality": share(
         "1 − the Gini coefficient of net returns, which may be negative; none if all are zero.",
         "equality of the players' returns",

@@ -151,23 +151,22 @@ class StudyResults(_Shown):
         found = report.audit_of(StudyFolder(self.folder), self) if self.folder else self._audit
         return AuditResults(found, self) if found else None
 
-    def figure(self, name: str = "primary", labels: Mapping[str, str] | None = None) -> Figure:
-        """Draws one of the report's figures.
+    def figure(
+        self, name: str = "primary", labels: Mapping[str, str] | None = None, narrow: bool = False
+    ) -> Figure:
+        """Draws one of the report's figures, or the learning curves of any metric.
 
         Args:
-          name: that of its file in the folder `figures`. A wrong one gets a list of them.
+          name: that of its file in the folder `figures`, or "curve-" and a metric's name.
           labels: your own words for arms, metrics and settings, by their names.
+          narrow: draw it at the width of a paper's column.
 
         Returns:
           A new Matplotlib figure, which you may change and save.
         """
-        own, names = paper.checked_labels(labels, paper.names_in(self)), []
-        with figures.styled():
-            for found, figure in figures.every(figures.Subject(completed(self), own), self.audit):
-                if found == name:
-                    return figure
-                names.append(found)
-        raise InputError(f"this study has no figure {name!r}; it has {', '.join(names)}")
+        own = paper.checked_labels(labels, paper.names_in(self))
+        with figures.styled(narrow):
+            return figures.named(figures.Subject(completed(self), own), name, self.audit)
 
     def write_paper(self, folder: Location, labels: Mapping[str, str] | None = None) -> None:
         """Writes vector figures, LaTeX tables and a methods paragraph, as `report --paper` does.

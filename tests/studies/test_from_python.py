@@ -66,6 +66,7 @@ def test_a_figure_takes_the_users_labels(study):
     assert [one.get_text() for one in axes.get_yticklabels()] == ["Fine", FREE]
     assert axes.get_xlabel() == "Coins kept"
     assert study.figure().axes[0].get_xlabel() == "Group's reward"
+    assert study.figure("curve-burnt", narrow=True).get_figwidth() == 3.25
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,7 @@ def test_an_audited_and_tuned_study_compiles_with_any_labels(public_goods, normp
 
 
 @needs_latex
+@pytest.mark.filterwarnings("error:constrained_layout")
 @pytest.mark.parametrize("world", ["normative_harvest", "survival"])
 def test_a_sweep_with_failures_compiles(world, tmp_path):
     sweeps = "[[sweeps]]\nepisode_timesteps = [100, 200]\nlearning_rate = [0.1, 0.2]\n"
@@ -69,6 +70,7 @@ def test_a_sweep_with_failures_compiles(world, tmp_path):
     paper.write(results, manifest, None, {}, tmp_path)
     assert "Afurther1runfailed." in compiled(tmp_path)
     assert not (tmp_path / "audit.tex").exists()
+    assert "{steps} & {" in (tmp_path / "learners.tex").read_text()
     for figure in tmp_path.glob("*.pdf"):
         assert len(output("pdfimages", "-list", figure).splitlines()) == 2
 

@@ -250,7 +250,8 @@ def about_secondary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
         if (why := why_withheld(row)) and (widths or _missing(row) or not _lacks_seeds(row)):
             found.append(f"No verdict on {row['metric']} of {row['a']} minus {row['b']}: {why}.")
     if unsettled := sum(row.get("settled") is False for row in rows):
-        found.append(f"More training may still change {unsettled} of these {len(rows)}.")
+        which = f"{unsettled} of these {len(rows)}" if rows[1:] else "the secondary contrast"
+        found.append(f"More training may still change {which}.")
     return found
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from normpot.core.errors import InputError, brief
 from normpot.studies.design import quantities
 from normpot.studies.reporting.figures import (
     arms,
@@ -26,6 +27,7 @@ __all__ = [
     "encoded",
     "every",
     "gaps",
+    "named",
     "on_both_engines",
     "primary",
     "primary_is_a_curve",
@@ -136,6 +138,23 @@ def _of_sweep(subject: Subject, sweep: sweeps.Sweep) -> Named:
         for point in points
     ]
     yield "curves", curves.of_metric(subject, subject.curve, panels, same_scale=True)
+
+
+def named(subject: Subject, name: str, audited: Mapping[str, Any] | None = None) -> Figure:
+    """Draws one of the report's figures, or any metric's curve, or raises `InputError`."""
+    for metric in subject.measures.metrics:
+        if name == f"curve-{metric}" and subject.has_curve(metric, subject.followed):
+            panel = "", {arm: arm for arm in subject.followed}
+            return curves.of_metric(subject, metric, [panel], same_scale=False)
+    names = []
+    for found, figure in every(subject, audited):
+        if found == name:
+            return figure
+        names.append(found)
+    raise InputError(
+        f"this study has no figure {brief(name)}; it has {', '.join(names)}, and curve-METRIC for "
+        "any metric with a value"
+    )
 
 
 def every(subject: Subject, audited: Mapping[str, Any] | None = None) -> Named:

@@ -116,6 +116,11 @@ class Subject:
 
 
 class _Figure(Figure):
+    def savefig(self, *args: Any, **options: Any) -> None:
+        """Saves it in the style that it was drawn in, since the fonts of a PDF are chosen now."""
+        with styled(self.get_figwidth() == COLUMN_INCHES):
+            super().savefig(*args, **options)
+
     def _repr_png_(self) -> bytes:
         """Lets Jupyter show it, whether or not `pyplot` has been used."""
         self.savefig(buffer := io.BytesIO(), format="png", dpi=110)
@@ -189,10 +194,13 @@ def rows(count: int, labels: Sequence[str]) -> tuple[Figure, list[Axes]]:
 
 def legend(target: Axes | Figure, handles: Mapping[str, Any], **options: Any) -> None:
     """Given no labels, Matplotlib would drop names that start with an underscore."""
-    if is_narrow():
-        options["ncols"] = min(options.get("ncols", 1), 2)
+    names = [wrapped(name) for name in handles]
+    if is_narrow() and isinstance(target, Figure):  # It takes several lines, above the panels.
+        options["ncols"] = 2
+        lines = sum(name.count("\n") + 1.4 for name in names) / 2
+        target.set_figheight(target.get_figheight() + 0.11 * lines)
     if handles:
-        target.legend(list(handles.values()), [wrapped(name) for name in handles], **options)
+        target.legend(list(handles.values()), names, **options)
 
 
 def shades(axes: Axes, values: np.ndarray, **options: Any) -> Any:

@@ -69,8 +69,8 @@ def document(title: str, tables: Sequence[str], figures: Sequence[str]) -> str:
         r"\bibliography{references}",
         r"\clearpage",
         *(
-            rf"\noindent\begin{{minipage}}[t]{{0.5\linewidth}}\texttt{{{escaped(name)}.pdf}}\par"
-            rf"\includegraphics{{{name}.pdf}}\bigskip\end{{minipage}}\allowbreak%"
+            rf"\noindent\parbox{{\linewidth}}{{\texttt{{{escaped(name)}.pdf}}\par"
+            rf"\includegraphics{{{name}.pdf}}}}\par\bigskip"
             for name in figures
         ),
         r"\end{document}",

@@ -101,7 +101,7 @@ def _training(subject: Subject, defaults: Mapping[str, Any]) -> Pieces:
             words.append(f"starting from {recipe['continue_from']}")
         if "shared_weights" in learner:
             shares = learner["shared_weights"]
-            words.append("with one network for all" if shares else "with a network each")
+            words.append("with shared weights" if shares else "with separate weights for each")
         if "learning_rate" in learner:
             words.append(f"at an initial learning rate of {learner['learning_rate']:g}")
         return recipe["agent"], ", ".join(words)

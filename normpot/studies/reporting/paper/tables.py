@@ -1,9 +1,10 @@
-"""A study's tables for a manuscript: its arms, its contrasts and its audit."""
+"""A study's tables for a manuscript: its arms, its contrasts, its learners and its audit."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from normpot.core import text
+from normpot.studies.design.sweeps import spelled
 from normpot.studies.reporting import answer, audit, settling, wording
 from normpot.studies.reporting.figures import Subject
 from normpot.studies.reporting.paper.latex import Table
@@ -41,8 +42,8 @@ def of_arms(subject: Subject) -> Table:
         seeds = len(cell["seeds"])
         rows.append([name, str(seeds), *(_estimate(entry, seeds) for entry in entries)])
     caption = f"Means over seeds, with 95% intervals.{_trained(subject)}"
-    if (primary := results["contrasts"][0]).get("settled") is False:
-        caption += f" The primary result is that {settling.clause(primary)}."
+    if results["contrasts"][0].get("settled") is False:
+        caption += " The primary result is not shown to have settled at this budget."
     return Table("arms", caption, rows, "Lr" + "R" * len(metrics))
 
 
@@ -66,6 +67,24 @@ def of_contrasts(subject: Subject) -> Table:
         caption.append("The first contrast is the primary one. The others are corrected together.")
         caption += answer.about_secondary(contrasts[1:])
     return Table("contrasts", " ".join(caption), rows, "Lrrll")
+
+
+def of_learners(subject: Subject) -> Table | None:
+    """Returns every setting of the arms' learners, or None if no arm trains."""
+    recipes = {arm: subject.results["cells"][arm]["recipe"] for arm in subject.arms}
+    trained = {
+        subject.name(arm): {"agent": one["agent"], "steps": one["steps"], **one["learner"]}
+        for arm, one in recipes.items()
+        if not one["policy"]
+    }
+    rows = [["Setting", "Value"]]
+    for key in dict.fromkeys(key for settings in trained.values() for key in settings):
+        values = {arm: spelled(own[key]) for arm, own in trained.items() if key in own}
+        if len(values) == len(trained) and len(set(values.values())) == 1:
+            rows.append([key, next(iter(values.values()))])
+        else:
+            rows.append([key, "; ".join(f"{value} in {arm}" for arm, value in values.items())])
+    return Table("learners", "The learners' settings.", rows, "lL") if trained else None
 
 
 def of_audit(subject: Subject, audited: Mapping[str, Any]) -> Table:
