@@ -29,7 +29,10 @@ lint: .venv/.ready-to-develop
 	$(BIN)/lint-imports --no-cache
 	luacheck normpot examples
 
+# The site has the repository's layout, so that a link works in both.
 docs: .venv/.ready-to-develop
+	mkdir -p build/manual
+	ln -sf $(addprefix ../../,README.md CHANGELOG.md docs examples) build/manual/
 	$(BIN)/mkdocs build --strict
 
 $(BIN)/uv:

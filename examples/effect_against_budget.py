@@ -1,4 +1,4 @@
-"""Draws the README's figure, budget.png, from the kept runs of the three harvest-budget studies."""
+"""Draws the manual's figure, budget.png, from the kept runs of the three harvest-budget studies."""
 
 import collections
 import csv

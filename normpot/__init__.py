@@ -29,12 +29,19 @@ if TYPE_CHECKING:
     from normpot.agents.algorithm import Algorithm, Decision, Memory, Trajectory
     from normpot.agents.base import Learner
     from normpot.agents.jax_policy import JaxPolicy
+    from normpot.agents.trust.config import GridTrustConfig as GridTrustConfig
+    from normpot.agents.trust.linear import GridTrustAgent as GridTrustAgent
     from normpot.api import audit, design, load_study, run_study
     from normpot.core.registry import WORLDS
     from normpot.engines.lab2d.own_levels import lua_rules
     from normpot.engines.pure.environment import JaxEnvironment
     from normpot.institutions.library import Enforcement
+    from normpot.interop.gymnasium_env import gymnasium_env as gymnasium_env
+    from normpot.interop.pettingzoo_env import pettingzoo_env as pettingzoo_env
+    from normpot.interop.policies import load_policy as load_policy
+    from normpot.interop.single_agent import single_agent_env as single_agent_env
     from normpot.studies.statistics.verdicts import compare
+    from normpot.substrates.grid_trust.array_env import GridTrustEnv as GridTrustEnv
     from normpot.training.run import Run
     from normpot.training.single_run import make_learner, train
 

@@ -52,6 +52,8 @@ def run_command(line, normpot_cli):
         words = [*words, *TUTORIAL] if is_run else [*words[:2], *plugin, "--dry-run"]
     if words[0] == "design":  # `tests/studies/test_design.py` runs one in a small world.
         words = [*words[:2], "--dry-run"]
+    if words[0] == "report" and not pathlib.Path(words[1]).exists():  # The tutorial made it.
+        return
     if words[0] == "audit":
         if words[1] != "runs/price":  # That study was only planned.
             return
@@ -89,9 +91,9 @@ def test_a_page_can_be_followed(page, normpot_cli):
         assert not heading or heading in anchors, heading
 
 
-def _as_in_the_readme(rows):
+def _as_in_the_manual(rows):
     said = "from {:.0f} at 2 million steps to {:.0f} at 20 million".format(*rows[0][::2])
-    return said in (ROOT / "README.md").read_text() and pathlib.Path("budget.png").exists()
+    return said in (ROOT / "docs/findings.md").read_text() and pathlib.Path("budget.png").exists()
 
 
 # What each example is meant to show, of the numbers in each line that it prints.
@@ -99,7 +101,7 @@ SHOWS = {
     "acme_training": lambda rows: rows[0][0] == rows[0][-1] == 200,  # One whole episode.
     # Nobody offends without eating, and some are fined.
     "clean_before_eating": lambda rows: min(rows[2]) < 0 and all(map(operator.le, *rows[1::-1])),
-    "effect_against_budget": _as_in_the_readme,
+    "effect_against_budget": _as_in_the_manual,
     # Beyond R_eval, the nth sanction costs 2(n - 1).
     "graduated_fines": lambda rows: rows[1][0] - rows[2][0] == rows[0][0] * (rows[0][0] - 1) > 0,
     "gymnasium_vector": lambda rows: rows[0][:6] == [2, 3, 2, 88, 88, 3] and len(rows[0]) == 8,

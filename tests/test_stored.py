@@ -152,10 +152,10 @@ def test_a_snapshot_holds_what_a_learner_has_after_one_step(tmp_path):
 
 
 def test_every_name_in_the_api_reference_works_after_importing_normpot_alone():
-    page = (commands.HERE.parent / "docs" / "api.md").read_text().partition("## Commands")[0]
-    cells = " ".join(re.findall(r"^\| ([^|]*)\|", page, re.MULTILINE))
-    names = {one.replace("WORLD.", "survival.") for one in re.findall(r"`@?([\w.]+)", cells)}
-    assert {"compare", "institutions.Fine", "studies.runner.run"} < names
+    page = (commands.HERE.parent / "docs" / "api.md").read_text()
+    found = re.findall(r"(?:^::: |`)normpot\.([\w.]*\w)", page, re.MULTILINE)
+    names = {one.replace("WORLD.", "survival.") for one in found} - {"NAME"}
+    assert {*normpot.__all__, "institutions.Fine", "studies.runner.run"} < names
     # One name of each package comes first, before another's import could bring it along.
     first = {name.partition(".")[0]: name for name in sorted(names) if "." in name}
     for name in first.values():

@@ -98,8 +98,9 @@ class AlgorithmSpec:
 
 
 class Algorithm:
-    """A subclass writes `init`, `act` and `update` in `jax.numpy`, for one network's players.
+    """The base class of a learner whose worlds normpot plays for it.
 
+    A subclass writes `init`, `act` and `update` in `jax.numpy`, for one network's players.
     They are compiled, with `self.settings` and `self.spec` as constants. Only the settings that
     `Settings.TRACED` names are arrays there, so that runs which differ in those share one program.
     normpot collects the frames, and batches, saves, resumes and evaluates the runs.

@@ -38,27 +38,46 @@ class View(NamedTuple):
 
 
 class Effects(NamedTuple):
-    """What an institution does in a frame. It leaves out whatever it never does."""
+    """What an institution does in a frame. It leaves out whatever it never does.
 
-    transfer: Array = None  # float32[P] Real pay, or a fine if negative.
-    shaping: Array = None  # float32[P] Felt in learning, and never counted in a result.
-    forbid: Array = None  # bool[P, A] Actions that are masked in the next frame.
-    mark: Array = None  # float32[P] Seen by whoever sees the player, in MARKS and in RGB.
-    record: Mapping[str, Array] = {}  # Each float32[P]. Facts for later institutions and the trace.
+    Attributes:
+      transfer: float[P], real pay for each player, or a fine if negative.
+      shaping: float[P], which players learn from, and which counts in no result.
+      forbid: bool[P, A], the actions that are masked in the next frame.
+      mark: float[P], which whoever sees the player also sees, in MARKS and in RGB.
+      record: float[P] by name. They are facts for later institutions, and their sums are metrics.
+    """
+
+    transfer: Array = None
+    shaping: Array = None
+    forbid: Array = None
+    mark: Array = None
+    record: Mapping[str, Array] = {}
 
 
 @dataclasses.dataclass(frozen=True)
 class Spec:
-    """What `init` is told. It is constant, and may be kept in the state."""
+    """What `init` is told. It is constant, and may be kept in the state.
+
+    Attributes:
+      num_players: all of them, in the background too.
+      num_actions: the world's, and those that institutions add.
+      facts: the names of those that `step` will get.
+      extra_actions: the names of all institutions' actions, which come after the world's own.
+      view: the cells that a player sees. Without one, everybody sees everybody.
+      name: this institution's. A second of its kind has `_2` after it.
+      exempt: the seats that its `seats` or `roles` leave out.
+      kinds: the facts whose columns have names, each with those names.
+    """
 
     num_players: int
-    num_actions: int  # With those that institutions add.
-    facts: tuple[str, ...]  # The names of those that `step` will get.
-    extra_actions: tuple[str, ...] = ()  # Of all institutions. They come after the world's own.
-    view: View | None = None  # Without one, everybody sees everybody.
-    name: str = ""  # This institution's; a second of its kind has `_2` after it.
-    exempt: tuple[int, ...] = ()  # The seats that its `seats` or `roles` leave out.
-    kinds: tuple[tuple[str, tuple[str, ...]], ...] = ()  # Facts, with the names of their columns.
+    num_actions: int
+    facts: tuple[str, ...]
+    extra_actions: tuple[str, ...] = ()
+    view: View | None = None
+    name: str = ""
+    exempt: tuple[int, ...] = ()
+    kinds: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     @property
     def scope(self) -> np.ndarray:
@@ -72,8 +91,9 @@ class Spec:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Institution(Parameters):
-    """A subclass declares its parameters as annotated fields, and writes `step` in `jax.numpy`.
+    """The base class of everything that pays, fines, forbids or marks players.
 
+    A subclass declares its parameters as annotated fields, and writes `step` in `jax.numpy`.
     Its methods must be pure, with fixed shapes. In them each number among the parameters is an
     array, so that a sweep compiles once. Name in `STATIC` those that must stay Python numbers.
     """

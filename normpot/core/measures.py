@@ -13,8 +13,17 @@ EPISODES_OF_CHANCE_LENGTH = 16
 
 
 class Metric(NamedTuple):
+    """One of a world's own metrics.
+
+    Attributes:
+      definition: a sentence that says what it is.
+      words: its name in a report: a singular noun, to follow "the".
+      least: its lowest possible value.
+      most: its highest possible value.
+    """
+
     definition: str
-    words: str = ""  # Its name in a report's answer: a singular noun, to follow "the".
+    words: str = ""
     least: float = -math.inf
     most: float = math.inf
 
@@ -133,7 +142,7 @@ class Layout:
 
 @dataclasses.dataclass(frozen=True)
 class Measures:
-    """All but the `scorer` is plain data, which a study stores with its results."""
+    """A world's metrics. All but the `scorer` is plain data, which a study stores."""
 
     metrics: Mapping[str, Metric] = dataclasses.field(
         default_factory=dict

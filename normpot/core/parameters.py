@@ -35,10 +35,19 @@ def parameter(
     choices: tuple[str, ...] = (),
     needs: Needs = (),
 ) -> Any:
-    """Declares a field of a `Parameters` class. Bounds are inclusive, and hold for each item.
+    """Declares a field of an institution, a world's config or a learner's settings.
 
-    `needs` names the switches in its class without which it does nothing, so that a user who sets
-    it in vain is told. In a mapping, each is True (neither off nor 0), False, or a tuple of values.
+    Args:
+      default: its value unless a user sets it.
+      doc: a line for `normpot list`.
+      low: the least value that it may have. For a list, that holds for each item.
+      high: the greatest value, likewise.
+      choices: the values that a text may have.
+      needs: the switches in its class without which it does nothing, so that a user who sets it in
+        vain is told. In a mapping, each is True (neither off nor 0), False, or a tuple of values.
+
+    Returns:
+      The field, which stands where its default would.
     """
     names = (needs,) if isinstance(needs, str) else needs
     switches = names if isinstance(names, Mapping) else dict.fromkeys(names, True)

@@ -233,7 +233,11 @@ def _load_module(name: str, called: str) -> None:
 
 
 def load(plugin: str | os.PathLike[str]) -> None:
-    """Runs a .py file, a package's folder or a module, which then registers its parts."""
+    """Runs a .py file, a package's folder or a module, which then registers its parts.
+
+    Args:
+      plugin: the path or the module's name, as `--plugin` takes it.
+    """
     path = pathlib.Path(plugin).expanduser().resolve()
     if path.is_file() and path.suffix == ".py":
         _load_file(path)

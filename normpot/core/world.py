@@ -108,6 +108,16 @@ class TraceMetric(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class World:
+    """A world as `normpot.register` takes it.
+
+    Attributes:
+      summary: one line for `normpot list`.
+      rules: its parameters and its physics.
+      players: its scripts and learners.
+      measures: its own metrics, its score and the layout of its report.
+      display: the panel with which it can be played and filmed, if any.
+    """
+
     summary: str
     rules: Rules
     players: Players = dataclasses.field(default_factory=Players)

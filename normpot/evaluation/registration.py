@@ -84,7 +84,12 @@ def register(name: str, *, worlds: Collection[str] | None = None) -> Callable[[_
     `Algorithm` or `Learner`; or a scripted policy: a `JaxPolicy`, a function from one player's
     observation to its action, an Acme actor or a Melting Pot `Policy`.
 
-    A learner or a policy is offered in the `worlds` named, or else in all.
+    Args:
+      name: up to 64 letters, digits and underscores.
+      worlds: those in which a learner or a policy is offered. The default is all.
+
+    Returns:
+      The decorator, which registers the part and returns it unchanged.
     """
     _check_name("register", name)
 
@@ -104,7 +109,14 @@ class _FunctionRule(Rule):
 
 
 def rule(name: str) -> Callable[[_Part], _Part]:
-    """Returns a decorator for a pure function from a frame's facts to bool[P]: who offended."""
+    """Returns a decorator for a pure function from a frame's facts to bool[P]: who offended.
+
+    Args:
+      name: what an institution's `rule` calls it.
+
+    Returns:
+      The decorator, which registers the function and returns it unchanged.
+    """
     _check_name("rule", name)
 
     def decorate(function: _Part) -> _Part:

@@ -22,16 +22,24 @@ from normpot.evaluation.episodes import MAX_EPISODES, measured, recorded
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
-    """What `evaluate` returns."""
+    """What `evaluate` returns.
+
+    Attributes:
+      metrics: each metric's mean over the episodes. A world with groups of episodes also has
+        `NAME_GROUP` for each group, and for the worst.
+      players: the metrics of each focal player.
+      seats: the seats of those players.
+      cautions: sentences that say how these settings may mislead.
+    """
 
     world: str
     engine: str
     episodes: int
-    metrics: tallies.Metrics  # With `NAME_GROUP` for each of the world's groups, and the worst.
-    players: list[tallies.Metrics]  # For each focal player.
-    cautions: list[str]  # How these settings may mislead.
+    metrics: tallies.Metrics
+    players: list[tallies.Metrics]
+    cautions: list[str]
     episode_timesteps: int = 0
-    seats: tuple[int, ...] = ()  # Of those players.
+    seats: tuple[int, ...] = ()
 
 
 def with_metrics_for(world: World, configs: Collection[WorldConfig]) -> World:

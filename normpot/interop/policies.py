@@ -96,8 +96,16 @@ def _actor(world: str, config: WorldConfig, make_policy: Callable[[], Policy], s
 def load_policy(world: str, policy: Any, seed: int = 0, seat: int = 0, **config: Any) -> Any:
     """Returns a scripted policy or a checkpoint as a Melting Pot `Policy`.
 
-    Each `seat` has draws of its own. If the checkpoint has a network or a memory for each seat, it
-    also says whose.
+    Args:
+      world: a world's name.
+      policy: a script's name, or a checkpoint.
+      seed: decides its random draws.
+      seat: each one has draws of its own. If the checkpoint has a network or a memory for each
+        seat, this also says whose.
+      **config: the world's parameters.
+
+    Returns:
+      The policy for one seat. Its `observations` names those that the substrate must make.
     """
     record = get_world(world)
     seated = policies.resolve(record, policy, config)

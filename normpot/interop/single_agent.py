@@ -147,6 +147,9 @@ def single_agent_env(
     """You act for the first focal player. The policy `others` fills any other focal seats.
 
     The arguments are those of `gymnasium_env`.
+
+    Returns:
+      That seat as a `dm_env.Environment`.
     """
     env = SingleAgent(world, seed, observations, others, config, engine)
     warn(env.idle_settings)

@@ -17,10 +17,15 @@ def check_institution(
     world: str = "commons_harvest__open",
     **config: Any,
 ) -> None:
-    """Raises `InputError` at a missing fact, a wrong shape, an impure method or a clash of names,
-    or at NaN in an episode of the world's default script.
+    """Checks an institution as a study would, and raises `InputError` at its first fault.
 
-    `institution` is a name, a class, an object, or a list of them that apply together.
+    It looks for a missing fact, a wrong shape, an impure method and a clash of names, and for NaN
+    in an episode of the world's default script.
+
+    Args:
+      institution: a name, a class, an object, or a list of them that apply together.
+      world: the name of the world to try it in.
+      **config: that world's parameters.
     """
     record = get_world(world)
     parameters = record.config.of(

@@ -92,6 +92,11 @@ def check_learner(agent: str, world: str, **settings: Any) -> None:
     It checks that training counts its steps, changes the policy, repeats from a seed and differs
     between seeds; that the policy survives a checkpoint; and that `save` and `restore`, if the
     learner has them, resume it exactly. It does not check that the learner gets better.
+
+    Args:
+      agent: the learner's name.
+      world: the name of the world to train in.
+      **settings: those of the learner and of the world.
     """
     experiment = make_experiment(world, settings | {"agent": agent})
     try:

@@ -87,7 +87,11 @@ def compare_engines(
 def check_twin(world: Any, frames: int = 5000, seed: int = 0, **config: Any) -> None:
     """Compares a world's two engines, as `normpot compare-engines` does, with these parameters.
 
-    `world` is a name, or a Melting Pot config that you have edited.
+    Args:
+      world: a name, or a Melting Pot config that you have edited.
+      frames: how many to compare.
+      seed: decides their episodes and actions.
+      **config: the world's parameters.
     """
     frames = whole_number("frames", frames, 3, 10**9)
     for one in compare_engines(get_world(world), config, frames, checked_seed(seed)):

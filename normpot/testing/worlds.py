@@ -94,6 +94,10 @@ def check_world(world: str, **config: Any) -> None:
 
     It checks that shapes fit the players, that every number is finite, that an episode repeats
     exactly, also in a second build, and that the metrics lie in their ranges.
+
+    Args:
+      world: its name.
+      **config: its parameters.
     """
     record = get_world(world)
     parameters = record.config.of(config)

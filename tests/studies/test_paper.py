@@ -49,6 +49,7 @@ def test_an_audited_and_tuned_study_compiles_with_any_labels(public_goods, normp
         assert len(output("pdfimages", "-list", file).splitlines()) == 2  # Its heading alone.
         assert "Type 3" not in output("pdffonts", file)
     assert "Yield of θ" in output("pdftotext", folder / "primary.pdf", "-")
+    assert "{patrol.upkeep} & {0 in " in (folder / "settings.tex").read_text()  # A default.
     text = compiled(folder)
     shown = re.sub(r"\s", "", NASTY).partition("^")[0].replace("_", "")
     assert text.replace("_", "").count(shown) >= 4 and "root:" not in text
@@ -70,7 +71,7 @@ def test_a_sweep_with_failures_compiles(world, tmp_path):
     paper.write(results, manifest, None, {}, tmp_path)
     assert "Afurther1runfailed." in compiled(tmp_path)
     assert not (tmp_path / "audit.tex").exists()
-    assert "{steps} & {" in (tmp_path / "learners.tex").read_text()
+    assert "{steps} & {" in (tmp_path / "settings.tex").read_text()
     for figure in tmp_path.glob("*.pdf"):
         assert len(output("pdfimages", "-list", figure).splitlines()) == 2
 

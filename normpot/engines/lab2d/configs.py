@@ -56,7 +56,12 @@ def _config_class() -> Any:
 def get_config(substrate: str, **parameters: Any) -> Any:
     """Returns a new `ConfigDict` to edit: Melting Pot's own, or one like it for a world of ours.
 
-    `parameters` replace its entries of those names.
+    Args:
+      substrate: the name of one of Melting Pot's substrates, or of a world of ours.
+      **parameters: they replace the config's entries of those names.
+
+    Returns:
+      The config. Any function that takes a world's name also takes an edited stock config.
     """
     meltingpot_import.require()
     world = get_world(substrate)
@@ -80,6 +85,13 @@ def build_from_config(config: Any, *, roles: Sequence[str] | None = None) -> Any
     """Returns the `Substrate` that Melting Pot's own builder makes. It needs no TensorFlow.
 
     That builder takes no seed, rebuilds at each reset and renders everything.
+
+    Args:
+      config: what `get_config` returned.
+      roles: one for each player. The default is the config's.
+
+    Returns:
+      The substrate.
     """
     if not own_configs.is_config(config):
         raise InputError(f"give a config from normpot.get_config, not {brief(config)}")

@@ -95,9 +95,14 @@ def lua_rules(
 ) -> LuaRules:
     """Returns the rules of a world whose Lua modules lie in `folder`.
 
-    `definition` takes the world's parameters and a seed. Its level publishes STATE.PLAYERS, with a
-    row for each player: the reward, and then the observations in the definition's `columns`.
-    `facts` says which further facts its events and its state give.
+    Args:
+      definition: takes the world's parameters and a seed. Its level publishes STATE.PLAYERS, with a
+        row for each player: the reward, and then the observations in the definition's `columns`.
+      folder: holds the modules.
+      facts: the further facts that the level's events and its state give.
+
+    Returns:
+      What `Rules` takes as `lua`.
     """
     path = pathlib.Path(folder).resolve()
     if not path.is_dir():

@@ -56,8 +56,9 @@ class Physics:
 
 
 class JaxEnvironment(Physics):
-    """A subclass sets `num_actions`, and writes `reset`, `observe` and `step` in `jax.numpy`.
+    """The base class of a world's physics on JAX.
 
+    A subclass sets `num_actions`, and writes `reset`, `observe` and `step` in `jax.numpy`.
     They must be pure, with fixed shapes. The parameters in `self.config` are compiled in, but for
     those that its `TRACED` names, which are arrays. `step` may be called after an episode's end;
     what it then returns is ignored.

@@ -338,7 +338,11 @@ def _budget_of(cell: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
 def budget(results: Results, defaults: Mapping[str, Any]) -> str:
     """Returns each arm's steps and episode length. `defaults` are the world's, as stored."""
     row = results["contrasts"][0]
-    a, b = (_budget_of(cell, defaults) for cell in _cells(results))
+    cells = _cells(results)
+    taken = [cell.get("steps_taken") or 0 for cell in cells]
+    if min(taken) < max(taken) < 1.001 * min(taken):  # Runs stop only between updates.
+        cells = [{**cell, "steps_taken": None} for cell in cells]
+    a, b = (_budget_of(cell, defaults) for cell in cells)
     if a == b:
         return f"Each run {a}."
     return f"Each run of {row['a']} {a}. Each run of {row['b']} {b}."

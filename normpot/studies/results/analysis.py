@@ -188,6 +188,7 @@ class _Analysis:
             curves = []
         return {
             "recipe": experiment.describe(),
+            **({"institutions": own} if (own := experiment.config.governance.as_dict()) else {}),
             **({"evaluate": cell.eval_changes} if cell.eval_overrides else {}),
             **({INACTIVE: labels} if (labels := self.inactive[cell.name]) else {}),
             **({LEARNERS_FAILED: why} if (why := self.failed[cell.name]) else {}),

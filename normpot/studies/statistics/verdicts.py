@@ -221,7 +221,7 @@ def compare(
       A dictionary. `verdict` is `higher`, `lower`, `equivalent` or `inconclusive`, and `p` is the
       exact rank test's. `typical_difference` is Hodges and Lehmann's estimate, with the interval
       `low` to `high`. `difference` is that of the means. If seeds are too few, `withheld` says so,
-      `p` is 1 and the interval is infinite. `docs/studies.md` has the other keys.
+      `p` is 1 and the interval is infinite. `docs/statistics.md` has the other keys.
     """
     first, second = _checked("a", a), _checked("b", b)
     if paired and len(first) != len(second):

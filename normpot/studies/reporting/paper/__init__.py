@@ -63,7 +63,7 @@ def write(
         }
     made = [tables.of_arms(subject), tables.of_contrasts(subject)]
     made += [tables.of_audit(subject, audit)] if audit else []
-    made += filter(None, [tables.of_learners(subject)])
+    made.append(tables.of_settings(subject, manifest["defaults"]))
     contents: dict[str, str | bytes] = {f"{name}.pdf": one for name, one in drawn.items()}
     contents |= {f"{one.name}.tex": latex.table(one) for one in made}
     contents |= methods.files(subject, manifest)

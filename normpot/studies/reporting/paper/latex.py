@@ -28,6 +28,7 @@ class Table(NamedTuple):
     caption: str
     rows: Sequence[Sequence[str]]
     columns: str  # A letter for each: "l" or "r" for one line, and "L" or "R" for text that wraps.
+    is_long: bool = False  # It may take several pages, and so is no float.
 
 
 def _cell(text: str) -> str:
@@ -36,9 +37,18 @@ def _cell(text: str) -> str:
 
 
 def table(one: Table) -> str:
-    """Returns a float as wide as the text. It needs the packages `booktabs` and `tabularx`."""
+    """Returns a table as wide as the text. Its first line names the packages that it needs."""
     wraps = {"L": r">{\raggedright\arraybackslash}X", "R": r">{\raggedleft\arraybackslash}X"}
     heading, *body = (" & ".join(map(_cell, row)) + r" \\" for row in one.rows)
+    if one.is_long:
+        lines = [
+            r"% Needs \usepackage[T1]{fontenc}, \usepackage{booktabs,longtable} and one column.",
+            r"\begin{longtable}{p{0.42\linewidth}p{0.5\linewidth}}",
+            rf"\caption{{{escaped(one.caption)}}}\label{{tab:{one.name}}} \\",
+            *(r"\toprule", heading, r"\midrule", r"\endfirsthead", *body, r"\bottomrule"),
+            r"\end{longtable}",
+        ]
+        return "\n".join(lines) + "\n"
     lines = [
         r"% Needs \usepackage[T1]{fontenc} and \usepackage{booktabs,tabularx}.",
         r"\begin{table*}[tbp]",
@@ -59,7 +69,7 @@ def document(title: str, tables: Sequence[str], figures: Sequence[str]) -> str:
         r"% Shows all of this folder. Run pdflatex, bibtex, and pdflatex twice more on it.",
         r"\documentclass{article}",
         r"\usepackage[T1]{fontenc}",
-        r"\usepackage{lmodern,booktabs,tabularx,graphicx}",
+        r"\usepackage{lmodern,booktabs,tabularx,longtable,graphicx}",
         r"\usepackage[margin=1in]{geometry}",
         r"\begin{document}",
         rf"\section*{{{escaped(title)}}}",

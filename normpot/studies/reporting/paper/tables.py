@@ -1,5 +1,6 @@
-"""A study's tables for a manuscript: its arms, its contrasts, its learners and its audit."""
+"""A study's tables for a manuscript: its arms, its contrasts, its settings and its audit."""
 
+import collections
 from collections.abc import Mapping
 from typing import Any
 
@@ -69,22 +70,30 @@ def of_contrasts(subject: Subject) -> Table:
     return Table("contrasts", " ".join(caption), rows, "Lrrll")
 
 
-def of_learners(subject: Subject) -> Table | None:
-    """Returns every setting of the arms' learners, or None if no arm trains."""
-    recipes = {arm: subject.results["cells"][arm]["recipe"] for arm in subject.arms}
-    trained = {
-        subject.name(arm): {"agent": one["agent"], "steps": one["steps"], **one["learner"]}
-        for arm, one in recipes.items()
-        if not one["policy"]
-    }
+def _settings_of(cell: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    recipe = cell["recipe"]
+    found = {**defaults, **recipe["config"], **cell.get("institutions", {})}
+    if recipe["policy"]:
+        return found | {"policy": recipe["policy"]}
+    return found | {"agent": recipe["agent"], "steps": recipe["steps"], **recipe["learner"]}
+
+
+def of_settings(subject: Subject, defaults: Mapping[str, Any]) -> Table:
+    """Returns every setting of the arms. `defaults` are the world's, as the study stored them."""
+    cells = subject.results["cells"]
+    arms = {subject.name(arm): _settings_of(cells[arm], defaults) for arm in subject.arms}
     rows = [["Setting", "Value"]]
-    for key in dict.fromkeys(key for settings in trained.values() for key in settings):
-        values = {arm: spelled(own[key]) for arm, own in trained.items() if key in own}
-        if len(values) == len(trained) and len(set(values.values())) == 1:
-            rows.append([key, next(iter(values.values()))])
-        else:
-            rows.append([key, "; ".join(f"{value} in {arm}" for arm, value in values.items())])
-    return Table("learners", "The learners' settings.", rows, "lL") if trained else None
+    for key in dict.fromkeys(key for settings in arms.values() for key in settings):
+        by_value = collections.defaultdict(list)
+        for arm in (arm for arm in arms if key in arms[arm]):
+            is_a_map = "\n" in str(arms[arm][key])
+            by_value["a map" if is_a_map else spelled(arms[arm][key])].append(arm)
+        each = (
+            value + f" in {text.listed(names)}" * (len(names) < len(arms))
+            for value, names in by_value.items()
+        )
+        rows.append([subject.name(key), "; ".join(each)])
+    return Table("settings", "The settings of every arm.", rows, "lL", is_long=True)
 
 
 def of_audit(subject: Subject, audited: Mapping[str, Any]) -> Table:
