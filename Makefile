@@ -31,9 +31,9 @@ lint: .venv/.ready-to-develop
 
 # The site has the repository's layout, so that a link works in both.
 docs: .venv/.ready-to-develop
-	mkdir -p build/manual
-	ln -sf $(addprefix ../../,README.md CHANGELOG.md docs examples) build/manual/
-	$(BIN)/mkdocs build --strict
+	rm -rf build/manual && mkdir -p build/manual
+	cp -R README.md CHANGELOG.md docs examples build/manual
+	$(BIN)/zensical build --strict --clean
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("normpot needs Python 3.11 or later; try: make PYTHON=python3.11")'

@@ -1,20 +1,12 @@
-# `make docs` builds this.
+# `make docs` builds this with Zensical.
 site_name: normpot
 docs_dir: build/manual
 site_dir: build/site
 use_directory_urls: false
-exclude_docs: __pycache__/
 
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
-
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 
 markdown_extensions:
   - pymdownx.highlight

@@ -213,7 +213,8 @@ def compare(
     """Says whether the typical seed of `a` is higher than that of `b`.
 
     Args:
-      a, b: a value for each seed; in the same order, if they are `paired`.
+      a: a value for each seed of one arm.
+      b: the same for the other arm, in the same order if they are `paired`.
       paired: whether to test pairs. A verdict needs 9 pairs, or 6 unpaired seeds an arm.
       margin: the least difference that would matter. With it the verdict can be `equivalent`.
 
