@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from normpot.agents.jax_policy import JaxPolicy
     from normpot.agents.trust.config import GridTrustConfig as GridTrustConfig
     from normpot.agents.trust.linear import GridTrustAgent as GridTrustAgent
-    from normpot.api import audit, design, load_study, run_study
+    from normpot.api import audit, design, load_study, plan_study, run_study
     from normpot.core.registry import WORLDS
     from normpot.engines.lab2d.own_levels import lua_rules
     from normpot.engines.pure.environment import JaxEnvironment
@@ -94,6 +94,7 @@ __all__ = [
     "make_learner",
     "metric",
     "parameter",
+    "plan_study",
     "register",
     "rule",
     "run_study",
@@ -116,7 +117,7 @@ _ON_FIRST_USE = {
     "load_policy": "interop.policies",
     "lua_rules": "engines.lab2d.own_levels",
     "pettingzoo_env": "interop.pettingzoo_env",
-    **dict.fromkeys(("audit", "design", "load_study", "run_study"), "api"),
+    **dict.fromkeys(("audit", "design", "load_study", "plan_study", "run_study"), "api"),
     "single_agent_env": "interop.single_agent",
     **dict.fromkeys(("make_learner", "train"), "training.single_run"),
 }

@@ -69,6 +69,22 @@ def run_study(
     return results
 
 
+def plan_study(
+    study: str | os.PathLike[str] | Mapping[str, Any], out: str | os.PathLike[str] | None = None
+) -> str:
+    """Says what `run_study` would do, as `--dry-run` does. It trains and writes nothing.
+
+    Args:
+      study: as in `run_study`.
+      out: the study's folder, if some of its runs are stored already.
+
+    Returns:
+      A text with the runs, an estimate of their time, and any warnings about the design.
+    """
+    folder = None if out is None else _path("out", out)
+    return suite.describe(suite.load(study), folder, None)
+
+
 def load_study(folder: str | os.PathLike[str]) -> StudyResults | SuiteResults:
     """Opens a finished study. It needs none of the study's plug-ins, and changes no file.
 

@@ -37,7 +37,8 @@ normpot.register("office")(
 
 @functools.cache
 def bonus():
-    return BONUS
+    import rates
+    return BONUS * rates.WAGE // 3
 
 @normpot.register("bonus")
 class Bonus(normpot.Institution):

@@ -43,9 +43,10 @@ def _described(title: str, descriptions: Mapping[str, str]) -> str:
     return _section(title, [[name, line] for name, line in descriptions.items()])
 
 
-def _parameters(title: str, values: Parameters) -> str:
+def _parameters(title: str, values: Parameters, inherited: Mapping[str, object] = {}) -> str:
     rows = []
-    for field, value in zip(values.fields(), values.as_dict().values(), strict=True):
+    for field, own in zip(values.fields(), values.as_dict().values(), strict=True):
+        value = inherited.get(field.name, own)
         rows.append([field.name, "(built in)" if "\n" in str(value) else str(value), field.doc])
     return _section(title, rows)
 
@@ -129,7 +130,8 @@ def _facts(world: World) -> list[str]:
 
 
 def _world(world: World) -> list[str]:
-    parameters = _parameters("Parameters", world.config())
+    inherited = world.config().inherited() if meltingpot_import.is_installed() else {}
+    parameters = _parameters("Parameters", world.config(), inherited)
     keys = [one for one in population.Keys.fields() if one.name in world.config.seating_keys()]
     seats = _described("Population", {one.name: one.doc for one in keys})
     return [

@@ -106,13 +106,7 @@ def run(args: argparse.Namespace) -> int:
     ]
     options.warn([*options.hidden_overrides(args), *sorted(set.intersection(*idle))])
     if args.dry_run:
-        plans = (
-            plan.describe(
-                one, args.out and args.out / key, args.workers, args.reuse and args.reuse / key
-            )
-            for key, one in studies.items()
-        )
-        print("\n\n".join(plans))
+        print(suite.describe(found, args.out, args.workers, args.reuse))
         return 0
     suite.run_either(found, args.out, runner.Resources(**resources(args)), args.reuse)
     return _report([args.out / key for key in studies], args.out)

@@ -74,6 +74,10 @@ class WorldConfig(Parameters):
     def changes(self) -> dict[str, Any]:
         return super().changes() | self.seating.as_dict() | self.governance.changes()
 
+    def inherited(self) -> dict[str, Any]:
+        """Returns the values that stand behind parameters which are None, as Melting Pot's do."""
+        return {}
+
     def under(self, governance: Governance) -> Self:
         """Returns a copy with these institutions, whose rule `defection` becomes `DEFECTION`."""
         governance = governance.with_defection(self.DEFECTION)

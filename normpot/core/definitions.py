@@ -5,17 +5,25 @@ class and value that the code uses, however indirectly. Comments, line numbers a
 script are no part of it. Installed libraries count only by their names.
 """
 
+import contextlib
+import copyreg
 import dataclasses
 import dis
+import enum
 import functools
 import hashlib
-import inspect
+import importlib
+import importlib.util
 import pathlib
+import random
 import sys
 import sysconfig
 import types
-from collections.abc import Callable, Iterator, Mapping
+import typing
+from collections.abc import Callable, Iterator, Mapping, MappingView
 from typing import Any
+
+import numpy as np
 
 from normpot.core import sources
 from normpot.core.parameters import Parameters
@@ -25,7 +33,7 @@ _PLAIN = type(None), bool, int, float, complex, str
 # What Python or normpot writes into a class by itself, or that only describes it.
 _NOT_OF_A_CLASS = {
     *("__dict__", "__weakref__", "__doc__", "__module__", "__slotnames__", "__firstlineno__"),
-    *("_abc_impl", "__annotate_func__", "__annotations_cache__"),
+    *("_abc_impl", "__annotate_func__", "__annotations_cache__", "_value2member_map_"),
 }
 
 
@@ -40,23 +48,30 @@ class Definition:
       digest: a hash that changes with anything that can change the object's behaviour.
       functions: the file and the qualified name of each of the user's functions in it.
       classes: the user's classes in it.
-      neighbours: the modules beside the script from which it has any of those.
+      modules: the user's modules from which it has any of those. The script may have altered them.
+      imported: those of the modules that one of its functions imports when it runs.
     """
 
     def __init__(self, root: object, is_in_a_plugin: Callable[[str], bool]) -> None:
         self.functions: set[tuple[str, str]] = set()
         self.classes: list[type] = []
-        self.neighbours: set[str] = set()
-        self._is_neighbour = functools.cache(lambda name: _is_beside(name, is_in_a_plugin))
+        self.modules: set[str] = set()
+        self.imported: dict[str, types.ModuleType] = {}
+        self._is_in_a_plugin = is_in_a_plugin
+        self._root_of = functools.cache(self._root_if_own)
         self._open: list[object] = []  # The objects that the walk is now inside.
         self._done: dict[int, tuple[object, bytes]] = {}  # Holding an object keeps its id taken.
         self.digest = self._hash(root).hex()[:16]
 
+    def _root_if_own(self, module: str) -> pathlib.Path | None:
+        root = _uninstalled_root(module)
+        return root if root and not self._is_in_a_plugin(str(root)) else None
+
     def _is_own(self, module: str | None) -> bool:
         if module in sys.modules and module != MAIN:
-            if not self._is_neighbour(module):
+            if not self._root_of(module):
                 return False
-            self.neighbours.add(module)
+            self.modules.add(module)
         return True
 
     def _hash(self, value: object) -> bytes:
@@ -90,8 +105,8 @@ class Definition:
             return [type(value).__name__, *value]
         if type(value) in (dict, types.MappingProxyType):
             return ["dict", *(one for item in value.items() for one in item)]
-        if isinstance(value, set | frozenset):
-            return ["set", *sorted(map(self._hash, value))]
+        if isinstance(value, set | frozenset):  # Its own order differs from process to process.
+            return ["set", *sorted(map(self._hash, sorted(value, key=repr)))]
         return [type(value), *_contents(value)]
 
     def _of_module(self, module: types.ModuleType) -> list[object]:
@@ -101,11 +116,26 @@ class Definition:
 
     def _of_code(self, code: types.CodeType) -> list[object]:
         self.functions.add((code.co_filename, code.co_qualname))
-        imported = [one.argval for one in dis.get_instructions(code) if one.opname == "IMPORT_NAME"]
-        beside = sources.modules_in(_home(), imported)
+        # Constants count by their values, so that a docstring neither counts nor shifts the rest.
+        body = [
+            (one.opname, code.co_consts[one.arg or 0] if one.opcode in dis.hasconst else one.arg)
+            for one in dis.get_instructions(code)
+        ]
         arguments = code.co_argcount, code.co_kwonlyargcount, code.co_varnames
-        body = code.co_code, code.co_consts, code.co_names, code.co_exceptiontable
-        return [*body, *arguments, sources.digest(sources.contents(_home(), beside))]
+        return [body, code.co_names, code.co_exceptiontable, *arguments]
+
+    def _imports_of(self, function: types.FunctionType) -> dict[str, types.ModuleType]:
+        """Imports the user's modules that a function would import when it runs."""
+        found = {}
+        for name in _imported_names(function.__code__):
+            with contextlib.suppress(Exception):  # The function itself will meet that error.
+                name = importlib.util.resolve_name(name, function.__globals__.get("__package__"))
+                spec = importlib.util.find_spec(top := name.partition(".")[0])
+                place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ())))
+                if top != "normpot" and place and not _is_installed(pathlib.Path(place)):
+                    found[name] = importlib.import_module(name)
+        self.imported |= {name: one for name, one in found.items() if self._is_own(name)}
+        return found
 
     def _of_function(self, function: types.FunctionType) -> list[object]:
         cells = [list(_cell_contents(cell)) for cell in function.__closure__ or ()]
@@ -114,7 +144,7 @@ class Definition:
         if not self._is_own(module := names.get("__name__")):  # A library has made it.
             return [module, code.co_qualname, _source_of(str(module)), *bound]
         used = {name: names[name] for name in _global_names(code) if name in names}
-        return [code, used, *bound]
+        return [code, used, self._imports_of(function), *bound]
 
     def _of_class(self, kind: type) -> list[object]:
         if not kind.__flags__ & 512:  # It is written in C.
@@ -136,17 +166,36 @@ def _contents(value: Any) -> list[object]:
         return [value.func]
     if isinstance(value, staticmethod | classmethod):
         return [value.__func__]
-    if dataclasses.is_dataclass(value):  # Its other attributes are caches.
+    if isinstance(value, enum.Enum):
+        return [value.name, value.value]
+    if isinstance(value, typing.ForwardRef):
+        return [value.__forward_arg__]
+    if isinstance(value, MappingView):
+        return list(value)  # type: ignore[call-overload, no-any-return]
+    if value is random.random.__self__ or value is np.random.rand.__self__:  # type: ignore[attr-defined]
+        return []  # A library's shared generator starts anywhere.
+    kind = type(value)
+    is_ours = isinstance(value, Parameters) or kind.__module__.startswith("normpot.")
+    if is_ours and dataclasses.is_dataclass(value):  # Its other attributes are caches.
         return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
-    if wrapped := inspect.getattr_static(value, "__wrapped__", None):  # As by `jax.jit`.
-        return [wrapped]
+    if kind.__name__ in ("PjitFunction", "_lru_cache_wrapper"):  # They only make it faster.
+        return [value.__wrapped__]
     try:
-        reduced = value.__reduce_ex__(4)
+        reducer = copyreg.dispatch_table.get(kind)
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
     except Exception:  # It is no data, but something like a lock or an open file.
         return []
     if isinstance(reduced, str):
         return [reduced]
-    return [list(one) if isinstance(one, Iterator) else one for one in reduced]
+    parts = [list(one) if isinstance(one, Iterator) else one for one in reduced]
+    if len(parts) > 2 and isinstance(parts[2], dict):  # Its attributes.
+        cached = {
+            k
+            for k in parts[2]
+            if isinstance(getattr(kind, str(k), None), functools.cached_property)
+        }
+        parts[2] = {k: v for k, v in parts[2].items() if k not in cached} or None
+    return parts
 
 
 def _cell_contents(cell: types.CellType) -> Iterator[object]:
@@ -163,6 +212,18 @@ def _global_names(code: types.CodeType) -> Iterator[str]:
     for inner in code.co_consts:
         if isinstance(inner, types.CodeType):
             yield from _global_names(inner)
+
+
+def _imported_names(code: types.CodeType) -> Iterator[str]:
+    """Yields what its import statements name, with the dots of a relative one."""
+    steps = [one for one in dis.get_instructions(code) if one.opname != "EXTENDED_ARG"]
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            yield (module := "." * level.argval + step.argval)
+            yield from (f"{module}{'.' * bool(step.argval)}{name}" for name in names.argval or ())
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from _imported_names(inner)
 
 
 def _name_of(value: object) -> str:
@@ -185,21 +246,21 @@ def _home() -> pathlib.Path:
     return pathlib.Path(script).resolve().parent if script else pathlib.Path.cwd()
 
 
+def _is_installed(path: pathlib.Path) -> bool:
+    """Returns whether a module's file is that of a library. A built-in one has a word instead."""
+    standard = pathlib.Path(sysconfig.get_path("stdlib")).resolve()
+    is_in_a_package = any(part.endswith("-packages") for part in path.parts)
+    return is_in_a_package or not path.exists() or path.resolve().is_relative_to(standard)
+
+
 def _uninstalled_root(module: str) -> pathlib.Path | None:
     """Returns the file or the package of a module, unless that is a library or normpot."""
     root = None if module.partition(".")[0] in (MAIN, "normpot") else sources.root_of(module)
-    if root is None or root.is_relative_to(pathlib.Path(sysconfig.get_path("stdlib")).resolve()):
-        return None
-    return None if any(part.endswith("-packages") for part in root.parts) else root
-
-
-def _is_beside(module: str, is_in_a_plugin: Callable[[str], bool]) -> bool:
-    root = _uninstalled_root(module)
-    return bool(root and root.is_relative_to(_home()) and not is_in_a_plugin(str(root)))
+    return None if root is None or _is_installed(root) else root
 
 
 def _source_of(module: str) -> Mapping[str, str]:
-    """Returns the hash of the files of a user's module that lies elsewhere, or of a plug-in's."""
+    """Returns the hash of the files of a plug-in's module, or nothing for a library's."""
     if not (root := _uninstalled_root(module)):
         return {}
     return {root.name: sources.digest(sources.contents(root.parent, sources.files_of(root)))}

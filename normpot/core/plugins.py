@@ -35,7 +35,7 @@ class Plugin(NamedTuple):
     digest: str  # Of its source when it registered, or of the part's `Definition`.
     # For a part from a script, as in its `Definition`.
     functions: frozenset[tuple[str, str]] = frozenset()
-    neighbours: frozenset[str] = frozenset()
+    own_modules: frozenset[str] = frozenset()
     is_a_copy: bool = False  # Another process has sent it, and has worked out its digest.
 
     def files(self) -> dict[str, bytes]:
@@ -45,6 +45,7 @@ class Plugin(NamedTuple):
 
 
 LOADED: dict[str, Plugin] = {}
+_before_use: dict[str, str] = {}  # The digest that a part had before it changed its own values.
 
 
 def is_in_script(name: str) -> bool:
@@ -96,19 +97,32 @@ def definition_of(part: object) -> Definition:
     return Definition(part, lambda filename: any(_is_under(root, filename) for root in roots))
 
 
-def note_definition(name: str, part: object) -> None:
-    """Works out the digest of a part from a script, from the values that it would use now."""
+def note_definition(name: str, part: object, was_used: bool = False) -> bool:
+    """Works out the digest of a part from a script, from the values that it would use now.
+
+    Args:
+      name: its plug-in's.
+      part: its record.
+      was_used: nothing but the part itself has run since the last call, so a change is no edit.
+
+    Returns:
+      Whether that use has changed it, as by filling a cache or drawing from a generator.
+    """
     plugin, found = LOADED[name], definition_of(part)
     lua = {
         f"{place}/{file}": content
         for place, folder in enumerate(plugin.lua_folders)
         for file, content in sources.contents(folder, sources.code_in([folder])).items()
     }
+    digest = sources.digest(lua | {"": found.digest.encode()})
+    if has_changed := was_used and _before_use.get(digest, digest) != plugin.digest:
+        _before_use[digest] = plugin.digest
     LOADED[name] = plugin._replace(
-        digest=sources.digest(lua | {"": found.digest.encode()}),
+        digest=_before_use.get(digest, digest),
         functions=frozenset(found.functions),
-        neighbours=frozenset(found.neighbours),
+        own_modules=frozenset(found.modules),
     )
+    return has_changed
 
 
 def _is_under(root: pathlib.Path, filename: str) -> bool:

@@ -165,6 +165,12 @@ def refresh() -> None:
             jax.clear_caches()
 
 
+def changed_by_use() -> list[str]:
+    """Returns the plug-ins from a script that have changed their own values since `refresh`."""
+    each = script_parts().items()
+    return [name for name, (_, one) in each if plugins.note_definition(name, one.part, True)]
+
+
 def remove_plugin(plugin: str) -> None:
     """Forgets all that a plug-in has registered, as a test must."""
     for (kind, name), entry in list(_entries.items()):

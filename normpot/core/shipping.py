@@ -39,8 +39,8 @@ def _cached(function: Any, parameters: dict[str, Any]) -> object:
 
 
 def _by_value() -> set[str]:
-    """Returns the modules beside a script that its parts use. The script may have altered them."""
-    return {name for plugin in plugins.LOADED.values() for name in plugin.neighbours}
+    """Returns the user's modules that a script's parts use. The script may have altered them."""
+    return {name for plugin in plugins.LOADED.values() for name in plugin.own_modules}
 
 
 def dumps(value: object) -> bytes:
@@ -57,14 +57,15 @@ class Shipment(NamedTuple):
     """A plug-in for another process."""
 
     plugin: plugins.Plugin
-    pickled: bytes | None = None  # For a part from a script: its name, its entry and its pytrees.
+    pickled: bytes | None = None  # For a part from a script: all that it takes to register it.
 
 
 def _pickled(name: str) -> bytes:
     called, entry = registry.script_parts()[name]
     known = jax_trees._registry if "jax" in sys.modules else {}
-    classes = plugins.definition_of(entry.part).classes
-    return dumps((called, entry, {kind: tuple(known[kind]) for kind in classes if kind in known}))
+    found = plugins.definition_of(entry.part)
+    pytrees = {kind: tuple(known[kind]) for kind in found.classes if kind in known}
+    return dumps((called, entry, pytrees, found.imported))
 
 
 def why_not_sent(names: Iterable[str]) -> str | None:
@@ -93,8 +94,9 @@ def load(shipments: Iterable[Shipment]) -> None:
         if pickled is None:
             plugins.load_again(plugin)
             continue
-        name, entry, pytrees = pickle.loads(pickled)
+        name, entry, pytrees, imported = pickle.loads(pickled)
+        sys.modules.update(imported)
         for kind in (kind for kind in pytrees if kind not in jax_trees._registry):
             jax_trees.register_pytree_node(kind, *pytrees[kind])
-        plugins.LOADED[plugin.name] = plugin._replace(is_a_copy=True, neighbours=frozenset())
+        plugins.LOADED[plugin.name] = plugin._replace(is_a_copy=True, own_modules=frozenset())
         registry.add(name, entry)

@@ -68,12 +68,6 @@ def root_of(module: str) -> pathlib.Path | None:
     return None
 
 
-def modules_in(home: pathlib.Path, names: Iterable[str]) -> set[pathlib.Path]:
-    """Returns the code in a folder that importing these names would run."""
-    own = (name for name in names if name and name.partition(".")[0] != "normpot")
-    return {one for name in own for path in _module_at(home, name) for one in files_of(path)}
-
-
 def code_in(folders: Iterable[pathlib.Path]) -> set[pathlib.Path]:
     """Returns the Python and the Lua files in some folders."""
     return set[pathlib.Path]().union(*map(_code_in, folders))

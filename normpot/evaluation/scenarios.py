@@ -7,7 +7,7 @@ import dm_env
 import numpy as np
 from etils import epy
 
-from normpot.core import action_masks, environment, runtime
+from normpot.core import action_masks, environment, registry, runtime
 from normpot.core.config import WorldConfig
 from normpot.core.environment import Environment, Restriction, State
 from normpot.core.errors import InputError
@@ -220,6 +220,7 @@ def build(
     engine: str | None = None,
 ) -> Scenario:
     """Builds any world on an engine. The default is Lua if the world has that, and else JAX."""
+    registry.refresh()
     engine = choose_engine(world, config, engine) if engine else world.engines[0]
     purity.check(Experiment(world.name, config), engine)
     if engine == "lua":

@@ -9,7 +9,7 @@ from typing import Any
 
 from etils import epy
 
-from normpot.core import governance
+from normpot.core import governance, registry
 from normpot.core.config import WorldConfig
 from normpot.core.environment import VIEWS
 from normpot.core.errors import unknown, warn
@@ -106,6 +106,7 @@ def build_jax(world: str, *, view: str = "SYMBOLIC", **config: Any) -> timesteps
     """
     if view not in VIEWS:
         raise unknown("view", view, VIEWS)
+    registry.refresh()
     record = get_world(world)
     parameters = members.loaded(record, record.config.of(config))
     experiment = Experiment(record.name, parameters)

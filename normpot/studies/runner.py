@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from etils import epy
 
-from normpot.core import accelerators, catalogue, files, runtime, shipping
+from normpot.core import accelerators, catalogue, files, plugins, registry, runtime, shipping
 from normpot.core.errors import InputError, unknown
 from normpot.core.experiment import Experiment
 from normpot.core.numbers import whole_number
@@ -117,6 +117,13 @@ def smoke_test(todo: Iterable[Task]) -> None:
         kinds.setdefault(kind, (experiment, engine))
     for experiment, engine in list(kinds.values())[:_MOST_SMOKE_TESTS]:  # Each costs a compilation.
         smoke_tests.smoke_test(experiment, engine)
+    for name in registry.changed_by_use():
+        print(
+            f"normpot: warning: {plugins.described(name)} changes a value that it uses. Each "
+            "worker starts from the same copy of it. That is harmless for a cache, but runs that "
+            "draw from one generator are not independent, and do not repeat.",
+            file=sys.stderr,
+        )
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ from etils import epy
 from normpot.core import accelerators, files, shipping
 from normpot.core.errors import InputError, brief, unknown, within
 from normpot.core.registry import get_world
-from normpot.studies import runner
+from normpot.studies import plan, runner
 from normpot.studies import study as study_file
 from normpot.studies.design import expansion, merging, reading, tuning
 from normpot.studies.results import gaps
@@ -160,6 +160,20 @@ def write_report(out: pathlib.Path) -> dict[str, Any]:
         files.write_atomically(out / f"gaps.{kind}", content)
     files.write_atomically(out / "report.html", page)
     return suite.read("results.json")
+
+
+def describe(
+    found: Suite | Study,
+    out: pathlib.Path | None,
+    workers: int | None,
+    reuse: pathlib.Path | None = None,
+) -> str:
+    """Returns what a dry run prints of what `load` returned."""
+    studies = found.studies if isinstance(found, Suite) else {"": found}
+    return "\n\n".join(
+        plan.describe(one, out and out / key, workers, reuse and reuse / key)
+        for key, one in studies.items()
+    )
 
 
 def run_either(

@@ -1,6 +1,7 @@
 """An `Algorithm` on Melting Pot itself. Workers step the scenarios, and it acts for all at once."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -103,8 +104,8 @@ class LuaLearner(learner.BaseLearner):
         seen = collection.to_networks(self._shown(self._seen), groups)
         last = ~spread(lives), _choose(plan.algorithm, weights, self._memory, seen, uniforms[0])[2]
         *played, terminated, extras = _stacked(frames)
-        fields = first_memory, *played, *collection.appended((terminated, extras), last), seen
-        trajectory = collection.with_mask_apart(Trajectory._make((*fields, None, None, None)))
+        fields: Any = first_memory, *played, *collection.appended((terminated, extras), last), seen
+        trajectory = collection.with_mask_apart(Trajectory(*fields))
         if not states:
             return trajectory
         by_world = np.array([*states, self._scenarios.global_state()])

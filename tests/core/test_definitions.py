@@ -5,14 +5,16 @@ import types
 
 import pytest
 
+import normpot
 from normpot.core import plugins, registry
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
 
 SCRIPT = '''
-import dataclasses, functools, threading, typing
+import dataclasses, enum, functools, re, threading, typing
 import jax, jax.numpy as jnp, numpy as np
-import normpot, helper
+import normpot, helper, far
+from random import choice
 from helper import halved
 
 LIMIT = 3
@@ -25,6 +27,7 @@ amount = 7  # The same word as an attribute below.
 @dataclasses.dataclass
 class Rates:
     base: float = 0.5
+    extra = 1
 
     @functools.cached_property
     def doubled(self):
@@ -34,6 +37,15 @@ class Memory(typing.NamedTuple):
     count: int = 0
 
 RATES = Rates(0.25)
+RATES.extra = 2
+PATTERN = re.compile("ab+")
+Kind = enum.Flag("Kind", "A B C")
+KINDS = {Kind.A, Kind.B}
+
+@jax.custom_jvp
+def clipped(x):
+    return x
+clipped.defjvp(lambda xs, ts: (xs[0], 0.75 * ts[0]))
 
 @jax.jit
 def scaled(x, by=4):
@@ -64,7 +76,9 @@ class Mine(Base):
     amount: float = 2.0
 
     def step(self, state, facts, key):
+        """Plays a frame."""
         import late
+        others = PATTERN, KINDS, clipped, choice, far.FAR
         with LOCK:
             sizes = [scaled(one) + LIMIT for one in TABLE["weights"]]  # A comment.
         more = RATES.doubled, Memory(), fibonacci(7), shifted(1), tripled(1), ON_DEVICE
@@ -77,19 +91,24 @@ def unrelated():
     return 12
 '''
 FILES = {"helper.py": "SIZE = 1\ndef halved(x):\n    return x / 2\n", "late.py": "DELAY = 1\n"}
+FILES["../src/far.py"] = "FAR = 1\n"
 
 
 @pytest.fixture
 def digest(tmp_path, monkeypatch):
     """Runs the script with one edit as a new main module, and returns its part's digest."""
-    sys.path.insert(0, str(tmp_path))
+    for name in "notebooks", "src":
+        (tmp_path / name).mkdir()
+        sys.path.insert(0, str(tmp_path / name))
+    monkeypatch.chdir(tmp_path := tmp_path / "notebooks")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def run(old="", new="", then=""):
         assert sum(old in text for text in (SCRIPT, *FILES.values())) == 1 or not old
         for name, text in FILES.items():
             (tmp_path / name).write_text(text.replace(old, new))
-        sys.modules.pop("helper", None)
+        for name in "helper", "late", "far":
+            sys.modules.pop(name, None)
         monkeypatch.setitem(sys.modules, "__main__", main := types.ModuleType("__main__"))
         exec(SCRIPT.replace(old, new) + then, vars(main))
         registry.refresh()
@@ -121,6 +140,12 @@ def digest(tmp_path, monkeypatch):
         ("SIZE = 1", "SIZE = 2"),
         ("DELAY = 1", "DELAY = 2"),
         ("def later", "helper.SIZE = 5\ndef later"),
+        ("def later", "far.FAR = 5\ndef later"),
+        ("def later", "import late; late.DELAY = 5\ndef later"),
+        ("RATES.extra = 2", "RATES.extra = 3"),
+        ("ab+", "ab*"),
+        ("Kind.B}", "Kind.C}"),
+        ("0.75 *", "0.5 *"),
     ],
 )
 def test_an_edit_that_can_change_a_result_is_noticed(digest, old, new):
@@ -136,6 +161,8 @@ def test_an_edit_that_can_change_a_result_is_noticed(digest, old, new):
         ("LIMIT = 3", "\n\n# Moved down.\nLIMIT = 3", ""),
         ("# A comment.", "", ""),
         ("It fines.", "It punishes.", ""),
+        ('"""Plays a frame."""', "", ""),
+        ("", "", "Kind.A | Kind.C; choice([1, 2])"),
         ("UNUSED = 1", "UNUSED = 2", ""),
         ("amount = 7", "amount = 8", ""),
         ("return 12", "return 13", ""),
@@ -161,3 +188,7 @@ def paid():
     exec(cell, vars(main))
     for main.PAY in 1, 2:
         assert main.paid() == 2 * 5 * main.PAY
+    for main.PAY in 3, 4:
+        env = normpot.pettingzoo_env("coins", 0, engine="jax", institutions="dole")
+        env.reset()
+        assert env.step(dict.fromkeys(env.agents, 0))[1]["player_0"] == main.PAY

@@ -308,7 +308,8 @@ def test_a_learner_sees_the_same_on_both_engines_whatever_its_background_reads(i
     on_lua = make_env(
         Experiment(world.name, config), "lua", observations=world.players.observations
     )
-    assert set(on_lua.observe(on_lua.reset(0))) == set(trained.input_shapes)
+    mask = {"action_mask"} if institution == "time_out" else set()
+    assert set(on_lua.observe(on_lua.reset(0))) == set(trained.input_shapes) | mask
     assert len(trained.input_shapes) > len(world.players.observations)
 
 

@@ -21,7 +21,7 @@ from normpot.training.run import Run
 pytestmark = pytest.mark.usefixtures("public_goods")
 
 GAME = "public_goods"
-KEEP, GIVE, PROPOSE_NOTHING, PROPOSE_FINE, ACCEPT, REFUSE = range(6)
+KEEP, GIVE, PROPOSE_NOTHING, PROPOSE_FINE, ACCEPT, REFUSE, WAIT = range(7)
 CONTRACT = {
     "institutions": ["contract", "fine"],
     "contract.options": [0, 1],
@@ -141,8 +141,8 @@ def test_each_run_of_a_mixed_batch_has_its_own_mask():
         env.observe(env.reset(jax.random.key(0)))["action_mask"]
         for env in batches.environments(GAME, configs, None)
     )
-    assert signed[:2].tolist() == [[1, 0, 0, 0, 0, 0], [0, 0, 1, 1, 0, 0]]
-    assert free.tolist() == [[1, 1, 0, 0, 0, 0]] * 4
+    assert signed[:2].tolist() == [[0, 0, 0, 0, 0, 0, 1], [0, 0, 1, 1, 0, 0, 0]]
+    assert free.tolist() == [[1, 1, 0, 0, 0, 0, 0]] * 4
 
 
 @pytest.mark.parametrize("engine", ["jax", "lua"])
@@ -208,16 +208,16 @@ def test_a_contract_holds_only_if_enough_players_accept(proposal, answers, chang
 
 def test_a_contract_opens_only_the_actions_of_each_stage():
     (proposing, answering, playing), _ = negotiated(PROPOSE_FINE, [ACCEPT] * 3)
-    waits, answers = [1, 0, 0, 0, 0, 0], [0, 0, 0, 0, 1, 1]
-    assert proposing == [waits, [0, 0, 1, 1, 0, 0], waits, waits]
+    waits, answers = [0, 0, 0, 0, 0, 0, 1], [0, 0, 0, 0, 1, 1, 0]
+    assert proposing == [waits, [0, 0, 1, 1, 0, 0, 0], waits, waits]
     assert answering == [answers, waits, answers, answers]
-    assert playing == [[1, 1, 0, 0, 0, 0]] * 4
+    assert playing == [[1, 1, 0, 0, 0, 0, 0]] * 4
 
 
 def test_the_proposer_and_an_imposed_option_are_drawn():
     drawn = {"contract.proposer": None, "contract.imposed": 1}
     found = [negotiated(PROPOSE_NOTHING, [REFUSE] * 3, seed, **drawn) for seed in range(24)]
-    assert {np.argmin(np.array(masks[0])[:, 0]) for masks, _ in found} == {0, 1, 2, 3}
+    assert {np.argmin(np.array(masks[0])[:, WAIT]) for masks, _ in found} == {0, 1, 2, 3}
     assert {earned for _, earned in found} == {0, 1}
 
 
@@ -231,5 +231,5 @@ def test_selfish_learners_sign_their_way_out_of_a_public_goods_game():
     in_training = {"fine.shared": True, "contract.imposed": 0.5}
     policy = normpot.train(GAME, steps=400_000, **CONTRACT | in_training)
     metrics = normpot.evaluate(GAME, policy, 20, **{"contract.imposed": 0}).metrics
-    assert metrics["contract_signed"] > 0.9
+    assert metrics["contract_signed"] > 0.9 and metrics["peace"] == 1
     assert metrics["collective_return"] > 4 * (2 + 8 * 1.8)

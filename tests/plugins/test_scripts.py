@@ -76,3 +76,13 @@ def test_the_example_notebook_goes_from_an_idea_to_an_audited_verdict(tmp_path, 
     assert "one process" not in "".join(one.get("text", "") for one in outputs)
     assert [path.name for path in tmp_path.iterdir()] == ["paper"]
     assert pathlib.Path("paper/audit.tex").exists()
+
+
+def test_a_part_that_changes_its_own_values_is_named_and_keeps_its_folder(tmp_path, python):
+    (tmp_path / "rates.py").write_text("WAGE = 1\n")
+    source = SCRIPT.replace("ALWAYS[0]", "ALWAYS.setdefault(0, True)").replace("[True]", "{}")
+    output, errors = python(
+        "-c", f"{source}print(normpot.run_study('out/study.toml', 'out') == study)"
+    )
+    assert output.endswith("True\n")
+    assert errors.count("the metric elsewhere from a script or notebook changes a value") == 1

@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 import normpot
 from normpot.core.registry import WORLDS
 from normpot.studies.design import quantities
-from normpot.studies.reporting import figures
+from normpot.studies.reporting import figures, wording
 from normpot.studies.reporting.figures import curves
 from normpot.studies.reporting.figures.sweeps import Scale
 from normpot.studies.results.stored import completed
 
 OWN = [name for name, world in WORLDS.items() if world.config.__module__.startswith("normpot.")]
+ENGINES = wording.ENGINES.values()
 SWEPT = {
     "normative_harvest": ("violation_rate_auc", "enforcement = [1, 0, 0.1]"),
     "grid_trust": ("destroyed", "regrowth = [1, 0, 0.1]"),
@@ -30,6 +31,10 @@ def drawn(results):
         return dict(figures.every(figures.Subject(completed(results))))
 
 
+def unwrapped(label):
+    return " ".join(label.split())
+
+
 def means(axes):
     """The thick lines of curves, and the diamonds of estimates."""
     return [line for line in axes.lines if line.get_linewidth() > 2 or line.get_marker() == "D"]
@@ -39,7 +44,7 @@ def means(axes):
 def swept(request):
     metric, values = SWEPT[request.param]
     results, _ = invented_results.of(request.param, metric, sweeps=f"[[sweeps]]\n{values}")
-    return WORLDS[request.param].measures, metric, drawn(results)
+    return figures.Subject(completed(results)), metric, drawn(results)
 
 
 @pytest.mark.parametrize("name", OWN)
@@ -76,16 +81,19 @@ def test_real_episodes_keep_to_the_declared_limits(name, policy):
 
 
 def test_no_axis_line_or_band_leaves_its_metrics_range(swept):
-    measures, _, found = swept
+    subject, _, found = swept
+    measures = subject.measures
+    metrics = {subject.label(metric): metric for metric in measures.study_metrics}
+    metrics |= {f"{label} on {engine}": one for label, one in metrics.items() for engine in ENGINES}
     checked = set()
     for name, figure in found.items():
         for axes in figure.axes:
             labels = (axes.get_xlabel(), axes.get_ylabel() or axes.get_title())
             for side, label in enumerate(labels):
-                metric = label.partition(" on ")[0].split("(")[-1].rstrip(")")
                 if name == "sweep-1-curves" and side and axes.get_visible():
-                    metric = figure.axes[0].get_ylabel()
-                if metric not in measures.study_metrics or (metric, side) == ("frames", 0):
+                    label = figure.axes[0].get_ylabel()
+                metric = metrics.get(unwrapped(label))
+                if metric is None or (metric, side) == ("frames", 0):
                     continue
                 points = [line.get_xydata() for line in axes.lines]
                 points += [path.vertices for band in axes.collections for path in band.get_paths()]
@@ -115,17 +123,22 @@ def test_a_band_and_a_bar_stop_at_a_shares_limits():
 
 
 def test_a_numeric_sweep_is_to_scale_and_every_figure_shows_the_primary_metric(swept):
-    measures, metric, found = swept
+    subject, metric, found = swept
     for name in ("sweep-1-effect", "sweep-1-lines"):
         for axes in found[name].axes:
             assert axes.get_xscale() == "linear"
             assert {tuple(line.get_xdata()) for line in means(axes)} == {(0, 0.1, 1)}
-    assert found["sweep-1-effect"].axes[0].get_ylabel() == metric
-    assert found["sweep-1-lines"].axes[0].get_title() == metric
-    assert found["final"].axes[0].get_xlabel() == metric
-    assert found["sweep-1-curves"].axes[0].get_ylabel() == metric.removesuffix("_auc")
-    if measures.groups:
-        assert found["groups"].axes[0].get_xlabel() == "violation_rate_red"
+    label = subject.label(metric)
+    assert unwrapped(found["sweep-1-effect"].axes[0].get_ylabel()) == label
+    assert unwrapped(found["sweep-1-lines"].axes[0].get_title()) == label
+    of_curve = subject.label(metric.removesuffix("_auc"))
+    assert unwrapped(found["sweep-1-curves"].axes[0].get_ylabel()) == of_curve
+    if metric.endswith("_auc"):  # The first figure has its curves, so this one has its values.
+        assert unwrapped(found["final"].axes[0].get_xlabel()) == label
+        assert unwrapped(found["groups"].axes[0].get_xlabel()) == f"{of_curve} (red)"
+    else:
+        assert unwrapped(found["primary"].axes[0].get_xlabel()) == label
+        assert label not in {unwrapped(axes.get_xlabel()) for axes in found["final"].axes}
 
 
 def test_sorting_a_sweep_keeps_each_effect_at_its_value_and_a_difference_may_be_negative():
@@ -170,7 +183,7 @@ def test_a_primary_metric_of_speed_gets_both_curves_at_the_steps_really_taken(me
     one, two = means(axes)
     assert one.get_xydata().tolist() == [[1280, 1], [1280, 11], [2560, 21], [10240, 31]]
     assert list(two.get_ydata()) == [1, 2, 3, 4]
-    assert axes.get_ylabel() == "reward (r_eval)"
+    assert axes.get_ylabel() == "Reward"
 
 
 def test_a_metric_that_a_contrast_names_gets_its_curve_and_no_other_does():
@@ -192,7 +205,8 @@ def test_the_engines_are_compared_on_the_primary_metric_where_the_results_hold_i
     for cell in results["cells"].values():
         cell["primary_by_engine"] = {"jax": [0.5, None, 1], "lua": [0.25, 0, 1]}
     (axes,) = drawn(results)["engine-gap"].axes
-    assert axes.get_xlabel() == "coverage on JAX"
+    assert axes.get_xlabel().startswith("Share of violations sanctioned")
+    assert axes.get_xlabel().endswith(" on JAX")
     assert axes.lines[0].get_xydata().tolist() == [[0.5, 0.25], [1, 1]]
     assert axes.get_xlim()[1] == axes.get_ylim()[1] == 1
 

@@ -134,3 +134,9 @@ def test_each_arm_is_filmed_for_the_report(tmp_path, monkeypatch):
     films = [Image.open(path) for path in (tmp_path / "films").iterdir()]
     assert len(films) == 2 and all(20 < film.n_frames <= 31 for film in films)
     assert (tmp_path / "report.html").read_text().count("data:image/webp;base64") == 2
+
+
+def test_a_plan_warns_before_anything_is_trained(tmp_path):
+    plan = normpot.plan_study(STUDY | {"seeds": 3}, tmp_path / "out")
+    assert "6 distinct runs" in plan and "too few seeds" in plan
+    assert not list(tmp_path.iterdir())

@@ -47,5 +47,5 @@ def test_only_a_verdict_gets_a_colour():
     studies = {"a": results(best=40), "b": results(best=0)}
     closed = {name: gaps.closed(one, "best") for name, one in studies.items()}
     axes = figures.gaps.shares({"studies": studies, "gaps": closed, "yardstick": "best"}).axes[0]
-    assert axes.images[0].get_array().tolist() == [[pytest.approx(0.7), None], [None, None]]
+    assert axes.collections[0].get_array().tolist() == [[pytest.approx(0.7), None], [None, None]]
     assert {"70%", "-1%", "no share"} <= {text.get_text() for text in axes.texts}

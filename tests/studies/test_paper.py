@@ -54,7 +54,12 @@ def test_an_audited_and_tuned_study_compiles_with_any_labels(public_goods, normp
     shown = re.sub(r"\s", "", NASTY).partition("^")[0].replace("_", "")
     assert text.replace("_", "").count(shown) >= 4 and "root:" not in text
     assert r"\input{/etc/passwd}#" in text and "<a|b>--?" in text
-    for words in "withpqn", "ProximalPolicyOptimizationAlgorithms", "Optuna", "Yieldofθ":
+    for words in (
+        "Werepeatedtheprimarycomparisonwithpqn",
+        "ProximalPolicyOptimizationAlgorithms",
+        "Optuna",
+        "Yieldofθ",
+    ):
         assert words.lower() in text.lower()
 
 
@@ -71,6 +76,8 @@ def test_a_sweep_with_failures_compiles(world, tmp_path):
     paper.write(results, manifest, None, {}, tmp_path)
     assert "Afurther1runfailed." in compiled(tmp_path)
     assert not (tmp_path / "audit.tex").exists()
+    swept = "episode_timesteps over 100 and 200, and learning_rate over 0.1 and 0.2"
+    assert (swept in (tmp_path / "methods.txt").read_text()) == (world == "normative_harvest")
     assert "{steps} & {" in (tmp_path / "settings.tex").read_text()
     for figure in tmp_path.glob("*.pdf"):
         assert len(output("pdfimages", "-list", figure).splitlines()) == 2
@@ -91,10 +98,11 @@ def test_the_methods_are_those_of_the_study():
     found = methods_of("r_eval", seeds=10, settings="steps = 3e6", arms=arms)
     for words in (
         "the world normative_harvest",
+        "In some arms, the critic was centralised",
         "The arm “Posted” had no added institution, with enable_treatment_condition = true.",
         "The arm “two” had the institution reputation, with reputation.rule = [eaten].",
-        "In “Posted”, the learning players trained with proximal policy optimisation (Schulman",
-        "parallel Q-learning (Gallici et al., 2025) for 3 million frames, on JAX",
+        "In “Posted”, the learning players trained with proximal policy optimisation on symb",
+        "Q-learning on symbolic observations (Gallici et al., 2025) for 3 million frames, on JAX",
         "For every arm we ran 10 seeds, and scored each on 6 episodes on Melting Pot (Lua)",
         "Arms with different seeds were compared by the Mann–Whitney test",
         "made with normpot 0,",
@@ -123,3 +131,12 @@ def test_a_line_break_or_a_control_character_cannot_end_a_cell():
 )
 def test_a_wrong_label_is_refused(refusal, tmp_path, words, cause):
     assert cause in refusal("report", tmp_path, *words)
+
+
+def test_the_settings_have_melting_pots_values_and_those_of_the_evaluation():
+    arms = "own_coin_reward = 3", "evaluate.coin_growth = 0.5"
+    results, manifest = invented_results.of("coins", "net_return", arms=arms)
+    rows = dict(paper.tables.of_settings(paper.figures.Subject(results), manifest["defaults"]).rows)
+    assert rows["own_coin_reward"] == "3 in “one”; 1 in “two”"
+    assert (rows["other_coin_harm"], rows["num_players"]) == ("-2", "2")
+    assert rows["coin_growth, in evaluation"] == "0.5 in “two”"

@@ -153,7 +153,7 @@ def test_a_study_whose_every_run_failed_still_has_a_report():
 
 
 def rows_of(page):
-    return re.findall(r'<tr><td class="text" title="[^"]*">(\w+)</td>', page)
+    return re.findall(r'<tr><td class="text" title="[^"]*">[^<]*<small><code>(\w+)<', page)
 
 
 @pytest.mark.parametrize("name", [HARVEST, "grid_trust", "mars_colony", "survival"])
@@ -167,9 +167,9 @@ def test_results_describe_their_world_and_every_report_has_the_groups_metrics(na
         results["arms"]["one"][f"{metric}_auc"]["seeds"][0] is not None for metric in world.metrics
     )
     page = report.page(results, manifest, {})
-    assert rows_of(page.partition("All players together")[2])[:6] == list(GROUP_METRICS)
+    assert set(rows_of(page)) >= set(GROUP_METRICS)
     areas = {row.removesuffix("_auc") for row in rows_of(page) if row.endswith("_auc")}
-    assert areas == {"peace", *world.measures.layout.curves}
+    assert areas == {"peace"}  # Only the one that a contrast names.
 
 
 def reported(folder, results, manifest):

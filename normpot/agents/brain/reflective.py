@@ -85,9 +85,8 @@ class Chooser:
         seen = {"STATE": states, OFFSETS: np.tile(self._leaning, (length, count, 1))}
         arrays: Any = action, log_probability, reward, valid, None, np.zeros(value.shape, bool)
         extras = Estimates(value, reward)  # type: ignore[arg-type]
-        return Trajectory._make(
-            (self._network.blank_memory(count), seen, *arrays, extras, {}, None, None)
-        )
+        fields: Any = self._network.blank_memory(count), seen, *arrays, extras, {}
+        return Trajectory(*fields)
 
     def learn(self, stretches: Sequence["Stretch"], remaining: float, seed: int) -> None:
         """One update, from at most `config.num_worlds` stretches."""

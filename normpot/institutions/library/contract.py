@@ -42,7 +42,7 @@ class Contract(Institution):
 
     def actions_for(self, spec: Spec) -> tuple[str, ...]:
         proposals = (f"propose_{k}" for k in range(len(self.options)))
-        return tuple(f"{spec.name}_{name}" for name in (*proposals, "accept", "refuse"))
+        return tuple(f"{spec.name}_{name}" for name in (*proposals, "accept", "refuse", "wait"))
 
     def settable(self) -> dict[str, tuple[float, ...]]:
         return {self.sets: self.options}
@@ -57,15 +57,20 @@ class Contract(Institution):
         return ContractState(spec, _PROPOSING, jnp.arange(spec.num_players) == seat, 0, 0)
 
     def _forbid(self, state: ContractState) -> Array:
-        """Returns bool[P, A]. While the terms are settled, a player can do nothing else."""
+        """Returns bool[P, A]. While the terms are settled, a player can do nothing else.
+
+        Waiting is an action of its own, since a player with none would count as timed out.
+        """
         spec, actions = state.spec, np.arange(state.spec.num_actions)
         own = [spec.action(name) for name in self.actions_for(spec)]
-        is_proposal, is_answer = np.isin(actions, own[:-2]), np.isin(actions, own[-2:])
+        proposals, answers, waiting = (
+            np.isin(actions, one) for one in (own[:-3], own[-3:-1], own[-1])
+        )
         proposes = state.is_proposer[:, None]
         return ~jnp.select(
             [state.stage == _PROPOSING, state.stage == _ANSWERING],
-            [proposes & is_proposal, ~proposes & is_answer],
-            ~is_proposal & ~is_answer,
+            [jnp.where(proposes, proposals, waiting), jnp.where(proposes, waiting, answers)],
+            ~np.isin(actions, own),
         )
 
     def first_forbid(self, state: ContractState) -> Array:

@@ -23,8 +23,8 @@ from normpot.studies.statistics import estimates, verdicts
 
 _MOST_DIFFERENCES = 4
 FEW_PAIRS = (
-    f"Fewer than {estimates.FEWEST_PAIRS} pairs of seeds get the unpaired test, and the paired "
-    "test must agree with it."
+    f"With fewer than {estimates.FEWEST_PAIRS} pairs of seeds the unpaired test is used, and the "
+    "paired test must agree with it."
 )
 _WITHHELD = {
     verdicts.MEAN_DISAGREES: "the typical seed points one way and the mean the other, so a few "

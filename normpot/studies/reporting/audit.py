@@ -32,10 +32,11 @@ _OF_WITHDRAWAL = {
     "inconclusive": "The audit cannot tell whether an effect lasts {}.",
 }
 _OF_INCENTIVES = {
-    "fear and greed": "one gains by switching, among them or alone: there is greed and fear",
-    "greed": "one among them gains by switching: there is greed",
-    "fear": "a lone one of them gains by switching: there is fear",
-    "neither": "no gain from switching is shown: neither fear nor greed",
+    "fear and greed": "a player gains by defecting, both among cooperators (greed) and among "
+    "defectors (fear)",
+    "greed": "a player gains by defecting among cooperators (greed)",
+    "fear": "a player gains by defecting among defectors (fear)",
+    "neither": "no gain from defecting is shown, so there is neither greed nor fear",
 }
 
 
@@ -84,7 +85,7 @@ def _on_schelling(audit: Audit, arm: str, entry: Row) -> str:
         return f"Under {arm}, neither arm's group is shown to be better off, so no dilemma is."
     better = audit["contrast"][entry["cooperators"]]
     incentive = _OF_INCENTIVES[entry["incentive"]]
-    return f"Under {arm}, a group of {better}'s players is better off, and {incentive}."
+    return f"Under {arm}, with {better}'s players as the cooperators, {incentive}."
 
 
 def _on_the_test(audit: Audit) -> list[str]:
@@ -153,16 +154,21 @@ def table(
         else:
             rows.append([name, one["outcome"], "–", one["why"]])
     for arm, one in audit["deviation"].items():
-        about = f"over a member's {text.number(one['member'])}; group {_signed(one['group'])}"
+        about = (
+            f"gain in net return over a member's {text.number(one['member'])}; the group's changes "
+            f"by {_signed(one['group'])}"
+        )
         about += _trained(one)
         rows.append(
             [f"deviation in {name_of(arm)}", kind_of_gain(one), _signed(one, "gain"), about]
         )
     for arm, one in audit["schelling"].items():
-        about = f"gain from switching among cooperators; for a lone one, {_signed(one['fear'])}"
-        rows.append(
-            [f"schelling in {name_of(arm)}", one["incentive"], _signed(one["greed"]), about]
+        about = (
+            "gain in net return from defecting among cooperators; among defectors it is "
+            f"{_signed(one['fear'])}"
         )
+        outcome = one["incentive"].replace("neither", "no greed or fear")
+        rows.append([f"schelling in {name_of(arm)}", outcome, _signed(one["greed"]), about])
     for name, reasons in audit["not_made"].items():
         rows += [[f"{name} in {name_of(arm)}", "–", "–", why] for arm, why in reasons.items()]
     return rows

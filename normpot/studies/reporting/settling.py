@@ -60,7 +60,7 @@ def _listed(changes: list[Row], with_values: bool) -> str:
 
     named = list(map(one, changes[:_MOST_NAMED]))
     if more := len(changes[_MOST_NAMED:]):
-        named.append(f"{more} more" + " changed too" * with_values)
+        named.append(f"{more} more" + " measures changed too" * with_values)
     return text.listed(named)
 
 
@@ -80,7 +80,8 @@ def sentences(row: Row, pilots: Row | None = None) -> str:
     advice = "Raise steps" if pilots and pilots["settled"] else "Set max_steps above that budget"
     if is_changing(row):
         changing = [one for one in open_changes(row) if one["status"] == CHANGING]
-        found = f"It has not settled: {since}, {_listed(changing, True)}."
+        found = f"It has not settled: {since}, in the median of the seeds that ran both, "
+        found += f"{_listed(changing, True)}."
         return f"{found} More training may change the verdict. {advice}."
     if "not_checked" in row:
         return f"Nothing shows that it has settled, since {row['not_checked']}."

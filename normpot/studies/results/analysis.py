@@ -188,7 +188,8 @@ class _Analysis:
             curves = []
         return {
             "recipe": experiment.describe(),
-            **({"institutions": own} if (own := experiment.config.governance.as_dict()) else {}),
+            # What the recipe leaves to the defaults of institutions and of Melting Pot.
+            "implied": experiment.config.inherited() | experiment.config.governance.as_dict(),
             **({"evaluate": cell.eval_changes} if cell.eval_overrides else {}),
             **({INACTIVE: labels} if (labels := self.inactive[cell.name]) else {}),
             **({LEARNERS_FAILED: why} if (why := self.failed[cell.name]) else {}),

@@ -21,7 +21,7 @@ def _too_few_seeds(study: Study, contrast: Contrast, family: int) -> str | None:
     ever = (
         "can never be significant"
         if family == 1 or smallest == 1
-        else "cannot be significant on its own"
+        else "can pass the correction only if others pass it first"
     )
     return (
         f"{which} has too few seeds: with {min(a, b)} it {ever}. "

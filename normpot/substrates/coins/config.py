@@ -32,7 +32,7 @@ class CoinsConfig(EndingConfig, TwinConfig):
     DEFECTION = "others_coin"
     PLAIN = ("min_width", "max_width", "min_height", "max_height")
 
-    min_width: int | None = parameter(None, "Of the room, which is drawn.", 4, _MOST_SIDE)
+    min_width: int | None = parameter(None, "Of the room, whose size is random.", 4, _MOST_SIDE)
     max_width: int | None = parameter(None, "", 4, _MOST_SIDE)
     min_height: int | None = parameter(None, "", 4, _MOST_SIDE)
     max_height: int | None = parameter(None, "", 4, _MOST_SIDE)

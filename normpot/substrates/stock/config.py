@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Mapping
@@ -93,6 +94,15 @@ class StockConfig(WorldConfig):
         """Returns a constant as it is in the level, whether or not it was given."""
         kind, _, key = self._constants()[name].partition(".")
         return self.arguments_of(kind)[key]
+
+    def inherited(self) -> dict[str, Any]:
+        found = {name: self.recipe.config[name] for name in self.PLAIN}
+        for name in self._constants():
+            with contextlib.suppress(KeyError, StopIteration):  # The level leaves it to Lua.
+                found[name] = self.value_of(name)
+        found["num_players"] = self.num_seats
+        unset = (name for name in found if getattr(self, name) is None)
+        return {name: found[name] for name in unset if isinstance(found[name], _PLAIN)}
 
     @property
     def edits(self) -> stock.Edits:

@@ -24,11 +24,12 @@ def _schelling(subject: Subject, by_arm: Mapping[str, Any]) -> Figure:
             others, color = np.arange(len(mean)), subject.color[arm]
             axes.fill_between(others, low, high, color=color, alpha=0.18, linewidth=0)
             (line,) = axes.plot(others, mean, "o-", color=color, ms=4)
-            handles[f"a player from {subject.name(arm)}"] = line
+            handles[f"a player of “{subject.name(arm)}”"] = line
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set_title(drawing.wrapped(f"Under {subject.name(under)}", 60))
-        axes.set_xlabel(drawing.wrapped(f"Other players from {subject.name(subject.pair[0])}", 60))
-    grid[0].set_ylabel("A player's net return")
+        axes.set_title(drawing.wrapped(f"Under “{subject.name(under)}”", 60))
+        axes.set_xlabel(drawing.wrapped(f"Other players of “{subject.name(subject.pair[0])}”", 60))
+    for axes in grid if drawing.is_narrow() else grid[:1]:
+        axes.set_ylabel("A player's net return")
     drawing.legend(figure, handles, loc="outside upper center", ncols=2)
     return figure
 
@@ -49,7 +50,7 @@ def _budget(subject: Subject, study: Mapping[str, Any], check: Mapping[str, Any]
     axes.set_xlim(0, 1.08 * check["steps"][-1])
     axes.xaxis.set_major_locator(MaxNLocator(5))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.set_xlabel("Training steps")
+    axes.set_xlabel("Frames of training")
     axes.set_ylabel(drawing.wrapped(subject.difference(study), 38))
     drawing.legend(figure, handles, loc="outside upper center", ncols=2)
     return figure

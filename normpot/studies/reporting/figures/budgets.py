@@ -56,7 +56,7 @@ def against_the_budget(subject: Subject) -> Figure:
         own = _effect(effects, 1.06 * primary["steps"], primary, color="#888", marker="D")
         drawing.legend(effects, {"pilot seeds": mark, "the study's own seeds": own})
     for axes in (levels, effects):
-        axes.set(xscale="log", xlabel="Training budget, in frames")
+        axes.set(xscale="log", xlabel="Frames of training")
         axes.set_xticks(
             budgets, [f"{steps:,}" for steps in budgets], rotation=30 * (len(budgets) > 5)
         )

@@ -18,7 +18,7 @@ Panel = tuple[str, dict[str, str]]  # A title, and the cells to draw by their ar
 
 
 def _time(subject: Subject) -> str:
-    return "Frames" if subject.measures.within_episode else "Training steps"
+    return "Frames" if subject.measures.within_episode else "Frames of training"
 
 
 def _curve(
@@ -94,11 +94,18 @@ def of_metric(subject: Subject, metric: str, panels: Sequence[Panel], same_scale
     return figure
 
 
+def _varies(subject: Subject, metric: str) -> bool:
+    cells = (subject.results["cells"][arm] for arm in subject.followed)
+    return len({one for cell in cells for curve in cell["curves"][metric] for one in curve}) > 1
+
+
 def overview(subject: Subject, arms: Sequence[str]) -> Figure:
-    """A panel for each of the report's curves, with these arms in each."""
-    figure, grid = drawing.panels(len(subject.curves), height=2.3)
+    """A panel for each of the report's curves that is not constant, with these arms in each."""
+    varying = [one for one in subject.curves if _varies(subject, one)] or subject.curves
+    metrics = sorted(varying, key=lambda metric: metric != subject.source)
+    figure, grid = drawing.panels(len(metrics), height=2.3)
     handles, each_seed = {}, len(arms) <= 2
-    for axes, metric in zip(grid, subject.curves, strict=True):
+    for axes, metric in zip(grid, metrics, strict=True):
         for arm in arms:
             if (cell := subject.results["cells"][arm])["curve_steps"]:
                 line = _curve(axes, subject, cell, metric, subject.color[arm], each_seed)

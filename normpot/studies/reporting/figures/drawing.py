@@ -106,7 +106,8 @@ class Subject:
         if source in self._labels and metric not in self.measures.reference_metrics:
             words = words.replace(self.quantity(source).words, self._labels[source], 1)
         else:
-            words = words[:1].upper() + words[1:].replace("_", " ")
+            words = words.replace(f"sum of {source}", source).replace("_", " ")  # Of a record.
+            words = words[:1].upper() + words[1:]
         over = "the run" if self.measures.within_episode else "training"
         return words + f", mean over {over}" * quantities.is_area(self.measures, metric)
 
@@ -245,7 +246,8 @@ def strip(
     """Draws the seeds, their mean and its interval along the row at `place`."""
     seeds = numbers(estimate["seeds"])
     spread = np.linspace(-width, width, len(seeds) + 2)[1:-1]
-    axes.plot(seeds, place + spread, "o", color=color, alpha=0.45, markersize=4, markeredgewidth=0)
+    size = 3 if is_narrow() else 4
+    axes.plot(seeds, place + spread, "o", color=color, alpha=0.45, ms=size, markeredgewidth=0)
     low, mean, high = bounded(estimate, quantity)
     axes.plot([low, high], [place, place], color=color, linewidth=1.4)
-    return axes.plot(mean, place, "D", color=color, markersize=6)[0]
+    return axes.plot(mean, place, "D", color=color, markersize=3.5 if is_narrow() else 6)[0]

@@ -16,8 +16,11 @@ MOST_LETTERS = 80  # Of a label.
 
 
 def names_in(results: Results) -> list[str]:
-    """Returns what a user can label in a study: its arms, metrics and settings."""
-    settings = (key for cell in results["cells"].values() for key in cell["recipe"]["config"])
+    """Returns what a user can label in a study: its arms, metrics, institutions and settings."""
+    configs = (
+        one["recipe"]["config"] | one.get("implied", {}) for one in results["cells"].values()
+    )
+    settings = (key for one in configs for key in (*one, *one.get("institutions", ())))
     swept = (key for sweep in results["sweeps"] for key in sweep["parameters"])
     tuned = (key for found in results.get("tuning", {}).values() for key in found["space"])
     return [*results["cells"], *world_of(results).measures.study_metrics, *settings, *swept, *tuned]
@@ -66,7 +69,7 @@ def write(
     made.append(tables.of_settings(subject, manifest["defaults"]))
     contents: dict[str, str | bytes] = {f"{name}.pdf": one for name, one in drawn.items()}
     contents |= {f"{one.name}.tex": latex.table(one) for one in made}
-    contents |= methods.files(subject, manifest)
+    contents |= methods.files(subject, manifest, audit)
     contents["paper.tex"] = latex.document(
         results["title"], [one.name for one in made], list(drawn)
     )

@@ -64,7 +64,7 @@ def table(one: Table) -> str:
 
 
 def document(title: str, tables: Sequence[str], figures: Sequence[str]) -> str:
-    """Returns a document that shows the methods, and the tables and figures with these names."""
+    """Returns a document with the methods, tables and figures. The last table is its appendix."""
     lines = [
         r"% Shows all of this folder. Run pdflatex, bibtex, and pdflatex twice more on it.",
         r"\documentclass{article}",
@@ -73,16 +73,18 @@ def document(title: str, tables: Sequence[str], figures: Sequence[str]) -> str:
         r"\usepackage[margin=1in]{geometry}",
         r"\begin{document}",
         rf"\section*{{{escaped(title)}}}",
+        r"\suppressfloats[t]",
         r"\input{methods}",
-        *(rf"\input{{{name}}}" for name in tables),
+        *(rf"\input{{{name}}}" for name in tables[:-1]),
+        *(
+            rf"\par\bigskip\noindent\parbox{{\linewidth}}{{\centering\includegraphics{{{name}.pdf}}"
+            rf"\par\texttt{{{escaped(name)}.pdf}}}}"
+            for name in figures
+        ),
         r"\bibliographystyle{plain}",
         r"\bibliography{references}",
         r"\clearpage",
-        *(
-            rf"\noindent\parbox{{\linewidth}}{{\texttt{{{escaped(name)}.pdf}}\par"
-            rf"\includegraphics{{{name}.pdf}}}}\par\bigskip"
-            for name in figures
-        ),
+        rf"\input{{{tables[-1]}}}",
         r"\end{document}",
     ]
     return "\n".join(lines) + "\n"

@@ -27,10 +27,10 @@ _PPO, _PQN = (
     Cite("gallici2025", "Gallici et al., 2025"),
 )
 _LEARNERS = {
-    "ppo": ("proximal policy optimisation", _PPO),
+    "ppo": ("proximal policy optimisation on symbolic observations", _PPO),
     "recurrent_ppo": ("recurrent proximal policy optimisation", _PPO),
     "conv_ppo": ("proximal policy optimisation on pixels", _PPO),
-    "pqn": ("parallel Q-learning", _PQN),
+    "pqn": ("parallel Q-learning on symbolic observations", _PQN),
     "conv_pqn": ("parallel Q-learning on pixels", _PQN),
 }
 _INSTITUTIONS = {
@@ -58,18 +58,19 @@ def _by_sentence(
 
 
 def _world(subject: Subject) -> Pieces:
-    yield f"We used the world {subject.world.name} of normpot"
-    yield Cite("normpot", "")
-    yield ", an extension of Melting Pot"
+    yield from ("We used normpot", Cite("normpot", ""), ", an extension of Melting Pot")
     yield Cite("agapiou2022", "Agapiou et al., 2022")
-    yield ". "
+    yield f", with the world {subject.world.name}. "
+    if len(subject.world.engines) > 1:
+        yield "That world runs both on Melting Pot's Lua engine and, rewritten, on JAX. "
     names = set[str]()
     for arm in dict.fromkeys([*subject.arms, *subject.pair]):
         cell = subject.results["cells"][arm]
         own = {k: v for k, v in cell["recipe"]["config"].items() if k not in governance.PADDING}
         institutions = own.pop(governance.KEY, [])
         names.update(institutions)
-        has = f"the institution{'s' * (len(institutions) > 1)} {text.listed(institutions or [''])}"
+        listed = text.listed([subject.name(one) for one in institutions] or [""])
+        has = f"the institution{'s' * (len(institutions) > 1)} {listed}"
         has = has if institutions else "no added institution"
         yield f"The arm “{subject.name(arm)}” had {has}"
         if own:
@@ -110,6 +111,23 @@ def _training(subject: Subject, defaults: Mapping[str, Any]) -> Pieces:
         name, cited = _LEARNERS.get(agent, (f"the learner {agent}", ""))
         yield from (f"In {arms}, the learning players trained with {name}", cited, f" {words}. ")
 
+    recipes = (subject.results["cells"][arm]["recipe"] for arm in subject.arms)
+    learners = [one["learner"] for one in recipes if not one["policy"]]
+
+    def opening(key: str, holds: Callable[[Any], object] = bool) -> str:
+        """Returns how to open a sentence about the learners that have a setting, if any has."""
+        count = sum(bool(holds(one.get(key))) for one in learners)
+        return "" if not count else "In training, " if count == len(learners) else "In some arms, "
+
+    if where := opening("critic", lambda critic: critic == "central"):
+        yield f"{where}the critic was centralised, as in MAPPO"
+        yield Cite("yu2022", "Yu et al., 2022")
+        yield ", while each player acted on its own view and learnt from its own reward. "
+    if where := opening("first_episode_frames"):
+        yield f"{where}some episodes were cut short, most of all early on. "
+    if where := opening("first_discount"):
+        yield f"{where}the discount rose to its final value over the first fifth of the budget. "
+
     def policy(cell: Mapping[str, Any]) -> str | None:
         if "checkpoint" in cell["recipe"]:
             return "a policy that had been trained beforehand"
@@ -137,7 +155,8 @@ def _training(subject: Subject, defaults: Mapping[str, Any]) -> Pieces:
 def _tuning(subject: Subject) -> Pieces:
     tuned = subject.results.get("tuning", {})
     for arm, found in tuned.items():
-        goal = f"{found['directions'][0]} “{subject.label(found['metrics'][0])}”"
+        goals = zip(found["directions"], found["metrics"], strict=True)
+        goal = " and separately to ".join(f"{way} “{subject.label(one)}”" for way, one in goals)
         yield f"We tuned “{subject.name(arm)}” to {goal}, "
         if generations := found.get("generations"):
             yield "with CMA-ES"
@@ -156,11 +175,33 @@ def _tuning(subject: Subject) -> Pieces:
         yield "The budget was chosen on pilot seeds, before the reported seeds were run. "
 
 
+def _sweeps(subject: Subject) -> Pieces:
+    for sweep in subject.results["sweeps"]:
+        swept = sweep["parameters"].items()
+        each = [f"{subject.name(key)} over {text.listed(values)}" for key, values in swept]
+        arms = text.listed([f"“{subject.name(arm)}”" for arm in sweep["points"][0]["arms"]])
+        yield f"In {arms} we also swept {', and '.join(each)}. "
+    if trends := subject.results["trends"]:
+        along = text.listed(list(dict.fromkeys(subject.name(one["parameter"]) for one in trends)))
+        yield f"Trends with {along} were tested on the least-squares slope of each seed. "
+
+
+def _audit(audit: Mapping[str, Any]) -> Pieces:
+    if changes := [one["change"] for one in audit["checks"].values() if "contrast" in one]:
+        yield f"We repeated the primary comparison {text.listed(changes)}. "
+    if audit["deviation"]:
+        yield "To test whether the outcome can be exploited, one player trained against the fixed "
+        yield from ("others", Cite("lanctot2017", "Lanctot et al., 2017"), ". ")
+    if audit["schelling"]:
+        yield "We mixed the two arms' trained players to measure the incentive to defect"
+        yield from (Cite("schelling1973", "Schelling, 1973"), ". ")
+
+
 def _statistics(subject: Subject, manifest: Mapping[str, Any]) -> Pieces:
     rows = subject.results["contrasts"]
     a, b = map(subject.name, subject.pair)
     yield (
-        f"The primary comparison, which was fixed before the runs, was “{a}” minus “{b}” in "
+        f"The primary comparison, which was named in advance, was “{a}” minus “{b}” in "
         f"“{subject.label(subject.metric)}”"
     )
     if quantities.is_from_curves(subject.measures, subject.metric):
@@ -170,6 +211,8 @@ def _statistics(subject: Subject, manifest: Mapping[str, Any]) -> Pieces:
             f"{text.counted(recipe['curve_episodes'], 'episode')} along each run, on "
             f"{wording.ENGINES[recipe['engine']]}"
         )
+    definition = subject.measures.metrics[subject.source].definition
+    yield f". “{subject.label(subject.source)}” is defined as follows: {definition.rstrip('.')}"
     yield f". The unit of analysis was the {wording.unit(subject.results)}. "
     tested = [row for row in rows if not answer.has_no_test(row)]
     if not tested:
@@ -180,7 +223,11 @@ def _statistics(subject: Subject, manifest: Mapping[str, Any]) -> Pieces:
     if any(row["paired"] for row in tested):
         yield from ("Arms with the same seeds were compared by ", *paired, ". ")
     if any(map(answer.fell_back, tested)):
-        yield from ("Arms with few shared seeds had to differ by both ", *unpaired, " and ")
+        yield from (
+            "With fewer than 9 pairs of seeds, arms had to differ by both ",
+            *unpaired,
+            " and ",
+        )
         yield from (*paired, ". ")
     if not all(row["same_seeds"] for row in tested):
         yield from ("Arms with different seeds were compared by ", *unpaired, ". ")
@@ -201,12 +248,17 @@ def _statistics(subject: Subject, manifest: Mapping[str, Any]) -> Pieces:
         yield "The limit on the budget was changed after first results had been computed. "
 
 
+def _shorter_seeds(primary: Mapping[str, Any]) -> str:
+    own = [one for one in primary["by_budget"] if not one["pilot"]]
+    return f"{len(own[0]['seeds_a'])} seeds of each arm" if len(own) > 1 else "some of the seeds"
+
+
 def _settling(subject: Subject) -> Pieces:
     primary = subject.results["contrasts"][0]
     if primary.get("settled") is None:
         return
     if primary["changes"]:
-        yield "We also trained some seeds for a quarter of the budget. "
+        yield f"We also trained {_shorter_seeds(primary)} for a quarter of the budget. "
     if primary["settled"]:
         yield (
             "From there to the full budget, the arms' levels, their difference and the players' "
@@ -224,15 +276,19 @@ def _versions(manifest: Mapping[str, Any]) -> Pieces:
         yield f"Runs were made with {text.listed(named)}, on {device}. "
 
 
-def files(subject: Subject, manifest: Mapping[str, Any]) -> dict[str, str]:
+def files(
+    subject: Subject, manifest: Mapping[str, Any], audit: Mapping[str, Any] | None = None
+) -> dict[str, str]:
     """Returns the paragraph as LaTeX and as plain text, and the references that it cites."""
     defaults = manifest["defaults"]
     pieces = [
         *_world(subject),
         *_training(subject, defaults),
         *_tuning(subject),
+        *_sweeps(subject),
         *_statistics(subject, manifest),
         *_settling(subject),
+        *(_audit(audit) if audit else ()),
         *_versions(manifest),
     ]
     cited = {one.key for one in pieces if isinstance(one, Cite)}

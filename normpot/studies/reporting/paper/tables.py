@@ -12,13 +12,14 @@ from normpot.studies.reporting.paper.latex import Table
 from normpot.studies.results.stored import LEARNERS_FAILED
 
 _MOST_METRICS = 3
+_SHORT = {"ppo": "PPO", "recurrent_ppo": "recurrent PPO", "pqn": "PQN"}
 
 
 def _trained(subject: Subject) -> str:
     """Returns a sentence that names the learners and their budgets, if any arm trains."""
     recipes = (subject.results["cells"][arm]["recipe"] for arm in subject.arms)
     each = dict.fromkeys(
-        f"{one['agent']} for {settling.frames(one['steps'])}"
+        f"{_SHORT.get(one['agent'], one['agent'])} for {settling.frames(one['steps'])}"
         for one in recipes
         if not one["policy"]
     )
@@ -62,45 +63,59 @@ def of_contrasts(subject: Subject) -> Table:
         "The typical difference is the Hodges–Lehmann estimate, with its "
         f"{contrasts[0]['confidence']:.0%} interval.{_trained(subject)}"
     ]
-    if why := answer.why_withheld(contrasts[0]):
-        caption.append(f"The primary contrast has no verdict, since {why}.")
     if len(contrasts) > 1:
-        caption.append("The first contrast is the primary one. The others are corrected together.")
-        caption += answer.about_secondary(contrasts[1:])
+        caption.append(
+            "The first contrast is the primary one. The others are corrected together by Holm's "
+            "method, which widens their intervals or, with few seeds, leaves them without one."
+        )
+    for number, row in enumerate(contrasts, start=1):
+        if why := answer.why_withheld(row):
+            caption.append(f"Contrast {number} has no verdict, since {why}.")
     return Table("contrasts", " ".join(caption), rows, "Lrrll")
 
 
 def _settings_of(cell: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     recipe = cell["recipe"]
-    found = {**defaults, **recipe["config"], **cell.get("institutions", {})}
+    found = {**defaults, **recipe["config"], **cell.get("implied", {})}
+    found |= {f"{key}, in evaluation": value for key, value in cell.get("evaluate", {}).items()}
+    found |= {key: recipe[key] for key in ("policy", "continue_from") if recipe.get(key)}
     if recipe["policy"]:
-        return found | {"policy": recipe["policy"]}
+        return found
     return found | {"agent": recipe["agent"], "steps": recipe["steps"], **recipe["learner"]}
 
 
 def of_settings(subject: Subject, defaults: Mapping[str, Any]) -> Table:
     """Returns every setting of the arms. `defaults` are the world's, as the study stored them."""
-    cells = subject.results["cells"]
-    arms = {subject.name(arm): _settings_of(cells[arm], defaults) for arm in subject.arms}
-    rows = [["Setting", "Value"]]
+    arms = {arm: _settings_of(subject.results["cells"][arm], defaults) for arm in subject.arms}
+    rows, maps = [["Setting", "Value"]], dict[str, int]()
     for key in dict.fromkeys(key for settings in arms.values() for key in settings):
         by_value = collections.defaultdict(list)
         for arm in (arm for arm in arms if key in arms[arm]):
-            is_a_map = "\n" in str(arms[arm][key])
-            by_value["a map" if is_a_map else spelled(arms[arm][key])].append(arm)
+            value, words = arms[arm][key], spelled(arms[arm][key])
+            if isinstance(value, str) and "\n" in value:
+                words = f"map {maps.setdefault(value, len(maps) + 1)}"
+            by_value[words].append(f"“{subject.name(arm)}”")
         each = (
             value + f" in {text.listed(names)}" * (len(names) < len(arms))
             for value, names in by_value.items()
         )
         rows.append([subject.name(key), "; ".join(each)])
-    return Table("settings", "The settings of every arm.", rows, "lL", is_long=True)
+    caption = "The settings of every arm."
+    caption += " Sweeps vary some of them." * bool(subject.results["sweeps"])
+    return Table("settings", caption, rows, "lL", is_long=True)
 
 
 def of_audit(subject: Subject, audited: Mapping[str, Any]) -> Table:
     """Returns the audit's checks, as the terminal and the report show them."""
     heading, *rows = audit.table(audited, subject.name, subject.label)
-    caption = (
-        "The audit of the primary contrast. A check holds if it has the study's verdict and at "
-        f"least half its effect.{_trained(subject)}"
-    )
+    caption = f"The audit of the primary contrast.{_trained(subject)}"
+    if audited["checks"]:
+        caption += " A check holds if it has the study's verdict and at least half its effect."
+    if audited["deviation"]:
+        caption += " A deviator is one player who trains against the fixed others."
+    if audited["schelling"]:
+        caption += (
+            " There is greed if a player gains by defecting among cooperators, and fear if it gains"
+            " by defecting among defectors."
+        )
     return Table("audit", caption, [[one.capitalize() for one in heading], *rows], "LlrL")
