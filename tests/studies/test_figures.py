@@ -218,3 +218,10 @@ def test_a_start_that_would_squash_the_curves_lies_outside_the_panel(start, limi
     before = axes.get_ylim()
     curves._zoom_past_the_start(axes, types.SimpleNamespace(least=-np.inf, most=np.inf))
     assert axes.get_ylim() == pytest.approx(limits or before)
+
+
+def test_curves_of_two_points_are_shown_whole():
+    axes = Figure().subplots()
+    axes.plot([0, 1], [-1000, 0], [0, 1], [-1000, 100])
+    curves._zoom_past_the_start(axes, types.SimpleNamespace(least=-np.inf, most=np.inf))
+    assert axes.get_ylim()[0] < -1000

@@ -43,7 +43,8 @@ def _zoom_past_the_start(axes: Axes, quantity: Quantity) -> None:
     points = np.vstack([np.empty((0, 2)), *(ln.get_xydata() for one in panels for ln in one.lines)])
     steps, values = points[np.isfinite(points[:, 1])].T
     later = values[steps > 0]
-    if len(later) and 0 < np.ptp(later) < np.ptp(values) / 3:
+    has_a_course = len(set(steps[steps > 0])) > 1  # With one later point, the start is all it has.
+    if has_a_course and 0 < np.ptp(later) < np.ptp(values) / 3:
         axes.set_ylim(later.min() - 0.15 * np.ptp(later), later.max() + 0.15 * np.ptp(later))
         drawing.keep_within(axes, "y", quantity)
         for line in axes.lines:
