@@ -6,7 +6,7 @@ import tempfile
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import normpot
 from normpot.studies import filming
@@ -134,6 +134,25 @@ def test_each_arm_is_filmed_for_the_report(tmp_path, monkeypatch):
     films = [Image.open(path) for path in (tmp_path / "films").iterdir()]
     assert len(films) == 2 and all(20 < film.n_frames <= 31 for film in films)
     assert (tmp_path / "report.html").read_text().count("data:image/webp;base64") == 2
+
+
+@pytest.mark.parametrize(
+    ("world", "seating"),
+    [("normative_harvest", {}), ("commons_harvest__open", {"num_focal": 1, "background": "noop"})],
+)
+def test_the_white_frame_in_a_film_follows_the_focal_player(world, seating, tmp_path, monkeypatch):
+    monkeypatch.setattr(filming, "MOST_ARMS", 8)
+    corners = []
+    monkeypatch.setattr(ImageDraw.ImageDraw, "rectangle", lambda _, xy, **__: corners.append(xy))
+    settings = {"episode_timesteps": 30, **seating}
+    document = {"world": world, "seeds": 1, "set": settings, "evaluation_episodes": 1}
+    document["arms"] = {"roams": {"policy": "random"}, "stands": {"policy": "noop"}}
+    document["primary"] = {"a": "roams", "b": "stands", "metric": "collective_return"}
+    normpot.run_study(document, tmp_path, workers=1)
+    cells = [[(x + 2) // 8, (y + 2) // 8] for x, y, _, _ in corners]  # A sprite has 8 pixels.
+    walked = normpot.trace(world, "random", 0, "lua", **settings)["position"][:, 0].tolist()
+    assert len(set(map(tuple, walked))) > 3
+    assert walked in (cells[1:31], cells[32:])
 
 
 def test_a_plan_warns_before_anything_is_trained(tmp_path):
