@@ -48,7 +48,7 @@ def test_few_pairs_get_the_unpaired_test_and_the_warnings_agree(seeds):
     assert sum("needs at least 6" in one for one in results["cautions"]) == 2 * (not has_enough)
     assert has_enough or (row["withheld"] == "too_few_seeds" and row["seeds_needed"] >= 6)
     for text in shown(results, manifest):
-        assert ("pairs of seeds get the unpaired test" in text) == (6 <= seeds < 9)
+        assert ("pairs of seeds the unpaired test is used" in text) == (6 <= seeds < 9)
 
 
 @pytest.mark.parametrize("seeds", [6, 8, 9])

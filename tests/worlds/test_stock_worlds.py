@@ -225,6 +225,14 @@ def test_the_list_says_which_have_a_twin(normpot_cli):
     assert "cooking_pot_pseudoreward" in normpot_cli("list", COOKING)[1]
 
 
+def test_every_substrate_names_the_values_that_it_takes_from_melting_pot(normpot_cli):
+    for row in normpot_cli("list", "stock")[1].splitlines()[1:]:
+        config = get_world(row.split()[0]).config()
+        inherited = config.inherited()
+        assert inherited["num_players"] == config.num_seats
+        assert {config.as_dict()[name] for name in inherited} == {None}
+
+
 def test_build_jax_batches_and_starts_the_next_episode():
     env = normpot.build_jax(COINS, **BUSY[COINS] | {"episode_timesteps": 2})
     states, first = jax.vmap(env.reset)(jax.random.split(jax.random.key(0), 3))

@@ -96,13 +96,13 @@ class StockConfig(WorldConfig):
         return self.arguments_of(kind)[key]
 
     def inherited(self) -> dict[str, Any]:
-        found = {name: self.recipe.config[name] for name in self.PLAIN}
+        unset = {name for name, value in self.as_dict().items() if value is None}
+        found = {name: self.recipe.config[name] for name in self.PLAIN if name in unset}
         for name in self._constants():
             with contextlib.suppress(KeyError, StopIteration):  # The level leaves it to Lua.
                 found[name] = self.value_of(name)
         found["num_players"] = self.num_seats
-        unset = (name for name in found if getattr(self, name) is None)
-        return {name: found[name] for name in unset if isinstance(found[name], _PLAIN)}
+        return {key: one for key, one in found.items() if key in unset and isinstance(one, _PLAIN)}
 
     @property
     def edits(self) -> stock.Edits:
