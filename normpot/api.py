@@ -52,17 +52,17 @@ def run_study(
       out: a folder, in which the study is stored and resumes. Without one it leaves no file, and
         the result holds the runs in memory.
       workers: the number of processes. The default is one for each core.
-      **options: `batch`, `ray`, `ray_gpus`, `snapshot_seconds`, `reuse` and `films`, which mean
-        what the flags of `normpot study` do.
+      **options: `batch`, `ray`, `ray_gpus`, `snapshot_seconds`, `reuse`, `only` and `films`, which
+        mean what the flags of `normpot study` do.
 
     Returns:
       The dictionary of `results.json`, with tables and figures as its attributes.
     """
-    reuse = options.pop("reuse", None)
+    reuse, only = options.pop("reuse", None), options.pop("only", None)
     resources = runner.Resources.of({"workers": workers, "films": out is not None} | options)
     found = suite.load(study)
     with _folder(out) as folder:
-        suite.run_either(found, folder, resources, reuse)
+        suite.run_either(suite.restricted(found, only, folder), folder, resources, reuse)
         results = loaded.load(folder)
         if out is None:
             results.detach()

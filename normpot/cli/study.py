@@ -66,6 +66,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="another study's folder; runs that it has trained are only evaluated",
     )
+    parser.add_argument(
+        "--only",
+        action="append",
+        metavar="STUDY,...",
+        help="of a suite, run these studies and those that the folder has already",
+    )
     add_resources(parser)
 
 
@@ -96,7 +102,7 @@ def run(args: argparse.Namespace) -> int:
             # Without its plug-in, the study would only fail on the first unknown name.
             if (folder.path / "study.json").exists():
                 folder.check_plugins(folder.read("study.json"))
-    found = suite.load(args.study, options.overrides(args))
+    found = suite.restricted(suite.load(args.study, options.overrides(args)), args.only, args.out)
     if not (args.out or args.dry_run):
         raise InputError("--out is missing; name a folder for the results")
 

@@ -5,7 +5,7 @@ import contextlib
 import os
 import pathlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from etils import epy
@@ -71,6 +71,34 @@ def load(source: reading.Source, overrides: Mapping[str, Any] | None = None) -> 
                 f"{tuning.KEY}: no study has a range; delete it, or give a setting one"
             )
     return Suite(title, studies, yardstick)
+
+
+def restricted(
+    found: Suite | Study, only: str | Collection[str] | None, out: pathlib.Path | None
+) -> Suite | Study:
+    """Keeps some of a suite's studies, so that a long suite can be run a part at a time.
+
+    Args:
+      found: what `load` returned.
+      only: the studies, by name or with commas between them. None keeps them all.
+      out: the suite's folder. The studies that it has already are kept too.
+
+    Returns:
+      The suite with those studies, in the order of its file.
+    """
+    if only is None:
+        return found
+    if isinstance(found, Study):
+        raise InputError("--only picks studies of a suite, and this is one study; leave it out")
+    given = [only] if isinstance(only, str) else only
+    if not (names := ",".join(map(str, given)).replace(",", " ").split()):
+        raise InputError(f"--only takes one or more of {', '.join(found.studies)}")
+    for name in names:
+        if name not in found.studies:
+            raise unknown("study", name, found.studies)
+    if out and (out / MANIFEST).exists():
+        names += _names(out)
+    return found._replace(studies={k: v for k, v in found.studies.items() if k in names})
 
 
 def check_folder(suite: Suite, out: pathlib.Path) -> None:
