@@ -7,7 +7,7 @@ INSTALL = $(if $(shell $(BIN)/pip config list | grep -E '\.(index-url|no-index)=
 	$(BIN)/pip install --quiet --disable-pip-version-check,\
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python)
 
-.PHONY: setup study test test-slow lint docs
+.PHONY: setup study test test-slow test-long lint docs
 
 setup: .venv/.ready
 	@$(MAKE) --no-print-directory .venv/.meltingpot || \
@@ -17,10 +17,13 @@ study: setup
 	$(BIN)/normpot study harvest-first --out "$(OUT)"
 
 test: .venv/.ready-to-develop
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not long"
 
 test-slow: .venv/.ready-to-develop
-	$(PYTEST) -m slow
+	$(PYTEST) -m "slow and not long"
+
+test-long: .venv/.ready-to-develop
+	$(PYTEST) -m long
 
 lint: .venv/.ready-to-develop
 	$(BIN)/ruff check .

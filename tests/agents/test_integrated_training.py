@@ -91,7 +91,7 @@ def learnt(**values):
         return repr(stage.memories), stage.weights["goal"]["head"].tobytes()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     "setting",
     [

@@ -79,7 +79,7 @@ def test_an_episode_in_which_only_an_institution_pays_is_played_to_its_end(engin
     assert left == [[80, 80], [0, 60], [80, 40], [0, 20], [80, 0]]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("start", "sign", "steps"), [(600, 1, 50_000), (600, 100, 50_000), (900, 1, 400_000)]
 )

@@ -104,7 +104,7 @@ def test_pqn_learns_the_cue_and_keeps_its_last_epsilon():
     assert score("pqn", final_epsilon=0.3) == pytest.approx(1 - 0.3 * 2 / 3, abs=0.06)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_only_the_convolutional_learner_reads_a_cue_from_pixels():
     assert score("ppo", in_pixels_only=True) < 0.45
     assert score("conv_ppo", in_pixels_only=True, learning_rate=4e-3) > 0.9
@@ -176,7 +176,7 @@ def test_a_diverged_learner_hands_out_no_policy():
         learning.policy()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_convolutional_learner_learns_on_lua_whatever_the_number_of_workers():
     """Zaps are dear here, so there is one thing to learn."""
     made = experiment(

@@ -252,7 +252,7 @@ def test_braked_ppo_never_harvests_under_the_brake_and_an_early_end_is_worth_not
     assert rollout.extras.value[:, :-1][rollout.valid].all()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_braked_ppo_learns_to_beat_random_play_and_its_checkpoint_keeps_its_trust(tmp_path):
     made = experiment(agent="trust_ppo", steps=16_000, **SMALL)
     with contextlib.closing(loop.make_learner([Run(made, 0)])) as learner:

@@ -34,7 +34,7 @@ def test_shares_and_the_time_to_a_target_by_hand():
     assert (selfish["seeds_reaching"], selfish["frames_to_goal"]) == ("1 of 2", None)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_default_ppo_spares_the_others_coins_under_a_common_reward(
     tmp_path, normpot_cli, monkeypatch
 ):

@@ -197,7 +197,7 @@ def test_equal_distributions_fail_no_more_often_than_the_p_value_says():
     assert 0 < np.mean(np.array(found) < 0.2) <= 0.2
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_different_rate_of_ripening_is_noticed(mutate):
     mutate("draw_frame", ripening=lambda draws: draws.ripening // 2)
     assert "ripenings" in comparison.compare({}, 900, seed=0)[0].unlikely

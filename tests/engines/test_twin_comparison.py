@@ -113,7 +113,7 @@ def test_ties_and_colours_round_as_plain_arithmetic_does_for_all_small_inventori
     np.testing.assert_array_equal(colors[:, 0].T, np.searchsorted(edges, paid, "right"))
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "owner", "rule", "right", "wrong", "noticed"),
     MUTANTS,

@@ -271,7 +271,7 @@ def test_play_shows_the_rule_the_transfers_and_the_marks():
     assert rows["Transfers so far"].endswith(f"{100 - fines:+.2f} to all")
 
 
-@pytest.mark.parametrize("engine", ["jax", pytest.param("lua", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("engine", ["jax", pytest.param("lua", marks=pytest.mark.long)])
 def test_a_learner_feels_transfers_and_shaping(engine):
     class Log:
         def write(self, row):

@@ -216,7 +216,7 @@ for _ in range(2):
     assert before.endswith(" [7, 16]")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_building_and_closing_200_environments_leaks_nothing():
     code = f"""
 import gc, json, os, normpot

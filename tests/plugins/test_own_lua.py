@@ -29,7 +29,7 @@ def test_it_plays_by_its_rules_in_evaluation_and_the_adapters(corridor):
         assert substrate.reset().observation[0]["WORLD.RGB"].shape == (64, 64, 3)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_ppo_learns_it_on_several_workers(corridor, normpot_cli):
     words = "train", "corridor", "--plugin", corridor / "corridor.py", "--out=out", "--workers=2"
     settings = "--steps=4000", "--set=num_worlds=8", "--episodes=20", "--json"

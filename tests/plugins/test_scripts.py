@@ -65,6 +65,8 @@ def test_a_part_that_cannot_be_copied_runs_in_the_scripts_own_process(tmp_path, 
 
 def test_the_example_notebook_goes_from_an_idea_to_an_audited_verdict(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(commands.HERE.parent))
+    for name in ("JAX_DISABLE_MOST_OPTIMIZATIONS", "XLA_FLAGS"):  # They slow its training sixfold.
+        monkeypatch.delenv(name, raising=False)
     notebook = nbformat.read(commands.HERE.parent / "examples" / "first_study.ipynb", 4)
     nbclient.NotebookClient(notebook, timeout=900, resources={"metadata": {"path": "."}}).execute()
     outputs = [one for cell in notebook.cells for one in cell.get("outputs", ())]
@@ -80,7 +82,8 @@ def test_the_example_notebook_goes_from_an_idea_to_an_audited_verdict(tmp_path, 
 
 def test_a_part_that_changes_its_own_values_is_named_and_keeps_its_folder(tmp_path, python):
     (tmp_path / "rates.py").write_text("WAGE = 1\n")
-    source = SCRIPT.replace("ALWAYS[0]", "ALWAYS.setdefault(0, True)").replace("[True]", "{}")
+    source = SCRIPT.replace("return os.", "return ALWAYS.setdefault(0, True) and os.")
+    source = source.replace("[True]", "{}")
     output, errors = python(
         "-c", f"{source}print(normpot.run_study('out/study.toml', 'out') == study)"
     )

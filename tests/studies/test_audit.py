@@ -116,7 +116,8 @@ def test_a_whole_audit_reports_resumes_and_leaves_the_study_as_it_was(
     before = commands.contents(tmp_path)
     status, plan, _ = normpot_cli("audit", tmp_path, "--dry-run")
     assert status == 0 and "Estimated time" in plan and commands.contents(tmp_path) == before
-    assert ["budget", "12", "12"] in map(str.split, plan.splitlines())
+    # The study's own runs are this check's shorter ones, and five of each arm are scored again.
+    assert ["budget", "12", "22"] in map(str.split, plan.splitlines())
     status, output, _ = normpot_cli("audit", tmp_path)
     found = json.loads(first := (tmp_path / "audit.json").read_bytes())
     outcomes = {name: one["outcome"] for name, one in found["checks"].items()}
@@ -140,7 +141,7 @@ def test_a_whole_audit_reports_resumes_and_leaves_the_study_as_it_was(
     assert "<h2>Audit" not in page and "is left out; run it again" in page
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_verdict_that_is_true_only_at_a_short_budget_does_not_hold(tmp_path, undrawn):
     """Both arms end up giving, and one is merely quicker."""
     quick, slow = (patrol(1, learning_rate=rate) for rate in (0.004, 0.0008))
@@ -384,7 +385,7 @@ def test_scripts_are_audited_as_far_as_they_can_be_and_bad_input_is_refused(
     assert "lacks some of its runs" in refusal("audit", tmp_path)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_in_the_commons_it_points_to_a_fine_that_holds_on_half_the_map(
     forget_plugins, undrawn, normpot_cli
 ):

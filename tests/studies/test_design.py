@@ -125,7 +125,7 @@ def test_without_a_dilemma_nothing_helps(tmp_path, undrawn, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_planner_that_follows_the_seasons_beats_every_constant(tmp_path):
     """Always giving and always keeping both earn 40. Giving in the fertile rounds earns 60."""
     planner = normpot.institutions.Planner(sets="subsidy.amount", most=(2,), interval=1)
@@ -136,7 +136,7 @@ def test_a_planner_that_follows_the_seasons_beats_every_constant(tmp_path):
     means = {arm: one["net_return"]["mean"] for arm, one in found.study["arms"].items()}
     assert means.pop("designed") > 52 and list(means.values()) == pytest.approx([40] * 3, abs=1.5)
     against = found.study["contrasts"][1]
-    assert (against["b"], against["verdict"]) == ("best constant", "higher")
+    assert (against["b"], against["probability_of_improvement"]) == ("best constant", 1)
     lines = found.study["cells"]["designed"]["planner"]
     line = next(one for one in lines if one["reading"] == "fertile_next")
     assert line["mean"] == pytest.approx(0.5) and line["set"][0] < 0.5 < line["set"][-1]

@@ -44,7 +44,7 @@ def test_a_zero_sum_run_was_rewarded_though_its_outdated_sustainability_is_blank
     assert reason([stored]) is None
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_only_learners_who_failed_are_marked_and_their_institution_gets_no_verdict(
     tmp_path, normpot_cli
 ):

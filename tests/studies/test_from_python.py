@@ -122,6 +122,25 @@ def test_a_suite_joins_the_tables_of_its_studies(tmp_path):
         normpot.audit(suite)
 
 
+def test_a_suite_that_is_run_in_parts_ends_as_the_whole_one(tmp_path):
+    arms = {"noop": {"policy": "noop"}, "random": {"policy": "random"}}
+    studies = {"low": {}, "middle": {"set": {"multiplier": 2}}, "high": {"set": {"multiplier": 3}}}
+    document = STUDY | {"arms": arms, "studies": studies, "seeds": 2}
+    document["primary"] = STUDY["primary"] | {"a": "random", "b": "noop"}
+    out = tmp_path / "out"
+    for only, said in ("hihg", "did you mean"), (",", "one or more of low, middle, high"):
+        with pytest.raises(normpot.InputError, match=f"(?i){said}"):
+            normpot.run_study(document, out, only=only)
+    with pytest.raises(normpot.InputError, match="this is one study"):
+        normpot.run_study(STUDY, out, only="low")
+    assert not out.exists()
+    assert list(normpot.run_study(document, out, only="high")["studies"]) == ["high"]
+    assert not (out / "low").exists()
+    parts = normpot.run_study(document, out, only="middle, low")
+    assert list(parts["studies"]) == ["low", "middle", "high"]
+    assert parts == normpot.run_study(document)
+
+
 def test_each_arm_is_filmed_for_the_report(tmp_path, monkeypatch):
     monkeypatch.setattr(filming, "MOST_ARMS", 8)
     arms = {"learns": {"steps": 20, "num_worlds": 4}, "roams": {"policy": "random"}}

@@ -59,7 +59,7 @@ def test_a_network_each_that_is_asked_for_is_compared_with_a_shared_one():
     assert split_arms(arms, ("each", "shared")) == {"each"}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_exempt_player_keeps_taking_coins_while_the_fined_one_stands_still():
     config = {"episode_timesteps": 100, "coin_growth": 0.01, **SCOPED}
     trained = normpot.train(COINS, steps=50_000, **config)

@@ -213,7 +213,7 @@ def test_a_verdict_is_seldom_false_where_rank_tests_err_most(kind, shapes, corre
     assert is_seldom_false(error_rates.Case(kind, shapes, correlation), seeds, trials=2000)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("seeds", error_rates.COUNTS)
 @pytest.mark.parametrize("kind", error_rates.KINDS)
 def test_a_verdict_between_a_steady_arm_and_an_erratic_one_is_seldom_false(kind, seeds):

@@ -99,12 +99,13 @@ def test_a_killed_study_resumes_to_the_same_results_with_other_workers(done, tmp
 def test_the_report_needs_no_other_file_and_can_be_rebuilt(done, normpot_cli, tmp_path):
     page = (done[1] / "report.html").read_text()
     sources = re.findall(r'(?:src|href)="(.{5})', page)
-    assert sources == ["data:"] * 7
+    assert sources == ["data:"] * (7 + 2)  # The figures, and a film of each arm.
     assert len(list((done[1] / "figures").glob("*.png"))) == 7
     for words in ("JAX and Melting Pot", "too few seeds", "study.toml --set evaluation_engine=lua"):
         assert words in page
     for name in ("results.json", "study.json"):
         shutil.copy(done[1] / name, tmp_path)
+    shutil.copytree(done[1] / "films", tmp_path / "films")
     assert normpot_cli("report", tmp_path)[0] == 0
     assert (tmp_path / "report.html").read_text() == page
 
@@ -135,6 +136,7 @@ def test_a_folder_in_use_or_with_other_files_is_left_untouched(done, refusal, tm
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
 
+@pytest.mark.long
 def test_identical_arms_show_no_effect_and_reading_the_signal_does(tmp_path):
     settings = "--set=policy=follower", "--set=episode_timesteps=300", "--set=evaluation_episodes=6"
     commands.run("study", "harvest-checks", "--out", tmp_path, "--workers", 1, *settings)

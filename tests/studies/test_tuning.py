@@ -87,7 +87,7 @@ def test_a_direction_choices_whole_numbers_and_a_range_for_all_arms():
     assert all(type(one["settings"]["lottery.ticket"]) is int for one in found["b"]["trials"])
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_arms_that_are_tuned_over_nothing_seldom_differ_though_their_best_trials_flatter():
     verdicts, flattery = [], 0
     for number in range(50):

@@ -74,7 +74,7 @@ def test_a_setting_out_of_range_is_an_error_in_compiled_training_too():
         made.policy()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_institution_that_training_never_reaches_gets_no_verdict(
     forget_plugins, tmp_path, normpot_cli
 ):

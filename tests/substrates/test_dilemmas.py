@@ -153,7 +153,7 @@ def test_payoffs_are_the_row_players_and_then_the_column_players():
     assert (game["matrix"], game["columnPlayerMatrix"]) == ([[0, 1], [2, 3]], [[4, 5], [6, 7]])
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     "world", [MATRIX, "territory__open", MINING, GIFTS, MUSHROOMS, BERRIES], ids=lambda one: one[:9]
 )

@@ -25,7 +25,7 @@ from normpot.substrates.normative_harvest.twin.arena import Arena
 from normpot.substrates.normative_harvest.twin.state import Action
 from normpot.worlds.normative_harvest.jax_scenario import JaxScenario, episode_stream
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 FRAMES, EPISODES, PLAYERS = 1000, 4, 16
 # Ripening goes with the square of the berries, so twice as many give four times the events.

@@ -104,7 +104,7 @@ def test_r1_jax_signal_and_altar_follow_a_resampled_rule():
     np.testing.assert_array_equal(views[worlds, rows, columns, :3], np.eye(3)[permitted[worlds]])
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @both
 @pytest.mark.parametrize("ego", ["noop", "random", "defiant"])
 def test_r2_coverage_is_at_least_95_percent(engine, ego):
@@ -116,7 +116,7 @@ def test_r2_coverage_is_at_least_95_percent(engine, ego):
     assert ego != "noop" or 9 <= metrics["sanctions_received"] <= 10
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @both
 def test_r2_coverage_follows_enforcement(engine):
     for name in ("coverage", "coverage_in_sight"):
@@ -124,7 +124,7 @@ def test_r2_coverage_follows_enforcement(engine):
     assert 0.4 < measured(recorded(engine, "random", enforcement=0.5))["coverage"] < 0.6
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @both
 def test_r2_residents_fed_the_previous_frame_lose_hit_rate(engine):
     def hit_rate(stale):

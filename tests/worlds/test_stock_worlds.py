@@ -279,7 +279,7 @@ def test_ppo_values_a_chance_ending_as_a_cut_off_and_learns_no_action_while_remo
     assert before[0] == after[0] and before[1] != after[1]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_learner_from_jax_plays_on_melting_pots_own_build(tmp_path, normpot_cli, monkeypatch):
     """On pixels, so that nothing of normpot's is in that build."""
     monkeypatch.chdir(tmp_path)
