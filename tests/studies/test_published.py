@@ -9,6 +9,7 @@ column `study`, and a head names one.
 """
 
 import csv
+import json
 import pathlib
 import re
 
@@ -90,6 +91,20 @@ def test_every_kept_study_has_a_table_and_every_marked_table_its_study():
 @pytest.mark.parametrize(("name", "table"), TABLES, ids=[name for name, _ in TABLES])
 def test_a_published_table_follows_from_its_runs(name, table):
     check(table, runs_of(name))
+
+
+def test_the_shares_in_the_atlas_figure_follow_from_its_runs():
+    runs = runs_of("atlas")
+    gaps = json.loads((ROOT / "docs/figures/atlas.json").read_text())["gaps"]
+    drawn = {
+        (world, arm) for world, one in gaps.items() for arm in [*one["arms"], "none", "script"]
+    }
+    assert drawn and drawn == {(run["study"], run["cell"]) for run in runs}
+    for world, one in gaps.items():
+        gap = expected(runs, f"`{world}` `reward_rate` `script` `none`")[0]
+        for arm, cell in one["arms"].items():
+            difference = expected(runs, f"`{world}` `reward_rate` `{arm}` `none`")[0]
+            assert cell["share"] == pytest.approx(difference / gap), (world, arm)
 
 
 # The differences are 4, 5 and 6, three times each, and p is 2 of 512 signings.

@@ -61,7 +61,7 @@ def shares(suite: Mapping[str, Any], own: Mapping[str, str] | None = None) -> Fi
     axes.spines[:].set_visible(False)
     axes.hlines(np.arange(len(gaps) + 1) - 0.5, -0.5, len(arms) - 0.5, "#ddd", linewidth=0.8)
     yardstick = own.get(suite["yardstick"], suite["yardstick"])
-    label = f"Share of the gap to {yardstick}"
+    label = drawing.wrapped(f"Share of the gap to {yardstick}", 10 + 8 * len(gaps))
     drawing.color_bar(
         figure, image, format=PercentFormatter(1), label=label, extend="both", aspect=30
     )
