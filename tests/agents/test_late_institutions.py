@@ -47,6 +47,7 @@ def test_by_default_some_of_every_learners_worlds_play_whole_episodes(world, one
 
 
 @given(st.integers(1, 40), st.floats(0, 1), st.floats(0, 1), st.integers(1, 30))
+@pytest.mark.long
 def test_neither_early_restart_reaches_the_worlds_with_whole_episodes(
     worlds, share, progress, size
 ):

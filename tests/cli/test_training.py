@@ -133,6 +133,7 @@ def test_all_sixteen_players_learn(tmp_path, shared, networks):
     assert float(rows[-1]["entropy"]) < float(rows[0]["entropy"])
 
 
+@pytest.mark.long
 def test_a_policy_trained_on_jaxs_pixels_runs_on_melting_pots(tmp_path):
     settings = "--set=episode_timesteps=20", "--set=num_players=1"
     train(tmp_path, "--agent", "conv_ppo", "--steps", "300", "--episodes", "1", *settings)

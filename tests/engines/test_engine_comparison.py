@@ -114,7 +114,7 @@ def test_each_field_of_a_reset_is_checked_apart_from_the_others(mutate):
     assert wrong_at_reset() == {f"{name} at reset": resets.RESETS for name in fields}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_command_says_what_differs(mutate, normpot_cli):
     mutate("draw_frame", turn=lambda draws: 0 * draws.turn)
     mutate("initial_state", color=lambda state: state.color + 1)

@@ -34,7 +34,7 @@ def test_states_rewards_and_pixels_agree_under_every_kind_of_play():
         assert min(min(pair) for pair in one.rates.values()) > 5
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_they_agree_on_a_tiny_torus_and_a_changed_rule_is_noticed(monkeypatch):
     assert [one.differences for one in comparison.compare(TINY, 1500, seed=0)] == [{}, {}, {}]
     monkeypatch.setattr(dynamics, "ZAP_COOLDOWN", 3)

@@ -288,7 +288,7 @@ def test_a_learner_feels_transfers_and_shaping(engine):
     assert "MARKS" in learner.policy().observations
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_graduated_fines_in_harvest_are_scored_as_they_were_trained(normpot_cli, forget_plugins):
     plugin = HERE.parent / "examples" / "graduated_fines.py"
     config = HARVEST | {"immunity_cooldown": 2, "episode_timesteps": 150}

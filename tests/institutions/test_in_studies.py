@@ -72,6 +72,7 @@ def test_a_run_is_the_same_whatever_arms_stand_beside_it_and_is_what_train_makes
 
 @pytest.mark.slow
 @pytest.mark.parametrize("agent", ["recurrent_ppo"])  # It has all the weights that ppo has.
+@pytest.mark.long
 def test_an_arm_continues_from_one_with_other_actions_and_observations(agent, tmp_path):
     voted = {"institutions": ["fine", "vote"]}
     arms = {"none": {}, "gains": voted | {"continue_from": "none"}}
@@ -143,7 +144,7 @@ def test_a_checkpoint_that_has_kept_a_lost_institutions_actions_plays_in_the_pla
     assert actions == {*range(8)}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_study_follows_the_money_warns_of_minting_and_knows_its_plugin(forget_plugins):
     pathlib.Path("wage.py").write_text(WAGE)
     normpot.load_plugin("wage.py")

@@ -75,6 +75,7 @@ def test_the_gains_and_both_lines_are_those_on_paper(tmp_path, undrawn, fine, in
     assert facts["kept a frame"] == pytest.approx(1 if fine < 0.5 else -1, abs=0.05)
 
 
+@pytest.mark.long
 def test_the_deviator_takes_each_seat_and_finds_the_one_that_is_exempt(tmp_path, undrawn):
     document = design(patrol(2, **{"patrol.exempt": 2}), patrol(0))
     rows = audited(tmp_path, document, "deviation")["deviation"]["a"]["by_seed"]

@@ -191,6 +191,7 @@ def test_rounding_may_cost_a_share_of_the_gain_and_not_of_the_level():
     assert simplifying.simplified({"a": 1.44}, score, without=1000) == {"a": 1.4}
 
 
+@pytest.mark.long
 def test_a_rule_whose_given_part_does_the_job_is_offered(undrawn):
     config = SMALL | {"price_list.prices.gave": 2, "pilot_seeds": 0}
     config["tune"] = {"generations": 1, "population": 4}

@@ -290,6 +290,7 @@ def test_an_audit_fails_only_learners_who_have_stopped_changing(tmp_path, undraw
     )
 
 
+@pytest.mark.long
 def test_an_audit_raises_the_budget_of_each_check_by_itself(tmp_path, undrawn, normpot_cli):
     normpot.run_study(design(6400, {"slower_apart": 4}, pilot_seeds=5), tmp_path)
     command = "audit", tmp_path, "--only", "networks,budget,deviation", "--max-steps", "110000"
@@ -302,6 +303,7 @@ def test_an_audit_raises_the_budget_of_each_check_by_itself(tmp_path, undrawn, n
     assert found["deviation"]["a"]["pilots"]["steps"] == 6400
 
 
+@pytest.mark.long
 def test_a_deviator_that_is_still_learning_is_not_said_to_gain_nothing(tmp_path, undrawn):
     """Among hunters a deviator earns 10 + 40 p, and one that starts afresh has not got there."""
     document = design(1600)

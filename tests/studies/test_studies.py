@@ -75,6 +75,7 @@ def test_a_studys_checkpoint_gives_its_numbers_again(done, normpot_cli):
     assert f'"violation_rate": {expected},' in normpot_cli(*words, "--json")[1]
 
 
+@pytest.mark.long
 def test_a_killed_study_resumes_to_the_same_results_with_other_workers(done, tmp_path):
     words = "study", done[0], "--out", tmp_path, "--workers", 1, "--snapshot-seconds"
     commands.run(*words, 0, "--plugin", KILLER, status=-signal.SIGKILL)

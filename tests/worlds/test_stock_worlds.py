@@ -305,7 +305,7 @@ def test_a_learner_from_jax_plays_on_melting_pots_own_build(tmp_path, normpot_cl
     assert coins > 20
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_suite_trains_on_pixels_in_lua_and_on_a_twin_and_resumes(tmp_path, normpot_cli):
     path, out = tmp_path / "two.toml", tmp_path / "out"
     path.write_text(f"""
