@@ -63,11 +63,21 @@ def test_a_part_that_cannot_be_copied_runs_in_the_scripts_own_process(tmp_path, 
     assert "one process, since the metric elsewhere from a script or notebook uses" in errors
 
 
-def test_the_example_notebook_goes_from_an_idea_to_an_audited_verdict(tmp_path, monkeypatch):
+SHORTER = {'"seeds": 10': '"seeds": 6', "200_000": "100_000", '"learner", "networks"': '"networks"'}
+
+
+@pytest.mark.parametrize(
+    "cuts",
+    [pytest.param(SHORTER, id="short"), pytest.param({}, id="whole", marks=pytest.mark.long)],
+)
+def test_the_example_notebook_goes_from_an_idea_to_an_audited_verdict(cuts, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(commands.HERE.parent))
     for name in ("JAX_DISABLE_MOST_OPTIMIZATIONS", "XLA_FLAGS"):  # They slow its training sixfold.
         monkeypatch.delenv(name, raising=False)
     notebook = nbformat.read(commands.HERE.parent / "examples" / "first_study.ipynb", 4)
+    for whole, short in cuts.items():
+        (cell,) = (cell for cell in notebook.cells if whole in cell.source)
+        cell.source = cell.source.replace(whole, short)
     nbclient.NotebookClient(notebook, timeout=900, resources={"metadata": {"path": "."}}).execute()
     outputs = [one for cell in notebook.cells for one in cell.get("outputs", ())]
     pages = [one.data["text/html"] for one in outputs if "text/html" in one.get("data", ())]
