@@ -109,7 +109,7 @@ def test_the_deviator_is_chosen_on_other_episodes_than_those_that_score_it():
     assert (found["by_seed"][0]["start"], found["gain"]) == ("continued", 1)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_whole_audit_reports_resumes_and_leaves_the_study_as_it_was(
     tmp_path, normpot_cli, monkeypatch
 ):
