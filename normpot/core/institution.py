@@ -204,7 +204,8 @@ class Institution(Parameters):
         Args:
           name: that parameter's.
           spec: as in `init`.
-          traces: an episode of each of the world's scripts, without institutions.
+          traces: an episode of each of the world's scripts, without institutions. Short episodes
+            are joined, so that each trace has at least 200 frames.
 
         Returns:
           A standard deviation for each entry that is to be searched. None stands for the entries

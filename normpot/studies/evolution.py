@@ -16,8 +16,9 @@ import cmaes
 import numpy as np
 
 from normpot.core import plugins, text
-from normpot.core.environment import Trace
+from normpot.core.environment import Trace, joined
 from normpot.core.errors import InputError, within
+from normpot.core.policy import Policy
 from normpot.core.world import MAXIMIZE
 from normpot.evaluation import episodes, governed, policies
 from normpot.studies import trials
@@ -30,6 +31,7 @@ from normpot.studies.trials import Settings, Trial
 MAX_NUMBERS = 1000
 _FINALISTS = 3  # Of the last generation. They meet its mean and the starting point.
 _MOST_FRAMES = 2000  # Of each script's episode.
+_LEAST_FRAMES = 200  # Of each script. In fewer, an act can by chance look like a lasting state.
 _DIGITS = 3
 
 
@@ -50,18 +52,22 @@ class _Number(NamedTuple):
 
 
 def _traces(study: Study, cell: Cell) -> list[Trace]:
-    """Returns an episode of each of the world's scripts in all seats, with random play first."""
+    """Returns a trace of each of the world's scripts in all seats, with random play first."""
     world, config = study.world, cell.experiment.config.ungoverned.all_focal
     config = config.replaced({"episode_timesteps": min(config.episode_timesteps, _MOST_FRAMES)})
-    found = []
     assert study.tuning
-    for name in sorted(world.policies, key=lambda name: name != "random"):
-        policy = policies.script(world.name, config, name)
-        if name != "noop" and (policy.compiles or cell.experiment.engine == "lua"):
-            seed, engine = study.tuning.seeds.start, cell.experiment.engine
-            played = episodes.recorded(world, config, policy, seed, 1, engine, whole_trace=True)
-            found += [recorder.trace() for recorder, _ in played]
-    return found
+    seed, engine = study.tuning.seeds.start, cell.experiment.engine
+
+    def first_episodes(policy: Policy, count: int) -> Trace:
+        """Joins this many episodes, or more if they are too short."""
+        played = episodes.recorded(world, config, policy, seed, count, engine, whole_trace=True)
+        trace = joined([recorder.trace() for recorder, _ in played])
+        enough = math.ceil(count * _LEAST_FRAMES / len(trace["frame"]))
+        return trace if enough <= count else first_episodes(policy, enough)
+
+    names = sorted(world.policies, key=lambda name: name != "random")
+    scripts = (policies.script(world.name, config, name) for name in names if name != "noop")
+    return [first_episodes(one, 1) for one in scripts if one.compiles or engine == "lua"]
 
 
 def _entries(study: Study, arm: str, key: str, bounds: Entries, traces: Any) -> list[_Number]:

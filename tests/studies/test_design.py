@@ -91,6 +91,22 @@ def test_terms_restrict_a_search_a_given_price_stays_and_all_candidates_compile_
     assert (institution.prices["gave"], institution.prices["kept if frame < 5"]) == (0.25, 9)
 
 
+@pytest.mark.parametrize("rounds", [1, 2, 10])
+def test_the_acts_of_a_short_game_do_not_depend_on_the_seed(rounds):
+    for seed in range(900, 920):  # In its first ten rounds, seed 900 mostly repeats its choices.
+        config = {"first_seed": seed, "episode_timesteps": rounds}
+        search = Brief.of("public_goods", "price_list", "net_return", 100, config).search()
+        assert [one.entry for one in evolution.numbers(search, "designed")] == ["gave", "kept"]
+
+
+def test_a_state_lasts_within_an_episode_and_not_into_the_next():
+    config = get_world("public_goods").config.of({"institutions": "price_list"})
+    spec = governed.chain_of("public_goods", config).static.specs[0]
+    gave, kept = np.tile([[1, 1, 0, 0], [0, 1, 1, 0]], 5)[..., None].repeat(4, axis=2)
+    trace = {"frame": np.tile([1, 2], 10), "reward": kept, "gave": gave, "kept": kept}
+    assert list(map(str, act_survey.states_in([trace], spec))) == ["gave"]
+
+
 def test_a_design_finds_the_one_term_that_a_public_good_needs(tmp_path, normpot_cli, monkeypatch):
     """Giving must gain over 0.5 on keeping, and the group then has 80 in place of 40."""
     found = normpot.design("public_goods", steps=20_000, out=tmp_path, **SMALL)

@@ -25,10 +25,14 @@ def _quantities(trace: Trace, spec: Spec) -> Iterator[Quantity]:
             yield from (Quantity(fact, part) for part in parts)
 
 
-def _is_a_state(each: Sequence[np.ndarray]) -> bool:
+def _is_a_state(each: Sequence[np.ndarray], traces: Sequence[Trace]) -> bool:
     """Returns whether a quantity lasts from frame to frame, in the first trace that has it."""
-    is_on = next((one != 0 for one in each if one[:-1].any()), None)
-    return is_on is not None and (is_on[1:] & is_on[:-1]).sum() >= _PERSISTENT * is_on[:-1].sum()
+    for values, trace in zip(each, traces, strict=True):
+        goes_on = np.diff(trace["frame"]) > 0  # Nothing lasts from one episode into the next.
+        before, after = values[:-1][goes_on] != 0, values[1:][goes_on] != 0
+        if before.any():
+            return bool(after[before].mean() >= _PERSISTENT)
+    return False
 
 
 def _thresholds(acts: Sequence[np.ndarray], states: Sequence[np.ndarray]) -> list[float]:
@@ -50,7 +54,9 @@ def _values(traces: Sequence[Trace], spec: Spec) -> dict[Quantity, list[np.ndarr
 def states_in(traces: Sequence[Trace], spec: Spec) -> list[Quantity]:
     """Returns the quantities that are no acts: those that last, and those of the whole world."""
     shape, values = traces[0]["reward"].shape, _values(traces, spec)
-    return [one for one, each in values.items() if each[0].shape != shape or _is_a_state(each)]
+    return [
+        one for one, each in values.items() if each[0].shape != shape or _is_a_state(each, traces)
+    ]
 
 
 def acts_in(traces: Sequence[Trace], spec: Spec) -> list[Act]:
