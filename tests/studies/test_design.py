@@ -28,6 +28,11 @@ def undrawn(monkeypatch):
     monkeypatch.setattr(report.figures, "every", lambda *_: ())
 
 
+def spec_of(world):
+    config = get_world(world).config.of({"institutions": "price_list"})
+    return governed.chain_of(world, config).static.specs[0]
+
+
 def wages(**arm):
     """The score is −(w₀ − 3)² − (w₁ + 1)² − (bonus − 0.25)² in each of 40 player-frames."""
     return {
@@ -100,11 +105,9 @@ def test_the_acts_of_a_short_game_do_not_depend_on_the_seed(rounds):
 
 
 def test_a_state_lasts_within_an_episode_and_not_into_the_next():
-    config = get_world("public_goods").config.of({"institutions": "price_list"})
-    spec = governed.chain_of("public_goods", config).static.specs[0]
     gave, kept = np.tile([[1, 1, 0, 0], [0, 1, 1, 0]], 5)[..., None].repeat(4, axis=2)
     trace = {"frame": np.tile([1, 2], 10), "reward": kept, "gave": gave, "kept": kept}
-    assert list(map(str, act_survey.states_in([trace], spec))) == ["gave"]
+    assert list(map(str, act_survey.states_in([trace], spec_of("public_goods")))) == ["gave"]
 
 
 def test_a_design_finds_the_one_term_that_a_public_good_needs(tmp_path, normpot_cli, monkeypatch):
@@ -246,8 +249,7 @@ def test_a_designs_studies_keep_a_dropped_default_at_0_and_have_one_tax():
 
 
 def surveyed(world):
-    config = get_world(world).config.of({"institutions": "price_list"})
-    spec = governed.chain_of(world, config).static.specs[0]
+    spec = spec_of(world)
     scripts = "random", "greedy", "cooperative"
     traces = [normpot.trace(world, one, 0, "jax", episode_timesteps=500) for one in scripts]
     return {

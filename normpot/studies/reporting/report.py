@@ -13,7 +13,7 @@ from normpot.core.errors import InputError
 from normpot.core.keys import fingerprint
 from normpot.studies.design.quantities import Quantity
 from normpot.studies.design.sweeps import spelled_settings
-from normpot.studies.reporting import answer, figures, settling, wording
+from normpot.studies.reporting import answer, conditions, figures, settling, wording
 from normpot.studies.reporting import audit as of_audit
 from normpot.studies.results import comparisons, means
 from normpot.studies.results.stored import AUDIT_FILE, Results, completed
@@ -72,7 +72,11 @@ def templates() -> jinja2.Environment:
     found.filters |= {"number": text.number, "interval": text.interval}
     found.tests["startswith"] = str.startswith
     found.globals |= {"answer": answer, "of_audit": of_audit, "settling": settling}
-    found.globals |= {"wording": wording, "spelled_settings": spelled_settings}
+    found.globals |= {
+        "conditions": conditions,
+        "wording": wording,
+        "spelled_settings": spelled_settings,
+    }
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from normpot.core import text
-from normpot.studies.reporting import answer, settling
+from normpot.studies.reporting import answer, conditions, settling
 from normpot.studies.results.stored import LEARNERS_FAILED, Results, completed
 from normpot.studies.results.world_description import world_of
 
@@ -153,7 +153,7 @@ def summary(results: Results, manifest: Mapping[str, Any]) -> str:
         f"Verdict: {answer.headline(results)}",
         answer.size(results),
         *filter(None, [answer.stability(results)]),
-        answer.conditions(results, manifest["defaults"]),
+        conditions.sentences(results, manifest["defaults"]),
         *(f"Warning: {caution}" for caution in cautions(results, manifest)),
     ]
     return "\n\n".join([*parts, paragraphs(prose)])
