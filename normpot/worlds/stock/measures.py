@@ -8,6 +8,7 @@ from etils import epy
 from normpot.core.facts import COMMON
 from normpot.core.measures import Layout, Measures, Scorer
 from normpot.metrics import levels
+from normpot.metrics.readings import measure, terms
 from normpot.substrates.stock.config import StockConfig
 
 with epy.lazy_imports():
@@ -33,9 +34,9 @@ def of_level(
         ),
         reward_parameters=reward_parameters,
         scorer=Scorer(
-            functools.partial(levels.measure, readings),
+            functools.partial(measure, readings),
             tuple(kept),
-            terms=functools.partial(levels.terms, readings),
+            terms=functools.partial(terms, readings),
         ),
         seats_may_be_empty=False,
     )
