@@ -7,15 +7,13 @@ from normpot.core import governance, text
 from normpot.studies.design import quantities
 from normpot.studies.design.sweeps import spelled
 from normpot.studies.reporting.answer import is_about_learning, primary_cells
-from normpot.studies.results.stored import (
-    Results,
-)
+from normpot.studies.results.stored import Results
 from normpot.studies.results.world_description import world_of
 
 _MOST_DIFFERENCES = 4
 
 
-def measure(results: Results) -> str:
+def _measure(results: Results) -> str:
     """Names the primary metric, and says what it cannot show."""
     measures, row = world_of(results).measures, results["contrasts"][0]
     metric = row["metric"]
@@ -58,7 +56,7 @@ def _budget_of(cell: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
     return f"{trained}, in episodes of up to {length}"
 
 
-def budget(results: Results, defaults: Mapping[str, Any]) -> str:
+def _budget(results: Results, defaults: Mapping[str, Any]) -> str:
     """Returns each arm's steps and episode length. `defaults` are the world's, as stored."""
     row = results["contrasts"][0]
     cells = primary_cells(results)
@@ -100,7 +98,7 @@ def _against(key: str, a: Mapping[str, Any], b: Mapping[str, Any]) -> str:
     return f"({first} against {second})"
 
 
-def differences(results: Results, defaults: Mapping[str, Any]) -> str:
+def _differences(results: Results, defaults: Mapping[str, Any]) -> str:
     """Names the settings that tell the two arms apart, in training or at evaluation."""
     cells = primary_cells(results)
     a, b = (_settings(cell, defaults) for cell in cells)
@@ -135,9 +133,9 @@ def _checkpoints(results: Results) -> str:
 def sentences(results: Results, defaults: Mapping[str, Any]) -> str:
     """Returns what the verdict holds for: the measure, the budget and what the arms are."""
     found = [
-        measure(results),
-        budget(results, defaults),
+        _measure(results),
+        _budget(results, defaults),
         _checkpoints(results),
-        differences(results, defaults),
+        _differences(results, defaults),
     ]
     return " ".join(filter(None, found))

@@ -71,9 +71,11 @@ def templates() -> jinja2.Environment:
     )
     found.filters |= {"number": text.number, "interval": text.interval}
     found.tests["startswith"] = str.startswith
-    found.globals |= {"answer": answer, "of_audit": of_audit, "settling": settling}
     found.globals |= {
+        "answer": answer,
         "conditions": conditions,
+        "of_audit": of_audit,
+        "settling": settling,
         "wording": wording,
         "spelled_settings": spelled_settings,
     }
@@ -151,8 +153,8 @@ def read(folder: StudyFolder) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def identity(results: Results) -> str:
     """It changes with the runs of the primary contrast, as when seeds are added."""
-    row = results["contrasts"][0]
-    return fingerprint([row["metric"], *(results["cells"][row[side]]["folders"] for side in "ab")])
+    folders = (cell["folders"] for cell in answer.primary_cells(results))
+    return fingerprint([results["contrasts"][0]["metric"], *folders])
 
 
 def audit_of(folder: StudyFolder, results: Results) -> dict[str, Any] | None:
