@@ -24,8 +24,9 @@ with epy.lazy_imports():  # They are slow to import, and a listing needs none of
     from normpot.worlds.normative_harvest import panel as _panel
     from normpot.worlds.normative_harvest.parity import comparison
 
-# A random action may plant a forbidden colour, so Q-learning explores less here.
-_FOR_PQN = {"final_epsilon": 0.01, "q_lambda": 0.3, "discount": 0.95}
+# A random action may plant a forbidden colour, so Q-learning explores less here. With PPO's four
+# minibatches it takes too few gradient steps to learn the world in half a million frames.
+_FOR_PQN = {"final_epsilon": 0.01, "q_lambda": 0.3, "discount": 0.95, "minibatches": 16}
 _AGENTS = {
     name: agent._replace(defaults={**agent.defaults, **_FOR_PQN}) if "pqn" in name else agent
     for name, agent in algorithm_agents.AGENTS.items()
