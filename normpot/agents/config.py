@@ -56,6 +56,11 @@ class NetworkConfig(AlgorithmConfig):
         choices=(SHARED, OWN, CENTRAL),
     )
 
+    @property
+    def relative_size(self) -> float:
+        """The first layer does most of the work, so the work grows in step with the units."""
+        return self.hidden_size / 64
+
     def fitted(self, world: WorldConfig, steps: int, given: Collection[str]) -> tuple[Self, int]:
         """The default number of minibatches gives way to the number of worlds."""
         minibatches = math.gcd(self.num_worlds, self.minibatches)

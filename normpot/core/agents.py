@@ -29,6 +29,11 @@ class LearnerConfig(Parameters):
     IDLE: ClassVar[Sequence[Idle]] = ()
     BUDGET: ClassVar[tuple[str, ...]] = ()  # Other keys than `steps` that say how long it trains.
 
+    @property
+    def relative_size(self) -> float:
+        """How much work its network does on symbols, where `Agent.seconds_per_step` is for 1."""
+        return 1
+
     def world_defaults(self, steps: int | None) -> dict[str, Any]:
         """Parameters of the world that hold unless they are given. `steps` is None unless given."""
         return {}

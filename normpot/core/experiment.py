@@ -133,7 +133,9 @@ class Experiment:
     @property
     def seconds_per_step(self) -> float:
         """A rough cost on one core of playing a frame and learning from it."""
-        learning = self.agent_record.seconds_per_step * len(self.config.focal_players)
+        agent = self.agent_record
+        size = 1 if agent.pixels else self.learner.relative_size
+        learning = agent.seconds_per_step * size * len(self.config.focal_players)
         return self.config.seconds_per_frame(self.engine) + learning
 
     @property

@@ -22,7 +22,7 @@ with epy.lazy_imports():
 
 _Part = tuple[list[Any], list[Any], list[Any]]  # Lines, and the least and the most tasks.
 _MOST_ROWS = 200
-_ROUGHLY = "give or take a factor of two"
+_ROUGHLY = "give or take a factor of two or three"
 _H100 = Accelerator("H100", 60 * 2**30)
 
 

@@ -37,6 +37,15 @@ def test_a_small_job_goes_to_the_cores_unless_the_user_sets_a_batch():
     assert placed(Hardware(16, (H100,)), 8, **small) == [(8, 0), (4, 0)]
 
 
+def test_the_estimate_of_a_runs_time_grows_with_the_size_of_its_network():
+    def seconds(hidden_size):
+        sized = study.load(SIX_ARMS | {"set": {"hidden_size": hidden_size}})
+        return costs.training_on_a_core(sized.cells["none"].experiment)
+
+    small, middle, large = map(seconds, (32, 64, 128))
+    assert large - middle == pytest.approx(2 * (middle - small)) and middle > small
+
+
 def test_training_on_lua_stays_on_the_cores():
     assert placed(Hardware(2, (H100,)), 8, seeds=1, training_engine="lua") == [(1, None)] * 6
 

@@ -43,7 +43,7 @@ WITH_A_TWIN = {
         | {"whiten_pixels": agent.pixels, "pool_far_cells": not agent.pixels},
         defaults_on_lua={"num_worlds": 8},  # Each is a level of some 70 MB.
         steps=200_000 if agent.pixels else 1_000_000,
-        seconds_per_step=agent.seconds_per_step / 2,
+        seconds_per_step=agent.seconds_per_step / (2 if agent.pixels else 1),
     )
     for name, agent in algorithm_agents.AGENTS.items()
 }
