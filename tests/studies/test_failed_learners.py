@@ -5,7 +5,7 @@ from dilemmas import COINS
 
 import normpot
 from normpot.evaluation.competence import AS_A_GROUP, IN_ONE_SEAT
-from normpot.studies.results.failed_learners import NO_BETTER, NO_REWARD, reason
+from normpot.studies.results.failed_learners import NO_BETTER, NO_REWARD, reason, reasons
 from normpot.studies.running import definitions
 from normpot.studies.running.records import gain_keys
 
@@ -28,6 +28,7 @@ def run(group=(0, 1), seat=(0, 1), harvests=(5, 5), sustainability=None):
         ([run(group=(-99, 1), seat=(3, 1))], None),  # As in a commons that is stripped.
         ([run(group=(0, 0), seat=(0, 0))], NO_BETTER),
         ([run(seat=(9, 1), harvests=(0, 0))] * 2 + [run()], NO_REWARD),  # As under a subsidy.
+        ([run(harvests=(0, 0))] * 9 + [run(group=(99, 1))], NO_REWARD),  # One seed found it.
         ([run(seat=(9, 1), harvests=(1, 0))], None),  # A shared fine has deterred them.
         ([run(group=(9, 1), harvests=(0, 0))], None),  # They obey where only fines are paid.
         ([run(seat=(9, 1), harvests=(0, 0), sustainability=0.5)], None),  # A zero-sum world.
@@ -36,6 +37,26 @@ def run(group=(0, 1), seat=(0, 1), harvests=(5, 5), sustainability=None):
 )
 def test_the_rule_by_hand(runs, found):
     assert reason(runs) == found
+
+
+@pytest.mark.parametrize(
+    ("metric", "harvests_of_the_control", "found"),
+    [
+        ("reward_rate", (0, 0), NO_REWARD),
+        ("collective_return", (0, 0), NO_REWARD),
+        ("violation_rate", (0, 0), None),
+        ("net_return", (0, 0), None),  # It counts the fines that they avoid.
+        ("reward_rate", (0, 5), None),  # The institution keeps them from a reward that others find.
+    ],
+)
+def test_avoiding_a_fine_does_not_test_a_reward_that_neither_arm_met(
+    metric, harvests_of_the_control, found
+):
+    runs = {
+        "fined": [run(group=(9, 1), harvests=(0, 0))],
+        "control": [run(harvests=harvests_of_the_control)],
+    }
+    assert reasons(runs, metric)["fined"] == found
 
 
 def test_a_zero_sum_run_was_rewarded_though_its_outdated_sustainability_is_blank():

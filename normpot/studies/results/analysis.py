@@ -98,10 +98,13 @@ class _Analysis:
         cells = self.study.cells
         return activity.emptying(cells[a], cells[b], self.inactive, self.played_alike(a, b))
 
-    def flaws(self, *pairs: tuple[str, str]) -> dict[str, Any]:
+    def flaws(self, metric: str, *pairs: tuple[str, str]) -> dict[str, Any]:
         """Returns each of the `FLAWS` that these pairs of cells have, with the cells concerned."""
         cells = {name: self.study.cells[name] for pair in pairs for name in pair}
-        failed = (failed_learners.untested(cells[a], cells[b], self.failed) for a, b in pairs)
+        runs = {name: self.runs[name].values() for name in cells}
+        measured = quantities.source(self.study.world.measures, metric)
+        reasons = failed_learners.reasons(runs, measured)
+        failed = (failed_learners.untested(cells[a], cells[b], reasons) for a, b in pairs)
         found = {
             RARE_IN_TRAINING: {name: self.rare[name] for name in cells if self.rare[name]},
             LEARNERS_FAILED: {name: why for some in failed for name, why in some.items()},
@@ -216,7 +219,7 @@ class _Analysis:
         row = contrast._asdict() | {"role": role, "same_seeds": self.study.is_paired(contrast)}
         if role != "sweep" and (margin := self.study.margins.get(contrast)):
             row["margin"] = margin
-        row |= self.flaws((contrast.a, contrast.b))
+        row |= self.flaws(contrast.metric, (contrast.a, contrast.b))
         return row | {INACTIVE: empty} if (empty := self.emptying(*contrast[:2])) else row
 
     def tested(self, contrast: Contrast, role: str, question: Question) -> dict[str, Any]:
@@ -233,7 +236,7 @@ class _Analysis:
             for arm in (trend.a, trend.b or trend.a)
         )
         pairs = list(zip(own, other if trend.b else [other[-1], *other[:-1]], strict=True))
-        row |= self.flaws(*pairs)
+        row |= self.flaws(trend.metric, *pairs)
         each = [self.emptying(*pair) for pair in pairs]
         return row | {INACTIVE: each[0]} if all(each) else row
 

@@ -34,7 +34,9 @@ def shares(suite: Mapping[str, Any], own: Mapping[str, str] | None = None) -> Fi
     """Draws a suite's `results.json`, with the user's `own` labels. It is never narrow."""
     own = own or {}
     gaps, studies = suite["gaps"], suite["studies"]
-    arms = list(dict.fromkeys(arm for one in gaps.values() for arm in one["arms"]))
+    # The study with the most arms decides the order of the columns.
+    rows = sorted((one["arms"] for one in gaps.values()), key=len, reverse=True)
+    arms = list(dict.fromkeys(arm for row in rows for arm in row))
     figure = drawing.blank(3.2 + 1.25 * len(arms), 1.3 + 0.56 * len(gaps), 0)
     axes, colors = figure.subplots(), np.full((len(gaps), len(arms)), np.nan)
     for row, one in enumerate(gaps.values()):
