@@ -23,7 +23,7 @@ _NOTE = (
 def _words(cell: Mapping[str, Any]) -> tuple[str, str]:
     """Returns a cell's two lines."""
     if cell["share"] is None:
-        return cell["verdict"] if cell["verdict"] in _DECIDED else "", "no share"
+        return cell["verdict"], "no share"
     share, low, high = (round(100 * (cell[key] or 0)) for key in ("share", "low", "high"))
     if cell["verdict"] == INACTIVE or cell["withheld"] in FLAWS:
         return f"{share}%", (cell["withheld"] or INACTIVE).replace("_", " ")
