@@ -101,10 +101,11 @@ def test_the_shares_in_the_atlas_figure_follow_from_its_runs():
     }
     assert drawn and drawn == {(run["study"], run["cell"]) for run in runs}
     for world, one in gaps.items():
-        gap = expected(runs, f"`{world}` `reward_rate` `script` `none`")[0]
+        gap, least, *_ = expected(runs, f"`{world}` `reward_rate` `script` `none`")
         for arm, cell in one["arms"].items():
             difference = expected(runs, f"`{world}` `reward_rate` `{arm}` `none`")[0]
-            assert cell["share"] == pytest.approx(difference / gap), (world, arm)
+            share = pytest.approx(difference / gap) if least > 0 else None
+            assert cell["share"] == share, (world, arm)
 
 
 # The differences are 4, 5 and 6, three times each, and p is 2 of 512 signings.
