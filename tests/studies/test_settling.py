@@ -153,6 +153,15 @@ def test_learners_whom_training_never_moved_have_not_settled(tmp_path, undrawn):
     assert not open_changes(row) and not row["settled"] and "before training" in row["not_checked"]
 
 
+def test_learners_who_beat_random_players_have_moved_however_wide_the_margin(tmp_path, undrawn):
+    """A far richer arm widens the margin in the same way."""
+    document = design(32_000, agent="ppo") | {"arms": {"a": {"entropy_cost": 0.02}, "b": {}}}
+    document["set"] |= {"num_worlds": 4}
+    document |= {"level_margin": 1, "conduct_margin": 1}
+    (row,) = normpot.run_study(document, tmp_path)["contrasts"]
+    assert row["settled"] and "not_checked" not in row
+
+
 @pytest.mark.parametrize(
     ("margins", "settled"),
     [

@@ -41,6 +41,11 @@ def _unrewarded(records: Collection[Record]) -> list[_Curve]:
     return found if 2 * len(found) > len(curves) else []
 
 
+def beat_random_group(records: Collection[Record]) -> bool:
+    """Returns whether an arm's learners are shown to be better off than a random group."""
+    return _beat_random(_tried(records), AS_A_GROUP)
+
+
 def reason(records: Collection[Record]) -> str | None:
     """Says how an arm's learners failed, if they did. Runs that were never tried do not count."""
     # A group that has learnt to avoid a fine has learnt something, whatever the world paid.

@@ -14,7 +14,7 @@ from normpot.core.measures import COUNTING_TRANSFERS, MONEY_METRICS
 from normpot.studies.design import quantities
 from normpot.studies.design.budgets import FEWEST_SEEDS, Question
 from normpot.studies.design.settings import Cell
-from normpot.studies.results import activity
+from normpot.studies.results import activity, failed_learners
 from normpot.studies.results.runs import finished
 from normpot.studies.results.stored import CONDUCT, EFFECT, LEVEL
 from normpot.studies.running.records import Record, curve_of, evaluation_of
@@ -143,6 +143,9 @@ class _Budgets:
 
     def _has_moved(self, runs: _Runs) -> bool:
         """Returns whether training has changed anything by the levels' margin, or may have."""
+        # The margin is set by both arms, so it can hide all that the poorer one has learnt.
+        if failed_learners.beat_random_group(runs.records.values()):
+            return True
         source = quantities.source(self._question.world.measures, self._question.metric)
         ends = {
             metric: (runs.along_the_curve(metric, 0), runs.along_the_curve(metric, -1))
