@@ -5,7 +5,7 @@ from dilemmas import COINS
 
 import normpot
 from normpot.evaluation.competence import AS_A_GROUP, IN_ONE_SEAT
-from normpot.studies.results.failed_learners import NO_BETTER, NO_REWARD, reason, reasons
+from normpot.studies.results.failed_learners import NO_BETTER, NO_REWARD, in_comparison, reason
 from normpot.studies.running import definitions
 from normpot.studies.running.records import gain_keys
 
@@ -56,7 +56,8 @@ def test_avoiding_a_fine_does_not_test_a_reward_that_neither_arm_met(
         "fined": [run(group=(9, 1), harvests=(0, 0))],
         "control": [run(harvests=harvests_of_the_control)],
     }
-    assert reasons(runs, metric)["fined"] == found
+    failed = {name: reason(records) for name, records in runs.items()}
+    assert in_comparison(failed, runs, metric)["fined"] == found
 
 
 def test_a_zero_sum_run_was_rewarded_though_its_outdated_sustainability_is_blank():

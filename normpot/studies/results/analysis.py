@@ -103,7 +103,7 @@ class _Analysis:
         cells = {name: self.study.cells[name] for pair in pairs for name in pair}
         runs = {name: self.runs[name].values() for name in cells}
         measured = quantities.source(self.study.world.measures, metric)
-        reasons = failed_learners.reasons(runs, measured)
+        reasons = failed_learners.in_comparison(self.failed, runs, measured)
         failed = (failed_learners.untested(cells[a], cells[b], reasons) for a, b in pairs)
         found = {
             RARE_IN_TRAINING: {name: self.rare[name] for name in cells if self.rare[name]},

@@ -57,15 +57,17 @@ def reason(records: Collection[Record]) -> str | None:
     return NO_BETTER
 
 
-def reasons(runs: Mapping[str, Collection[Record]], metric: str) -> dict[str, str | None]:
-    """Says how each cell's learners failed, for a comparison of those cells in one metric.
+def in_comparison(
+    failed: Mapping[str, str | None], runs: Mapping[str, Collection[Record]], metric: str
+) -> Mapping[str, str | None]:
+    """Returns each cell's reason in `failed`, as it holds for a comparison of `runs` in a metric.
 
     If none of them met the world's reward, then a comparison of that reward tests nothing, even if
     they have learnt to avoid a fine.
     """
     if metric in _WORLD_REWARDS and all(map(_unrewarded, runs.values())):
         return dict.fromkeys(runs, NO_REWARD)
-    return {name: reason(records) for name, records in runs.items()}
+    return failed
 
 
 def untested(a: Cell, b: Cell, failed: Mapping[str, str | None]) -> dict[str, str]:
