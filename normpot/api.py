@@ -137,6 +137,7 @@ def design(
     steps: int | None = None,
     out: str | os.PathLike[str] | None = None,
     *,
+    guide: str | None = None,
     workers: int | None = None,
     **config: Any,
 ) -> Design:
@@ -148,6 +149,8 @@ def design(
       objective: any metric of a study.
       steps: the frames for which players learn under each candidate. The default is 500,000.
       out: a folder, in which it resumes. Without one it leaves no file.
+      guide: a metric that ranks the search's candidates, such as one of the players' conduct. The
+        rule is still simplified and confirmed by the objective, which is also the default.
       workers: the number of processes. The default is one for each core.
       **config: anything that a study can set, such as the world's parameters, `seeds`, a range for
         one of the institution's settings, or `tune={"generations": 12}`.
@@ -155,7 +158,7 @@ def design(
     Returns:
       The `institution`, its `text`, and the `study` that confirms it.
     """
-    wanted = Brief.of(world, institution, objective, steps, config)
+    wanted = Brief.of(world, institution, objective, steps, config, guide)
     resources = runner.Resources.of({"workers": workers, "films": out is not None})
     with _folder(out) as folder:
         found = designing.run(wanted, folder, resources, film_in(get_world(wanted.world)))

@@ -27,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--objective", default="net_return", metavar="METRIC", help="default: %(default)s"
     )
     parser.add_argument(
+        "--guide", metavar="METRIC", help="ranks the search's candidates; default: the objective"
+    )
+    parser.add_argument(
         "--steps",
         type=options.count("steps", 1, MAX_STEPS),
         metavar="N",
@@ -38,7 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = options.overrides(args)
-    brief = briefs.Brief.of(args.world, args.institution, args.objective, args.steps, settings)
+    brief = briefs.Brief.of(
+        args.world, args.institution, args.objective, args.steps, settings, args.guide
+    )
     resources = runner.Resources(**study.resources(args))
     options.warn(options.hidden_overrides(args))
     if args.dry_run:

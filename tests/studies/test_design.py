@@ -175,6 +175,7 @@ def test_any_institutions_numbers_can_be_designed_beside_others():
 def test_bad_input_is_refused_before_anything_is_written(tmp_path, refusal):
     words = "design", "public_goods", "--out", tmp_path / "out"
     assert "happiness" in refusal(*words, "--objective", "happiness")
+    assert "happiness" in refusal(*words, "--guide", "happiness")
     assert "bribe" in refusal(*words, "--institution", "bribe")
     assert "stole" in refusal(*words, "--set", "price_list.terms=stole")
     assert "only price_list" in refusal(*words, "--set", "learning_rate.low=0")
@@ -283,3 +284,26 @@ def test_kinds_go_by_their_names_and_pay_alike_on_both_engines():
 )
 def test_welfare_times_equality_by_hand(returns, expected):
     assert group.welfare_times_equality(returns) == pytest.approx(expected)
+
+
+@pytest.mark.usefixtures("forget_plugins")
+def test_a_guide_ranks_the_candidates_and_the_objective_judges_the_rule(undrawn):
+    """Paying for giving raises the harvest, and so does a search that only counts the gifts."""
+    normpot.metric("gifts_given", worlds=["public_goods"])(lambda trace: trace["gave"].sum())
+    config = SMALL | {"pilot_seeds": 0, "tune": {"generations": 1, "population": 6}}
+    found = normpot.design("public_goods", steps=20_000, guide="gifts_given", **config)
+    assert (found.search["metrics"], found.search["directions"]) == (["gifts_given"], ["maximize"])
+    assert max(found.search["generations"][0]) == pytest.approx(40, abs=1)
+    assert found.study["contrasts"][0]["metric"] == "net_return"
+    assert found.study["arms"]["designed"]["net_return"]["mean"] == pytest.approx(80, abs=1)
+
+
+@pytest.mark.long
+@pytest.mark.usefixtures("forget_plugins")
+def test_a_rule_that_only_pleases_its_guide_is_not_offered(undrawn):
+    """Giving halves what is given here, so the rule that gets the most gifts does harm."""
+    normpot.metric("gifts_given", worlds=["public_goods"])(lambda trace: trace["gave"].sum())
+    config = SMALL | {"multiplier": 0.5, "tune": {"generations": 2, "population": 8}}
+    found = normpot.design("public_goods", steps=20_000, guide="gifts_given", **config)
+    assert max(one["values"]["gifts_given"] for one in found.search["trials"]) > 30
+    assert found.institution is None and "improves net_return" in found.text

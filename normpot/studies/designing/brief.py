@@ -9,9 +9,10 @@ from normpot.core.errors import InputError
 from normpot.core.institution import Institution
 from normpot.core.parameters import flattened
 from normpot.core.registry import get_world
+from normpot.core.world import MAXIMIZE
 from normpot.institutions.library import Enforcement, Planner
 from normpot.studies import study as study_file
-from normpot.studies.design import expansion, ranges, tuning
+from normpot.studies.design import directions, expansion, ranges, tuning
 from normpot.studies.design.budgets import BudgetSettings
 from normpot.studies.study import Study
 from normpot.training import experiments
@@ -55,6 +56,7 @@ class Brief:
       kept: the names of the institutions that every arm has.
       settings: the world's, the learner's and the institutions', by their dotted keys. Those of the
         designed institution may be ranges.
+      guide: the metric that ranks the search's candidates, if that is not the objective.
     """
 
     world: str
@@ -63,6 +65,7 @@ class Brief:
     steps: int
     kept: tuple[str, ...]
     settings: Mapping[str, Any]
+    guide: str | None = None
 
     @classmethod
     def of(
@@ -72,6 +75,7 @@ class Brief:
         objective: str,
         steps: int | None,
         config: Mapping[str, Any],
+        guide: str | None = None,
     ) -> "Brief":
         """Takes the arguments of `normpot.design`."""
         settings = experiments.dotted(config)
@@ -81,7 +85,7 @@ class Brief:
         changed = institution.changes() if isinstance(institution, Institution) else {}
         own = {f"{label}.{key}": value for key, value in changed.items()}
         steps = STEPS if steps is None else steps
-        return cls(get_world(world).name, name, objective, steps, kept, own | settings)
+        return cls(get_world(world).name, name, objective, steps, kept, own | settings, guide)
 
     @property
     def label(self) -> str:
@@ -144,7 +148,10 @@ class Brief:
         for key in (key for key in shared if ranges.setting_of(key, known)):
             raise InputError(f"{key} is part of a range, but only {self.label} is searched; fix it")
         if "metric" in tune:
-            raise InputError("tune.metric is the objective; give that instead")
+            raise InputError("tune.metric is the objective, or else the guide; give that instead")
+        if self.guide is not None:
+            direction = directions.known(get_world(self.world), self.guide) or MAXIMIZE
+            tune |= {"metric": self.guide, "direction": direction}
         if not any(ranges.setting_of(key, known) for key in own):
             usual = _usual_ranges(catalogue.institution(self.institution))
             free = {name: one for name, one in usual.items() if f"{self.label}.{name}" not in own}
@@ -157,6 +164,12 @@ class Brief:
         shared = {key: value for key, value in shared.items() if key not in BudgetSettings.names()}
         document = self._document(own, shared) | ({tuning.KEY: tune} if tune else {})
         return study_file.of_document("design", document, None)
+
+    def direction(self) -> str:
+        """Returns whether the objective is to be maximized or minimized."""
+        unguided = dataclasses.replace(self, guide=None).search().tuning
+        assert unguided
+        return unguided.goals[self.objective]
 
     def confirmation(self, found: Mapping[str, Any], engine: str) -> Study:
         """Returns the study of the settings `found`. By default it is scored on this engine."""

@@ -88,12 +88,13 @@ def _seeds_to_simplify(study: Study) -> range:
     return seeds
 
 
-def _simplified(study: Study, workers: runner.Runner, folder: StudyFolder) -> Settings | None:
-    """Simplifies the best settings, within their ranges."""
+def _simplified(
+    study: Study, metric: str, direction: str, workers: runner.Runner, folder: StudyFolder
+) -> Settings | None:
+    """Simplifies the best settings for the sake of this metric, within their ranges."""
     written, tuning = study.as_written, study.tuning
     assert written and tuning
-    own = tuning._replace(seeds=_seeds_to_simplify(study))
-    metric, direction = next(iter(tuning.goals.items()))
+    own = tuning._replace(seeds=_seeds_to_simplify(study), goals={metric: direction})
     sign = 1 if direction == MAXIMIZE else -1
 
     def scores(arm: str, some: Sequence[Settings]) -> list[list[float]]:
@@ -111,10 +112,9 @@ def _simplified(study: Study, workers: runner.Runner, folder: StudyFolder) -> Se
     return simplifying.simplified(study.tuned[DESIGNED]["best"], score, without)
 
 
-def _helps(results: dict[str, Any], study: Study) -> bool:
+def _helps(results: dict[str, Any], direction: str) -> bool:
     """Returns whether the confirmation shows a gain, and one that is not negligible."""
-    assert study.tuning
-    row, direction = results["contrasts"][0], next(iter(study.tuning.goals.values()))
+    row = results["contrasts"][0]
     if row["verdict"] != ("higher" if direction == MAXIMIZE else "lower"):
         return False
     level = results["arms"][NONE][row["metric"]]["mean"]
@@ -141,7 +141,7 @@ def run(
     brief: Brief, out: pathlib.Path, resources: runner.Resources, film: Film | None = None
 ) -> Design:
     """Runs or resumes a design in the folder `out`. `film` records the deviator that gains most."""
-    study, folder = brief.search(), StudyFolder(out / SEARCH)
+    study, direction, folder = brief.search(), brief.direction(), StudyFolder(out / SEARCH)
     brief.confirmation(
         {}, study.cells[NONE].experiment.engine
     )  # A refusal comes before the search.
@@ -156,7 +156,7 @@ def run(
     with runner.started(study, folder, resources) as workers:
         folder.claim(study, will_run=True)
         study = runner.with_choices(study, workers, folder, None)
-        settings, results = _simplified(study, workers, folder), None
+        settings, results = _simplified(study, brief.objective, direction, workers, folder), None
         if settings:
             confirming = brief.confirmation(settings, study.cells[NONE].experiment.engine)
             results = runner.run_on(confirming, out / CONFIRMATION, resources, shared=workers.pool)
@@ -168,7 +168,7 @@ def run(
     elif results["failures"]:
         first = "{arm}, seed {seed}, failed: {error}".format(**results["failures"][0])
         raise InputError(f"{first}; the same command tries it again")
-    elif not _helps(results, study):
+    elif not _helps(results, direction):
         why = f"Its best was not confirmed on fresh seeds. {answer.headline(results)}"
         found = Design(None, _nothing_helps(brief, study, why), StudyResults(out / CONFIRMATION))
     else:
