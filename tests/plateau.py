@@ -14,6 +14,7 @@ import normpot
 class HuntConfig(normpot.WorldConfig):
     episode_timesteps: int = normpot.parameter(10, "Rounds.", 1, 1000)
     num_players: int = normpot.parameter(4, "Players.", 2, 100)
+    muddle: float = normpot.parameter(0.0, "What each loses if only some of them hunt.", 0, 1000)
 
 
 class Hunt(normpot.JaxEnvironment):
@@ -28,6 +29,7 @@ class Hunt(normpot.JaxEnvironment):
     def step(self, state, actions):
         hunted = actions == 1
         reward = jnp.ones(len(actions)) + 4 * hunted.all()
+        reward -= self.config.muddle * (hunted.any() & ~hunted.all())
         return state, normpot.Transition(reward, facts={"hunted": hunted})
 
 

@@ -109,6 +109,36 @@ def test_conduct_that_grows_from_almost_nothing_is_a_change(tmp_path, undrawn):
     assert (row["withheld"], open_changes(row)) == ("unsettled", {("conduct", "a")})
 
 
+@pytest.mark.parametrize(("margin", "level"), [(None, 30), (10, 30), (50, 50)])
+def test_a_heavy_loss_before_training_widens_no_margin_beyond_the_contrasts(
+    tmp_path, undrawn, margin, level
+):
+    """Random players lose about 35,000 here, and trained ones earn 200 or 40."""
+    document = design(6400, margin=margin)
+    document["set"] |= {"muddle": 1000}
+    document["arms"]["b"] = {"luck": 0}
+    (row,) = normpot.run_study(document, tmp_path)["contrasts"]
+    margins = {one["metric"]: one["margin"] for one in row["changes"] if one["arm"] == "a"}
+    assert margins["collective_return"] == pytest.approx(level)
+    assert max(margins.values()) <= 0.4 * 200
+
+
+def test_learners_who_failed_under_an_institution_have_not_settled(tmp_path, undrawn):
+    """They never hunt, and so earn less than random players, together and alone."""
+    document = design(400, {"escape": NEVER, "institutions": ["warden"]}) | {"set": {}}
+    (row,) = normpot.run_study(document, tmp_path)["contrasts"]
+    assert not open_changes(row) and (row["withheld"], row["settled"]) == ("learners_failed", False)
+    assert row["not_checked"] == "the learners in a end no better off than random players"
+
+
+def test_a_trend_in_a_final_value_says_that_more_training_may_change_it(tmp_path, undrawn):
+    sweep = {"escape": [400, 800, 1600], "trend": True}
+    document = design(400, pilot_seeds=0, sweeps=[sweep], curve_episodes=4, evaluation_episodes=4)
+    document["arms"]["b"] = {"luck": 0}
+    rows = normpot.run_study(document, tmp_path)["trends"]
+    assert rows and all("More training may change that." in answer.trend(row) for row in rows)
+
+
 def test_a_few_seeds_that_escape_are_a_change(tmp_path, undrawn):
     row = primary(tmp_path, 1600, {"luck": 0.2}, seeds=15, pilot_seeds=15)
     level = next(one for one in row["changes"] if (one["kind"], one["arm"]) == ("level", "a"))
@@ -278,6 +308,24 @@ def test_tuning_goes_on_while_a_trial_that_is_behind_is_still_changing(tmp_path)
     assert [one["steps"] for one in results["contrasts"][0]["by_budget"]] == [1600, 6400]
     assert results["arms"]["a"]["collective_return"]["mean"] == 200
     assert "went on to 6,400 frames" in (tmp_path / "report.html").read_text()
+
+
+def test_tuning_goes_on_while_a_trials_conduct_grows_from_almost_nothing(tmp_path, undrawn):
+    """The slow learner's hunts go from 1 to 4 by 400 frames, and it has 200 by 6,400."""
+    arm = {"escape": {"choices": [10, 4000, NEVER]}}
+    document = design(400, arm, seeds=1, tune={"trials": 3}, max_steps=6400, pilot_seeds=5)
+    assert normpot.run_study(document, tmp_path)["tuning"]["a"]["best"] == {"escape": 4000}
+
+
+@pytest.mark.parametrize(("steps", "is_early"), [(1600, True), (6400, False)])
+def test_a_schelling_check_that_finds_nothing_says_if_that_is_too_early(
+    tmp_path, undrawn, steps, is_early
+):
+    """Nobody gains by staying at home, so there is no greed and no fear at any budget."""
+    results = normpot.run_study(design(steps), tmp_path)
+    found = Audit.of(tmp_path, ["schelling"]).run(runner.Resources())
+    said = " ".join(in_words.sentences(results, found))
+    assert ("no dilemma is shown so far" in said) == is_early == ("neither greed" not in said)
 
 
 def test_tuning_carries_a_spread_of_trials_that_tie(tmp_path, undrawn):

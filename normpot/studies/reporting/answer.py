@@ -229,6 +229,8 @@ def trend(row: Mapping[str, Any]) -> str:
         found = f"this study cannot tell whether {what} rises or falls with {row['parameter']}."
     if row["withheld"]:
         found = f"no verdict on {what}, since {why_withheld(row)}."
+    elif row.get("settled") is False:
+        found += " More training may change that."
     step = "doubling" if row["scale"] == "log" else "unit"
     typical, mean = (text.number(row[key], signed=True) for key in ("typical_slope", "slope"))
     return (

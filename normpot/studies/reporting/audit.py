@@ -78,9 +78,17 @@ def _on_deviation(arm: str, entry: Row) -> str:
     return f"In {arm}, a deviator gains {gain}, and {harm}."
 
 
+def _is_too_early(audit: Audit, entry: Row) -> bool:
+    """Returns whether a Schelling check found nothing, among learners who have not settled."""
+    found_nothing = entry["incentive"] in ("neither", "no dilemma shown")
+    return found_nothing and audit["contrast"].get("settled") is False
+
+
 def _on_schelling(audit: Audit, arm: str, entry: Row) -> str:
     if entry["incentive"] == "inconclusive":
         return f"Seeds are too few to tell who gains by switching under {arm}."
+    if _is_too_early(audit, entry):
+        return f"Under {arm}, no dilemma is shown so far, but the learners may still be changing."
     if entry["incentive"] not in _OF_INCENTIVES:
         return f"Under {arm}, neither arm's group is shown to be better off, so no dilemma is."
     better = audit["contrast"][entry["cooperators"]]
@@ -168,6 +176,7 @@ def table(
             f"{_signed(one['fear'])}"
         )
         outcome = one["incentive"].replace("neither", "no greed or fear")
+        outcome = UNSETTLED if _is_too_early(audit, one) else outcome
         rows.append([f"schelling in {name_of(arm)}", outcome, _signed(one["greed"]), about])
     for name, reasons in audit["not_made"].items():
         rows += [[f"{name} in {name_of(arm)}", "–", "–", why] for arm, why in reasons.items()]

@@ -96,13 +96,26 @@ class _Budgets:
 
     def _size(self, metric: str) -> float:
         """Returns a metric's largest median in any arm: before training, or at either budget."""
-        medians = [changes.median(one.values(metric).tolist()) for one in self.before + self.after]
-        medians += [one.along_the_curve(metric, 0) for one in self.after]
-        return max(abs(one or 0) for one in medians)
+        return max(self._trained_size(metric), *map(abs, self._untrained(metric)))
+
+    def _trained_size(self, metric: str) -> float:
+        runs = self.before + self.after
+        return max(abs(changes.median(one.values(metric).tolist()) or 0) for one in runs)
+
+    def _untrained(self, metric: str) -> list[float]:
+        return [one.along_the_curve(metric, 0) or 0 for one in self.after]
 
     def margin(self, metric: str) -> float:
-        settings, is_level = self._question.settings, metric == self._question.metric
-        return self._size(metric) * (settings.level_margin if is_level else settings.conduct_margin)
+        """Returns how much a metric may still change.
+
+        What dies out in training is measured against its start. But untrained players may lose many
+        times what trained ones earn, and a share of such a loss would hide any change.
+        """
+        settings, trained = self._question.settings, self._trained_size(metric)
+        if metric != self._question.metric:
+            return settings.conduct_margin * max(trained, *self._untrained(metric))
+        widest = settings.level_margin * self._size(metric)
+        return max(settings.level_margin * trained, min(widest, self._question.margin or 0))
 
     def of_arm(self, place: int) -> list[dict[str, Any]]:
         """Returns the changes in an arm's level and in its conduct."""
@@ -121,7 +134,9 @@ class _Budgets:
             row: dict[str, Any] = about | changes.judged(before, after, self.margin(metric), fall)
             # What is small beside random play or the other arm may still be leaving a plateau.
             growth = self._question.settings.conduct_margin * abs(row["after"] or 0)
-            if (row["low"] or 0) > max(growth, _ROUNDING * self._size(metric)):
+            # A tuning's few seeds give no interval, so there every seed must have grown.
+            least = np.min(after - before) if self._count < FEWEST_SEEDS else row["low"] or 0
+            if least > max(growth, _ROUNDING * self._size(metric)):
                 row |= {"status": changes.CHANGING, "margin": min(growth, row["margin"])}
             rows.append(_with_the_mean(row, after - before) if kind == LEVEL else row)
         return rows
@@ -158,6 +173,16 @@ class _Budgets:
         ]
         return any(moved) or not moved
 
+    def _failed(self) -> dict[str, str]:
+        """Returns the arms whose learners failed under an institution that sets them apart."""
+        if len(self.after) < 2:
+            return {}
+        runs = {one.cell.name: one.records.values() for one in self.after}
+        reasons = {name: failed_learners.reason(records) for name, records in runs.items()}
+        source = quantities.source(self._question.world.measures, self._question.metric)
+        a, b = (one.cell for one in self.after)
+        return failed_learners.untested(a, b, failed_learners.in_comparison(reasons, runs, source))
+
     def why_no_evidence(self) -> str | None:
         """Returns why equal results at the two budgets would show nothing, as a clause."""
         for place in self.trained:
@@ -171,7 +196,7 @@ class _Budgets:
                 return f"the learners in {cell.name} hardly met {' and '.join(labels)}"
             if not (cell.experiment.start or self._has_moved(after)):
                 return f"the players in {cell.name} still play as they did before training"
-        return None
+        return next((f"the learners in {name} {why}" for name, why in self._failed().items()), None)
 
 
 def at_budget(question: Question, records: Records, is_pilot: bool) -> dict[str, Any]:
