@@ -321,6 +321,7 @@ def test_an_audit_says_when_it_is_unpaired_or_from_an_earlier_test():
     line = np.ones((6, 2))
     entry = schelling._incentives(line, line, line.T)
     audit = {"checks": {}, "deviation": {}, "schelling": {"one": entry}}
+    audit["contrast"] = results["contrasts"][0]
     assert "unpaired test" in in_words.sentences(results, audit)[-1]
     del entry["greed"]["paired"]
     assert "earlier test" in in_words.sentences(results, audit)[-1]

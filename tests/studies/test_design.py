@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import normpot
+from normpot.core import plugins
 from normpot.core.registry import get_world
 from normpot.evaluation import governed
 from normpot.institutions.library import act_survey
@@ -286,10 +287,16 @@ def test_welfare_times_equality_by_hand(returns, expected):
     assert group.welfare_times_equality(returns) == pytest.approx(expected)
 
 
-@pytest.mark.usefixtures("forget_plugins")
-def test_a_guide_ranks_the_candidates_and_the_objective_judges_the_rule(undrawn):
+@pytest.fixture
+def gifts_given(forget_plugins, tmp_path):
+    (path := tmp_path / "gifts_given.py").write_text(
+        "import normpot\nnormpot.metric('gifts_given')(lambda trace: trace['gave'].sum())\n"
+    )
+    plugins.load(path)
+
+
+def test_a_guide_ranks_the_candidates_and_the_objective_judges_the_rule(gifts_given, undrawn):
     """Paying for giving raises the harvest, and so does a search that only counts the gifts."""
-    normpot.metric("gifts_given", worlds=["public_goods"])(lambda trace: trace["gave"].sum())
     config = SMALL | {"pilot_seeds": 0, "tune": {"generations": 1, "population": 6}}
     found = normpot.design("public_goods", steps=20_000, guide="gifts_given", **config)
     assert (found.search["metrics"], found.search["directions"]) == (["gifts_given"], ["maximize"])
@@ -299,10 +306,8 @@ def test_a_guide_ranks_the_candidates_and_the_objective_judges_the_rule(undrawn)
 
 
 @pytest.mark.long
-@pytest.mark.usefixtures("forget_plugins")
-def test_a_rule_that_only_pleases_its_guide_is_not_offered(undrawn):
+def test_a_rule_that_only_pleases_its_guide_is_not_offered(gifts_given, undrawn):
     """Giving halves what is given here, so the rule that gets the most gifts does harm."""
-    normpot.metric("gifts_given", worlds=["public_goods"])(lambda trace: trace["gave"].sum())
     config = SMALL | {"multiplier": 0.5, "tune": {"generations": 2, "population": 8}}
     found = normpot.design("public_goods", steps=20_000, guide="gifts_given", **config)
     assert max(one["values"]["gifts_given"] for one in found.search["trials"]) > 30
