@@ -65,17 +65,12 @@ class Study:
     @functools.cached_property
     def questions(self) -> dict[Contrast, Question]:
         """Each contrast that gets a verdict, with the primary one first."""
-        return {
-            one: Question(
-                self.world,
-                self.specs,
-                (self.cells[one.a], self.cells[one.b]),
-                one.metric,
-                self.budget,
-                self.margins.get(one),
-            )
-            for one in (self.primary, *self.secondary)
-        }
+        return {one: self.question(one) for one in (self.primary, *self.secondary)}
+
+    def question(self, contrast: Contrast) -> Question:
+        """Returns a contrast between two of its cells, as it can be asked at other budgets."""
+        both, margin = (self.cells[contrast.a], self.cells[contrast.b]), self.margins.get(contrast)
+        return Question(self.world, self.specs, both, contrast.metric, self.budget, margin)
 
     @property
     def shorter_cells(self) -> list[Cell]:

@@ -131,6 +131,16 @@ def test_learners_who_failed_under_an_institution_have_not_settled(tmp_path, und
     assert row["not_checked"] == "the learners in a end no better off than random players"
 
 
+def test_a_trend_among_scripts_is_qualified_only_if_they_meet_learners(tmp_path, undrawn):
+    arms = ["among", "alone"]
+    sweep = {"episode_timesteps": [2, 3, 4], "arms": arms, "trend": [{"a": arm} for arm in arms]}
+    document = design(400, pilot_seeds=0, sweeps=[sweep], curve_episodes=4, evaluation_episodes=4)
+    document["arms"]["among"] = {"policy": "random", "num_focal": 1, "background": ["arm:a"]}
+    document["arms"]["alone"] = {"policy": "random"}
+    rows = normpot.run_study(document, tmp_path)["trends"]
+    assert {row["a"]: row.get("settled") for row in rows} == {"among": False, "alone": None}
+
+
 def test_a_trend_in_a_final_value_says_that_more_training_may_change_it(tmp_path, undrawn):
     sweep = {"escape": [400, 800, 1600], "trend": True}
     document = design(400, pilot_seeds=0, sweeps=[sweep], curve_episodes=4, evaluation_episodes=4)

@@ -8,7 +8,7 @@ from typing import Any
 from normpot.core.registry import get_world
 from normpot.core.world import World
 from normpot.evaluation import governed
-from normpot.studies.design import budgets, directions, quantities, trends
+from normpot.studies.design import directions, quantities, trends
 from normpot.studies.design.budgets import Question
 from normpot.studies.design.settings import Cell
 from normpot.studies.design.sweeps import Sweep, cell_name, spelled
@@ -237,8 +237,7 @@ class _Analysis:
         )
         pairs = list(zip(own, other if trend.b else [other[-1], *other[:-1]], strict=True))
         row |= self.flaws(trend.metric, *pairs)
-        is_final = not quantities.is_from_curves(self.study.world.measures, trend.metric)
-        if is_final and any(budgets.has_a_budget(self.study.cells[name]) for name in own + other):
+        if any(self.study.question(Contrast(*pair, trend.metric)).applies for pair in pairs):
             row["settled"] = False  # A trend has no runs at a quarter of the budget.
         each = [self.emptying(*pair) for pair in pairs]
         return row | {INACTIVE: each[0]} if all(each) else row
