@@ -165,11 +165,11 @@ class Brief:
         document = self._document(own, shared) | ({tuning.KEY: tune} if tune else {})
         return study_file.of_document("design", document, None)
 
-    def direction(self) -> str:
-        """Returns whether the objective is to be maximized or minimized."""
-        unguided = dataclasses.replace(self, guide=None).search().tuning
-        assert unguided
-        return unguided.goals[self.objective]
+    def direction(self, search: Study) -> str:
+        """Takes its `search`, and returns whether the objective is to be maximized or minimized."""
+        unguided = dataclasses.replace(self, guide=None).search() if self.guide else search
+        assert unguided.tuning
+        return unguided.tuning.goals[self.objective]
 
     def confirmation(self, found: Mapping[str, Any], engine: str) -> Study:
         """Returns the study of the settings `found`. By default it is scored on this engine."""

@@ -141,10 +141,9 @@ def run(
     brief: Brief, out: pathlib.Path, resources: runner.Resources, film: Film | None = None
 ) -> Design:
     """Runs or resumes a design in the folder `out`. `film` records the deviator that gains most."""
-    study, direction, folder = brief.search(), brief.direction(), StudyFolder(out / SEARCH)
-    brief.confirmation(
-        {}, study.cells[NONE].experiment.engine
-    )  # A refusal comes before the search.
+    study, folder = brief.search(), StudyFolder(out / SEARCH)
+    direction, engine = brief.direction(study), study.cells[NONE].experiment.engine
+    brief.confirmation({}, engine)  # A refusal comes before the search.
     _seeds_to_simplify(study)
     runner.check_registered(study)
     _check_folder(out)
@@ -158,7 +157,7 @@ def run(
         study = runner.with_choices(study, workers, folder, None)
         settings, results = _simplified(study, brief.objective, direction, workers, folder), None
         if settings:
-            confirming = brief.confirmation(settings, study.cells[NONE].experiment.engine)
+            confirming = brief.confirmation(settings, engine)
             results = runner.run_on(confirming, out / CONFIRMATION, resources, shared=workers.pool)
     search = study.tuned[DESIGNED]
     if not results:
