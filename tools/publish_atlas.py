@@ -1,7 +1,7 @@
 """Puts runs of the preset `atlas` into the manual: `python tools/publish_atlas.py FOLDER...`.
 
-A folder may hold only some of the worlds. Those replace their rows in the manual's runs, tables
-and figure, and the other worlds keep theirs.
+A folder may hold only some of the worlds, and only some arms of each beside `none` and `script`.
+Those replace their runs in the manual, and the other worlds and arms keep theirs.
 """
 
 import json
@@ -11,37 +11,64 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import normpot
 from normpot.core import files
 from normpot.studies.design import reading
 from normpot.studies.reporting import figures
+from normpot.studies.results.stored import INACTIVE
+from normpot.studies.statistics import pairing, verdicts
 
 DOCS = pathlib.Path(__file__).parents[1] / "docs"
 PAGE, RUNS = DOCS / "atlas.md", DOCS / "runs" / "atlas.csv"
 FIGURE, SHARES = DOCS / "figures" / "atlas.png", DOCS / "figures" / "atlas.json"
-WORLDS = list(reading.read("atlas")[2]["studies"])
+PRESET = reading.read("atlas")[2]
+WORLDS = list(PRESET["studies"])
+PRIMARY, CONTROL, METRIC = (PRESET["primary"][key] for key in ("a", "b", "metric"))
 ARMS = ["none", "fine", "time-out", "reputation", "peer sanctions", "common reward"]
 ARMS += ["subsidy", "designed", "script"]
 STRENGTHS = ["fine.amount", "time_out.frames", "reputation.cost_above", "peer_sanction.amount"]
 STRENGTHS += ["subsidy.amount"]
 
 
+def by_seed(runs: pd.DataFrame, world: str, arm: str) -> pd.Series:
+    """Returns the atlas's metric in each run of an arm."""
+    return runs[(runs["study"] == world) & (runs["arm"] == arm)].set_index("seed")[METRIC]
+
+
+def correct_together(runs: pd.DataFrame, world: str, row: dict[str, Any]) -> None:
+    """Tests a world's secondary contrasts as one family, as a study of all its arms does."""
+    cells = {arm: cell for arm, cell in row["arms"].items() if arm != PRIMARY}
+    control, family = by_seed(runs, world, CONTROL).to_dict(), []
+    for arm in cells:
+        own = by_seed(runs, world, arm).to_dict()
+        rounding = max(map(abs, [*own.values(), *control.values()])) * verdicts.ROUNDING_IN_32_BITS
+        family.append(pairing.comparison(pairing.Arm(own), pairing.Arm(control), False, rounding))
+    for cell, tested in zip(cells.values(), verdicts.together(family), strict=True):
+        if row["gap"]:
+            cell |= {end: tested[end] / row["gap"] for end in ("low", "high")}
+        if not (cell["withheld"] or cell["verdict"] == INACTIVE):
+            cell["verdict"] = tested["verdict"]
+
+
 def add(folder: str, runs: pd.DataFrame, shares: dict[str, Any]) -> pd.DataFrame:
-    """Adds a suite's worlds to what the figure draws, and returns the runs with theirs."""
+    """Adds a suite's arms to what the figure draws, and returns the runs with theirs."""
     suite = normpot.load_study(folder)
+    new = suite.runs.filter(regex=r"(?<!_auc)$")  # The atlas's curves have only one point.
+    both = pd.concat([runs, new]).drop_duplicates(["study", "arm", "seed"], keep="last")
     for name, study in suite["studies"].items():
-        shares["studies"][name] = {
-            "title": study["title"],
-            "contrasts": [{"metric": study["contrasts"][0]["metric"]}],
-        }
-        arms = suite["gaps"][name]["arms"]
-        in_order = {arm: arms[arm] for arm in ARMS if arm in arms}
-        shares["gaps"][name] = suite["gaps"][name] | {"arms": in_order}
+        shares["studies"][name] = {"title": study["title"], "contrasts": [{"metric": METRIC}]}
+        arms = shares["gaps"].get(name, {}).get("arms", {}) | suite["gaps"][name]["arms"]
+        row = suite["gaps"][name] | {"arms": {arm: arms[arm] for arm in ARMS if arm in arms}}
+        if arms.keys() - suite["gaps"][name]["arms"].keys():
+            for arm in (CONTROL, PRESET["yardstick"]):
+                if not np.allclose(by_seed(runs, name, arm), by_seed(new, name, arm)):
+                    sys.exit(f"In {name}, {arm} differs from its kept runs; run all the arms.")
+            correct_together(both, name, row)
+        shares["gaps"][name] = row
     shares["gaps"] = {name: shares["gaps"][name] for name in WORLDS if name in shares["gaps"]}
-    final = suite.runs.filter(regex=r"(?<!_auc)$")  # The atlas's curves have only one point.
-    both = pd.concat([runs[~runs["study"].isin(suite["studies"])], final])
     return both.sort_values("study", key=lambda names: names.map(WORLDS.index), kind="stable")
 
 
