@@ -7,7 +7,14 @@ import numpy as np
 from normpot.core.environment import Trace
 from normpot.core.facts import COMMON
 from normpot.core.institution import Spec
-from normpot.institutions.library.acts import RECEIVED, Act, Quantity, parts_of
+from normpot.institutions.library.acts import (
+    RECEIVED,
+    Act,
+    Quantity,
+    is_of_each_player,
+    is_of_the_world,
+    parts_of,
+)
 
 # Facts about the game itself, or about what befalls a player.
 _NO_ACTS = {*COMMON, "facing", "frozen", "excused"}
@@ -18,7 +25,7 @@ _RARE_REWARD = 0.02  # The share of frames with a reward, where the traces have 
 
 def _quantities(trace: Trace, spec: Spec) -> Iterator[Quantity]:
     for fact in (name for name in spec.facts if name in trace and name not in _NO_ACTS):
-        if trace[fact].shape[1:2] in ((), (spec.num_players,)) and trace[fact].ndim <= 3:
+        if is_of_the_world(fact, trace, spec) or is_of_each_player(fact, trace):
             parts = parts_of(fact, trace, spec)
             if parts in ((), (RECEIVED,)):
                 yield Quantity(fact)

@@ -22,12 +22,23 @@ _ACT = re.compile(rf"\s*{_QUANTITY}(?:\s+if\s+{_QUANTITY}\s*([<>])\s*({_NUMBER})
 
 def parts_of(fact: str, facts: Facts, spec: Spec) -> tuple[str, ...]:
     """Returns what may follow a fact's name and a colon: its kinds, or else `received`."""
-    if facts[fact].ndim <= facts["reward"].ndim:
-        return ()
     if kinds := dict(spec.kinds).get(fact):
         return tuple(re.sub(r"\W", "_", kind) for kind in kinds)
+    if facts[fact].ndim <= facts["reward"].ndim:
+        return ()
     columns = facts[fact].shape[-1]
     return (RECEIVED,) if columns == spec.num_players else tuple(map(str, range(columns)))
+
+
+def is_of_the_world(fact: str, facts: Facts, spec: Spec) -> bool:
+    """Returns whether a fact has one number for the whole world, or one for each of its kinds."""
+    return bool(facts[fact].ndim - (fact in dict(spec.kinds)) < facts["reward"].ndim)
+
+
+def is_of_each_player(fact: str, facts: Facts) -> bool:
+    """Returns whether a fact has one number or one row for each player."""
+    shape, usual = facts[fact].shape, facts["reward"].shape
+    return usual in (shape, shape[:-1])
 
 
 class Quantity(NamedTuple):
@@ -41,16 +52,16 @@ class Quantity(NamedTuple):
 
     def of(self, facts: Facts, spec: Spec) -> Array:
         """Returns its value for each player, or one for all. `facts` may be a whole trace."""
-        value, extra_axes = facts[self.fact], facts[self.fact].ndim - facts["reward"].ndim
-        parts = parts_of(self.fact, facts, spec)
+        value, parts = facts[self.fact], parts_of(self.fact, facts, spec)
+        if is_of_the_world(self.fact, facts, spec):  # It gets one row, which stands for all.
+            value = value[..., None, :] if parts else value[..., None]
+        elif not is_of_each_player(self.fact, facts):
+            raise InputError(f"{self.fact} is neither one number, nor one or a row for each player")
+        extra_axes = value.ndim - facts["reward"].ndim
         if self.part and self.part not in parts:
             if self.part.isdecimal() and extra_axes == 1 and int(self.part) < value.shape[-1]:
                 return value[..., int(self.part)]
             raise unknown(f"part of {self.fact}:", self.part, parts or ["none"])
-        if extra_axes < 0:
-            return value[..., None]
-        if extra_axes > 1 or value.shape[facts["reward"].ndim - 1] != spec.num_players:
-            raise InputError(f"{self.fact} is neither one number, nor one or a row for each player")
         if not self.part:
             return value.sum(axis=-1) if extra_axes else value
         return value.sum(axis=-2) if parts == (RECEIVED,) else value[..., parts.index(self.part)]
