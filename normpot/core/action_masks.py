@@ -8,6 +8,7 @@ from normpot.core.environment import Array, Observations
 
 # int8[F, A], with 1 for an open action. It is no input of a network. PettingZoo knows this name.
 ACTION_MASK = "action_mask"
+MASKED = -1  # In place of a world's number for an action that a policy must never take there.
 
 
 def of_open(is_open: Array) -> Array:
@@ -26,8 +27,23 @@ def without(seen: Observations) -> Observations:
     return {name: values for name, values in seen.items() if name != ACTION_MASK}
 
 
-def renumbered(seen: Observations, numbers: Sequence[int] | np.ndarray | None) -> Observations:
-    """Returns the observations for a policy whose actions the world knows by these `numbers`."""
-    if ACTION_MASK not in seen or numbers is None:
+def renumbered(
+    seen: Observations, numbers: Sequence[int] | np.ndarray | None, players: tuple[int, ...] = ()
+) -> Observations:
+    """Returns the observations for a policy whose actions the world knows by these `numbers`.
+
+    Args:
+      seen: the observations, with or without a mask.
+      numbers: one for each of the policy's actions, or `MASKED`. None leaves them as they are.
+      players: the leading axes of each observation, for a mask that the world does not have.
+
+    Returns:
+      The observations, with a mask if they had one or if any action is `MASKED`.
+    """
+    if numbers is None or not (ACTION_MASK in seen or MASKED in numbers):
         return seen
-    return {**seen, ACTION_MASK: of_open(seen[ACTION_MASK][..., np.array(numbers)] > 0)}
+    own = np.array(numbers)
+    is_open = np.broadcast_to(own != MASKED, (*players, len(own)))
+    if ACTION_MASK in seen:
+        is_open = (seen[ACTION_MASK][..., own] > 0) & is_open
+    return {**seen, ACTION_MASK: of_open(is_open)}

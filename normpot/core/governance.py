@@ -19,7 +19,8 @@ from normpot.core.parameters import Field, flattened, parsed
 
 KEY = "institutions"
 BLANK_OBSERVATIONS, EXTRA_ACTIONS = "blank_observations", "extra_actions"
-PADDING = BLANK_OBSERVATIONS, EXTRA_ACTIONS
+MASKED_ACTIONS = "masked_actions"
+PADDING = BLANK_OBSERVATIONS, EXTRA_ACTIONS, MASKED_ACTIONS
 LISTS = KEY, *PADDING
 MAX_INSTITUTIONS = 32
 # A fact: the first institution to give NaN or infinity, from 1; or 0. Below 0 it is in its state.
@@ -152,6 +153,7 @@ class Governance:
     institutions: tuple[Institution, ...] = ()
     blank_observations: tuple[tuple[str, tuple[int, ...]], ...] = ()  # Zeros, unless one is given.
     extra_actions: tuple[str, ...] = ()  # They do nothing, unless an institution has them.
+    masked_actions: tuple[str, ...] = ()  # Those of them that are masked while none has them.
 
     def __bool__(self) -> bool:
         return bool(self.institutions or self.blank_observations or self.extra_actions)
@@ -170,6 +172,7 @@ class Governance:
             institutions=tuple(_made(label, kind, values) for label, kind in labelled),
             blank_observations=tuple(map(_blank, _listed(values.get(BLANK_OBSERVATIONS)))),
             extra_actions=tuple(map(str, _listed(values.get(EXTRA_ACTIONS)))),
+            masked_actions=tuple(map(str, _listed(values.get(MASKED_ACTIONS)))),
         )
         made.check_settable()
         return made
@@ -190,6 +193,7 @@ class Governance:
     def _lists(self) -> dict[str, Any]:
         blanks = (f"{name}:{'x'.join(map(str, shape))}" for name, shape in self.blank_observations)
         lists = {KEY: self.names, BLANK_OBSERVATIONS: (*blanks,), EXTRA_ACTIONS: self.extra_actions}
+        lists[MASKED_ACTIONS] = self.masked_actions
         return {key: items for key, items in lists.items() if items}
 
     def as_dict(self) -> dict[str, Any]:

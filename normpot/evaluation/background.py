@@ -33,13 +33,12 @@ class Group(NamedTuple):
 def _renumbering(
     world: World, saved: checkpoints.Checkpoint, config: WorldConfig
 ) -> tuple[int, ...] | None:
-    """An institution's action that is missing here does nothing."""
+    """An institution's action that is missing here does nothing, or is masked."""
     before = governed.extra_actions(get_world(saved.world), saved.trained_under)
     now = governed.extra_actions(world, config)
     if before == now[: len(before)]:
         return None
-    own = governed.num_world_actions(world, config)
-    return *range(own), *(own + now.index(name) if name in now else 0 for name in before)
+    return governed.chain_of(saved.world, saved.trained_under).static.numbered_among(now)
 
 
 def _trained_group(

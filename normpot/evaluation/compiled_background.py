@@ -85,10 +85,10 @@ class CompiledBackground:
     ) -> tuple[jax.Array, PolicyState]:
         actions, seats = self.groups[place].actions, self.seats[place]
         key = jax.random.fold_in(random_keys.of(*memory.words), memory.frame)
-        shown = action_masks.renumbered(self._shown_to(place, seen), actions)
+        shown = {name: rows(values, seats) for name, values in self._shown_to(place, seen).items()}
         chosen, own = self.policies[place].act(
             memory.of_groups[place],
-            {name: rows(values, seats) for name, values in shown.items()},
+            action_masks.renumbered(shown, actions, (len(seats),)),
             jax.random.fold_in(key, place),
         )
         return jnp.array(actions)[chosen] if actions else chosen, own

@@ -123,7 +123,7 @@ def unlearnt(world: World, trained: WorldConfig, config: WorldConfig) -> list[st
         if not own.governance.institutions:
             return []
         static = chain_of(world.name, own).static
-        return [*dict(static.observations), *static.specs[0].extra_actions]
+        return [*dict(static.observations), *static.own_actions]
 
     if new := [name for name in offered(config) if name not in offered(trained)]:
         return [f"The players were trained without {', '.join(new)}, and have not learnt its use."]
@@ -152,9 +152,11 @@ def padded(world: str, config: WorldConfig, like: Sequence[WorldConfig]) -> Worl
     """
     observations: dict[str, tuple[int, ...]] = {}
     actions: list[str] = []
+    masked: set[str] = set()
     for other in (one for one in dict.fromkeys(like) if one.governance):
         static = chain_of(world, other).static
         actions += static.common.extra_actions
+        masked.update(static.masked_if_idle)
         for name, shape in static.blanks + static.observations:
             if observations.setdefault(name, shape) != shape:
                 raise InputError(
@@ -167,10 +169,12 @@ def padded(world: str, config: WorldConfig, like: Sequence[WorldConfig]) -> Worl
     if any(given.get(name, shape) != shape for name, shape in observations.items()):
         raise InputError("an observation of the institutions has another shape than in training")
     extra = tuple(dict.fromkeys(actions))
+    masked.difference_update(own.own_actions if own else ())
     return config.under(
         governance.Governance(
             config.governance.institutions,
             tuple(sorted(item for item in observations.items() if item[0] not in given)),
             () if own and extra == own.common.extra_actions else extra,
+            tuple(sorted(masked)),
         )
     )

@@ -64,7 +64,7 @@ class SteppedBackground:
         for group, needs in zip(self.groups, self.needs, strict=True):
             names = *needs, *action_masks.only(seen), "REWARD"
             own = {name: seen[name][list(group.seats)] for name in names}
-            found.append(dict(action_masks.renumbered(own, group.actions)))
+            found.append(dict(action_masks.renumbered(own, group.actions, (len(group.seats),))))
         return found
 
     def reset(self, env: Environment, world: State, key: Array, /) -> _Memory:

@@ -20,7 +20,7 @@ from normpot.core.config import WorldConfig
 from normpot.core.environment import Array, Facts, Observations
 from normpot.core.errors import InputError, brief
 from normpot.core.institution import Effects, Institution, Spec
-from normpot.institutions import calls, sight
+from normpot.institutions import calls, scope, sight
 from normpot.institutions.chain import ADDED_FACTS, MARKS, InstitutionChain, StaticConfig
 
 # Takes a function, its arguments, the user's code that it calls and a maker of errors about that
@@ -105,10 +105,16 @@ def check_keeps_nothing(program: ClosedJaxpr, fault: Callable[[str], Exception])
         raise fault(calls.KEPT_OUTSIDE)
 
 
-def _tried(
-    institution: Institution, spec: Spec, facts: Facts, trace: Tracer
-) -> tuple[Effects, Observations]:
-    """Returns the shapes of an institution's effects and of its observations."""
+class _Outputs(NamedTuple):
+    """The shapes of what an institution's methods return."""
+
+    effects: Effects
+    observations: Observations
+    settings: Mapping[str, Array]
+    first_forbid: Array | None
+
+
+def _tried(institution: Institution, spec: Spec, facts: Facts, trace: Tracer) -> _Outputs:
     numbers, key = institution.traced_numbers(), jax.eval_shape(random_keys.of, 0, 0)
 
     def shapes(call: Callable[..., Any], code: object, *args: object) -> Any:
@@ -122,10 +128,25 @@ def _tried(
 
     state = shapes(calls.init, institution.init, key)
     _, effects = shapes(calls.step, institution.step, state, dict(facts), key)
-    shapes(calls.settings, institution.settings, state)
+    settings = shapes(calls.settings, institution.settings, state)
     if (first := shapes(calls.first_forbid, institution.first_forbid, state)) is not None:
         effects = effects._replace(forbid=first)
-    return effects, shapes(calls.observe, institution.observe, state)
+    return _Outputs(effects, shapes(calls.observe, institution.observe, state), settings, first)
+
+
+def _check_first_frame(made: InstitutionChain, labels: Sequence[str]) -> None:
+    """Refuses institutions, such as two contracts, that each forbid all that the other allows."""
+    with jax.ensure_compile_time_eval():
+        state = made.start(0, 0)
+        each = map(calls.first_forbid, made.in_force(None), made.static.specs, state.states)
+        bans = map(scope.rows, made.static.specs, each)
+        timed_out = jnp.stack([one[:, 1:].all(axis=1) for one in bans if one is not None])
+        assert state.forbid is not None
+        if (state.forbid.all(axis=1) & ~timed_out.any(axis=0)).any():
+            raise InputError(
+                f"{' and '.join(labels)} together leave a player no action in the first frame; "
+                "keep one of them, or give each its own seats"
+            )
 
 
 def _check_requires(institution: Institution, spec: Spec, world: str) -> None:
@@ -164,13 +185,20 @@ def chain(config: WorldConfig, world: Host, trace: Tracer = _traced) -> Institut
     specs, done, exempt = [], [], config.governance.exempt_seats(roles)
     records: list[tuple[str, str]] = []
     observations: dict[str, tuple[int, ...]] = {}
+    setters: dict[str, str] = {}
+    masking_at_first: dict[str, tuple[str, ...]] = {}  # Each such institution's own actions.
     for label, one in labelled.items():
         names = (*common.facts, *(name for name, _ in records))
         spec = dataclasses.replace(shared, name=label, facts=names, exempt=exempt[label])
         specs.append(spec)
         _check_class(one, spec)
         _check_requires(one, spec, world.name)
-        effects, seen = _tried(one, spec, facts, trace)
+        effects, seen, settings, first_forbid = _tried(one, spec, facts, trace)
+        for name in settings:
+            if setters.setdefault(name, label) != label:
+                raise InputError(f"{setters[name]} and {label} both set {name}; let only one do so")
+        if first_forbid is not None:
+            masking_at_first[label] = _names(one, spec, "actions", one.actions_for(spec))
         _claim(recorded, effects.record, "record", one.step, spec)
         _claim(observed, seen, "observation", one.observe, spec)
         facts |= effects.record
@@ -187,12 +215,14 @@ def chain(config: WorldConfig, world: Host, trace: Tracer = _traced) -> Institut
                 f"the observation {name} has shape {observations[name]} here, and {shape} in "
                 "training; give it one shape"
             )
+    masked = config.governance.masked_actions
     static = dataclasses.replace(
         static,
         institutions=tuple(map(traced.without_numbers, labelled.values())),
         specs=tuple(specs),
         revision=registry.revision(),
-        forbids=any(effects.forbid is not None for effects in done),
+        forbids=bool(masked) or any(effects.forbid is not None for effects in done),
+        masked_if_idle=tuple(itertools.chain(masked, *masking_at_first.values())),
         marks=marks,
         records=tuple(records),
         observations=tuple(observations.items()),
@@ -200,4 +230,6 @@ def chain(config: WorldConfig, world: Host, trace: Tracer = _traced) -> Institut
     numbers = tuple(one.traced_numbers() for one in labelled.values())
     made = InstitutionChain(static, numbers, tuple(config.governance.settable_numbers().values()))
     jax.eval_shape(lambda own, key: own.observe(own.reset(key)), made, key)  # For `settings`.
+    if len(masking_at_first) > 1:
+        _check_first_frame(made, list(masking_at_first))
     return made

@@ -44,6 +44,9 @@ class StaticConfig:
     marks: bool = False
     records: tuple[tuple[str, str], ...] = ()  # Each with its institution.
     observations: tuple[tuple[str, tuple[int, ...]], ...] = ()  # Without the blanks.
+    # The extra actions that are masked if their institution is removed, since it has a
+    # `first_forbid`. A policy has not learnt to avoid them in the frames in which it masked them.
+    masked_if_idle: tuple[str, ...] = ()
 
     @property
     def streams(self) -> list[int]:
@@ -61,13 +64,25 @@ class StaticConfig:
         return actions * (actions < self.world_actions)
 
     @property
+    def own_actions(self) -> tuple[str, ...]:
+        """The extra actions, without the idle ones."""
+        return self.specs[0].extra_actions if self.specs else ()
+
+    def numbered_among(self, others: tuple[str, ...]) -> tuple[int, ...]:
+        """Returns each action's index in a world whose extra actions are these `others`.
+
+        One that is missing there gets 0, which does nothing, or `action_masks.MASKED`.
+        """
+        first = self.world_actions
+        known = dict.fromkeys(self.masked_if_idle, action_masks.MASKED)
+        known |= {name: first + place for place, name in enumerate(others)}
+        return *range(first), *(known.get(name, 0) for name in self.common.extra_actions)
+
+    @property
     def unpadded(self) -> tuple[int, ...] | None:
-        """Each action's index in `specs`, or 0 for an idle one. None if there are no such."""
-        own = self.specs[0].extra_actions if self.specs else ()
-        if own == self.common.extra_actions:
-            return None
-        first, every = self.world_actions, self.common.extra_actions
-        return *range(first), *(first + own.index(name) if name in own else 0 for name in every)
+        """Each action's index in `specs`, as from `numbered_among`. None if none is idle."""
+        is_padded = self.own_actions != self.common.extra_actions
+        return self.numbered_among(self.own_actions) if is_padded else None
 
 
 class ChainState(NamedTuple):
@@ -129,7 +144,8 @@ class InstitutionChain:
         for setter, (one, spec, state, declared) in enumerate(each):
             for key, given in calls.settings(one, spec, state).items():
                 if key not in places:
-                    problem = unknown("number to set:", key, places or ["none"])
+                    others = [name for name in places if not name.startswith(f"{spec.name}.")]
+                    problem = unknown("number to set:", key, others or ["none"])
                     raise calls.fault(one.settings, spec, f"{problem} (is it in institutions?)")
                 values, field = places[key]
                 if jnp.shape(given) != jnp.shape(values[field.name]):
@@ -238,15 +254,16 @@ class InstitutionChain:
     def _joined(self, bans: Iterable[Array | None]) -> Array:
         """Returns bool[P, A]: the actions that any institution forbids.
 
-        An idle extra action stands for action 0, and is also forbidden in a time-out.
+        An idle extra action is masked, or stands for action 0 and is also forbidden in a time-out.
         """
-        spec = self.static.specs[0]
-        forbid = jnp.zeros((spec.num_players, spec.num_actions), bool)
+        static = self.static
+        count = static.world_actions + len(static.own_actions)
+        forbid = jnp.zeros((static.common.num_players, count), bool)
         forbid = functools.reduce(jnp.logical_or, (one for one in bans if one is not None), forbid)
-        if not (unpadded := self.static.unpadded):
+        if not static.unpadded:
             return forbid
-        timed_out = forbid[:, 1:].all(axis=1, keepdims=True)
-        return forbid[:, np.array(unpadded)] | (timed_out & (np.array(unpadded) == 0))
+        numbers, timed_out = np.array(static.unpadded), forbid[:, 1:].all(axis=1, keepdims=True)
+        return forbid[:, numbers] | (numbers == action_masks.MASKED) | (timed_out & (numbers == 0))
 
     def observe_each(self, state: ChainState) -> list[dict[str, jax.Array]]:
         each = self.in_force(state.states), self.static.specs, state.states

@@ -233,3 +233,57 @@ def test_selfish_learners_sign_their_way_out_of_a_public_goods_game():
     metrics = normpot.evaluate(GAME, policy, 20, **{"contract.imposed": 0}).metrics
     assert metrics["contract_signed"] > 0.9 and metrics["peace"] == 1
     assert metrics["collective_return"] > 4 * (2 + 8 * 1.8)
+
+
+class Signer(Stubborn):
+    """It wants a contract's last action above all, and else to give."""
+
+    def init(self, key):
+        return jnp.zeros(1), None
+
+    def update(self, weights, state, trajectory, progress, key):
+        return weights, state, {}
+
+    def _logits(self, leading):
+        own = 50.0 * (jnp.arange(self.spec.num_actions) == WAIT)
+        return jnp.broadcast_to(own.at[GIVE].set(25), (*leading, len(own)))
+
+
+@pytest.mark.parametrize("others", [[], ["time_out"], ["fine", "vote"]])
+def test_the_actions_of_a_removed_contract_stay_masked_wherever_its_players_sit(
+    others, forget_plugins
+):
+    normpot.register("signer")(Signer)
+    policy = normpot.train(GAME, "signer", 100, **CONTRACT)
+    now = {"institutions": others} | {f"{one}.rule": "kept" for one in others[:1]}
+    assert normpot.trace(GAME, policy, **now)["gave"].all()
+    beside = normpot.trace(GAME, "noop", background=[policy], num_focal=1, **now)
+    assert beside["gave"][:, 1:].all()
+    continued = normpot.train(GAME, "signer", 100, continue_from=policy, **now)
+    assert normpot.trace(GAME, continued)["gave"].all()
+    with normpot.build_scenario(GAME, **now) as env:
+        actor, timestep = normpot.load_actor(continued), env.reset()
+        actor.observe_first(timestep)
+        assert actor.select_action(timestep.observation) == [GIVE] * 4
+
+
+def test_play_without_an_agreement_looks_like_play_without_the_contract():
+    env = normpot.build_jax(GAME, **CONTRACT)
+    for answer, holds in (REFUSE, 0), (ACCEPT, 1):
+        state, timestep = env.reset(jax.random.key(0))
+        seen = [timestep.observation["CONTRACT"][0].tolist()]
+        for actions in [0, PROPOSE_FINE, 0, 0], [answer] * 4:
+            state, timestep = env.step(state, np.array(actions))
+            seen.append(timestep.observation["CONTRACT"][0].tolist())
+        assert seen == [[0, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, holds]]
+
+
+def test_two_contracts_need_parties_and_numbers_of_their_own():
+    two = CONTRACT | {"institutions": ["contract", "contract", "fine", "tax"]}
+    with pytest.raises(normpot.InputError, match=r"contract and contract_2 both set fine\.amount"):
+        normpot.build_jax(GAME, **two)
+    two |= {"contract_2.sets": "tax.rate", "contract_2.options": [0, 1], "contract.seats": [0, 1]}
+    with pytest.raises(normpot.InputError, match="leave a player no action"):
+        normpot.build_jax(GAME, **two, **{"contract_2.seats": [1, 2, 3]})
+    env = normpot.build_jax(GAME, **two, **{"contract_2.seats": [2, 3]})
+    assert not env.reset(jax.random.key(0))[1].observation["action_mask"][:, KEEP].any()

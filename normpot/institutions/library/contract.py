@@ -101,11 +101,15 @@ class Contract(Institution):
         return {self.sets: jnp.asarray(self.options)[state.in_force]}
 
     def observe(self, state: ContractState) -> dict[str, Array]:
-        """Returns flags for each option: whether it awaits an answer, and whether it holds."""
+        """Returns flags: the option that awaits an answer, a proposal being due, and what holds.
+
+        The first option has no flag for holding. So play without an agreement shows only zeros,
+        which is also what a policy sees when the contract is removed.
+        """
         places = np.arange(len(self.options))
         awaits = (state.stage == _ANSWERING) & (places == state.offered)
-        holds = (state.stage == _PLAYING) & (places == state.in_force)
-        flags = jnp.concatenate([awaits, holds])
+        holds = (state.stage == _PLAYING) & (places[1:] == state.in_force)
+        flags = jnp.hstack([awaits, state.stage == _PROPOSING, holds])
         return {state.spec.name.upper(): jnp.tile(flags, (state.spec.num_players, 1))}
 
     def describe(self, state: ContractState) -> str:
