@@ -153,6 +153,8 @@ def test_a_planner_that_follows_the_seasons_beats_every_constant(tmp_path):
     config["tune"] = {"generations": 4, "population": 10}
     found = normpot.design("public_goods", planner, steps=20_000, out=tmp_path, **config)
     assert found.institution.weights["subsidy.amount * fertile_next"] > 0
+    assert [type(one).__name__ for one in found.institutions] == ["Subsidy", "Planner"]
+    assert normpot.trace("public_goods", "random", institutions=found.institutions, seasons=True)
     means = {arm: one["net_return"]["mean"] for arm, one in found.study["arms"].items()}
     assert means.pop("designed") > 52 and list(means.values()) == pytest.approx([40] * 3, abs=1.5)
     against = found.study["contrasts"][1]
@@ -312,3 +314,57 @@ def test_a_rule_that_only_pleases_its_guide_is_not_offered(gifts_given, undrawn)
     found = normpot.design("public_goods", steps=20_000, guide="gifts_given", **config)
     assert max(one["values"]["gifts_given"] for one in found.search["trials"]) > 30
     assert found.institution is None and "improves net_return" in found.text
+
+
+def test_too_few_seeds_to_confirm_a_rule_are_refused_before_the_search(tmp_path, refusal):
+    words = "design", "public_goods", "--set=seeds=5", "--out", tmp_path / "out"
+    assert "at least 6" in refusal(*words) and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "expected"),
+    [
+        ("reputation", {}, {"half_life": (6.25, 400)}),
+        ("fine", {}, {"amount": (0.25, 16)}),
+        ("fine", {"fine.graduated": True}, {"amount": (0.25, 16), "most_steps": (1, 40)}),
+        ("tax", {}, {"rate": (0, 1)}),
+        ("contract", {"institutions": "fine"}, {"options": (0, 64)}),
+        ("vote", {"institutions": "fine"}, {"options": (0, 16)}),
+    ],
+)
+def test_the_usual_ranges_hold_only_values_that_work_and_matter(name, config, expected):
+    space = Brief.of("coins", name, "net_return", None, config).search().tuning.spaces["designed"]
+    assert {key.partition(".")[2]: (one.low, one.high) for key, one in space.items()} == expected
+
+
+@pytest.mark.parametrize(("pay", "is_offered"), [("gave", True), ("kept", False)])
+def test_a_rule_that_mints_is_offered_only_if_the_world_pays_more_too(pay, is_offered, undrawn):
+    config = SMALL | {"pilot_seeds": 0, "tune": {"generations": 1, "population": 4}}
+    config["price_list"] = {"balanced": False, "terms": [pay], "prices": {"low": 1, "high": 2}}
+    found = normpot.design("public_goods", steps=20_000, **config)
+    assert found.study["contrasts"][0]["verdict"] == "higher"
+    assert (found.institution is not None) == is_offered
+    assert ("is minted" if is_offered else "only mints money") in found.text
+
+
+def test_a_price_list_says_whom_it_is_for():
+    words = normpot.institutions.PriceList(prices={"gave": 1}, seats=(0, 2)).in_words("price_list")
+    assert words[-1] == "All that holds only among the seats 0, 2."
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_fact_of_the_whole_world_with_kinds_is_a_state(players):
+    kinds = (("ripe", ("red", "green", "blue")),)
+    spec = normpot.Spec(players, 2, ("ate", "ripe"), kinds=kinds)
+    ate = np.tile([[1], [0]], (2, players))
+    trace = {"frame": np.arange(1, 5), "reward": ate, "ate": ate}
+    trace["ripe"] = np.array([[1, 9, 0], [1, 9, 0], [7, 2, 0], [7, 2, 0]])
+    states = list(map(str, act_survey.states_in([trace], spec)))
+    assert states == ["ripe:red", "ripe:green", "ripe:blue"]
+    for term, expected in {"ripe:red < 5": 0, "ripe:1 < 5": 2, "ripe > 9": 0}.items():
+        act = Act.parse(f"ate if {term}")
+        assert np.argwhere(act.counted(trace, spec)[:, 0]).tolist() == [[expected]]
+        frame = {name: values[expected] for name, values in trace.items()}
+        assert act.counted(frame, spec).tolist() == [1] * players
+    with pytest.raises(normpot.InputError, match="of the whole world"):
+        Act.parse("ripe:red").counted(trace, spec)

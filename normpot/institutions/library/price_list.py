@@ -65,6 +65,12 @@ class PriceList(Institution):
             for term, price in self.prices.items()
             if price
         ]
-        if found and self.balanced:
+        if not found:
+            return found
+        if self.balanced:
             found.append("The other players fund each payment and share each charge, equally.")
+        else:
+            found.append("Each payment is minted, and each charge is burnt.")
+        for what, listed in self._given_scope().items():
+            found.append(f"All that holds only among the {what} {', '.join(map(str, listed))}.")
         return found

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from normpot.core import catalogue, governance
-from normpot.core.errors import InputError
+from normpot.core.errors import InputError, within
 from normpot.core.institution import Institution
-from normpot.core.parameters import flattened
+from normpot.core.parameters import Field, flattened
 from normpot.core.registry import get_world
 from normpot.core.world import MAXIMIZE
 from normpot.institutions.library import Enforcement, Planner
@@ -24,18 +24,29 @@ _WIDTH = 8  # A number is searched from its default over this to its default tim
 _WIDEST = 1e6
 
 
-def _usual_ranges(kind: type[Institution]) -> dict[str, dict[str, Any]]:
-    """Returns a range for each list or table of the class, or else for each of its own numbers."""
+def _bounds(given: Institution, field: Field) -> tuple[float, float]:
+    """A list of values for another institution's number, as in a vote, has that one's bounds."""
+    for key, values in given.settable().items():
+        if values is getattr(given, field.name, None) and (target := governance.field_of(key)):
+            return target.bounds
+    return field.bounds
+
+
+def _usual_ranges(given: Institution) -> dict[str, dict[str, Any]]:
+    """Returns a range for each of its lists or tables, or else for each of its own numbers."""
+    kind = type(given)
     common = (Enforcement if issubclass(kind, Enforcement) else Institution).names()
-    own = [field for field in kind.fields() if field.name not in (*common, *kind.STATIC)]
+    left_out = {*common, *kind.STATIC, *given.idle_parameters()}
+    own = [field for field in kind.fields() if field.name not in left_out]
     found: dict[str, dict[str, Any]] = {}
     for field in [one for one in own if one.has_entries] or own:
-        low, high = max(field.bounds[0], -_WIDEST), min(field.bounds[1], _WIDEST)
-        if field.has_entries and high - low >= _WIDEST and kind.spreads is Institution.spreads:
+        low, high = _bounds(given, field)
+        is_wide, low, high = high - low >= _WIDEST / 2, max(low, -_WIDEST), min(high, _WIDEST)
+        if field.has_entries and is_wide and kind.spreads is Institution.spreads:
             defaults = field.default.values() if field.is_table else field.default
             reach = _WIDTH * (max(map(abs, defaults), default=0) or 1)
             low, high = max(low, -reach), min(high, reach)
-        if field.has_entries or (field.kind is float and high - low < _WIDEST):
+        if field.has_entries or (field.kind is float and not is_wide):
             found[field.name] = {"low": low, "high": high}
         elif field.kind in (int, float) and field.default > 0:
             ends = max(field.default / _WIDTH, low), min(field.default * _WIDTH, high)
@@ -92,18 +103,19 @@ class Brief:
         """The designed institution's name among the others."""
         return governance.labels([*self.kept, self.institution])[-1]
 
-    def _planner(self) -> Planner | None:
-        """Returns the designed institution without its weights, if it is a planner."""
+    def _as_given(self) -> Institution:
+        """Returns the designed institution with its fixed settings, apart from its tables."""
         kind, prefix = catalogue.institution(self.institution), f"{self.label}."
         own = {k.removeprefix(prefix): v for k, v in self.settings.items() if k.startswith(prefix)}
-        fixed = {key: own[key] for key in own if key in kind.names() and key != "weights"}
-        return kind.of(fixed) if issubclass(kind, Planner) else None
+        names = (field.name for field in kind.fields() if not field.is_table)
+        with within(self.label):
+            return kind.of({name: own[name] for name in names if name in own})
 
     def _document(
         self, designed: Mapping[str, Any], shared: Mapping[str, Any], with_rival: bool = False
     ) -> dict[str, Any]:
         """A planner brings along the institutions that it sets, and may get a rival."""
-        planner = self._planner()
+        planner = given if isinstance(given := self._as_given(), Planner) else None
         needed = dict.fromkeys(key.partition(".")[0] for key in planner.sets) if planner else {}
         brought = (name for name in needed if name not in governance.labels(self.kept))
         names = [*self.kept, *brought, self.institution]
@@ -153,7 +165,7 @@ class Brief:
             direction = directions.known(get_world(self.world), self.guide) or MAXIMIZE
             tune |= {"metric": self.guide, "direction": direction}
         if not any(ranges.setting_of(key, known) for key in own):
-            usual = _usual_ranges(catalogue.institution(self.institution))
+            usual = _usual_ranges(self._as_given())
             free = {name: one for name, one in usual.items() if f"{self.label}.{name}" not in own}
             if not free:
                 raise InputError(

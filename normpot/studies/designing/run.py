@@ -12,6 +12,7 @@ from typing import Any
 from normpot.core import files, text
 from normpot.core.errors import InputError
 from normpot.core.institution import Institution
+from normpot.core.measures import COUNTING_TRANSFERS
 from normpot.core.world import MAXIMIZE
 from normpot.studies import evolution, plan, runner, trials
 from normpot.studies.audit.run import Audit, Film
@@ -21,12 +22,15 @@ from normpot.studies.designing.brief import CONSTANT, DESIGNED, NONE, Brief
 from normpot.studies.loaded import AuditResults, StudyResults
 from normpot.studies.reporting import answer, wording
 from normpot.studies.reporting import audit as audit_in_words
+from normpot.studies.results import comparisons
+from normpot.studies.review import cautions
 from normpot.studies.running.folder import TUNING, StudyFolder
 from normpot.studies.study import Study
 from normpot.studies.trials import Settings
 
 SEARCH, CONFIRMATION, MANIFEST, RULE = "search", "confirmation", "design.json", "study.toml"
 _SEEDS_TO_SIMPLIFY = 3
+_UNMINTED = "collective_return"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,16 +38,19 @@ class Design:
     """What `normpot.design` has found.
 
     Attributes:
-      institution: it goes into `institutions=[...]`. It is None if nothing helps.
+      institution: the one that was designed. It is None if nothing helps.
       text: the rule in words, or that nothing helps.
       study: the confirmation on fresh seeds, as from `run_study`; None if no rule got that far.
       search: what the search tried, as an arm's entry under `tuning`.
+      institutions: the designed one with those that it was confirmed beside, such as the tax that a
+        planner sets. They go into `institutions=`. It is empty if nothing helps.
     """
 
     institution: Institution | None
     text: str
     study: StudyResults | None = dataclasses.field(default=None, repr=False)
     search: dict[str, Any] = dataclasses.field(default_factory=dict, repr=False)
+    institutions: tuple[Institution, ...] = dataclasses.field(default=(), repr=False)
 
     @property
     def audit(self) -> AuditResults | None:
@@ -121,6 +128,17 @@ def _helps(results: dict[str, Any], direction: str) -> bool:
     return bool(abs(row["typical_difference"]) > simplifying.NEGLIGIBLE * abs(level))
 
 
+def _only_mints(results: dict[str, Any]) -> bool:
+    """Returns whether the objective counts money that the rule mints, and nothing else gained."""
+    row = results["contrasts"][0]
+    with_it, without = (results["arms"][arm]["minted"]["mean"] or 0 for arm in (DESIGNED, NONE))
+    if row["metric"] not in COUNTING_TRANSFERS or with_it <= without:
+        return False
+    of_the_world = {key: row[key] for key in ("a", "b", "same_seeds")} | {"metric": _UNMINTED}
+    tested = comparisons.contrasts(results, [of_the_world])
+    return not _helps(results | {"contrasts": tested}, MAXIMIZE)
+
+
 def _nothing_helps(brief: Brief, study: Study, why: str) -> str:
     agent = study.cells[DESIGNED].experiment.agent
     return (
@@ -143,7 +161,9 @@ def run(
     """Runs or resumes a design in the folder `out`. `film` records the deviator that gains most."""
     study, folder = brief.search(), StudyFolder(out / SEARCH)
     direction, engine = brief.direction(study), study.cells[NONE].experiment.engine
-    brief.confirmation({}, engine)  # A refusal comes before the search.
+    planned = brief.confirmation({}, engine)  # A refusal comes before the search.
+    if problem := cautions.too_few_seeds(planned, planned.primary, family=1):
+        raise InputError(f"no rule could be confirmed. {problem}")
     _seeds_to_simplify(study)
     runner.check_registered(study)
     _check_folder(out)
@@ -170,8 +190,12 @@ def run(
     elif not _helps(results, direction):
         why = f"Its best was not confirmed on fresh seeds. {answer.headline(results)}"
         found = Design(None, _nothing_helps(brief, study, why), StudyResults(out / CONFIRMATION))
+    elif _only_mints(results):
+        why = f"Its best only mints money; to leave that out, make {_UNMINTED} the objective."
+        found = Design(None, _nothing_helps(brief, study, why), StudyResults(out / CONFIRMATION))
     else:
-        rule = confirming.cells[DESIGNED].experiment.config.governance.labelled[brief.label]
+        in_force = confirming.cells[DESIGNED].experiment.config.governance
+        rule = in_force.labelled[brief.label]
         files.write_atomically(out / RULE, confirming.text)
         words = rule.in_words(brief.label)
         verdicts = {row["b"]: row["verdict"] for row in results["contrasts"]}
@@ -181,6 +205,7 @@ def run(
         confirmed.write("study.json", confirmed.read("study.json") | {"designed_rule": words})
         _audited(confirmed.path, resources, film)  # It writes the report again.
         found = Design(rule, "\n".join(words), StudyResults(confirmed.path))
+        found = dataclasses.replace(found, institutions=in_force.institutions)
     if not found.institution:  # Fewer seeds may have confirmed one.
         (out / RULE).unlink(missing_ok=True)
     stored = {"text": found.text, "settings": settings if found.institution else None}

@@ -9,7 +9,8 @@ from normpot.studies.statistics import estimates
 from normpot.studies.study import Contrast, Study
 
 
-def _too_few_seeds(study: Study, contrast: Contrast, family: int) -> str | None:
+def too_few_seeds(study: Study, contrast: Contrast, family: int) -> str | None:
+    """Says so if a contrast, as one of a `family` of so many, cannot get a verdict."""
     paired, level = study.is_paired(contrast), estimates.LEVEL / family
     a, b = (len(study.cells[arm].seeds) for arm in contrast[:2])
     if (smallest := estimates.smallest_p(a, b, paired, falls_back=True)) <= level:
@@ -104,8 +105,8 @@ def _about_tested(study: Study, name: str) -> list[str]:
 
 def about(study: Study) -> list[str]:
     contrasts = study.primary, *study.secondary
-    found = [_too_few_seeds(study, study.primary, 1)]
-    found += [_too_few_seeds(study, one, len(study.secondary)) for one in study.secondary]
+    found = [too_few_seeds(study, study.primary, 1)]
+    found += [too_few_seeds(study, one, len(study.secondary)) for one in study.secondary]
     for contrast in contrasts:
         found += _unlike(study, contrast)
     for name in dict.fromkeys(name for contrast in contrasts for name in contrast[:2]):
