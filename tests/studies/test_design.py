@@ -165,6 +165,22 @@ def test_a_planner_that_follows_the_seasons_beats_every_constant(tmp_path):
     assert (tmp_path / "confirmation" / "figures" / "planner-1.png").exists()
 
 
+@pytest.mark.parametrize(
+    ("weight", "rivals", "first_words"),
+    [
+        (0, ["common reward"], "tax.rate is always 1."),
+        (-2, ["best constant", "common reward"], 'tax.rate is 1.5 − 2 × "income", but at least 0'),
+    ],
+)
+def test_only_a_planner_that_reads_something_meets_the_best_constant(weight, rivals, first_words):
+    brief = Brief.of("public_goods", "planner", "net_return", None, {})
+    found = {"planner.weights": {"tax.rate": 1.5, "tax.rate * income": weight}}
+    cells = brief.confirmation(found, "jax").cells
+    assert sorted(cells.keys() - {"designed", "no institution"}) == rivals
+    planner = cells["designed"].config.governance.labelled["planner"]
+    assert planner.in_words("planner")[0].startswith(first_words)
+
+
 def test_any_institutions_numbers_can_be_designed_beside_others():
     config = {"policy": "noop", "seeds": 6, "evaluation_episodes": 1, "tune": {"trials": 6}}
     config |= {"levy.rate": {"low": 0, "high": 1}, "institutions": ["patrol"], "patrol.exempt": 1}

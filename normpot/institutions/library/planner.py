@@ -148,6 +148,10 @@ class Planner(Institution):
         }
 
     def in_words(self, name: str) -> list[str]:
+        if not any(weight and parsed_term(term)[1] for term, weight in self.weights.items()):
+            always = zip(self.sets, self.decided(np.zeros(len(self.readings))), strict=True)
+            found = [f"{target} is always {value:g}." for target, value in always]
+            return [*found, "No reading has a weight, so the planner is only a constant setting."]
         found = []
         for target, least, most in zip(self.sets, self.least, self.most, strict=True):
             parts = [
@@ -161,4 +165,4 @@ class Planner(Institution):
         when = (
             f"The planner decides every {self.interval:,} frames, from the means since it last did."
         )
-        return [*found, when] if self.readings else found
+        return [*found, when]

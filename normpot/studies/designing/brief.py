@@ -194,7 +194,13 @@ class Brief:
                 value = {k: v for k, v in value.items() if v or k in field.default}
             if value != {}:
                 designed.setdefault(self.label, {})[key.partition(".")[2]] = value
-        document = self._document(designed, {"evaluation_engine": engine} | shared, with_rival=True)
-        if CONSTANT in document["arms"] and "direction" in tune:
+        shared = {"evaluation_engine": engine} | shared
+        alone = study_file.of_document("design", self._document(designed, shared), None)
+        rule = alone.cells[DESIGNED].config.governance.labelled[self.label]
+        # A planner that reads nothing is a constant itself, and so needs none as a rival.
+        if not (isinstance(rule, Planner) and rule.readings):
+            return alone
+        document = self._document(designed, shared, with_rival=True)
+        if "direction" in tune:
             document[tuning.KEY] = {"direction": tune["direction"]}
         return study_file.of_document("design", document, None)
