@@ -61,7 +61,8 @@ def check_registered(study: Study) -> None:
 def _check_source(study: Study, source: StudyFolder) -> None:
     source.check_plugins(source.read("study.json"), required=False)
     is_known = not (study.tuning or study.budget.max_steps)  # Which runs it will need.
-    if is_known and not (any(map(source.has_policy, tasks.runs_of(study.cells.values())))):
+    wanted = tasks.runs_of([*study.cells.values(), *study.shorter_cells])
+    if is_known and not any(map(source.for_runs_of(study).has_policy, wanted)):
         raise InputError(
             f"{source.path} has no trained run with this study's settings and seeds; "
             "give both studies the same, or leave out --reuse"

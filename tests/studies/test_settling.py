@@ -103,6 +103,19 @@ def test_it_is_unsettled_during_the_escape_and_settled_after_it(tmp_path, undraw
     assert [one["typical_difference"] for one in after["by_budget"]] == [160, 160]
 
 
+def test_a_study_with_a_quarter_of_the_budget_lends_the_runs_of_the_check(
+    tmp_path, undrawn, trained
+):
+    afresh = primary(tmp_path / "afresh", 1600)
+    primary(tmp_path / "short", 400)
+    trained.clear()
+    reused = normpot.run_study(design(1600), tmp_path / "long", reuse=tmp_path / "short")
+    assert {steps for steps, _ in trained} == {1600}
+    assert reused["contrasts"][0] == afresh
+    with pytest.raises(normpot.InputError, match="has no trained run"):
+        normpot.run_study(design(800), tmp_path / "other", reuse=tmp_path / "long")
+
+
 def test_conduct_that_grows_from_almost_nothing_is_a_change(tmp_path, undrawn):
     """The hunts go from 1 to 4, which is little beside the 20 of random play."""
     row = primary(tmp_path, 400, {"escape": 4000}, margin=10)
