@@ -1,7 +1,7 @@
 """Puts runs of the preset `atlas` into the manual: `python tools/publish_atlas.py FOLDER...`.
 
 A folder may hold only some of the worlds, and only some arms of each beside `none` and `script`.
-Those replace their runs in the manual, and the other worlds and arms keep theirs.
+Those arms replace their runs in the manual, and are compared with the kept runs of `none`.
 """
 
 import json
@@ -25,7 +25,7 @@ DOCS = pathlib.Path(__file__).parents[1] / "docs"
 PAGE, RUNS = DOCS / "atlas.md", DOCS / "runs" / "atlas.csv"
 FIGURE, SHARES = DOCS / "figures" / "atlas.png", DOCS / "figures" / "atlas.json"
 PRESET = reading.read("atlas")[2]
-WORLDS = list(PRESET["studies"])
+WORLDS, YARDSTICK = list(PRESET["studies"]), PRESET["yardstick"]
 PRIMARY, CONTROL, METRIC = (PRESET["primary"][key] for key in ("a", "b", "metric"))
 ARMS = ["none", "fine", "time-out", "reputation", "peer sanctions", "common reward"]
 ARMS += ["subsidy", "designed", "script"]
@@ -38,38 +38,55 @@ def by_seed(runs: pd.DataFrame, world: str, arm: str) -> pd.Series:
     return runs[(runs["study"] == world) & (runs["arm"] == arm)].set_index("seed")[METRIC]
 
 
+def compared(a: pd.Series, b: pd.Series) -> verdicts.Comparison:
+    """Returns the unpaired comparison of two arms' values."""
+    rounding = max(a.abs().max(), b.abs().max()) * verdicts.ROUNDING_IN_32_BITS
+    return pairing.comparison(pairing.Arm(a.to_dict()), pairing.Arm(b.to_dict()), False, rounding)
+
+
 def correct_together(runs: pd.DataFrame, world: str, row: dict[str, Any]) -> None:
     """Tests a world's secondary contrasts as one family, as a study of all its arms does."""
     cells = {arm: cell for arm, cell in row["arms"].items() if arm != PRIMARY}
-    control, family = by_seed(runs, world, CONTROL).to_dict(), []
-    for arm in cells:
-        own = by_seed(runs, world, arm).to_dict()
-        rounding = max(map(abs, [*own.values(), *control.values()])) * verdicts.ROUNDING_IN_32_BITS
-        family.append(pairing.comparison(pairing.Arm(own), pairing.Arm(control), False, rounding))
+    family = [compared(by_seed(runs, world, arm), by_seed(runs, world, CONTROL)) for arm in cells]
     for cell, tested in zip(cells.values(), verdicts.together(family), strict=True):
         if row["gap"]:
+            cell["share"] = tested["typical_difference"] / row["gap"]
             cell |= {end: tested[end] / row["gap"] for end in ("low", "high")}
         if not (cell["withheld"] or cell["verdict"] == INACTIVE):
             cell["verdict"] = tested["verdict"]
 
 
+def check_scale(runs: pd.DataFrame, new: pd.DataFrame, world: str) -> None:
+    """Exits unless the arms at the two ends of a world's scale agree with their kept runs.
+
+    Another kind of processor trains each seed along another path, so only the script must repeat.
+    """
+    (control,) = verdicts.together([compared(*(by_seed(x, world, CONTROL) for x in (runs, new)))])
+    scripts = (by_seed(x, world, YARDSTICK) for x in (runs, new))
+    if control["verdict"] in ("higher", "lower") or not np.allclose(*scripts):
+        sys.exit(f"In {world}, {CONTROL} or {YARDSTICK} has changed, so run all the arms.")
+
+
 def add(folder: str, runs: pd.DataFrame, shares: dict[str, Any]) -> pd.DataFrame:
     """Adds a suite's arms to what the figure draws, and returns the runs with theirs."""
     suite = normpot.load_study(folder)
-    new = suite.runs.filter(regex=r"(?<!_auc)$")  # The atlas's curves have only one point.
-    both = pd.concat([runs, new]).drop_duplicates(["study", "arm", "seed"], keep="last")
     for name, study in suite["studies"].items():
+        new = suite.runs[suite.runs["study"] == name]
+        new = new.filter(regex=r"(?<!_auc)$")  # The atlas's curves have only one point.
+        row, kept = suite["gaps"][name], shares["gaps"].get(name, {"arms": {}})
+        only_some_arms = bool(kept["arms"].keys() - row["arms"].keys())
+        if only_some_arms:
+            check_scale(runs, new, name)
+            new = new[~new["arm"].isin([CONTROL, YARDSTICK])]
+            row = kept | {"arms": kept["arms"] | row["arms"]}
+        row = row | {"arms": {arm: row["arms"][arm] for arm in ARMS if arm in row["arms"]}}
+        runs = pd.concat([runs, new]).drop_duplicates(["study", "arm", "seed"], keep="last")
+        if only_some_arms:
+            correct_together(runs, name, row)
         shares["studies"][name] = {"title": study["title"], "contrasts": [{"metric": METRIC}]}
-        arms = shares["gaps"].get(name, {}).get("arms", {}) | suite["gaps"][name]["arms"]
-        row = suite["gaps"][name] | {"arms": {arm: arms[arm] for arm in ARMS if arm in arms}}
-        if arms.keys() - suite["gaps"][name]["arms"].keys():
-            for arm in (CONTROL, PRESET["yardstick"]):
-                if not np.allclose(by_seed(runs, name, arm), by_seed(new, name, arm)):
-                    sys.exit(f"In {name}, {arm} differs from its kept runs; run all the arms.")
-            correct_together(both, name, row)
         shares["gaps"][name] = row
     shares["gaps"] = {name: shares["gaps"][name] for name in WORLDS if name in shares["gaps"]}
-    return both.sort_values("study", key=lambda names: names.map(WORLDS.index), kind="stable")
+    return runs.sort_values("study", key=lambda names: names.map(WORLDS.index), kind="stable")
 
 
 def with_table(page: str, corner: str, values: pd.DataFrame, shown: Callable[[float], str]) -> str:
