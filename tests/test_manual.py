@@ -51,7 +51,7 @@ def run_command(line, normpot_cli):
         is_run = words[1] == "price.toml" and "--out" in words
         words = [*words, *TUTORIAL] if is_run else [*words[:2], *plugin, "--dry-run"]
     if words[0] == "design":  # `tests/studies/test_design.py` runs one in a small world.
-        words = [*words[:2], "--dry-run"]
+        words.append("--dry-run")
     if words[0] == "report" and not pathlib.Path(words[1]).exists():  # The tutorial made it.
         return
     if words[0] == "audit":
