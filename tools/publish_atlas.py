@@ -70,9 +70,9 @@ def check_scale(runs: pd.DataFrame, new: pd.DataFrame, world: str) -> None:
 def add(folder: str, runs: pd.DataFrame, shares: dict[str, Any]) -> pd.DataFrame:
     """Adds a suite's arms to what the figure draws, and returns the runs with theirs."""
     suite = normpot.load_study(folder)
+    added = suite.runs.filter(regex=r"(?<!_auc)$")  # The atlas's curves have only one point.
     for name, study in suite["studies"].items():
-        new = suite.runs[suite.runs["study"] == name]
-        new = new.filter(regex=r"(?<!_auc)$")  # The atlas's curves have only one point.
+        new = added[added["study"] == name]
         row, kept = suite["gaps"][name], shares["gaps"].get(name, {"arms": {}})
         only_some_arms = bool(kept["arms"].keys() - row["arms"].keys())
         if only_some_arms:
